@@ -1,0 +1,44 @@
+# `make help` lists the targets. Each part of the tree keeps its rules in a build.mk of its own.
+VERSION := 0.1.0
+ABI_VERSION := 1
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+include src/build/toolchain.mk
+include src/build/library.mk
+include $(wildcard src/*/build.mk)
+include src/build/install.mk
+include src/build/tests.mk
+include $(wildcard fixtures/*/build.mk tests/*/build.mk bench/build.mk bench/*/build.mk docs/*/build.mk)
+include src/build/lint.mk
+
+.PHONY: all lib deps test clean help
+
+all: lib $(COMMAND_FILES) ## Build the library and the command; installs nothing
+
+lib: $(LIBRARY_FILES) ## Build the library alone
+
+deps: ## Install the system packages that `make` and `make install` need
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
+
+test: ## Install what the tests need, then build and run them for both architectures
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(MAKE) $(PARALLEL) suites
+ifeq ($(ARCH)$(SANITIZE),x86_64)
+	@$(MAKE) $(PARALLEL) suites ARCH=aarch64 CC=$(AARCH64_TRIPLE)-gcc CXX=$(AARCH64_TRIPLE)-g++
+endif
+
+clean: ## Remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## Show this list
+	@grep -hE '^[a-z][a-z0-9%-]*:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort \
+	  | awk -F'\t' '{ printf "  %-20s %s\n", $$1, $$2 }'
+	@echo
+	@echo 'Variables: ARCH=x86_64|aarch64, PREFIX, DESTDIR, CC, CXX, CPPFLAGS, CXXFLAGS, LDFLAGS, BUILD=folder,'
+	@echo '           WERROR=1, SANITIZE=address,undefined|thread, FILTER=GoogleTest-pattern, V=1'
+
+-include $(shell find $(OUT) -name '*.d' -type f 2>/dev/null)

@@ -1,0 +1,19 @@
+#!/bin/sh
+# Installs those of the named Debian packages that are missing. Off Debian it only names them.
+set -eu
+
+if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+  echo "This is not Debian, so nothing is installed. Needed are the equivalents of: $*" >&2
+  exit 0
+fi
+
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+missing=$(printf '%s\n' "$@" | sort -u | grep -vxF "$installed" | tr '\n' ' ')
+[ -n "$missing" ] || exit 0
+
+echo "Installing the missing packages: $missing" >&2
+as_root=
+[ "$(id -u)" -eq 0 ] || as_root=sudo
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # one word a package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -1,0 +1,37 @@
+# Each installed file is a target below $(DESTDIR)$(PREFIX), listed in INSTALLED_LIBRARY or INSTALLED_COMMAND.
+PREFIX ?= /usr/local
+DEST := $(DESTDIR)$(abspath $(PREFIX))
+
+INSTALLED_LIBRARY += $(wildcard include/dlgraft/*) lib/$(SONAME) lib/libdlgraft.so lib/libdlgraft.a \
+  lib/pkgconfig/dlgraft.pc lib/cmake/dlgraft/dlgraft-config.cmake lib/cmake/dlgraft/dlgraft-config-version.cmake
+
+.PHONY: install install-lib uninstall always
+
+install: install-lib $(addprefix $(DEST)/,$(INSTALLED_COMMAND)) ## Install the library and the command under PREFIX
+
+install-lib: $(addprefix $(DEST)/,$(INSTALLED_LIBRARY)) ## Install the library alone
+
+uninstall: ## Remove what `make install` put under PREFIX
+	rm -f $(addprefix $(DEST)/,$(INSTALLED_LIBRARY) $(INSTALLED_COMMAND))
+	@for folder in $(addprefix $(DEST)/,include/dlgraft lib/cmake/dlgraft lib/dlgraft share/dlgraft); do \
+	  [ ! -d $$folder ] || rmdir --ignore-fail-on-non-empty $$folder; done
+
+FILL_TEMPLATE = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|g; s|@VERSION@|$(VERSION)|g; s|@SONAME@|$(SONAME)|g' $< > $@ \
+  && chmod 644 $@
+
+$(DEST)/include/%: include/% always
+	$(call step,COPY) install -m 644 $< $@
+$(DEST)/lib/libdlgraft.so: always
+	$(call step,LINK) ln -sf $(SONAME) $@
+$(DEST)/lib/pkgconfig/%: src/build/%.in always
+	$(call step,WRITE) $(FILL_TEMPLATE)
+$(DEST)/lib/cmake/dlgraft/%: src/build/%.in always
+	$(call step,WRITE) $(FILL_TEMPLATE)
+$(DEST)/lib/%: $(OUT)/lib/% always
+	$(call step,COPY) install -m 644 $< $@
+$(DEST)/libexec/%: $(OUT)/libexec/% always
+	$(call step,COPY) install -m 755 $< $@
+$(DEST)/bin/%: $(OUT)/bin/% always
+	$(call step,COPY) install -m 755 $< $@
+$(DEST)/share/%: $(OUT)/share/% always
+	$(call step,COPY) install -m 644 $< $@

@@ -1,0 +1,40 @@
+# libdlgraft.so and libdlgraft.a.
+# The Windows runtime is linked last, so that the code of an ELF load lies on few pages.
+LIBRARY_SOURCES := $(foreach folder,base os elf link runtime loader,$(call sources_in,src/$(folder))) \
+  $(wildcard src/api/*.cpp arch/*.cpp arch/*/*.cpp) $(call sources_in,arch/$(ARCH)/native) \
+  $(call sources_in,src/pe src/win32)
+# Each form of the library brings a static TLS reserve of its own size.
+TLS_RESERVE_SOURCE := src/runtime/static_tls_reserve.cpp
+LIBRARY_OBJECTS := $(call objects_of,$(filter-out $(TLS_RESERVE_SOURCE),$(LIBRARY_SOURCES)))
+SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
+LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec
+$(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): EXTRA_FLAGS += $(LIBRARY_FLAGS)
+
+$(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
+	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
+
+SONAME := libdlgraft.so.$(ABI_VERSION)
+SHARED_LIBRARY := $(OUT)/lib/libdlgraft.so
+STATIC_LIBRARY := $(OUT)/lib/libdlgraft.a
+LIBRARY_FILES := $(SHARED_LIBRARY) $(STATIC_LIBRARY)
+
+# The C++ runtime is linked in and hidden, so that a host gains no libstdc++ that could clash with its plugins'.
+# nodelete, because the host's unwinders and threads keep pointers into the library.
+SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed,--gc-sections,-Bsymbolic-functions \
+  -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
+
+$(OUT)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
+	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) -Wl,-soname,$(SONAME),--version-script,src/api/exports.map \
+	  $(filter %.o,$^) -o $@
+
+$(SHARED_LIBRARY): $(OUT)/lib/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+# One object, because a linker would leave out the members that only a table in a section refers to.
+$(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(LARGE_TLS_RESERVE)
+	$(call step,AR) $(CXX) $(TARGET_FLAGS) -r -nostdlib $^ -o $(OUT)/obj/dlgraft.o \
+	  && rm -f $@ && $(AR) rcs $@ $(OUT)/obj/dlgraft.o
+
+# For a program in a folder directly below $(OUT).
+LINK_DLGRAFT := -L$(OUT)/lib -ldlgraft -Wl,-rpath,'$$ORIGIN/../lib'

@@ -1,0 +1,30 @@
+# Formatting, the linters and the layering. A file is linted again only when it has changed.
+LINT_PACKAGES := clang-format clang-tidy mypy shellcheck
+TREE := $(sort $(shell find src arch include tests fixtures bench docs .ci -type f))
+LINT_FILES ?= $(TREE)
+FORMATTED := $(filter %.c %.cpp %.h %.hpp,$(LINT_FILES))
+TIDIED := $(filter %.c %.cpp,$(LINT_FILES))
+
+# A build.mk sets TIDY_FLAGS on $(BUILD)/lint/FILE.ok where a file needs more, such as another target.
+$(BUILD)/lint/arch/x86_64/native/%.ok: TIDY_FLAGS += --target=x86_64-linux-gnu
+$(BUILD)/lint/arch/aarch64/native/%.ok: TIDY_FLAGS += --target=aarch64-linux-gnu
+$(BUILD)/lint/%.ok: % .clang-tidy
+	$(call step,TIDY) clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++20) $(INCLUDES) $(TEST_FLAGS) \
+	  -fno-caret-diagnostics $(TIDY_FLAGS) && touch $@
+
+.PHONY: lint lint-deps lint-quick format
+
+lint: lint-quick $(TIDIED:%=$(BUILD)/lint/%.ok) ## Check format and layering, and run the linters (LINT_FILES: these only)
+
+lint-quick:
+	@$(if $(FORMATTED),clang-format --dry-run --Werror $(FORMATTED))
+	@python3 src/build/check_layering.py
+	@$(if $(filter %.sh,$(LINT_FILES)),shellcheck $(filter %.sh,$(LINT_FILES)))
+	@$(if $(filter %.py,$(LINT_FILES)),mypy --strict --no-error-summary --ignore-missing-imports \
+	  --cache-dir $(BUILD)/lint/mypy $(filter %.py,$(LINT_FILES)))
+
+lint-deps:
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES) $(LINT_PACKAGES)
+
+format: ## Format the C and C++ code
+	@$(if $(FORMATTED),clang-format -i $(FORMATTED))

@@ -1,0 +1,41 @@
+# Each folder tests/NAME is one GoogleTest program. Its build.mk declares it:
+#   $(eval $(call library_suite,NAME,FILES IT READS,LIBRARIES))   the public interface, on both architectures
+#   $(eval $(call unit_suite,NAME,FILES IT READS,LIBRARIES))      internals, on both architectures
+#   $(eval $(call native_suite,NAME,FILES IT READS,LIBRARIES))    what cannot run under emulation
+TEST_PACKAGES := libgtest-dev googletest
+ifeq ($(HOST_ARCH),x86_64)
+  TEST_PACKAGES += g++-$(AARCH64_TRIPLE) qemu-user
+endif
+
+TEST_SUPPORT := $(call objects_of,$(call sources_in,tests/support))
+TEST_FLAGS := -O0 -fPIE -Itests -DDLGRAFT_SOURCE_DIR='"$(CURDIR)"' -DDLGRAFT_OUTPUT_DIR='"$(abspath $(OUT))"'
+$(OUT)/obj/tests/%.o: EXTRA_FLAGS += -O0 -fPIE -Itests
+$(TEST_SUPPORT): EXTRA_FLAGS += $(TEST_FLAGS)
+
+ifeq ($(CROSS),)
+  GTEST_LIBS := -lgtest_main -lgtest
+  TEST_MACHINES := native
+else
+  GTEST_SOURCE := /usr/src/googletest/googletest
+  TEST_SUPPORT += $(OUT)/obj/gtest/gtest-all.o $(OUT)/obj/gtest/gtest_main.o
+  TEST_MACHINES := $(EMULATED_MACHINES)
+$(OUT)/obj/gtest/%.o: $(GTEST_SOURCE)/src/%.cc $(FLAGS_FILE)
+	$(call step,CXX) $(CXX) $(TARGET_FLAGS) $(ARCH_FLAGS) -I$(GTEST_SOURCE) -I$(GTEST_SOURCE)/include -c $< -o $@
+endif
+
+# $(1) name, $(2) files it reads, $(3) libraries, $(4) the form of dlgraft that it links, $(5) the flags for that.
+define any_suite
+$(OUT)/tests/$(1): $(call objects_of,$(wildcard tests/$(1)/*.cpp)) $(TEST_SUPPORT) $(4)
+	$$(call step,LINK) $$(LINK_CXX) $$(filter %.o,$$^) $(3) $(5) $$(GTEST_LIBS) -o $$@
+suites: test-$(1)
+.PHONY: test-$(1) $(TEST_MACHINES:%=test-$(1)-on-%)
+test-$(1): $(TEST_MACHINES:%=test-$(1)-on-%)
+$(TEST_MACHINES:%=test-$(1)-on-%): test-$(1)-on-%: $(OUT)/tests/$(1) $(2)
+	@sh src/build/run-suite.sh "$(1) on $$*" '$$(EMULATOR_$$*)' $$< $$(if $$(FILTER),--gtest_filter='$$(FILTER)')
+endef
+library_suite = $(call any_suite,$(1),$(2),$(3),$(SHARED_LIBRARY),$$(LINK_DLGRAFT))
+unit_suite = $(call any_suite,$(1),$(2),$(3),$(STATIC_LIBRARY),$(STATIC_LIBRARY))
+native_suite = $(if $(CROSS),,$(call unit_suite,$(1),$(2),$(3)))
+
+.PHONY: suites
+suites: ## Build and run every suite for one ARCH; test-NAME runs tests/NAME alone

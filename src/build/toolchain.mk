@@ -1,0 +1,65 @@
+# Which compiler, which flags, and where the output goes.
+HOST_ARCH := $(shell uname -m)
+ARCH ?= $(HOST_ARCH)
+ifeq ($(wildcard arch/$(ARCH)/native),)
+  $(error ARCH must be x86_64 or aarch64, not $(ARCH))
+endif
+TRIPLE := $(ARCH)-linux-gnu
+AARCH64_TRIPLE := aarch64-linux-gnu
+# Empty in a native build.
+CROSS := $(if $(filter $(ARCH),$(HOST_ARCH)),,$(TRIPLE)-)
+
+ifeq ($(origin CXX),default)
+  CXX := $(CROSS)g++
+endif
+IS_CLANG := $(findstring clang,$(CXX))
+ifeq ($(origin CC),default)
+  CC := $(if $(IS_CLANG),$(subst clang++,clang,$(CXX)),$(CROSS)gcc)
+endif
+ifeq ($(origin AR),default)
+  AR := $(CROSS)ar
+endif
+TARGET_FLAGS := $(if $(and $(CROSS),$(IS_CLANG)),--target=$(TRIPLE))
+
+comma := ,
+BUILD ?= build
+OUT := $(BUILD)/$(ARCH)$(if $(IS_CLANG),-clang)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+
+CXXFLAGS ?= -O2 -g1
+CFLAGS ?= -O2 -g1
+WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror)
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+INCLUDES := -Iinclude -Isrc -I. -DDLGRAFT_VERSION_STRING='"$(VERSION)"'
+include arch/$(ARCH)/native/build.mk
+
+BASE_FLAGS = $(TARGET_FLAGS) $(ARCH_FLAGS) $(SANITIZE_FLAGS) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -MMD -MP
+# EXTRA_FLAGS is for one target to set.
+COMPILE_CXX = $(CXX) -std=c++20 $(BASE_FLAGS) $(CXXFLAGS) $(EXTRA_FLAGS)
+COMPILE_C = $(CC) $(BASE_FLAGS) $(CFLAGS) $(EXTRA_FLAGS)
+LINK_CXX = $(CXX) $(TARGET_FLAGS) $(SANITIZE_FLAGS) $(LDFLAGS)
+LINK_C = $(CC) $(TARGET_FLAGS) $(SANITIZE_FLAGS) $(LDFLAGS)
+
+# A recipe starts with $(call step,LABEL): it makes the target's folder, and prints one short line unless V=1.
+step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-6s %s\n' $(1) $@;)
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+sources_in = $(sort $(shell find $(1) -type f \( -name '*.cpp' -o -name '*.S' \) 2>/dev/null))
+objects_of = $(patsubst %,$(OUT)/obj/%.o,$(basename $(1)))
+
+# Other flags mean other objects.
+FLAGS_FILE := $(OUT)/flags
+CURRENT_FLAGS := $(strip $(CC) $(CXX) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(VERSION))
+ifneq ($(CURRENT_FLAGS),$(strip $(file <$(FLAGS_FILE))))
+  .PHONY: $(FLAGS_FILE)
+endif
+$(FLAGS_FILE):
+	@mkdir -p $(@D); printf '%s\n' '$(subst ','\'',$(CURRENT_FLAGS))' > $@
+
+$(OUT)/obj/%.o: %.cpp $(FLAGS_FILE)
+	$(call step,CXX) $(COMPILE_CXX) -c $< -o $@
+$(OUT)/obj/%.o: %.c $(FLAGS_FILE)
+	$(call step,CC) $(COMPILE_C) -c $< -o $@
+$(OUT)/obj/%.o: %.S $(FLAGS_FILE)
+	$(call step,AS) $(COMPILE_C) -c $< -o $@
+
+INSTALL_PACKAGES := sh src/build/install-packages.sh
+BUILD_PACKAGES := g++ pkg-config python3 $(if $(CROSS),g++-$(subst _,-,$(TRIPLE)))

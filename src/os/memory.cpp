@@ -1,0 +1,93 @@
+#include "os/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "os/error.h"
+
+namespace dlgraft::os {
+namespace {
+
+constexpr int anonymous_flags = MAP_PRIVATE | MAP_ANONYMOUS;
+
+int native(Protection protection) {
+  return (protection.read ? PROT_READ : 0) | (protection.write ? PROT_WRITE : 0) |
+         (protection.execute ? PROT_EXEC : 0) | protection.machine_flags;
+}
+
+[[gnu::cold]] Error mapping_error(int error_number, Protection protection, const File* file) {
+  if (!protection.execute || (error_number != EPERM && error_number != EACCES)) {
+    return system_error(error_number, "cannot map memory");
+  }
+  if (file != nullptr && file->is_on_noexec_mount()) {
+    return system_error(error_number, "it is on a file system mounted noexec; move it to one that allows programs");
+  }
+  return system_error(error_number, "the system's policy (SELinux, seccomp or the like) forbids executable mappings");
+}
+
+Result<void*> map(void* address, size_t size, Protection protection, int flags, const File* file = nullptr,
+                  FileOffset offset = {}) {
+  void* start =
+      mmap(address, size, native(protection), flags, file ? file->descriptor() : -1, static_cast<off_t>(offset.value));
+  if (start == MAP_FAILED) return mapping_error(errno, protection, file);
+  return start;
+}
+
+}  // namespace
+
+size_t page_size() { return static_cast<size_t>(getpagesize()); }
+
+Mapping::~Mapping() {
+  if (!range_.empty()) munmap(data(), size());
+}
+
+Result<Mapping> Mapping::anonymous(size_t size, Protection protection, size_t alignment, size_t skew) {
+  size = align_up(size, page_size());
+  const size_t slack = alignment > page_size() ? alignment - page_size() : 0;
+  DLGRAFT_TRY_ASSIGN(void* start, map(nullptr, size + slack, protection, anonymous_flags));
+  Mapping whole(start, size + slack);
+  if (slack != 0) whole.split_front((skew - address_of(start).value) & (alignment - 1));
+  return whole.split_front(size);
+}
+
+Result<Mapping> Mapping::anonymous_at(Address address, size_t size, Protection protection) {
+  // A hint rather than MAP_FIXED_NOREPLACE, which older kernels and emulators treat as one anyway.
+  DLGRAFT_TRY_ASSIGN(void* start, map(pointer_to(address), size, protection, anonymous_flags));
+  Mapping mapping(start, align_up(size, page_size()));
+  if (address_of(start) != address) return system_error(EEXIST, "the address is taken");
+  return mapping;
+}
+
+Result<Mapping> Mapping::of_file(const File& file, FileOffset offset, size_t size, Protection protection) {
+  DLGRAFT_TRY_ASSIGN(void* start, map(nullptr, size, protection, MAP_PRIVATE, &file, offset));
+  return Mapping(start, size);
+}
+
+Mapping Mapping::split_front(size_t size) {
+  std::byte* start = data();
+  range_ = range_.subspan(size);
+  return {start, size};
+}
+
+Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
+  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED, &file, offset));
+  return {};
+}
+
+Result<void> map_zeros_over(MemoryRange range, Protection protection) {
+  DLGRAFT_TRY(map(range.data(), range.size(), protection, anonymous_flags | MAP_FIXED));
+  return {};
+}
+
+Result<void> protect(MemoryRange range, Protection protection) {
+  if (mprotect(range.data(), range.size(), native(protection)) != 0) return mapping_error(errno, protection, nullptr);
+  return {};
+}
+
+void populate_for_reading(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_READ); }
+void populate_for_writing(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_WRITE); }
+void prefer_huge_pages(MemoryRange range) { madvise(range.data(), range.size(), MADV_HUGEPAGE); }
+
+}  // namespace dlgraft::os

@@ -1,0 +1,57 @@
+#include "os/process.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <ctime>
+
+#include "os/file.h"
+
+namespace dlgraft::os {
+namespace {
+
+constinit ProgramArguments arguments_at_start;
+
+// glibc shows the arguments to initialisers, and to nobody else.
+void remember_arguments(int count, char** values, char** /*environment*/) {
+  arguments_at_start = {count, values, nullptr};
+}
+[[gnu::used, gnu::section(".init_array.00100")]] auto* const remember_arguments_entry = &remember_arguments;
+
+}  // namespace
+
+bool is_privileged() { return getauxval(AT_SECURE) != 0; }
+
+std::string_view environment_variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value ? value : "";
+}
+
+ProgramArguments program_arguments() { return {arguments_at_start.count, arguments_at_start.values, environ}; }
+
+std::optional<std::string> executable_path() { return link_target("/proc/self/exe"); }
+uint32_t process_id() { return static_cast<uint32_t>(getpid()); }
+
+uint64_t hardware_capabilities() { return getauxval(AT_HWCAP); }
+uint64_t more_hardware_capabilities() { return getauxval(AT_HWCAP2); }
+
+std::string_view platform_name() {
+  const char* name = pointer_to<const char>(Address(getauxval(AT_PLATFORM)));
+  return name ? name : "";
+}
+
+Address vdso_address() { return Address(getauxval(AT_SYSINFO_EHDR)); }
+Address interpreter_address() { return Address(getauxval(AT_BASE)); }
+
+uint64_t monotonic_ns() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
+}
+
+void write_to_stderr(std::string_view text) {
+  (void)File::borrow(STDERR_FILENO).write_all(std::as_bytes(std::span(text)));
+}
+
+}  // namespace dlgraft::os

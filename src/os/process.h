@@ -1,0 +1,39 @@
+// Facts about the running process.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/units.h"
+
+namespace dlgraft::os {
+
+// Set-uid, set-gid or with capabilities: whoever started it is not to be trusted.
+bool is_privileged();
+// Empty if it is unset, and always in a privileged process.
+std::string_view environment_variable(const char* name);
+
+struct ProgramArguments {
+  int count = 0;
+  char** values = nullptr;
+  char** environment = nullptr;
+};
+ProgramArguments program_arguments();
+
+std::optional<std::string> executable_path();
+uint32_t process_id();
+
+// What the kernel told the process at its start.
+uint64_t hardware_capabilities();
+uint64_t more_hardware_capabilities();
+std::string_view platform_name();
+Address vdso_address();
+Address interpreter_address();
+
+uint64_t monotonic_ns();
+// One unbuffered write, so that lines from several threads do not mix.
+void write_to_stderr(std::string_view text);
+
+}  // namespace dlgraft::os

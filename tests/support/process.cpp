@@ -1,0 +1,81 @@
+#include "support/process.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+#include <stdexcept>
+
+#include "support/files.h"
+
+namespace dlgraft::test {
+namespace {
+
+std::vector<std::string> emulator() {
+  const char* setting = std::getenv("DLGRAFT_TEST_EMULATOR");
+  std::istringstream stream(setting ? setting : "");
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+void redirect(int descriptor, const std::string& path, int flags) {
+  const int opened = open(path.c_str(), flags | O_CLOEXEC, 0600);
+  if (opened < 0 || dup2(opened, descriptor) < 0) _exit(126);
+}
+
+[[noreturn]] void become(std::vector<std::string> command, RunSettings settings, const TemporaryFolder& streams) {
+  redirect(STDIN_FILENO, streams / "in", O_RDONLY);
+  redirect(STDOUT_FILENO, streams / "out", O_WRONLY | O_CREAT | O_APPEND);
+  redirect(STDERR_FILENO, streams / "err", O_WRONLY | O_CREAT | O_APPEND);
+  for (std::string& variable : settings.environment) putenv(variable.data());
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  alarm(settings.timeout_seconds);
+  std::vector<char*> arguments;
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  perror(arguments[0]);
+  _exit(127);
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Finished& finished) {
+  return stream << "status " << finished.status << "\nstdout:\n" << finished.out << "stderr:\n" << finished.err;
+}
+
+Finished run(const std::vector<std::string>& command, const RunSettings& settings) {
+  const TemporaryFolder streams;
+  streams.write("in", settings.input);
+  const pid_t child = fork();
+  if (child == 0) become(command, settings, streams);
+  int status = 0;
+  if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+    throw std::runtime_error("cannot run " + command[0]);
+  }
+  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read_file(streams / "out"),
+          read_file(streams / "err")};
+}
+
+Finished run_built(const std::vector<std::string>& command, const RunSettings& settings) {
+  std::vector<std::string> emulated = emulator();
+  if (emulated.empty()) return run(command, settings);
+  // The variables are for the guest: LD_PRELOAD must not reach the emulator itself.
+  for (const std::string& variable : settings.environment) emulated.insert(emulated.end(), {"-E", variable});
+  emulated.insert(emulated.end(), command.begin(), command.end());
+  return run(emulated, {.input = settings.input, .timeout_seconds = settings.timeout_seconds});
+}
+
+Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& settings) {
+  arguments.insert(arguments.begin(), output_path("bin/dlgraft"));
+  return run(arguments, settings);
+}
+
+bool is_emulated() { return !emulator().empty(); }
+
+}  // namespace dlgraft::test
