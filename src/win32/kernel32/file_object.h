@@ -1,0 +1,80 @@
+// What a handle to a file, folder, pipe or terminal refers to: a descriptor of the host's.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "os/file.h"
+#include "win32/kernel32/handles.h"
+
+namespace dlgraft::win32 {
+
+// The values of GetFileType.
+enum class FileType : uint32_t { unknown = 0, disk = 1, character = 2, pipe = 3 };
+enum class Disposition : uint32_t { create_new = 1, create_always, open_existing, open_always, truncate_existing };
+enum class SeekOrigin : uint32_t { begin, current, end };
+
+// What a handle may do, or lets other handles do. The bits are those of FILE_SHARE_READ, _WRITE and _DELETE.
+using FileRights = uint32_t;
+inline constexpr FileRights may_read = 1, may_write = 2, may_delete = 4;
+
+struct OpenRequest {
+  FileRights rights = may_read;
+  FileRights shared = may_read | may_write;
+  Disposition disposition = Disposition::open_existing;
+  bool append = false;  // every write goes to the end
+  bool create_read_only = false;
+  bool delete_on_close = false;
+  bool allow_folder = false;
+  bool write_through = false;
+  bool overlapped = false;
+};
+
+class FileObject final : public ObjectOfKind<ObjectKind::file> {
+ public:
+  // CreateFile, given a Windows path. On success the last error says whether the file existed.
+  static std::shared_ptr<FileObject> open(std::string_view path, const OpenRequest& request);
+  // Around a descriptor that is open already. Made with os::File::borrow, it leaves the descriptor open.
+  static std::shared_ptr<FileObject> around(os::File file, FileRights rights);
+
+  FileObject(os::File file, const os::FileInfo& info, const OpenRequest& request);
+  ~FileObject() override;
+
+  const os::File& file() const { return file_; }
+  os::FileId id() const { return id_; }
+  FileType type() const;
+  bool allows(FileRights rights) const { return (request_.rights & rights) == rights; }
+  bool is_overlapped() const { return request_.overlapped; }
+
+  // From `offset` if given, and else from the file's position, which moves either way. Zero at the end.
+  std::optional<size_t> read(std::span<std::byte> buffer, std::optional<uint64_t> offset = {});
+  // All of `bytes`, or it fails.
+  bool write(std::span<const std::byte> bytes, std::optional<uint64_t> offset = {});
+  std::optional<uint64_t> seek(int64_t distance, SeekOrigin origin);
+  std::optional<uint64_t> size() const;
+  bool resize(uint64_t size);
+  bool flush();
+
+ private:
+  os::File file_;
+  os::FileId id_;
+  os::FileKind file_kind_;
+  OpenRequest request_;
+};
+
+// GetStdHandle for descriptor 0, 1 or 2. Closing it leaves the host's descriptor open.
+void* standard_handle(int descriptor);
+void set_standard_handle(int descriptor, void* handle);
+
+// DeleteFile, MoveFileEx, CreateDirectory, RemoveDirectory and SetCurrentDirectory, given Windows paths.
+bool delete_file(std::string_view path);
+bool move_file(std::string_view from, std::string_view to, bool replace);
+bool create_folder(std::string_view path);
+bool remove_folder(std::string_view path);
+bool set_current_folder(std::string_view path);
+
+}  // namespace dlgraft::win32

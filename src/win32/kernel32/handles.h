@@ -1,0 +1,47 @@
+// The process's table of handles, and the objects that they refer to.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/lifetime.h"
+
+namespace dlgraft::win32 {
+
+enum class ObjectKind : uint8_t { file, search, file_mapping, event, mutex, semaphore, timer, thread, process, random };
+
+class Waitable;
+
+class KernelObject : Pinned {
+ public:
+  virtual ~KernelObject() = default;
+  virtual ObjectKind kind() const = 0;
+  // Null if no thread can wait for it.
+  virtual Waitable* waitable() { return nullptr; }
+};
+
+template <ObjectKind Kind>
+class ObjectOfKind : public KernelObject {
+ public:
+  static constexpr ObjectKind static_kind = Kind;
+  ObjectKind kind() const final { return Kind; }
+};
+
+// INVALID_HANDLE_VALUE, which is also the pseudo-handle of this process.
+inline void* no_handle() { return reinterpret_cast<void*>(intptr_t{-1}); }
+inline void* current_thread_handle() { return reinterpret_cast<void*>(intptr_t{-2}); }
+
+// The object lives until its last handle is closed and no call is using it.
+void* open_handle(std::shared_ptr<KernelObject> object);
+bool close_handle(void* handle);
+
+// Null, with the last error set, unless `handle` is open or a pseudo-handle.
+std::shared_ptr<KernelObject> any_object_of(void* handle);
+std::shared_ptr<KernelObject> object_of(void* handle, ObjectKind kind);
+
+template <typename Object>
+std::shared_ptr<Object> object_of(void* handle) {
+  return std::static_pointer_cast<Object>(object_of(handle, Object::static_kind));
+}
+
+}  // namespace dlgraft::win32
