@@ -1,4 +1,5 @@
-ARCH_FLAGS := -mbranch-protection=standard
+# Windows code keeps its TEB in x18.
+ARCH_FLAGS := -mbranch-protection=standard -ffixed-x18
 
 # Where the tests run when they are cross-built. The first CPU enforces BTI and signs return addresses; qemu's
 # default CPU crashes at larger page sizes, whatever the program.

@@ -1,0 +1,22 @@
+// How this machine's Windows code calls and is called, and where it finds its thread's TEB.
+//
+// Each architecture defines:
+//   WINAPI                          marks a function, or a pointer to one, that has the Windows convention
+//   WINDOWS_VARIADIC_STUB(a, b)     assembly for a variadic function `a`, which lays all its arguments out as one
+//                                   array of 8-byte slots and calls the WINAPI function `b` with that array
+//   teb_register()                  what host code may destroy of the pointer to the TEB, and
+//   restore_teb_register(value)     the way to put it back before Windows code runs again
+#pragma once
+
+#if defined(__x86_64__)
+#include "arch/x86_64/native/windows_abi.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/native/windows_abi.h"
+#endif
+
+namespace dlgraft::arch {
+
+// Makes `teb` the calling thread's, once. False if the system refuses.
+bool install_teb(void* teb);
+
+}  // namespace dlgraft::arch

@@ -1,0 +1,19 @@
+// What the system knows of the calling thread.
+#pragma once
+
+#include <cstdint>
+
+#include "base/units.h"
+
+namespace dlgraft::os {
+
+uint32_t kernel_thread_id();
+
+struct StackRange {
+  Address low;  // as far as it may grow
+  Address high;
+};
+// The whole address space if the system does not say.
+StackRange stack_range();
+
+}  // namespace dlgraft::os

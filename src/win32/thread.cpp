@@ -1,0 +1,110 @@
+#include "win32/thread.h"
+
+#include "os/process.h"
+#include "os/thread.h"
+#include "os/thread_facts.h"
+#include "runtime/fatal.h"
+#include "win32/export.h"
+#include "win32/loader.h"
+
+namespace dlgraft::win32 {
+
+constinit thread_local Thread* win32_attached_thread = nullptr;
+
+namespace {
+
+constinit os::Mutex threads_mutex;
+constinit Thread* first_thread = nullptr;
+constinit size_t keys_assigned = 0;
+constinit os::ThreadExitHook exit_hook([](void*) { detach_thread(); });
+
+constinit ProcessParameters parameters{};
+constinit Peb peb{};
+
+void fill_in(Teb& teb) {
+  const os::StackRange stack = os::stack_range();
+  teb.stack_base = pointer_to(stack.high);
+  teb.stack_limit = teb.deallocation_stack = pointer_to(stack.low);
+  teb.self = &teb;
+  teb.process_id = os::process_id();
+  teb.thread_id = os::kernel_thread_id();
+  teb.peb = &peb;
+}
+
+// False if the thread's end would go unnoticed.
+bool enlist(Thread& thread) {
+  const os::Locked locked(threads_mutex);
+  if (peb.process_parameters == nullptr) peb.process_parameters = &parameters;
+  thread.next = std::exchange(first_thread, &thread);
+  if (thread.next != nullptr) thread.next->previous = &thread;
+  return exit_hook.arm(&thread);
+}
+
+void delist(Thread& thread) {
+  const os::Locked locked(threads_mutex);
+  (thread.previous != nullptr ? thread.previous->next : first_thread) = thread.next;
+  if (thread.next != nullptr) thread.next->previous = thread.previous;
+}
+
+// A destructor may use, and so make anew, the state of another part.
+void destroy_states(Thread& thread) {
+  for (bool found = true; found;) {
+    found = false;
+    for (auto& slot : thread.states) {
+      const ThreadState* state = slot.exchange(nullptr);
+      found = found || state != nullptr;
+      delete state;
+    }
+  }
+}
+
+}  // namespace
+
+size_t ThreadStateKey::assign() {
+  // Not under threads_mutex, since a visitor of for_each_thread() may be the first to ask.
+  static constinit os::Mutex mutex;
+  const os::Locked locked(mutex);
+  if (number_ == 0) {
+    if (keys_assigned == limit) runtime::fatal_error("the Windows runtime has too many kinds of per-thread state");
+    number_ = ++keys_assigned;
+  }
+  return number_;
+}
+
+Thread& attach_thread() {
+  if (win32_attached_thread != nullptr) return *win32_attached_thread;
+  auto* thread = new (std::nothrow) Thread();
+  if (thread != nullptr) fill_in(thread->teb);
+  if (thread == nullptr || !enlist(*thread) || !arch::install_teb(&thread->teb)) {
+    runtime::fatal_error("this thread cannot be given the TEB that a DLL needs");
+  }
+  win32_attached_thread = thread;
+  if (has_loader()) loader().thread_attached();
+  return *thread;
+}
+
+void detach_thread() {
+  Thread* thread = win32_attached_thread;
+  if (thread == nullptr) return;
+  for (auto& slot : thread->states) {
+    if (ThreadState* state = slot.load()) state->thread_is_ending();
+  }
+  if (has_loader()) loader().thread_detaching();
+  delist(*thread);
+  destroy_states(*thread);
+  arch::install_teb(nullptr);
+  win32_attached_thread = nullptr;
+  delete thread;
+}
+
+Peb& process_block() { return peb; }
+
+void for_each_thread(FunctionRef<void(Thread&)> visit) {
+  const os::Locked locked(threads_mutex);
+  for (Thread* thread = first_thread; thread != nullptr; thread = thread->next) visit(*thread);
+}
+
+WIN32_EXPORT(kernel32, DWORD, GetLastError, ()) { return last_error(); }
+WIN32_EXPORT(kernel32, void, SetLastError, (DWORD code)) { set_last_error(code); }
+
+}  // namespace dlgraft::win32
