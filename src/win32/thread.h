@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 
 #include "arch/windows_abi.h"
 #include "base/function_ref.h"
@@ -66,8 +67,24 @@ Peb& process_block();
 inline DWORD last_error() { return current_teb().last_error; }
 inline void set_last_error(DWORD code) { current_teb().last_error = code; }
 
-// Sets the last error, and gives the value that stands for failure: return failure(ERROR_INVALID_HANDLE);
-template <typename T = BOOL>
+// Turns into zero, null or nothing: the way in which most Windows functions report failure.
+struct Failure {
+  template <typename T>
+  requires std::is_scalar_v<T>
+  operator T() const { return T(); }
+  template <typename T>
+  operator std::optional<T>() const {
+    return std::nullopt;
+  }
+};
+
+// These set the last error, and give the value that stands for failure: return failure(ERROR_INVALID_HANDLE);
+inline Failure failure(DWORD code) {
+  set_last_error(code);
+  return {};
+}
+
+template <typename T>
 T failure(DWORD code, T value = T{}) {
   set_last_error(code);
   return value;

@@ -1,6 +1,7 @@
 // What a handle to a file, folder, pipe or terminal refers to: a descriptor of the host's.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include "os/file.h"
 #include "win32/kernel32/handles.h"
+#include "win32/kernel32/shared_file.h"
 
 namespace dlgraft::win32 {
 
@@ -17,10 +19,6 @@ namespace dlgraft::win32 {
 enum class FileType : uint32_t { unknown = 0, disk = 1, character = 2, pipe = 3 };
 enum class Disposition : uint32_t { create_new = 1, create_always, open_existing, open_always, truncate_existing };
 enum class SeekOrigin : uint32_t { begin, current, end };
-
-// What a handle may do, or lets other handles do. The bits are those of FILE_SHARE_READ, _WRITE and _DELETE.
-using FileRights = uint32_t;
-inline constexpr FileRights may_read = 1, may_write = 2, may_delete = 4;
 
 struct OpenRequest {
   FileRights rights = may_read;
@@ -41,12 +39,14 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   // Around a descriptor that is open already. Made with os::File::borrow, it leaves the descriptor open.
   static std::shared_ptr<FileObject> around(os::File file, FileRights rights);
 
-  FileObject(os::File file, const os::FileInfo& info, const OpenRequest& request);
+  // The end to read, and the end to write.
+  static std::optional<std::array<std::shared_ptr<FileObject>, 2>> open_pipe();
+
+  FileObject(os::File file, FileType type, const OpenRequest& request);
   ~FileObject() override;
 
   const os::File& file() const { return file_; }
-  os::FileId id() const { return id_; }
-  FileType type() const;
+  FileType type() const { return type_; }
   bool allows(FileRights rights) const { return (request_.rights & rights) == rights; }
   bool is_overlapped() const { return request_.overlapped; }
 
@@ -59,16 +59,26 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   bool resize(uint64_t size);
   bool flush();
 
+  // LockFileEx and UnlockFileEx.
+  bool lock(ByteRange range, bool exclusive, bool wait);
+  bool unlock(ByteRange range);
+
+  void set_delete_on_close(bool wanted);
+  // The host's path to it, as it is now.
+  std::optional<std::string> current_path() const;
+
  private:
+  bool may_touch(size_t size, std::optional<uint64_t> offset, bool writing) const;
+
   os::File file_;
-  os::FileId id_;
-  os::FileKind file_kind_;
+  FileType type_;
   OpenRequest request_;
+  std::shared_ptr<SharedFile> shared_;  // null unless it is on a disk
 };
 
 // GetStdHandle for descriptor 0, 1 or 2. Closing it leaves the host's descriptor open.
-void* standard_handle(int descriptor);
-void set_standard_handle(int descriptor, void* handle);
+HANDLE standard_handle(int descriptor);
+void set_standard_handle(int descriptor, HANDLE handle);
 
 // DeleteFile, MoveFileEx, CreateDirectory, RemoveDirectory and SetCurrentDirectory, given Windows paths.
 bool delete_file(std::string_view path);

@@ -5,10 +5,11 @@
 #include <memory>
 
 #include "base/lifetime.h"
+#include "win32/types.h"
 
 namespace dlgraft::win32 {
 
-enum class ObjectKind : uint8_t { file, search, file_mapping, event, mutex, semaphore, timer, thread, process, random };
+enum class ObjectKind : uint8_t { file, search, file_mapping, event, mutex, semaphore, thread, process, random };
 
 class Waitable;
 
@@ -27,20 +28,19 @@ class ObjectOfKind : public KernelObject {
   ObjectKind kind() const final { return Kind; }
 };
 
-// INVALID_HANDLE_VALUE, which is also the pseudo-handle of this process.
-inline void* no_handle() { return reinterpret_cast<void*>(intptr_t{-1}); }
-inline void* current_thread_handle() { return reinterpret_cast<void*>(intptr_t{-2}); }
+inline HANDLE current_process_handle() { return invalid_handle(); }
+inline HANDLE current_thread_handle() { return reinterpret_cast<HANDLE>(intptr_t{-2}); }
 
 // The object lives until its last handle is closed and no call is using it.
-void* open_handle(std::shared_ptr<KernelObject> object);
-bool close_handle(void* handle);
+HANDLE open_handle(std::shared_ptr<KernelObject> object);
+bool close_handle(HANDLE handle);
 
 // Null, with the last error set, unless `handle` is open or a pseudo-handle.
-std::shared_ptr<KernelObject> any_object_of(void* handle);
-std::shared_ptr<KernelObject> object_of(void* handle, ObjectKind kind);
+std::shared_ptr<KernelObject> any_object_of(HANDLE handle);
+std::shared_ptr<KernelObject> object_of(HANDLE handle, ObjectKind kind);
 
 template <typename Object>
-std::shared_ptr<Object> object_of(void* handle) {
+std::shared_ptr<Object> object_of(HANDLE handle) {
   return std::static_pointer_cast<Object>(object_of(handle, Object::static_kind));
 }
 

@@ -1,0 +1,66 @@
+#include "os/address_space.h"
+
+#include <linux/membarrier.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "os/error_check.h"
+#include "os/file_system.h"
+
+namespace dlgraft::os {
+
+Result<void> map_shared_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
+  if (mmap(range.data(), range.size(), PROT_NONE, MAP_SHARED | MAP_FIXED, file.descriptor(),
+           static_cast<off_t>(offset.value)) == MAP_FAILED) {
+    return system_error(errno, "cannot map the file");
+  }
+  return protect(range, protection);
+}
+
+Result<void> flush_mapping(MemoryRange range) {
+  return checked(msync(range.data(), range.size(), MS_ASYNC), "cannot flush");
+}
+
+Result<void> discard_contents(MemoryRange range) {
+  return checked(madvise(range.data(), range.size(), MADV_DONTNEED), "cannot discard pages");
+}
+
+Result<void> lock_in_memory(MemoryRange range) { return checked(mlock(range.data(), range.size()), "cannot lock"); }
+
+Result<void> unlock_from_memory(MemoryRange range) {
+  return checked(munlock(range.data(), range.size()), "cannot unlock");
+}
+
+std::optional<Region> region_around(Address address) {
+  const std::string maps = read_system_file("/proc/self/maps");
+  if (maps.empty()) return std::nullopt;
+  Address gap_start;
+  for (std::string_view lines = maps; !lines.empty();) {
+    std::string_view line = take_field(lines, "\n");  // start-end rwxp offset device inode path
+    const Address start(std::strtoull(take_field(line, "-").data(), nullptr, 16));
+    const Address end(std::strtoull(take_field(line, " ").data(), nullptr, 16));
+    if (address < start) return Region{gap_start, start};
+    if (address < end) {
+      const Protection protection{line[0] == 'r', line[1] == 'w', line[2] == 'x'};
+      return Region{start, end, true, line.find('/') != std::string_view::npos, protection};
+    }
+    gap_start = end;
+  }
+  return Region{gap_start, Address(UINT64_MAX)};
+}
+
+void barrier_in_all_threads() {
+  const auto ask = [](int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; };
+  if (ask(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return;
+  if (ask(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && ask(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return;
+  // Taking away a right to a page in use interrupts every processor that runs this process.
+  if (const auto page = Mapping::anonymous(1, read_write)) {
+    *static_cast<volatile std::byte*>(page->data()) = std::byte{1};
+    (void)protect(page->range(), no_access);
+  }
+}
+
+}  // namespace dlgraft::os

@@ -1,0 +1,72 @@
+#include "os/scheduling.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "os/descriptor.h"
+#include "os/error_check.h"
+
+namespace dlgraft::os {
+
+Result<void> start_detached_thread(void* (*routine)(void*), void* argument, size_t stack_size) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  size_t default_size = 0;
+  pthread_attr_getstacksize(&attributes, &default_size);
+  int error_number = stack_size > default_size ? pthread_attr_setstacksize(&attributes, stack_size) : 0;
+  pthread_t thread = {};
+  if (error_number == 0) error_number = pthread_create(&thread, &attributes, routine, argument);
+  pthread_attr_destroy(&attributes);
+  if (error_number != 0) return system_error(error_number, "cannot start a thread");
+  return {};
+}
+
+void end_this_thread() { pthread_exit(nullptr); }
+uint32_t this_thread_kernel_id() { return static_cast<uint32_t>(gettid()); }
+void yield_processor() { sched_yield(); }
+
+std::vector<uint32_t> allowed_processors(uint32_t thread) {
+  cpu_set_t set;
+  if (sched_getaffinity(static_cast<pid_t>(thread), sizeof set, &set) != 0) return {};
+  std::vector<uint32_t> processors;
+  const auto count = static_cast<size_t>(CPU_COUNT(&set));
+  for (uint32_t processor = 0; processors.size() < count; ++processor) {
+    if (CPU_ISSET(processor, &set)) processors.push_back(processor);
+  }
+  return processors;
+}
+
+Result<void> set_allowed_processors(uint32_t thread, std::span<const uint32_t> processors) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const uint32_t processor : processors) CPU_SET(processor, &set);
+  return checked(sched_setaffinity(static_cast<pid_t>(thread), sizeof set, &set), "cannot choose processors");
+}
+
+uint32_t current_processor() { return static_cast<uint32_t>(sched_getcpu()); }
+
+std::vector<uint32_t> threads_of_this_process() {
+  const auto names = list_directory("/proc/self/task");
+  if (!names) return {this_thread_kernel_id()};
+  std::vector<uint32_t> threads;
+  for (const std::string& name : *names) threads.push_back(static_cast<uint32_t>(std::atoi(name.c_str())));
+  return threads;
+}
+
+int niceness_of(uint32_t thread) { return getpriority(PRIO_PROCESS, thread); }
+
+Result<void> set_niceness(uint32_t thread, int niceness) {
+  return checked(setpriority(PRIO_PROCESS, thread, niceness), "cannot set the priority");
+}
+
+Result<void> set_thread_name(uint32_t thread, std::string_view name) {
+  DLGRAFT_TRY_ASSIGN(const File file, open_file(concat("/proc/self/task/", thread, "/comm").c_str(), {.write = true}));
+  return file.write_all(std::as_bytes(std::span(name.substr(0, 15))));
+}
+
+}  // namespace dlgraft::os

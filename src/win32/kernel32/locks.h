@@ -1,0 +1,34 @@
+// The locks that live in a DLL's own memory, at Windows' sizes.
+#pragma once
+
+#include "os/futex.h"
+#include "win32/types.h"
+
+namespace dlgraft::win32 {
+
+os::Deadline deadline_after(DWORD milliseconds);
+
+// CRITICAL_SECTION. Programs read the owner and the recursion count, so those are where Windows has them.
+class CriticalSection {
+ public:
+  constexpr CriticalSection() = default;
+  constexpr explicit CriticalSection(DWORD spin_count) : spin_count_(spin_count) {}
+
+  void lock();
+  bool try_lock();
+  void unlock();
+  DWORD exchange_spin_count(DWORD count) { return static_cast<DWORD>(spin_count_.exchange(count)); }
+
+ private:
+  enum State : uint32_t { free = 0xffffffff, held = 0xfffffffe, contended = 0xfffffffa };
+
+  [[maybe_unused]] intptr_t debug_info_ = -1;
+  os::FutexWord state_{free};
+  LONG recursion_count_ = 0;
+  std::atomic<uint64_t> owner_{0};
+  [[maybe_unused]] HANDLE semaphore_ = nullptr;
+  std::atomic<ULONG_PTR> spin_count_{0};
+};
+static_assert(sizeof(CriticalSection) == 40);
+
+}  // namespace dlgraft::win32
