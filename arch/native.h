@@ -1,0 +1,52 @@
+// The CPU that this build runs on. arch/*/native holds the bodies.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "arch/architecture.h"
+
+namespace dlgraft::arch {
+
+const Architecture& native();
+
+// The ELF header of the module that dlgraft is linked into, found relative to the running code. That takes no
+// relocation and no loader, so it serves a static or static-pie host too.
+Address own_elf_header();
+
+// The folders below glibc-hwcaps/ whose libraries this CPU can run, the best first.
+std::span<const std::string_view> hwcaps_folders();
+
+Address thread_pointer();
+Address call_ifunc_resolver(Address resolver);
+// After writing code, and before running it.
+void flush_instruction_cache(std::span<std::byte> code);
+// The mmap bits that guard an image's indirect branches; none where the CPU cannot.
+uint8_t branch_guard_protection();
+
+// A thunk is code that jumps through a ThunkData, with a scratch register (r11, x16) pointing at it.
+struct ThunkData {
+  Address target;
+  void* context;
+};
+inline constexpr size_t thunk_size = sizeof(ThunkData);
+void write_thunk(std::byte* code, uint32_t distance_to_data);
+
+// Call before any code can reach the two routines below that save every register.
+void prepare_register_saving();
+
+}  // namespace dlgraft::arch
+
+// In assembly. None follows the C calling convention, so only their addresses are of use.
+extern "C" {
+// TLS descriptor functions. The argument is an offset from the thread pointer; the addend of a weak symbol that
+// nothing defines; or a module's slot in the upper half and an offset into its block in the lower.
+[[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_static();
+[[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_absent();
+[[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_dynamic();
+// Thunk targets, whose context starts with a function's address. The first jumps to that function with the context as
+// its fourth argument. The second calls it with the context, and jumps to what it returns with every register intact.
+[[gnu::visibility("hidden")]] void dlgraft_arch_call_with_context();
+[[gnu::visibility("hidden")]] void dlgraft_arch_resolve_and_call();
+}

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace dlgraft {
+
+// A set of addresses that allocates nothing while it is small, as nearly every dependency graph is.
+class PointerSet {
+ public:
+  // False if it was there already.
+  bool insert(const void* pointer) {
+    if (contains(pointer)) return false;
+    if (few_count_ < few_.size()) {
+      few_[few_count_++] = pointer;
+    } else {
+      sorted_.insert(std::ranges::lower_bound(sorted_, pointer), pointer);
+    }
+    return true;
+  }
+
+  bool contains(const void* pointer) const {
+    const auto few_end = few_.begin() + few_count_;
+    return std::find(few_.begin(), few_end, pointer) != few_end || std::ranges::binary_search(sorted_, pointer);
+  }
+
+ private:
+  std::array<const void*, 48> few_{};
+  size_t few_count_ = 0;
+  std::vector<const void*> sorted_;
+};
+
+}  // namespace dlgraft

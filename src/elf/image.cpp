@@ -1,0 +1,271 @@
+#include "elf/image.h"
+
+#include <array>
+
+#include "elf/limits.h"
+
+namespace dlgraft::elf {
+namespace {
+
+constexpr int64_t dt_android_rela = 0x60000011;
+constexpr int64_t dt_android_relr = 0x6fffe000;
+
+// The values of the tags that occur once: the standard ones by number, and GNU's after them.
+class Tags {
+ public:
+  void set(int64_t tag, uint64_t value) {
+    if (const size_t slot = slot_of(tag); slot < values_.size()) {
+      values_[slot] = value;
+      present_ |= uint64_t{1} << slot;
+    }
+  }
+  bool has(int64_t tag) const { return (present_ >> slot_of(tag) & 1) != 0; }
+  uint64_t operator[](int64_t tag) const { return values_[slot_of(tag)]; }
+
+ private:
+  static constexpr size_t standard_count = DT_RELRENT + 1;
+  static constexpr int64_t further_tags[] = {DT_GNU_HASH, DT_VERSYM,    DT_VERDEF,       DT_VERNEED,
+                                             DT_FLAGS_1,  DT_RELACOUNT, dt_android_rela, dt_android_relr};
+
+  static constexpr size_t slot_of(int64_t tag) {
+    if (static_cast<uint64_t>(tag) < standard_count) return static_cast<size_t>(tag);
+    return standard_count + static_cast<size_t>(std::ranges::find(further_tags, tag) - further_tags);
+  }
+
+  std::array<uint64_t, standard_count + std::size(further_tags)> values_{};
+  uint64_t present_ = 0;
+};
+
+}  // namespace
+
+// Keeps the first fault and goes on with an empty table, so that the steps read as a list.
+class Image::Parser {
+ public:
+  Parser(Image& image, std::optional<arch::Bias> running_bias)
+      : image_(image), dynamic_(image.dynamic_), running_bias_(running_bias) {}
+
+  Result<void> parse() {
+    DLGRAFT_TRY(parse_tls());
+    const auto section = image_.layout_.find(PT_DYNAMIC);
+    if (!section && running_bias_) return {};
+    if (!section || section->file_size == 0) {
+      return bad_image("it has no dynamic section, as in a static program or a file of debug information");
+    }
+    DLGRAFT_TRY(read_entries(image_.bytes_from(section->address).as_array<Elf64_Dyn>()));
+    strings_ = sized_table<char>(DT_STRTAB, DT_STRSZ, "string table");
+    read_names();
+    read_flags();
+    DLGRAFT_TRY(read_relocations());
+    dynamic_.initializers = routines(DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, "initialiser");
+    dynamic_.finalizers = routines(DT_FINI, DT_FINI_ARRAY, DT_FINI_ARRAYSZ, "finaliser");
+    const SymbolTableBytes tables = symbol_tables();
+    if (!damaged_.empty()) return bad_image("its ", damaged_, " is damaged, or lies outside the image");
+    DLGRAFT_TRY_ASSIGN(image_.symbols_, SymbolTable::parse(tables));
+    return {};
+  }
+
+ private:
+  Result<void> parse_tls() {
+    const auto tls = image_.layout_.find(PT_TLS);
+    if (!tls || tls->memory_size == 0) return {};
+    if (tls->file_size > tls->memory_size || image_.bytes_from(tls->address).size() < tls->file_size) {
+      return bad_image("its initial thread-local data lies outside the image");
+    }
+    if (tls->memory_size > max_tls_size || tls->alignment > max_alignment) {
+      return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it has ", tls->memory_size, " bytes of thread-local data, aligned to ",
+                  tls->alignment, "; the limit for each is ", max_tls_size);
+    }
+    image_.tls_ = tls;
+    return {};
+  }
+
+  Result<void> read_entries(std::span<const Elf64_Dyn> entries) {
+    for (size_t count = 0; count < entries.size(); ++count) {
+      const Elf64_Dyn& entry = entries[count];
+      if (entry.d_tag == DT_NULL) {
+        dynamic_.entries = entries.first(count);
+        return {};
+      }
+      tags_.set(entry.d_tag, entry.d_un.d_val);
+      if (dependency_kind(entry.d_tag) && ++dependency_count_ > max_dependencies) {
+        return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it names more dependencies than the limit of ", max_dependencies);
+      }
+    }
+    return bad_image("its dynamic section has no end, or lies outside the image");
+  }
+
+  static std::optional<DependencyKind> dependency_kind(int64_t tag) {
+    if (tag == DT_NEEDED) return DependencyKind::needed;
+    if (tag == DT_FILTER) return DependencyKind::filtee;
+    if (tag == DT_AUXILIARY) return DependencyKind::optional_filtee;
+    return std::nullopt;
+  }
+
+  void read_names() {
+    if (tags_.has(DT_SONAME)) dynamic_.soname = string(tags_[DT_SONAME]);
+    if (tags_.has(DT_RUNPATH)) dynamic_.runpath = string(tags_[DT_RUNPATH]);
+    if (tags_.has(DT_RPATH) && !dynamic_.runpath) dynamic_.rpath = string(tags_[DT_RPATH]);
+    dynamic_.dependencies.reserve(dependency_count_);
+    for (const Elf64_Dyn& entry : dynamic_.entries) {
+      const auto kind = dependency_kind(entry.d_tag);
+      if (kind) dynamic_.dependencies.push_back({string(entry.d_un.d_val), *kind});
+    }
+  }
+
+  void read_flags() {
+    dynamic_.flags = tags_[DT_FLAGS];
+    dynamic_.flags_1 = tags_[DT_FLAGS_1];
+    if (tags_.has(DT_TEXTREL)) dynamic_.flags |= DF_TEXTREL;
+    if (tags_.has(DT_SYMBOLIC)) dynamic_.flags |= DF_SYMBOLIC;
+    if (tags_.has(DT_BIND_NOW) || (dynamic_.flags_1 & DF_1_NOW) != 0) dynamic_.flags |= DF_BIND_NOW;
+  }
+
+  Result<void> read_relocations() {
+    if (tags_[DT_RELSZ] != 0 || (tags_[DT_PLTRELSZ] != 0 && tags_[DT_PLTREL] == DT_REL)) {
+      return fail(DLGRAFT_ERROR_UNSUPPORTED, "it has REL relocations, where this CPU uses RELA; link without -z rel");
+    }
+    if (tags_.has(dt_android_rela) || tags_.has(dt_android_relr)) {
+      return fail(DLGRAFT_ERROR_UNSUPPORTED, "its relocations are in Android's packed form");
+    }
+    expect_entry_size(DT_RELAENT, sizeof(Elf64_Rela));
+    expect_entry_size(DT_RELRENT, sizeof(uint64_t));
+    expect_entry_size(DT_SYMENT, sizeof(Symbol));
+    dynamic_.packed_relocations = sized_table<uint64_t>(DT_RELR, DT_RELRSZ, "RELR table");
+    auto& general = dynamic_.relocations = sized_table<Elf64_Rela>(DT_RELA, DT_RELASZ, "relocation table");
+    auto& plt = dynamic_.plt_relocations = sized_table<Elf64_Rela>(DT_JMPREL, DT_PLTRELSZ, "PLT relocation table");
+    // Some linkers count the PLT's relocations in both tables.
+    if (plt.size() <= general.size() && plt.data() == general.last(plt.size()).data()) {
+      general = general.first(general.size() - plt.size());
+    }
+    dynamic_.relative_count = std::min<uint64_t>(tags_[DT_RELACOUNT], general.size());
+    return {};
+  }
+
+  Routines routines(int64_t function_tag, int64_t array_tag, int64_t size_tag, std::string_view what) {
+    Routines found{std::nullopt, sized_table<uint64_t>(array_tag, size_tag, what)};
+    if (tags_[function_tag] != 0) {
+      found.function = address(function_tag);
+      if (!image_.layout_.is_code(*found.function)) note_damage(what);
+    }
+    return found;
+  }
+
+  SymbolTableBytes symbol_tables() {
+    return {.symbols = open_table(DT_SYMTAB, alignof(Symbol), "symbol table"),
+            .strings = Bytes(strings_.data(), strings_.size()),
+            .gnu_hash = open_table(DT_GNU_HASH, alignof(uint64_t), "GNU hash table"),
+            .sysv_hash = open_table(DT_HASH, alignof(uint32_t), "hash table"),
+            .version_indexes = open_table(DT_VERSYM, alignof(uint16_t), "symbol version table"),
+            .version_definitions = open_table(DT_VERDEF, 1, "list of versions"),
+            .version_needs = open_table(DT_VERNEED, 1, "list of needed versions")};
+  }
+
+  LinkAddress address(int64_t tag) const {
+    const LinkAddress stated(tags_[tag]);
+    if (!running_bias_) return stated;
+    const LinkAddress unbiased = Address(stated.value) - *running_bias_;
+    return image_.layout_.segment_holding(unbiased, 0) ? unbiased : stated;
+  }
+
+  Bytes open_table(int64_t tag, size_t alignment, std::string_view what) {
+    if (!tags_.has(tag)) return {};
+    const Bytes bytes = image_.bytes_from(address(tag));
+    if (bytes.empty() || address_of(bytes.data()).value % alignment != 0) note_damage(what);
+    return bytes;
+  }
+
+  template <typename Entry>
+  std::span<const Entry> sized_table(int64_t tag, int64_t size_tag, std::string_view what) {
+    const uint64_t size = tags_[size_tag];
+    if (!tags_.has(tag) || size == 0) return {};
+    const auto entries = image_.bytes_from(address(tag)).array<Entry>(0, size / sizeof(Entry));
+    if (!entries || size % sizeof(Entry) != 0) note_damage(what);
+    return entries.value_or(std::span<const Entry>());
+  }
+
+  std::string_view string(uint64_t offset) {
+    const auto text = Bytes(strings_.data(), strings_.size()).c_string(offset);
+    if (!text) note_damage("string table");
+    return text.value_or("");
+  }
+
+  void expect_entry_size(int64_t tag, size_t size) {
+    if (tags_.has(tag) && tags_[tag] != size) note_damage("dynamic section");
+  }
+
+  void note_damage(std::string_view what) {
+    if (damaged_.empty()) damaged_ = what;
+  }
+
+  Image& image_;
+  Dynamic& dynamic_;
+  std::optional<arch::Bias> running_bias_;
+  Tags tags_;
+  uint32_t dependency_count_ = 0;
+  std::span<const char> strings_;
+  std::string_view damaged_;
+};
+
+Result<Image> Image::parse(Layout layout, std::byte* memory) {
+  Image image;
+  image.layout_ = std::move(layout);
+  image.memory_ = memory;
+  DLGRAFT_TRY(Parser(image, std::nullopt).parse());
+  return image;
+}
+
+Result<Image> Image::parse_running(Layout layout, arch::Bias bias) {
+  Image image;
+  image.layout_ = std::move(layout);
+  image.memory_ = pointer_to<std::byte>(bias + image.layout_.start());
+  DLGRAFT_TRY(Parser(image, bias).parse());
+  return image;
+}
+
+Bytes Image::bytes_from(LinkAddress address) const {
+  const Segment* segment = layout_.segment_holding(address, 1);
+  if (segment == nullptr || !segment->is_readable() || address >= segment->file_end()) return {};
+  return {memory_at(address), segment->file_end() - address};
+}
+
+Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
+  for (const Elf64_Phdr& header : layout_.headers()) {
+    if (header.p_type != segment_type) continue;
+    const uint64_t alignment = header.p_align == 8 ? 8 : 4;
+    Bytes notes = bytes_from(LinkAddress(header.p_vaddr)).slice(0, header.p_filesz).value_or(Bytes());
+    while (const auto note = notes.read<Elf64_Nhdr>(0)) {
+      const uint64_t body_at = align_up(sizeof(Elf64_Nhdr) + note->n_namesz, alignment);
+      if (note->n_type == note_type && notes.c_string(sizeof(Elf64_Nhdr)) == ELF_NOTE_GNU) {
+        return notes.slice(body_at, note->n_descsz).value_or(Bytes());
+      }
+      notes = notes.from(align_up(body_at + note->n_descsz, alignment));
+    }
+  }
+  return {};
+}
+
+Bytes Image::build_id() const { return find_note(PT_NOTE, NT_GNU_BUILD_ID); }
+
+bool Image::wants_branch_guard() const {
+  if (architecture().branch_guard_feature == 0) return false;
+  struct Property {
+    uint32_t type;
+    uint32_t size;
+    uint32_t first_word;
+  };
+  Bytes properties = find_note(PT_GNU_PROPERTY, NT_GNU_PROPERTY_TYPE_0);
+  while (const auto property = properties.read<Property>(0)) {
+    if (property->type == architecture().feature_property) {
+      return (property->first_word & architecture().branch_guard_feature) != 0;
+    }
+    properties = properties.from(offsetof(Property, first_word) + align_up(property->size, 8));
+  }
+  return false;
+}
+
+bool Image::wants_executable_stack() const {
+  const auto stack = layout_.find(PT_GNU_STACK);
+  return stack && stack->is_executable();
+}
+
+}  // namespace dlgraft::elf

@@ -1,0 +1,82 @@
+// An image whose segments lie in memory at their proper distances: mapped by a loader, or copied into a buffer.
+#pragma once
+
+#include "elf/layout.h"
+#include "elf/symbols.h"
+
+namespace dlgraft::elf {
+
+enum class DependencyKind : uint8_t {
+  needed,
+  filtee,           // DT_FILTER: its symbols come before the image's own
+  optional_filtee,  // DT_AUXILIARY: the same, if it exists
+};
+
+struct Dependency {
+  std::string_view name;
+  DependencyKind kind;
+};
+
+// DT_INIT with DT_INIT_ARRAY, or their counterparts. The array holds addresses once it is relocated.
+struct Routines {
+  std::optional<LinkAddress> function;
+  std::span<const uint64_t> array;
+};
+
+// What the dynamic section says. Every range is proven to lie in a readable segment.
+struct Dynamic {
+  std::span<const Elf64_Dyn> entries;
+  std::string_view soname;
+  std::string_view rpath;
+  std::optional<std::string_view> runpath;
+  std::vector<Dependency> dependencies;
+  std::span<const uint64_t> packed_relocations;  // DT_RELR
+  std::span<const Elf64_Rela> relocations;
+  std::span<const Elf64_Rela> plt_relocations;
+  uint64_t relative_count = 0;  // a hint: how many of `relocations` are relative
+  Routines initializers;
+  Routines finalizers;
+  uint64_t flags = 0;    // DF_*, with the older tags that mean the same
+  uint64_t flags_1 = 0;  // DF_1_*
+
+  bool has_text_relocations() const { return (flags & DF_TEXTREL) != 0; }
+};
+
+class Image {
+ public:
+  // `memory` is where layout.start() lies.
+  static Result<Image> parse(Layout layout, std::byte* memory);
+  // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
+  // It may have no dynamic section at all.
+  static Result<Image> parse_running(Layout layout, arch::Bias bias);
+
+  const arch::Architecture& architecture() const { return layout_.architecture(); }
+  const Layout& layout() const { return layout_; }
+  const Dynamic& dynamic() const { return dynamic_; }
+  const SymbolTable& symbols() const { return symbols_; }
+
+  // Unchecked: for an address that the layout has vouched for.
+  std::byte* memory_at(LinkAddress address) const { return memory_ + (address - layout_.start()); }
+  // From `address` to the end of what its segment has from the file. Empty if that is no readable segment.
+  Bytes bytes_from(LinkAddress address) const;
+
+  // PT_TLS, if it is not empty. Its sizes are within the limits, and its initial data is readable.
+  const std::optional<Segment>& tls() const { return tls_; }
+  // Empty if there is none.
+  Bytes build_id() const;
+  bool wants_branch_guard() const;
+  bool wants_executable_stack() const;
+
+ private:
+  class Parser;
+
+  Bytes find_note(uint32_t segment_type, uint32_t note_type) const;
+
+  SymbolTable symbols_;
+  Layout layout_;
+  std::byte* memory_ = nullptr;
+  Dynamic dynamic_;
+  std::optional<Segment> tls_;
+};
+
+}  // namespace dlgraft::elf

@@ -1,0 +1,86 @@
+#include "elf/layout.h"
+
+#include "elf/limits.h"
+
+namespace dlgraft::elf {
+namespace {
+
+// Leaves room for any sum of an address and a checked size.
+constexpr uint64_t highest_address = uint64_t{1} << 62;
+
+Segment segment_of(const Elf64_Phdr& header) {
+  return {.address = LinkAddress(header.p_vaddr),
+          .memory_size = header.p_memsz,
+          .offset = FileOffset(header.p_offset),
+          .file_size = header.p_filesz,
+          .alignment = is_power_of_two(header.p_align) ? header.p_align : 1,
+          .flags = header.p_flags};
+}
+
+Result<void> check_segment(const Segment& segment) {
+  const Hex address{segment.address.value};
+  if (segment.file_size > segment.memory_size) {
+    return bad_image("the segment at ", address, " is larger in the file than in memory");
+  }
+  if (!fits(segment.address.value, segment.memory_size, highest_address) ||
+      !fits(segment.offset.value, segment.file_size, highest_address)) {
+    return bad_image("the segment at ", address, " lies outside the address space");
+  }
+  if (segment.alignment > max_alignment) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "a segment is aligned to ", segment.alignment, " bytes; the limit is ",
+                max_alignment);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Layout> Layout::parse(const arch::Architecture& architecture, std::vector<Elf64_Phdr> headers,
+                             uint64_t file_size) {
+  Layout layout;
+  layout.architecture_ = &architecture;
+  layout.headers_ = std::move(headers);
+  layout.segments_.reserve(4);
+  uint64_t needed_size = 0;
+  for (const Elf64_Phdr& header : layout.headers_) {
+    if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
+    const Segment segment = segment_of(header);
+    DLGRAFT_TRY(check_segment(segment));
+    if (!layout.segments_.empty() && segment.address < layout.end()) {
+      return bad_image("the segment at ", Hex{segment.address.value}, " overlaps or precedes the one before it");
+    }
+    if (segment.file_size != 0) needed_size = std::max(needed_size, segment.offset.value + segment.file_size);
+    layout.alignment_ = std::max(layout.alignment_, segment.alignment);
+    layout.segments_.push_back(segment);
+  }
+  if (layout.segments_.empty()) return bad_image("it has no loadable segment");
+  if (needed_size > file_size) {
+    return bad_image("it is truncated: ", file_size, " bytes, where at least ", needed_size, " are expected");
+  }
+  if (const uint64_t size = layout.end() - layout.start(); size > max_mapped_size) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
+  }
+  return layout;
+}
+
+std::optional<Segment> Layout::find(uint32_t type) const {
+  for (auto header = headers_.rbegin(); header != headers_.rend(); ++header) {
+    if (header->p_type == type) return segment_of(*header);
+  }
+  return std::nullopt;
+}
+
+const Segment* Layout::segment_holding(LinkAddress address, uint64_t size) const {
+  // From the back, so that an empty range on a border belongs to the segment that starts there.
+  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
+    if (segment->holds(address, size)) return &*segment;
+  }
+  return nullptr;
+}
+
+bool Layout::is_code(LinkAddress address) const {
+  const Segment* segment = segment_holding(address, 1);
+  return segment != nullptr && segment->is_executable();
+}
+
+}  // namespace dlgraft::elf

@@ -1,0 +1,183 @@
+#include "elf/symbols.h"
+
+#include <algorithm>
+
+namespace dlgraft::elf {
+namespace {
+
+constexpr uint16_t hidden_bit = 0x8000;
+constexpr uint16_t index_mask = 0x7fff;
+constexpr uint16_t oldest_version_index = 2;
+
+struct GnuHashHeader {
+  uint32_t bucket_count;
+  uint32_t first_hashed;
+  uint32_t filter_words;
+  uint32_t filter_shift;
+};
+
+}  // namespace
+
+// Picks among the symbols on a hash chain, several of which may have the name.
+class SymbolTable::Match {
+ public:
+  Match(const SymbolTable& table, const SymbolQuery& query) : table_(table), query_(query) {}
+
+  // True if no later symbol could be better.
+  bool offer(uint32_t index) {
+    const Symbol* symbol = table_.at(SymbolIndex{index});
+    if (symbol == nullptr || !is_offered(*symbol) || !table_.is_named(*symbol, query_.name)) return false;
+    if (query_.purpose == LookupPurpose::call && !is_defined(*symbol)) return false;
+    if (!has_right_version(*symbol)) return false;
+    best_ = symbol;
+    return true;
+  }
+
+  const Symbol* best() const { return best_; }
+
+ private:
+  bool has_right_version(const Symbol& symbol) {
+    if (table_.version_indexes_.empty()) return true;
+    const uint16_t index = table_.version_index_of(symbol);
+    const bool is_hidden = (index & hidden_bit) != 0;
+    if (query_.version != nullptr) {
+      const Version* version = table_.version_of(symbol);
+      return version ? version->name == query_.version->name : !is_hidden && !query_.version->is_exact;
+    }
+    const uint16_t last_taken = query_.purpose == LookupPurpose::by_name ? VER_NDX_GLOBAL : oldest_version_index;
+    if ((index & index_mask) <= last_taken) return true;
+    // Failing that, the default version will do, if there is just one.
+    if (!is_hidden) best_ = ++default_versions_ == 1 ? &symbol : nullptr;
+    return false;
+  }
+
+  const SymbolTable& table_;
+  const SymbolQuery& query_;
+  const Symbol* best_ = nullptr;
+  unsigned default_versions_ = 0;
+};
+
+Result<SymbolTable> SymbolTable::parse(const SymbolTableBytes& bytes) {
+  SymbolTable table;
+  table.symbols_ = bytes.symbols.as_array<Symbol>();
+  table.strings_ = bytes.strings;
+  table.version_indexes_ = bytes.version_indexes.as_array<uint16_t>();
+  if (!bytes.gnu_hash.empty()) {
+    DLGRAFT_TRY(table.parse_gnu_hash(bytes.gnu_hash));
+  } else if (!bytes.sysv_hash.empty()) {
+    DLGRAFT_TRY(table.parse_sysv_hash(bytes.sysv_hash));
+  }
+  if (!table.buckets_.empty()) table.bucket_count_inverse_ = ~uint64_t{0} / table.buckets_.size() + 1;
+  DLGRAFT_TRY_ASSIGN(table.versions_, parse_versions(bytes.version_definitions, bytes.version_needs, bytes.strings));
+  return table;
+}
+
+Result<void> SymbolTable::parse_gnu_hash(Bytes table) {
+  const GnuHashHeader header = table.read<GnuHashHeader>(0).value_or(GnuHashHeader{});
+  const uint64_t buckets_at = sizeof header + uint64_t{header.filter_words} * sizeof(uint64_t);
+  const auto filter = table.array<uint64_t>(sizeof header, header.filter_words);
+  const auto buckets = table.array<uint32_t>(buckets_at, header.bucket_count);
+  if (!filter || !buckets || !is_power_of_two(header.filter_words) || header.filter_shift >= 32) {
+    return bad_image("its GNU hash table is damaged");
+  }
+  is_gnu_ = true;
+  first_hashed_ = header.first_hashed;
+  if (buckets->empty()) return {};
+  buckets_ = *buckets;
+  gnu_chains_ = table.from(buckets_at + buckets->size_bytes()).as_array<uint32_t>();
+  // With no shift, a filter that is asked about a partial hash could wrongly say no.
+  filter_ = header.filter_shift == 0 ? &passes_all : filter->data();
+  filter_mask_ = header.filter_shift == 0 ? 0 : header.filter_words - 1;
+  filter_shift_ = header.filter_shift;
+  return {};
+}
+
+Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
+  const auto counts = table.array<uint32_t>(0, 2);
+  const auto words = counts ? table.array<uint32_t>(8, uint64_t{(*counts)[0]} + (*counts)[1]) : std::nullopt;
+  if (!words) return bad_image("its hash table is damaged");
+  buckets_ = words->first((*counts)[0]);
+  sysv_chains_ = words->subspan(buckets_.size());
+  if (!buckets_.empty()) filter_ = &passes_all;
+  return {};
+}
+
+// hash % bucket count, by two multiplications.
+uint32_t SymbolTable::bucket_of(uint32_t hash) const {
+  const auto fraction = static_cast<unsigned __int128>(bucket_count_inverse_ * hash);
+  return buckets_[static_cast<size_t>(fraction * buckets_.size() >> 64)];
+}
+
+const Symbol* SymbolTable::find_past_filter(const SymbolQuery& query) const {
+  Match match(*this, query);
+  if (is_gnu_) {
+    const uint32_t first = bucket_of(query.hash);
+    if (first == STN_UNDEF) return nullptr;
+    for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
+      const uint32_t entry = gnu_chains_[at];
+      if ((entry ^ query.hash) >> 1 == 0 && match.offer(static_cast<uint32_t>(at) + first_hashed_)) break;
+      if ((entry & 1) != 0) break;
+    }
+  } else {
+    // A chain longer than the table has looped.
+    size_t steps_left = sysv_chains_.size();
+    for (uint32_t index = bucket_of(sysv_hash(query.name)); index != STN_UNDEF; index = sysv_chains_[index]) {
+      if (index >= sysv_chains_.size() || steps_left-- == 0 || match.offer(index)) break;
+    }
+  }
+  return match.best();
+}
+
+bool SymbolTable::may_define_past_filter(uint32_t partial_hash) const {
+  if (!is_gnu_) return true;
+  for (const uint32_t hash : {partial_hash, partial_hash | 1}) {
+    const uint32_t first = bucket_of(hash);
+    if (first == STN_UNDEF) continue;
+    for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
+      if ((gnu_chains_[at] & ~1U) == partial_hash) return true;
+      if ((gnu_chains_[at] & 1) != 0) break;
+    }
+  }
+  return false;
+}
+
+std::optional<std::span<const uint32_t>> SymbolTable::partial_hashes() const {
+  if (!is_gnu_) return std::nullopt;
+  // Chains lie in the order of their buckets, so the last chain ends the table.
+  const auto last = std::find_if(buckets_.rbegin(), buckets_.rend(), [](uint32_t first) { return first != 0; });
+  if (last == buckets_.rend()) return gnu_chains_.first(0);
+  size_t end = *last - first_hashed_;
+  while (end < gnu_chains_.size() && (gnu_chains_[end] & 1) == 0) ++end;
+  return gnu_chains_.first(std::min(end + 1, gnu_chains_.size()));
+}
+
+std::span<const Symbol> SymbolTable::all() const {
+  const auto hashes = partial_hashes();
+  return symbols_.first(std::min(hashes ? first_hashed_ + hashes->size() : sysv_chains_.size(), symbols_.size()));
+}
+
+std::span<const Symbol> SymbolTable::imports() const {
+  return symbols_.first(std::min(is_gnu_ ? first_hashed_ : sysv_chains_.size(), symbols_.size()));
+}
+
+bool SymbolTable::is_named(const Symbol& symbol, std::string_view name) const {
+  if (!fits(symbol.st_name, name.size() + 1, strings_.size())) return false;
+  const std::byte* stored = strings_.data() + symbol.st_name;
+  return stored[name.size()] == std::byte{0} && std::memcmp(stored, name.data(), name.size()) == 0;
+}
+
+uint16_t SymbolTable::version_index_of(const Symbol& symbol) const {
+  const auto index = static_cast<uint32_t>(index_of(symbol));
+  return index < version_indexes_.size() ? version_indexes_[index] : VER_NDX_GLOBAL;
+}
+
+const Version* SymbolTable::version_of(const Symbol& symbol) const {
+  const size_t index = version_index_of(symbol) & index_mask;
+  return index < versions_.size() && !versions_[index].name.empty() ? &versions_[index] : nullptr;
+}
+
+bool SymbolTable::has_hidden_version(const Symbol& symbol) const {
+  return (version_index_of(symbol) & hidden_bit) != 0;
+}
+
+}  // namespace dlgraft::elf

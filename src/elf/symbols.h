@@ -1,0 +1,135 @@
+// The dynamic symbol table, and lookup in it by glibc's rules.
+//
+// ELF states no size for most of these tables, and a relocation may overwrite them. So each is taken to run to the end
+// of its segment, and every index is checked where it is used.
+#pragma once
+
+#include <elf.h>
+
+#include "elf/hash.h"
+#include "elf/versions.h"
+
+namespace dlgraft::elf {
+
+using Symbol = Elf64_Sym;
+enum class SymbolIndex : uint32_t { none = 0 };
+
+inline unsigned type_of(const Symbol& symbol) { return ELF64_ST_TYPE(symbol.st_info); }
+inline unsigned binding_of(const Symbol& symbol) { return ELF64_ST_BIND(symbol.st_info); }
+inline unsigned visibility_of(const Symbol& symbol) { return ELF64_ST_VISIBILITY(symbol.st_other); }
+inline bool is_defined(const Symbol& symbol) { return symbol.st_shndx != SHN_UNDEF; }
+
+// Whether other images can bind to it. An undefined symbol with a value passes: it is a program's canonical PLT entry.
+inline bool is_offered(const Symbol& symbol) {
+  constexpr unsigned types =
+      1U << STT_NOTYPE | 1U << STT_OBJECT | 1U << STT_FUNC | 1U << STT_COMMON | 1U << STT_TLS | 1U << STT_GNU_IFUNC;
+  constexpr unsigned bindings = 1U << STB_GLOBAL | 1U << STB_WEAK | 1U << STB_GNU_UNIQUE;
+  constexpr unsigned visibilities = 1U << STV_DEFAULT | 1U << STV_PROTECTED;
+  if ((types >> type_of(symbol) & bindings >> binding_of(symbol) & visibilities >> visibility_of(symbol) & 1) == 0) {
+    return false;
+  }
+  return symbol.st_value != 0 || symbol.st_shndx == SHN_ABS || (type_of(symbol) == STT_TLS && is_defined(symbol));
+}
+
+enum class LookupPurpose : uint8_t {
+  address,  // a relocation; without a version it gets the oldest, as the image predates versions
+  call,     // the same for a PLT slot, which must get the function itself and no canonical PLT entry
+  by_name,  // dlsym; without a version it gets the default one
+};
+
+struct SymbolQuery {
+  explicit SymbolQuery(std::string_view wanted, LookupPurpose why = LookupPurpose::by_name,
+                       const Version* wanted_version = nullptr)
+      : name(wanted), version(wanted_version), hash(gnu_hash(wanted)), purpose(why) {}
+
+  std::string_view name;
+  const Version* version;
+  uint32_t hash;
+  LookupPurpose purpose;
+};
+
+// Each runs to the end of its segment, apart from the strings; an absent one is empty.
+struct SymbolTableBytes {
+  Bytes symbols;
+  Bytes strings;
+  Bytes gnu_hash;
+  Bytes sysv_hash;
+  Bytes version_indexes;
+  Bytes version_definitions;
+  Bytes version_needs;
+};
+
+class SymbolTable {
+ public:
+  static Result<SymbolTable> parse(const SymbolTableBytes& bytes);
+
+  const Symbol* find(const SymbolQuery& query) const {
+    const uint64_t word = filter_word(query.hash);
+    if ((word >> (query.hash & 63) & word >> (query.hash >> filter_shift_ & 63) & 1) == 0) return nullptr;
+    return find_past_filter(query);
+  }
+
+  // The GNU table stores each defined symbol's hash but for the lowest bit. Such a partial hash lets a lookup rule
+  // tables out without reading, or faulting in, the name.
+  std::optional<uint32_t> partial_hash_of(SymbolIndex index) const {
+    const uint32_t position = static_cast<uint32_t>(index) - first_hashed_;
+    if (position >= gnu_chains_.size()) return std::nullopt;
+    return gnu_chains_[position] & ~1U;
+  }
+  bool may_define(uint32_t partial_hash) const {
+    const uint64_t word = filter_word(partial_hash);
+    if ((word >> (partial_hash & 63) & 3) == 0 || (word >> (partial_hash >> filter_shift_ & 63) & 1) == 0) return false;
+    return may_define_past_filter(partial_hash);
+  }
+  // Those of all hashed symbols, with any lowest bit. Nothing if lookups do not go by a GNU table.
+  std::optional<std::span<const uint32_t>> partial_hashes() const;
+
+  // Null if the index is out of range.
+  const Symbol* at(SymbolIndex index) const {
+    return static_cast<uint32_t>(index) < symbols_.size() ? &symbols_[static_cast<uint32_t>(index)] : nullptr;
+  }
+  SymbolIndex index_of(const Symbol& symbol) const { return static_cast<SymbolIndex>(&symbol - symbols_.data()); }
+  // As many as the hash table implies, the null symbol included.
+  std::span<const Symbol> all() const;
+  // A part of all() that holds every symbol which the image itself does not define, apart from canonical PLT entries.
+  std::span<const Symbol> imports() const;
+  // Empty if it is out of range. A terminator follows it.
+  std::string_view name_of(const Symbol& symbol) const { return strings_.c_string(symbol.st_name).value_or(""); }
+  bool is_named(const Symbol& symbol, std::string_view name) const;
+
+  // Null if it has none.
+  const Version* version_of(const Symbol& symbol) const;
+  // Whether it is name@VERSION rather than name@@VERSION.
+  bool has_hidden_version(const Symbol& symbol) const;
+  std::span<const Version> versions() const { return versions_; }
+
+ private:
+  class Match;
+
+  uint64_t filter_word(uint32_t hash) const { return filter_[hash >> 6 & filter_mask_]; }
+  uint32_t bucket_of(uint32_t hash) const;
+  uint16_t version_index_of(const Symbol& symbol) const;
+  Result<void> parse_gnu_hash(Bytes table);
+  Result<void> parse_sysv_hash(Bytes table);
+  const Symbol* find_past_filter(const SymbolQuery& query) const;
+  bool may_define_past_filter(uint32_t partial_hash) const;
+
+  static constexpr uint64_t rejects_all = 0;
+  static constexpr uint64_t passes_all = ~uint64_t{0};
+
+  const uint64_t* filter_ = &rejects_all;
+  uint32_t filter_mask_ = 0;
+  uint32_t filter_shift_ = 0;
+  uint32_t first_hashed_ = 0;
+  bool is_gnu_ = false;
+  uint64_t bucket_count_inverse_ = 0;
+  std::span<const uint32_t> buckets_;
+  std::span<const uint32_t> gnu_chains_;
+  std::span<const uint32_t> sysv_chains_;
+  std::span<const Symbol> symbols_;
+  Bytes strings_;
+  std::span<const uint16_t> version_indexes_;
+  std::vector<Version> versions_;
+};
+
+}  // namespace dlgraft::elf

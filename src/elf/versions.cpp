@@ -1,0 +1,90 @@
+#include "elf/versions.h"
+
+#include <elf.h>
+
+#include "elf/limits.h"
+
+namespace dlgraft::elf {
+namespace {
+
+constexpr uint16_t hidden_bit = 0x8000;
+
+// Links only lead forward, so a list ends; the count keeps lists that share entries from multiplying.
+class VersionReader {
+ public:
+  explicit VersionReader(Bytes strings) : strings_(strings) {}
+
+  // The highest index is not known until the end, so the lists are walked once to size the table and once to fill it.
+  template <typename Visit>
+  bool walk(Bytes definitions, Bytes needs, const Visit& visit) {
+    count_ = 0;
+    return walk_definitions(definitions, visit) && walk_needs(needs, visit);
+  }
+
+  std::optional<std::string_view> string(uint32_t offset) const { return strings_.c_string(offset); }
+
+ private:
+  template <typename Visit>
+  bool walk_definitions(Bytes list, const Visit& visit) {
+    for (uint64_t at = 0; !list.empty();) {
+      const auto entry = list.read<Elf64_Verdef>(at);
+      if (!entry || entry->vd_version != VER_DEF_CURRENT || ++count_ > max_versions) return false;
+      const auto name = list.read<Elf64_Verdaux>(at + entry->vd_aux);
+      if (!name) return false;
+      // The base entry names the file, not a version.
+      if ((entry->vd_flags & VER_FLG_BASE) == 0 && !visit(entry->vd_ndx, name->vda_name, {}, false)) return false;
+      if (entry->vd_next == 0) break;
+      at += entry->vd_next;
+    }
+    return true;
+  }
+
+  template <typename Visit>
+  bool walk_needs(Bytes list, const Visit& visit) {
+    for (uint64_t at = 0; !list.empty();) {
+      const auto need = list.read<Elf64_Verneed>(at);
+      if (!need || need->vn_version != VER_NEED_CURRENT) return false;
+      const auto file = string(need->vn_file);
+      if (!file || file->empty()) return false;
+      for (uint64_t entry_at = at + need->vn_aux;;) {
+        const auto entry = list.read<Elf64_Vernaux>(entry_at);
+        if (!entry || ++count_ > max_versions) return false;
+        if (!visit(entry->vna_other, entry->vna_name, *file, (entry->vna_flags & VER_FLG_WEAK) != 0)) return false;
+        if (entry->vna_next == 0) break;
+        entry_at += entry->vna_next;
+      }
+      if (need->vn_next == 0) break;
+      at += need->vn_next;
+    }
+    return true;
+  }
+
+  Bytes strings_;
+  uint32_t count_ = 0;
+};
+
+}  // namespace
+
+Result<std::vector<Version>> parse_versions(Bytes definitions, Bytes needs, Bytes strings) {
+  VersionReader reader(strings);
+  std::vector<Version> versions;
+  size_t size = 0;
+  const auto measure = [&](uint16_t index, uint32_t, std::string_view, bool) {
+    size = std::max<size_t>(size, (index & ~hidden_bit) + 1);
+    return true;
+  };
+  const auto store = [&](uint16_t index, uint32_t name_offset, std::string_view file, bool is_weak) {
+    const auto name = reader.string(name_offset);
+    const size_t place = index & (hidden_bit - 1);
+    if (!name || place >= versions.size()) return false;
+    if (place > VER_NDX_GLOBAL) versions[place] = {*name, file, is_weak, (index & hidden_bit) != 0};
+    return true;
+  };
+  if (reader.walk(definitions, needs, measure)) {
+    versions.resize(size);
+    if (reader.walk(definitions, needs, store)) return versions;
+  }
+  return bad_image("its symbol version tables are damaged");
+}
+
+}  // namespace dlgraft::elf

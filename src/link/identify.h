@@ -1,0 +1,24 @@
+// Tells what a file is by its content, and reads an ELF image's headers.
+#pragma once
+
+#include "elf/layout.h"
+#include "link/source.h"
+
+namespace dlgraft::link {
+
+enum class Format : uint8_t { elf, pe };
+
+// By its first bytes alone. For anything else, the error says what the file is instead.
+Result<Format> identify(const Source& source);
+
+// Fails for an ELF file that no architecture here can link. With `wanted`, it must be for that one.
+Result<const arch::Architecture*> elf_architecture(const Source& source, const arch::Architecture* wanted);
+
+enum class Programs : bool { refused, allowed };
+Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architecture* wanted,
+                                    Programs programs = Programs::refused);
+
+// Lays the segments out in zeroed memory, where `memory` stands for layout.start().
+Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory);
+
+}  // namespace dlgraft::link

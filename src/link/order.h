@@ -1,0 +1,51 @@
+// The two orders of a dependency graph, both as glibc has them. Neither recurses, and both allow cycles.
+// `edges(node)` gives a node's dependencies as a random-access range of Node pointers.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "base/pointer_set.h"
+
+namespace dlgraft::link {
+
+// The order in which symbols are sought: the root, then breadth first.
+template <typename Node, typename Edges>
+std::vector<Node*> lookup_order(Node& root, const Edges& edges) {
+  std::vector<Node*> order{&root};
+  PointerSet seen;
+  seen.insert(&root);
+  for (size_t next = 0; next < order.size(); ++next) {
+    for (Node* dependency : edges(*order[next])) {
+      if (seen.insert(dependency)) order.push_back(dependency);
+    }
+  }
+  return order;
+}
+
+// The order of initialisers: dependencies first, and the root last even on a cycle. `nodes` is in lookup order.
+template <typename Node, typename Edges>
+std::vector<Node*> initialization_order(std::span<Node* const> nodes, const Edges& edges) {
+  std::vector<Node*> order;
+  order.reserve(nodes.size());
+  PointerSet seen;
+  std::vector<std::pair<Node*, size_t>> stack;
+  for (auto start = nodes.rbegin(); start != nodes.rend(); ++start) {
+    if (seen.insert(*start)) stack.emplace_back(*start, 0);
+    while (!stack.empty()) {
+      auto& [node, next_edge] = stack.back();
+      const auto& dependencies = edges(*node);
+      if (next_edge == dependencies.size()) {
+        if (node != nodes.front()) order.push_back(node);
+        stack.pop_back();
+      } else if (Node* dependency = dependencies[next_edge++]; seen.insert(dependency)) {
+        stack.emplace_back(dependency, 0);
+      }
+    }
+  }
+  order.push_back(nodes.front());
+  return order;
+}
+
+}  // namespace dlgraft::link

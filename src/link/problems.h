@@ -1,0 +1,35 @@
+// Why a group of images cannot be linked, in words. The library's errors and the command's reports share them.
+#pragma once
+
+#include "link/scope.h"
+#include "link/search.h"
+
+namespace dlgraft::link {
+
+struct Import {
+  const Object* importer;
+  const elf::Symbol* symbol;
+};
+
+// What may hold the cause of a missing symbol.
+struct Surroundings {
+  Objects scope = {};   // where it was sought
+  Objects loaded = {};  // everything in the process, in the scope or not
+  // For a library that a search found: the further files of that name which the search would have reached next.
+  FunctionRef<std::vector<std::string>(const Object&)> later_copies;
+};
+
+// The name itself if it is not mangled.
+std::string demangle(std::string_view name);
+
+// `cause` is the error for the dependency itself.
+[[gnu::cold]] Error dependency_error(Error cause, const Requester& requester);
+[[gnu::cold]] Error missing_symbols(std::span<const Import> imports, const Surroundings& surroundings);
+[[gnu::cold]] Error denied_imports(std::span<const Import> imports);
+// For a lookup by name in `scope`, whose first object is the library that was asked.
+[[gnu::cold]] Error symbol_not_found(const elf::SymbolQuery& query, Objects scope);
+
+// Fails if `provider`, the dependency that `needed` names, has versions but not this one.
+Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider);
+
+}  // namespace dlgraft::link

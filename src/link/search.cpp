@@ -1,0 +1,234 @@
+#include "link/search.h"
+
+#include <cerrno>
+
+#include "arch/native.h"
+#include "link/identify.h"
+#include "os/error.h"
+#include "os/process.h"
+
+namespace dlgraft::link {
+namespace {
+
+constexpr std::string_view cache_path = "/etc/ld.so.cache";
+constexpr std::string_view hwcaps_parent = "glibc-hwcaps";
+
+bool is_path(std::string_view name) { return name.find('/') != std::string_view::npos; }
+
+// Removes NAME or {NAME} from the start of `text`.
+bool take_token(std::string_view& text, std::string_view token) {
+  const bool is_braced = text.starts_with('{');
+  if (!text.substr(is_braced).starts_with(token)) return false;
+  const std::string_view rest = text.substr(is_braced + token.size());
+  const char next = rest.empty() ? '\0' : rest[0];
+  const bool continues = next == '_' || (next >= '0' && next <= '9') || ((next | 0x20) >= 'a' && (next | 0x20) <= 'z');
+  if (is_braced ? next != '}' : continues) return false;
+  text = rest.substr(is_braced);
+  return true;
+}
+
+const Requester* program_above(const Requester* requester) {
+  while (requester != nullptr && !requester->is_program) requester = requester->parent.get();
+  return requester;
+}
+
+}  // namespace
+
+Requester Requester::of(std::string name, std::string origin, const elf::Dynamic& dynamic,
+                        std::shared_ptr<const Requester> parent) {
+  const uint32_t depth = parent ? parent->depth + 1 : 0;
+  return {.name = std::move(name),
+          .origin = std::move(origin),
+          .rpath = std::string(dynamic.rpath),
+          .runpath = std::optional<std::string>(dynamic.runpath),
+          .skips_default_folders = (dynamic.flags_1 & DF_1_NODEFLIB) != 0,
+          .parent = std::move(parent),
+          .depth = depth};
+}
+
+bool Requester::has_search_paths() const {
+  if (runpath) return true;
+  for (const Requester* above = this; above != nullptr && !above->is_program; above = above->parent.get()) {
+    if (!above->rpath.empty()) return true;
+  }
+  return false;
+}
+
+std::string_view describe(SearchRule rule) {
+  switch (rule) {
+    case SearchRule::path:
+      return "path";
+    case SearchRule::option:
+      return "search path";
+    case SearchRule::rpath:
+      return "RPATH";
+    case SearchRule::library_path:
+      return "LD_LIBRARY_PATH";
+    case SearchRule::runpath:
+      return "RUNPATH";
+    case SearchRule::cache:
+      return "ld.so.cache";
+    case SearchRule::default_folder:
+      break;
+  }
+  return "default folder";
+}
+
+SearchSettings SearchSettings::of_process(std::span<const std::string> option_folders) {
+  return {.architecture = &arch::native(),
+          .option_folders = option_folders,
+          .library_path = os::environment_variable("LD_LIBRARY_PATH"),
+          .hwcaps = arch::hwcaps_folders(),
+          .platform = os::platform_name(),
+          .is_privileged = os::is_privileged()};
+}
+
+// Nothing if a token in it has no value here.
+std::optional<std::string> Search::expand(std::string_view path, const Requester* owner) const {
+  std::string expanded(path.starts_with('/') ? settings_.sysroot : "");
+  for (size_t dollar = 0; (dollar = path.find('$')) != std::string_view::npos;) {
+    expanded += path.substr(0, dollar);
+    path.remove_prefix(dollar + 1);
+    if (take_token(path, "ORIGIN")) {
+      // Whoever starts a set-uid program can choose its folder, by a hard link.
+      if (owner == nullptr || owner->origin.empty() || (settings_.is_privileged && owner->is_program)) return {};
+      expanded += owner->origin;
+    } else if (take_token(path, "LIB")) {
+      append(expanded, "lib/", settings_.architecture->multiarch);
+    } else if (take_token(path, "PLATFORM")) {
+      if (settings_.platform.empty()) return {};
+      expanded += settings_.platform;
+    } else {
+      expanded += '$';
+    }
+  }
+  expanded += path;
+  return expanded;
+}
+
+bool Search::visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const {
+  while (!list.empty()) {
+    // To glibc an empty entry is the current folder; it is nearly always an accident of a shell script.
+    const std::string_view entry = take_field(list, rule == SearchRule::library_path ? ":;" : ":");
+    const auto folder = entry.empty() ? std::nullopt : expand(entry, owner);
+    if (folder && (!settings_.is_privileged || folder->starts_with('/')) && visit(*folder, rule)) return true;
+  }
+  return false;
+}
+
+bool Search::for_each_folder(const Requester* requester, Visit visit) {
+  for (const std::string& folder : settings_.option_folders) {
+    if (visit(folder, SearchRule::option)) return true;
+  }
+  const bool has_runpath = requester != nullptr && requester->runpath;
+  for (const Requester* owner = requester; owner != nullptr && !has_runpath; owner = owner->parent.get()) {
+    if (visit_list(owner->rpath, SearchRule::rpath, owner, visit)) return true;
+  }
+  if (visit_list(settings_.library_path, SearchRule::library_path, program_above(requester), visit)) return true;
+  if (has_runpath && visit_list(*requester->runpath, SearchRule::runpath, requester, visit)) return true;
+  if (requester != nullptr && requester->skips_default_folders) return false;
+  if (visit({}, SearchRule::cache)) return true;
+  return visit_list("/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib", SearchRule::default_folder, nullptr, visit);
+}
+
+bool Search::has_hwcaps_folder(const std::string& folder) {
+  if (settings_.hwcaps.empty()) return false;
+  for (const auto& [seen, exists] : hwcaps_folders_seen_) {
+    if (seen == folder) return exists;
+  }
+  return hwcaps_folders_seen_.emplace_back(folder, os::file_info(join_path(folder, hwcaps_parent).c_str())).second;
+}
+
+std::string Search::cached_path(std::string_view name) {
+  if (!cache_) {
+    int error_number = 0;
+    if (const os::File file = os::File::try_open(concat(settings_.sysroot, cache_path).c_str(), error_number)) {
+      const auto info = file.info();
+      auto mapping = os::Mapping::of_file(file, {}, info ? info->size : 0, os::read_only);
+      if (mapping) cache_file_ = std::move(*mapping);
+    }
+    cache_.emplace(cache_file_.bytes());
+  }
+  const std::string_view path = cache_->find(name, *settings_.architecture, settings_.hwcaps);
+  return path.empty() ? std::string() : concat(settings_.sysroot, path);
+}
+
+bool Search::for_each_candidate(std::string_view name, const Requester* requester, Visit visit) {
+  if (is_path(name)) {
+    const auto path = expand(name, requester);
+    return path && visit(*path, SearchRule::path);
+  }
+  return for_each_folder(requester, [&](const std::string& folder, SearchRule rule) {
+    if (rule == SearchRule::cache) {
+      const std::string path = cached_path(name);
+      return !path.empty() && visit(path, rule);
+    }
+    if (has_hwcaps_folder(folder)) {
+      for (const std::string_view level : settings_.hwcaps) {
+        if (visit(join_path(folder, concat(hwcaps_parent, "/", level, "/", name)), rule)) return true;
+      }
+    }
+    return visit(join_path(folder, name), rule);
+  });
+}
+
+Result<Found> Search::find(std::string_view name, const Requester* requester) {
+  if (is_path(name) || name.starts_with('$')) {
+    const std::string path = expand(name, requester).value_or(std::string(name));
+    DLGRAFT_TRY_ASSIGN(Source source, about(path, Source::open(path)));
+    return Found{std::move(source), SearchRule::path};
+  }
+  std::optional<Found> found;
+  std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
+  for_each_candidate(name, requester, [&](const std::string& path, SearchRule rule) {
+    int error_number = 0;
+    os::File file = os::File::try_open(path.c_str(), error_number);
+    if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return false;
+    auto source = file ? Source::from_file(std::move(file), path) : os::system_error(error_number, "cannot open");
+    std::optional<Error> error;
+    if (!source) {
+      error = source.take_error();
+      // A folder that may not be entered says nothing about this library.
+      if (error_number == EACCES && !os::file_info(path.c_str())) return false;
+    } else if (source->head().as_text().starts_with(ELFMAG)) {
+      auto architecture = elf_architecture(*source, settings_.architecture);
+      if (!architecture) error = architecture.take_error();
+    }
+    if (!error) {
+      found.emplace(Found{std::move(*source), rule});
+      return true;
+    }
+    const bool goes_on = error->code == DLGRAFT_ERROR_WRONG_ARCHITECTURE || error_number == EACCES;
+    if (!failure || !goes_on) failure = std::move(*error).about(path);
+    return !goes_on;
+  });
+  if (found) return std::move(*found);
+  return failure ? std::move(*failure) : not_found(name, requester);
+}
+
+Error Search::not_found(std::string_view name, const Requester* requester) {
+  Error error = fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name}, ": no such file; it was sought in");
+  std::optional<SearchRule> last_rule;
+  std::string remarks;
+  for_each_folder(requester, [&](const std::string& folder, SearchRule rule) {
+    if (rule == SearchRule::cache) {
+      append(error.message, "\n    ", Untrusted{settings_.sysroot}, cache_path);
+    } else {
+      append(error.message, rule == last_rule ? ", " : concat("\n    ", describe(rule), ": "), Untrusted{folder});
+      const std::string path = join_path(folder, name);
+      if (const auto target = os::link_target(path.c_str())) {
+        append(remarks, "\n  ", Untrusted{path}, " is a dangling symbolic link to ", Untrusted{*target});
+      }
+    }
+    last_rule = rule;
+    return false;
+  });
+  if (!settings_.is_privileged && !name.empty() && os::file_info(std::string(name).c_str())) {
+    append(remarks, "\n  The current folder has it, but is not searched unasked: write ./", Untrusted{name});
+  }
+  error.message += remarks;
+  error.system_error = ENOENT;
+  return error;
+}
+
+}  // namespace dlgraft::link

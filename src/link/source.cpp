@@ -1,0 +1,59 @@
+#include "link/source.h"
+
+namespace dlgraft::link {
+
+Error truncated(uint64_t size, uint64_t expected) {
+  return bad_image("it is truncated: ", size, " bytes, where at least ", expected, " are expected");
+}
+
+Result<Source> Source::open(std::string path) {
+  auto file = os::File::open(path.c_str());
+  if (file) return from_file(std::move(*file), std::move(path));
+  if (file.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) {
+    if (const auto target = os::link_target(path.c_str())) {
+      return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, "it is a dangling symbolic link: ", Untrusted{*target},
+                  " does not exist");
+    }
+  }
+  return file.take_error();
+}
+
+Result<Source> Source::from_file(os::File file, std::string name, FileOffset start, uint64_t size) {
+  Source source;
+  DLGRAFT_TRY_ASSIGN(source.info_, file.info());
+  const os::FileInfo& info = source.info_;
+  if (info.kind == os::FileKind::directory) return bad_image("it is a folder (a directory), not a library");
+  if (info.kind != os::FileKind::regular) return bad_image("it is a device, a pipe or a socket, not a regular file");
+  if (!fits(start.value, size, info.size)) return truncated(info.size, std::max(start.value + size, size));
+  source.name_ = std::move(name);
+  source.file_ = std::move(file);
+  source.start_ = start;
+  source.size_ = size != 0 ? size : info.size - start.value;
+  const auto head = std::span(source.head_).first(source.head().size());
+  DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, head));
+  if (count < head.size()) source.size_ = count;
+  return source;
+}
+
+Source Source::from_memory(Bytes bytes, std::string name) {
+  Source source;
+  source.name_ = std::move(name);
+  source.memory_ = bytes;
+  source.size_ = bytes.size();
+  return source;
+}
+
+Result<void> Source::read(FileOffset offset, std::span<std::byte> buffer) const {
+  if (buffer.empty()) return {};
+  const uint64_t end = std::max(offset.value, offset.value + buffer.size());
+  if (!fits(offset.value, buffer.size(), size_)) return truncated(size_, end);
+  if (const auto at_hand = head().slice(offset.value, buffer.size())) {
+    std::memcpy(buffer.data(), at_hand->data(), buffer.size());
+    return {};
+  }
+  DLGRAFT_TRY_ASSIGN(const size_t count, file_.read_at(start_ + offset.value, buffer));
+  if (count < buffer.size()) return truncated(offset.value + count, end);
+  return {};
+}
+
+}  // namespace dlgraft::link

@@ -1,0 +1,56 @@
+// Where an image's bytes come from: a file, a part of one, or the caller's memory.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "base/bytes.h"
+#include "os/file.h"
+
+namespace dlgraft::link {
+
+// A file, with the offset of the image in it, is one library however it is spelled.
+struct FileKey {
+  os::FileId file;
+  FileOffset offset;
+  friend bool operator==(const FileKey&, const FileKey&) = default;
+};
+
+class Source {
+ public:
+  // Errors give the cause; the caller names the file.
+  static Result<Source> open(std::string path);
+  // A size of zero runs to the end of the file.
+  static Result<Source> from_file(os::File file, std::string name, FileOffset start = {}, uint64_t size = 0);
+  // The bytes are borrowed.
+  static Source from_memory(Bytes bytes, std::string name);
+
+  // The path, or the name that was given in its place.
+  const std::string& name() const { return name_; }
+  uint64_t size() const { return size_; }
+  // The first bytes, which usually hold all the headers.
+  Bytes head() const { return file_ ? Bytes(head_.data(), std::min<uint64_t>(size_, head_.size())) : memory_; }
+  // Fails, saying that the image is truncated, unless it has all of these bytes.
+  Result<void> read(FileOffset offset, std::span<std::byte> buffer) const;
+
+  // Null for memory.
+  const os::File* file() const { return file_ ? &file_ : nullptr; }
+  const os::FileInfo& file_info() const { return info_; }
+  FileOffset start_in_file() const { return start_; }
+  std::optional<FileKey> key() const { return file_ ? std::optional(FileKey{info_.id, start_}) : std::nullopt; }
+
+ private:
+  Source() = default;
+
+  std::string name_;
+  os::File file_;
+  os::FileInfo info_;
+  FileOffset start_;
+  uint64_t size_ = 0;
+  Bytes memory_;
+  std::array<std::byte, 1024> head_;
+};
+
+[[gnu::cold]] Error truncated(uint64_t size, uint64_t expected);
+
+}  // namespace dlgraft::link
