@@ -12,6 +12,7 @@ include src/build/library.mk
 include $(wildcard src/*/build.mk)
 include src/build/install.mk
 include src/build/tests.mk
+include src/build/fixtures.mk
 include src/build/windows.mk
 include $(wildcard fixtures/*/build.mk tests/*/build.mk bench/build.mk bench/*/build.mk docs/*/build.mk)
 include src/build/lint.mk
