@@ -7,7 +7,7 @@ shift 3
 
 undefined=$(for argument; do
   case $argument in *.obj) llvm-nm --undefined-only --just-symbol-name "$argument" ;; esac
-done | sed 's/^__imp_//' | sort -u)
+done | sed 's/^__imp_//; /^__ImageBase$/d' | sort -u)
 
 import_library() {
   { printf 'LIBRARY %s.dll\nEXPORTS\n' "$1" && echo "$undefined" | sed -n "/$2/p"; } >"$work/$1.def"
