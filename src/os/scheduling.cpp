@@ -9,6 +9,7 @@
 
 #include "os/descriptor.h"
 #include "os/error_check.h"
+#include "os/thread_facts.h"
 
 namespace dlgraft::os {
 
@@ -27,7 +28,6 @@ Result<void> start_detached_thread(void* (*routine)(void*), void* argument, size
 }
 
 void end_this_thread() { pthread_exit(nullptr); }
-uint32_t this_thread_kernel_id() { return static_cast<uint32_t>(gettid()); }
 void yield_processor() { sched_yield(); }
 
 std::vector<uint32_t> allowed_processors(uint32_t thread) {
@@ -52,7 +52,7 @@ uint32_t current_processor() { return static_cast<uint32_t>(sched_getcpu()); }
 
 std::vector<uint32_t> threads_of_this_process() {
   const auto names = list_directory("/proc/self/task");
-  if (!names) return {this_thread_kernel_id()};
+  if (!names) return {kernel_thread_id()};
   std::vector<uint32_t> threads;
   for (const std::string& name : *names) threads.push_back(static_cast<uint32_t>(std::atoi(name.c_str())));
   return threads;

@@ -14,7 +14,6 @@ namespace dlgraft::os {
 // Nobody joins it. Its stack is no smaller than `stack_size`, nor than the host's default.
 Result<void> start_detached_thread(void* (*routine)(void*), void* argument, size_t stack_size);
 [[noreturn]] void end_this_thread();
-uint32_t this_thread_kernel_id();
 void yield_processor();
 
 // The processors that a thread may run on, in rising order.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <optional>
 
 #include "arch/windows_abi.h"
@@ -73,8 +74,14 @@ struct Failure {
   requires std::is_scalar_v<T>
   operator T() const { return T(); }
   template <typename T>
-  operator std::optional<T>() const {
+  operator std::optional<T>() && {
     return std::nullopt;
+  }
+  // An optional number would take the conversion to zero as well, which is ambiguous on purpose: use this.
+  std::nullopt_t nothing() const { return std::nullopt; }
+  template <typename T>
+  operator std::shared_ptr<T>() const {
+    return nullptr;
   }
 };
 

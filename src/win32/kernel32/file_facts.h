@@ -1,6 +1,7 @@
 // A file's attributes, times and size as Windows states them, and searches of a folder.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>

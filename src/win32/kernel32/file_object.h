@@ -63,7 +63,7 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   bool lock(ByteRange range, bool exclusive, bool wait);
   bool unlock(ByteRange range);
 
-  void set_delete_on_close(bool wanted);
+  bool set_delete_on_close(bool wanted);
   // The host's path to it, as it is now.
   std::optional<std::string> current_path() const;
 

@@ -3,13 +3,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
+#include "base/function_ref.h"
 #include "base/lifetime.h"
 #include "win32/types.h"
 
 namespace dlgraft::win32 {
 
-enum class ObjectKind : uint8_t { file, search, file_mapping, event, mutex, semaphore, thread, process, random };
+enum class ObjectKind : uint8_t { file, search, file_mapping, event, mutex, semaphore, timer, thread, process, random };
 
 class Waitable;
 
@@ -43,5 +45,10 @@ template <typename Object>
 std::shared_ptr<Object> object_of(HANDLE handle) {
   return std::static_pointer_cast<Object>(object_of(handle, Object::static_kind));
 }
+
+// A handle to the object called `name`, which `make` creates unless it exists: the last error says which. An empty
+// name is no name. `make` may fail, by setting the last error and returning null.
+HANDLE create_named(std::string_view name, ObjectKind kind, FunctionRef<std::shared_ptr<KernelObject>()> make);
+HANDLE open_named(std::string_view name, ObjectKind kind);
 
 }  // namespace dlgraft::win32

@@ -1,0 +1,351 @@
+#include "win32/kernel32/file_facts.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "os/descriptor.h"
+#include "win32/kernel32/file_object.h"
+#include "win32/kernel32/paths.h"
+#include "win32/kernel32/text_arguments.h"
+
+namespace dlgraft::win32 {
+namespace {
+
+constexpr DWORD INVALID_FILE_ATTRIBUTES = 0xffffffff;
+
+DWORD high_half(uint64_t value) { return static_cast<DWORD>(value >> 32); }
+
+bool set_read_only_on_host(const std::string& path, bool read_only) {
+  const auto details = os::details_of(path.c_str());
+  if (!details) {
+    set_path_error(details.error().system_error, path);
+    return false;
+  }
+  // On a folder the attribute forbids nothing.
+  if (details->kind == os::FileKind::directory || read_only == ((details->permissions & 0222) == 0)) return true;
+  return succeeded(
+      os::set_permissions(path.c_str(), read_only ? details->permissions & ~0222U : details->permissions | 0200));
+}
+
+std::optional<os::FileDetails> details_of_handle(HANDLE handle) {
+  const auto file = object_of<FileObject>(handle);
+  if (!file) return std::nullopt;
+  const auto details = os::details_of(file->file());
+  if (!details) return failure(details.error());
+  return *details;
+}
+
+// Zero and the negative values leave a time as it is.
+bool set_times(const FileObject& file, int64_t accessed, int64_t modified) {
+  const auto wanted = [](int64_t ticks) {
+    return ticks > 0 ? std::optional(timestamp_of(FILETIME::of(ticks))) : std::nullopt;
+  };
+  return succeeded(
+      os::set_file_times(os::path_through_descriptor(file.file()).c_str(), wanted(accessed), wanted(modified)));
+}
+
+template <typename Char>
+DWORD get_attributes(const Char* path) {
+  const auto details = details_at(narrow(path));
+  return details ? facts_from(*details).attributes : INVALID_FILE_ATTRIBUTES;
+}
+
+template <typename Char>
+BOOL get_facts(const Char* path, int level, FileFacts* facts) {
+  if (level != 0) return failure(ERROR_INVALID_PARAMETER);
+  const auto details = details_at(narrow(path));
+  if (details) *facts = facts_from(*details);
+  return details.has_value();
+}
+
+template <typename Char>
+BOOL set_attributes(const Char* path, DWORD attributes) {
+  return set_read_only(narrow(path), (attributes & FILE_ATTRIBUTE_READONLY) != 0);
+}
+
+template <typename Char>
+DWORD get_final_path(HANDLE handle, Char* buffer, DWORD capacity, DWORD flags) {
+  constexpr DWORD VOLUME_NAME_DOS = 0, VOLUME_NAME_NONE = 4, FILE_NAME_OPENED = 8;
+  const auto file = object_of<FileObject>(handle);
+  const auto path = file ? file->current_path() : std::nullopt;
+  if (!path) return 0;
+  const DWORD volume = flags & ~FILE_NAME_OPENED;
+  if (volume != VOLUME_NAME_DOS && volume != VOLUME_NAME_NONE) return failure(ERROR_PATH_NOT_FOUND);
+  const std::string full = windows_path(*path);
+  return copy_or_measure(volume == VOLUME_NAME_DOS ? R"(\\?\)" + full : full.substr(2), buffer, capacity);
+}
+
+template <typename Char>
+struct FindData {
+  FileFacts facts;
+  DWORD reserved[2];
+  Char name[MAX_PATH];
+  Char short_name[14];
+};
+
+template <typename Char>
+BOOL report_next(FolderSearch& search, FindData<Char>* data) {
+  const auto found = search.next();
+  if (!found) return FALSE;
+  *data = {found->facts, {}, {}, {}};
+  copy_or_measure(to_utf8(found->name), data->name, MAX_PATH);
+  return TRUE;
+}
+
+template <typename Char>
+HANDLE find_first(const Char* pattern, FindData<Char>* data) {
+  auto search = FolderSearch::start(narrow(pattern));
+  return search && report_next(*search, data) ? open_handle(std::move(search)) : invalid_handle();
+}
+
+// The wish to see only folders is advice, which NTFS ignores too.
+template <typename Char>
+HANDLE find_first_ex(const Char* pattern, DWORD level, FindData<Char>* data, DWORD operation, const void* filter) {
+  if (level > 1 || operation > 1 || filter != nullptr) return failure(ERROR_INVALID_PARAMETER, invalid_handle());
+  return find_first(pattern, data);
+}
+
+template <typename Char>
+BOOL find_next(HANDLE handle, FindData<Char>* data) {
+  const auto search = object_of<FolderSearch>(handle);
+  return search && report_next(*search, data);
+}
+
+struct InformationByHandle {
+  DWORD attributes;
+  FILETIME created, accessed, modified;
+  DWORD volume, size_high, size_low, link_count, index_high, index_low;
+};
+
+// The classes of GetFileInformationByHandleEx and SetFileInformationByHandle, and their structures.
+enum class InformationClass : uint32_t {
+  basic = 0,
+  standard = 1,
+  name = 2,
+  rename = 3,
+  disposition = 4,
+  allocation = 5,
+  end_of_file = 6,
+  attribute_tag = 9,
+  id = 18,
+  disposition_ex = 21,
+  rename_ex = 22,
+};
+
+struct BasicInformation {
+  int64_t created, accessed, modified, changed;
+  DWORD attributes;
+};
+
+struct StandardInformation {
+  uint64_t allocated_size, size;
+  DWORD link_count;
+  BOOLEAN delete_pending, is_folder;
+};
+
+struct RenameInformation {
+  BYTE flags;  // the lowest bit allows replacing
+  HANDLE folder;
+  DWORD name_bytes;
+  WCHAR name[1];
+};
+
+template <typename Information>
+BOOL give(const Information& information, void* buffer, DWORD size) {
+  if (size < sizeof information) return failure(ERROR_BAD_LENGTH);
+  std::memcpy(buffer, &information, sizeof information);
+  return TRUE;
+}
+
+BOOL give_name(const FileObject& file, std::byte* buffer, DWORD size) {
+  const auto path = file.current_path();
+  if (!path) return FALSE;
+  const std::u16string name = to_utf16(windows_path(*path).substr(2));
+  const auto name_bytes = static_cast<DWORD>(name.size() * sizeof(WCHAR));
+  if (!give(name_bytes, buffer, size)) return FALSE;
+  const size_t room = size - sizeof name_bytes;
+  std::memcpy(buffer + sizeof name_bytes, name.data(), std::min<size_t>(name_bytes, room));
+  return name_bytes <= room ? TRUE : failure(ERROR_MORE_DATA, FALSE);
+}
+
+}  // namespace
+
+FileFacts facts_from(const os::FileDetails& details) {
+  const bool is_folder = details.kind == os::FileKind::directory;
+  const uint64_t size = is_folder ? 0 : details.size;
+  const DWORD of_file = FILE_ATTRIBUTE_ARCHIVE | ((details.permissions & 0222) == 0 ? FILE_ATTRIBUTE_READONLY : 0);
+  return {is_folder ? FILE_ATTRIBUTE_DIRECTORY : of_file,
+          file_time_of(details.created),
+          file_time_of(details.accessed),
+          file_time_of(details.modified),
+          high_half(size),
+          static_cast<DWORD>(size)};
+}
+
+std::optional<os::FileDetails> details_at(std::string_view path) {
+  const auto on_host = host_path(path);
+  if (!on_host) return std::nullopt;
+  const auto details = os::details_of(on_host->c_str());
+  if (details) return *details;
+  set_path_error(details.error().system_error, *on_host);
+  return std::nullopt;
+}
+
+bool set_read_only(std::string_view path, bool read_only) {
+  const auto on_host = host_path(path);
+  return on_host && set_read_only_on_host(*on_host, read_only);
+}
+
+std::shared_ptr<FolderSearch> FolderSearch::start(std::string_view pattern) {
+  if (pattern.empty()) return failure(ERROR_PATH_NOT_FOUND);
+  const std::string full = full_path(pattern);
+  const size_t name_start = full.rfind('\\') + 1;
+  const auto folder = host_path(full.substr(0, name_start));
+  if (!folder) return nullptr;
+  auto names = os::list_directory(folder->c_str());
+  if (!names) {
+    const ErrorCode error = error_from_errno(names.error().system_error);
+    return failure(error == ERROR_FILE_NOT_FOUND ? ERROR_PATH_NOT_FOUND : error);
+  }
+  if (*folder != "/") names->insert(names->begin(), {".", ".."});
+
+  // A final dot, which the full path has lost, asks for names without an extension.
+  const std::u16string wanted = to_utf16(full.substr(name_start)) + (pattern.ends_with("*.") ? u"." : u"");
+  auto search = std::make_shared<FolderSearch>();
+  for (const std::string& name : *names) {
+    std::u16string wide = to_utf16(name);
+    if (!matches_wildcards(wanted, wide)) continue;
+    if (const auto details = os::details_of(concat(*folder, name).c_str())) {
+      search->found_.push_back({facts_from(*details), std::move(wide)});
+    }
+  }
+  if (search->found_.empty()) return failure(ERROR_FILE_NOT_FOUND);
+  // In NTFS's order.
+  const auto is_dots = [](const FoundFile& file) { return file.name == u"." || file.name == u".."; };
+  std::sort(std::find_if_not(search->found_.begin(), search->found_.end(), is_dots), search->found_.end(),
+            [](const FoundFile& a, const FoundFile& b) { return compare_ignoring_case(a.name, b.name) < 0; });
+  return search;
+}
+
+std::optional<FoundFile> FolderSearch::next() {
+  const size_t index = taken_++;
+  if (index >= found_.size()) return failure(ERROR_NO_MORE_FILES);
+  return found_[index];
+}
+
+WIN32_EXPORT_A_AND_W(kernel32, GetFileAttributes, get_attributes);
+WIN32_EXPORT_A_AND_W(kernel32, GetFileAttributesEx, get_facts);
+WIN32_EXPORT_A_AND_W(kernel32, SetFileAttributes, set_attributes);
+WIN32_EXPORT_A_AND_W(kernel32, GetFinalPathNameByHandle, get_final_path);
+WIN32_EXPORT_A_AND_W(kernel32, FindFirstFile, find_first);
+WIN32_EXPORT_A_AND_W(kernel32, FindFirstFileEx, find_first_ex);
+WIN32_EXPORT_A_AND_W(kernel32, FindNextFile, find_next);
+WIN32_EXPORT(kernel32, BOOL, FindClose, (HANDLE handle)) {
+  return object_of<FolderSearch>(handle) && close_handle(handle);
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandle, (HANDLE handle, InformationByHandle* information)) {
+  const auto details = details_of_handle(handle);
+  if (!details) return FALSE;
+  const FileFacts facts = facts_from(*details);
+  *information = {facts.attributes,
+                  facts.created,
+                  facts.accessed,
+                  facts.modified,
+                  static_cast<DWORD>(details->id.device),
+                  facts.size_high,
+                  facts.size_low,
+                  details->kind == os::FileKind::directory ? 1 : details->link_count,
+                  high_half(details->id.inode),
+                  static_cast<DWORD>(details->id.inode)};
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandleEx,
+             (HANDLE handle, InformationClass wanted, std::byte* buffer, DWORD size)) {
+  const auto file = object_of<FileObject>(handle);
+  const auto details = details_of_handle(handle);
+  if (!file || !details) return FALSE;
+  const FileFacts facts = facts_from(*details);
+  const bool is_folder = details->kind == os::FileKind::directory;
+  switch (wanted) {
+    case InformationClass::basic:
+      return give(BasicInformation{facts.created.ticks(), facts.accessed.ticks(), facts.modified.ticks(),
+                                   file_time_of(details->changed).ticks(), facts.attributes},
+                  buffer, size);
+    case InformationClass::standard:
+      return give(StandardInformation{details->allocated_size, facts.size(), is_folder ? 1 : details->link_count,
+                                      details->link_count == 0, is_folder},
+                  buffer, size);
+    case InformationClass::name:
+      return give_name(*file, buffer, size);
+    case InformationClass::attribute_tag:
+      return give(std::array<DWORD, 2>{facts.attributes, 0}, buffer, size);
+    case InformationClass::id:
+      return give(std::array<uint64_t, 3>{details->id.device, details->id.inode, 0}, buffer, size);
+    default:
+      return failure(ERROR_INVALID_PARAMETER);
+  }
+}
+
+WIN32_EXPORT(kernel32, BOOL, SetFileInformationByHandle,
+             (HANDLE handle, InformationClass given, const void* buffer, DWORD size)) {
+  const auto file = object_of<FileObject>(handle);
+  if (!file) return FALSE;
+  const Bytes bytes(buffer, size);
+  switch (given) {
+    case InformationClass::basic:
+      if (const auto basic = bytes.read<BasicInformation>(0)) {
+        return set_times(*file, basic->accessed, basic->modified) &&
+               (basic->attributes == 0 || set_read_only_on_host(os::path_through_descriptor(file->file()),
+                                                                basic->attributes & FILE_ATTRIBUTE_READONLY));
+      }
+      break;
+    case InformationClass::rename:
+    case InformationClass::rename_ex:
+      if (const auto rename = bytes.read<RenameInformation>(0)) {
+        if (rename->folder != nullptr) return failure(ERROR_NOT_SUPPORTED);
+        if (!file->allows(may_delete)) return failure(ERROR_ACCESS_DENIED);
+        const auto name = bytes.array<WCHAR>(offsetof(RenameInformation, name), rename->name_bytes / sizeof(WCHAR));
+        if (!name) break;
+        const auto from = file->current_path();
+        const auto to = host_path(std::u16string_view(name->data(), name->size()));
+        return from && to && succeeded(os::rename_file(from->c_str(), to->c_str(), rename->flags & 1));
+      }
+      break;
+    case InformationClass::disposition:
+    case InformationClass::disposition_ex:
+      if (const auto flags = bytes.read<BYTE>(0)) return file->set_delete_on_close(*flags & 1);
+      break;
+    case InformationClass::allocation:
+    case InformationClass::end_of_file:
+      if (const auto end = bytes.read<uint64_t>(0)) {
+        // The host allocates as the file is written, so only an allocation that cuts the file shows.
+        return file->resize(given == InformationClass::allocation ? std::min(*end, file->size().value_or(0)) : *end);
+      }
+      break;
+    default:
+      return failure(ERROR_INVALID_PARAMETER);
+  }
+  return failure(ERROR_BAD_LENGTH);
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetFileTime, (HANDLE handle, FILETIME* created, FILETIME* accessed, FILETIME* modified)) {
+  const auto details = details_of_handle(handle);
+  if (!details) return FALSE;
+  store_if_wanted(created, file_time_of(details->created));
+  store_if_wanted(accessed, file_time_of(details->accessed));
+  store_if_wanted(modified, file_time_of(details->modified));
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, SetFileTime,
+             (HANDLE handle, const FILETIME* created, const FILETIME* accessed, const FILETIME* modified)) {
+  const auto file = object_of<FileObject>(handle);
+  if (!file) return FALSE;
+  // The host cannot set the time of creation.
+  if (created != nullptr && accessed == nullptr && modified == nullptr) return failure(ERROR_NOT_SUPPORTED);
+  return set_times(*file, accessed ? accessed->ticks() : 0, modified ? modified->ticks() : 0);
+}
+
+}  // namespace dlgraft::win32

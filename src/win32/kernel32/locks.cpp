@@ -1,0 +1,310 @@
+// Critical sections, slim locks, condition variables, one-time initialisation, waits on addresses, and lists.
+#include "win32/kernel32/locks.h"
+
+#include <cstring>
+
+#include "os/process.h"
+#include "os/thread.h"
+#include "win32/kernel32/text_arguments.h"
+
+namespace dlgraft::win32 {
+
+os::Deadline deadline_after(DWORD milliseconds) {
+  if (milliseconds == INFINITE) return os::Deadline::never;
+  return static_cast<os::Deadline>(os::monotonic_ns() + uint64_t{milliseconds} * 1'000'000);
+}
+
+bool CriticalSection::try_lock() {
+  const uint64_t self = current_teb().thread_id;
+  if (uint32_t expected = free; state_.compare_exchange_strong(expected, held, std::memory_order_acquire)) {
+    owner_.store(self, std::memory_order_relaxed);
+    recursion_count_ = 1;
+    return true;
+  }
+  if (owner_.load(std::memory_order_relaxed) != self) return false;
+  ++recursion_count_;
+  return true;
+}
+
+void CriticalSection::lock() {
+  if (try_lock()) return;
+  for (auto spins = spin_count_.load(std::memory_order_relaxed) & 0xffffff; spins > 0; --spins) {
+    if (state_.load(std::memory_order_relaxed) == free && try_lock()) return;
+  }
+  while (state_.exchange(contended, std::memory_order_acquire) != free) os::futex_wait(state_, contended);
+  owner_.store(current_teb().thread_id, std::memory_order_relaxed);
+  recursion_count_ = 1;
+}
+
+void CriticalSection::unlock() {
+  if (recursion_count_ == 0 || --recursion_count_ != 0) return;
+  owner_.store(0, std::memory_order_relaxed);
+  if (state_.exchange(free, std::memory_order_release) == contended) os::futex_wake_one(state_);
+}
+
+namespace {
+
+// SRWLOCK. The marks of sleepers are set only while it is held, and whoever frees it clears them and wakes the
+// sleepers.
+class SlimLock {
+ public:
+  bool try_lock() { return replace(0, writer); }
+
+  void lock() {
+    // Having slept, it cannot know that no other writer still does.
+    for (uint32_t taken = writer; !replace(0, taken); taken = writer | writers_asleep) sleep(state_, writers_asleep);
+  }
+
+  void unlock() { wake(state_.exchange(0, std::memory_order_release)); }
+
+  bool try_lock_shared() {
+    uint32_t seen = 0;
+    return try_to_join_readers(seen);
+  }
+
+  void lock_shared() {
+    for (uint32_t seen = 0; !try_to_join_readers(seen);) sleep(seen, readers_asleep);
+  }
+
+  void unlock_shared() {
+    uint32_t seen = state_.load(std::memory_order_relaxed);
+    while (!state_.compare_exchange_weak(seen, seen < 2 * one_reader ? 0 : seen - one_reader)) continue;
+    if (seen < 2 * one_reader) wake(seen);
+  }
+
+ private:
+  static constexpr uint32_t writer = 1, writers_asleep = 2, readers_asleep = 4, one_reader = 8;
+
+  bool replace(uint32_t from, uint32_t to) {
+    return state_.compare_exchange_strong(from, to, std::memory_order_acquire, std::memory_order_relaxed);
+  }
+
+  // New readers queue behind a writer, so that they cannot starve it.
+  bool try_to_join_readers(uint32_t& seen) {
+    do {
+      seen = state_.load(std::memory_order_relaxed);
+      if (seen & (writer | writers_asleep)) return false;
+    } while (!replace(seen, seen + one_reader));
+    return true;
+  }
+
+  void sleep(uint32_t seen, uint32_t mark) {
+    if (seen != 0 && replace(seen, seen | mark)) os::futex_wait(state_, seen | mark);
+  }
+
+  void wake(uint32_t before) {
+    if (before & readers_asleep) return os::futex_wake_all(state_);
+    if (before & writers_asleep) os::futex_wake_one(state_);
+  }
+
+  os::FutexWord state_{0};
+  [[maybe_unused]] uint32_t unused_ = 0;
+};
+
+// CONDITION_VARIABLE. A thread that has been woken never touches it again, since the waker may destroy it at once.
+class ConditionVariable {
+ public:
+  uint32_t prepare_to_sleep() { return sequence_.fetch_or(has_sleepers) | has_sleepers; }
+
+  BOOL sleep(uint32_t seen, DWORD milliseconds) {
+    return os::futex_wait(sequence_, seen, deadline_after(milliseconds)) ? TRUE : failure(ERROR_TIMEOUT, FALSE);
+  }
+
+  void wake_one() {
+    if ((sequence_ & has_sleepers) == 0) return;
+    sequence_ += 2;
+    os::futex_wake_one(sequence_);
+  }
+
+  void wake_all() {
+    uint32_t seen = sequence_;
+    while ((seen & has_sleepers) && !sequence_.compare_exchange_weak(seen, seen + 1)) continue;
+    if (seen & has_sleepers) os::futex_wake_all(sequence_);
+  }
+
+ private:
+  static constexpr uint32_t has_sleepers = 1;
+  os::FutexWord sequence_{0};
+  [[maybe_unused]] uint32_t unused_ = 0;
+};
+
+// INIT_ONCE: a state in the two low bits, and once it is done, the caller's value above them.
+struct InitOnce {
+  enum State : uintptr_t { fresh, running, done, running_in_parallel, state_mask = 3 };
+  std::atomic<uintptr_t> value{fresh};
+
+  const os::FutexWord& low_half() const { return *reinterpret_cast<const os::FutexWord*>(this); }
+};
+constexpr DWORD INIT_ONCE_CHECK_ONLY = 1, INIT_ONCE_ASYNC = 2, INIT_ONCE_INIT_FAILED = 4;
+
+struct ListEntry {
+  ListEntry* next;
+};
+
+// SLIST_HEADER. Windows changes it with a 16-byte compare-and-swap; here it is under the lock of its stripe.
+struct ListHead {
+  uint16_t depth = 0;
+  ListEntry* first = nullptr;
+};
+
+// Shared by all the addresses that hash alike.
+struct alignas(64) Stripe {
+  os::Mutex mutex;
+  ConditionVariable changed;
+};
+
+Stripe& stripe_of(const void* address) {
+  static constinit Stripe stripes[64];
+  return stripes[address_of(address).value * 0x9e3779b97f4a7c15 >> 58];
+}
+
+template <typename T>
+void initialise(T* place) {
+  new (place) T();
+}
+
+BOOL initialise_with_spin_count(CriticalSection* section, DWORD spin_count) {
+  new (section) CriticalSection(spin_count & 0xffffff);
+  return TRUE;
+}
+
+// It has to wake all, since the one woken might be waiting on another address of the stripe.
+void wake_by_address(const void* address) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  stripe_of(address).changed.wake_all();
+}
+
+}  // namespace
+
+WIN32_EXPORT_AS(kernel32, InitializeCriticalSection, initialise<CriticalSection>);
+WIN32_EXPORT_AS(kernel32, InitializeCriticalSectionAndSpinCount, initialise_with_spin_count);
+WIN32_EXPORT_AS(kernel32, InitializeCriticalSectionEx, initialise_with_spin_count);
+WIN32_EXPORT_AS(kernel32, DeleteCriticalSection, initialise<CriticalSection>);
+WIN32_EXPORT(kernel32, void, EnterCriticalSection, (CriticalSection * section)) { section->lock(); }
+WIN32_EXPORT(kernel32, BOOL, TryEnterCriticalSection, (CriticalSection * section)) { return section->try_lock(); }
+WIN32_EXPORT(kernel32, void, LeaveCriticalSection, (CriticalSection * section)) { section->unlock(); }
+WIN32_EXPORT(kernel32, DWORD, SetCriticalSectionSpinCount, (CriticalSection * section, DWORD count)) {
+  return section->exchange_spin_count(count);
+}
+
+WIN32_EXPORT_AS(kernel32, InitializeSRWLock, initialise<SlimLock>);
+WIN32_EXPORT(kernel32, void, AcquireSRWLockExclusive, (SlimLock * lock)) { lock->lock(); }
+WIN32_EXPORT(kernel32, BOOL, TryAcquireSRWLockExclusive, (SlimLock * lock)) { return lock->try_lock(); }
+WIN32_EXPORT(kernel32, void, ReleaseSRWLockExclusive, (SlimLock * lock)) { lock->unlock(); }
+WIN32_EXPORT(kernel32, void, AcquireSRWLockShared, (SlimLock * lock)) { lock->lock_shared(); }
+WIN32_EXPORT(kernel32, BOOL, TryAcquireSRWLockShared, (SlimLock * lock)) { return lock->try_lock_shared(); }
+WIN32_EXPORT(kernel32, void, ReleaseSRWLockShared, (SlimLock * lock)) { lock->unlock_shared(); }
+
+WIN32_EXPORT_AS(kernel32, InitializeConditionVariable, initialise<ConditionVariable>);
+WIN32_EXPORT(kernel32, void, WakeConditionVariable, (ConditionVariable * condition)) { condition->wake_one(); }
+WIN32_EXPORT(kernel32, void, WakeAllConditionVariable, (ConditionVariable * condition)) { condition->wake_all(); }
+
+WIN32_EXPORT(kernel32, BOOL, SleepConditionVariableCS,
+             (ConditionVariable * condition, CriticalSection* section, DWORD milliseconds)) {
+  const uint32_t seen = condition->prepare_to_sleep();
+  const os::Unlocked unlocked(*section);
+  return condition->sleep(seen, milliseconds);
+}
+
+WIN32_EXPORT(kernel32, BOOL, SleepConditionVariableSRW,
+             (ConditionVariable * condition, SlimLock* lock, DWORD milliseconds, ULONG flags)) {
+  constexpr ULONG CONDITION_VARIABLE_LOCKMODE_SHARED = 1;
+  const bool shared = (flags & CONDITION_VARIABLE_LOCKMODE_SHARED) != 0;
+  const uint32_t seen = condition->prepare_to_sleep();
+  shared ? lock->unlock_shared() : lock->unlock();
+  const BOOL woken = condition->sleep(seen, milliseconds);
+  shared ? lock->lock_shared() : lock->lock();
+  return woken;
+}
+
+WIN32_EXPORT(kernel32, BOOL, WaitOnAddress, (void* address, const void* unwanted, SIZE_T size, DWORD milliseconds)) {
+  if (!is_power_of_two(size) || size > 8) return failure(ERROR_INVALID_PARAMETER);
+  ConditionVariable& changed = stripe_of(address).changed;
+  const uint32_t seen = changed.prepare_to_sleep();
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return std::memcmp(address, unwanted, size) != 0 || changed.sleep(seen, milliseconds);
+}
+WIN32_EXPORT_AS(kernel32, WakeByAddressSingle, wake_by_address);
+WIN32_EXPORT_AS(kernel32, WakeByAddressAll, wake_by_address);
+
+WIN32_EXPORT_AS(kernel32, InitOnceInitialize, initialise<InitOnce>);
+
+WIN32_EXPORT(kernel32, BOOL, InitOnceBeginInitialize, (InitOnce * once, DWORD flags, BOOL* pending, void** context)) {
+  if (flags > INIT_ONCE_ASYNC) return failure(ERROR_INVALID_PARAMETER);
+  const uintptr_t wanted = flags == INIT_ONCE_ASYNC ? InitOnce::running_in_parallel : InitOnce::running;
+  for (;;) {
+    uintptr_t seen = once->value.load(std::memory_order_acquire);
+    if ((seen & InitOnce::state_mask) == InitOnce::done) {
+      store_if_wanted(context, pointer_to(Address(seen - InitOnce::done)));
+      *pending = FALSE;
+      return TRUE;
+    }
+    if (flags == INIT_ONCE_CHECK_ONLY) return failure(ERROR_GEN_FAILURE);
+    if (seen == InitOnce::fresh) {
+      if (once->value.compare_exchange_strong(seen, wanted)) break;
+      continue;
+    }
+    if (seen != wanted) return failure(ERROR_INVALID_PARAMETER);
+    if (seen == InitOnce::running_in_parallel) break;
+    os::futex_wait(once->low_half(), InitOnce::running);
+  }
+  *pending = TRUE;
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, InitOnceComplete, (InitOnce * once, DWORD flags, void* context)) {
+  const bool failed = flags == INIT_ONCE_INIT_FAILED;
+  const uintptr_t value = address_of(context).value;
+  if ((flags != 0 && flags != INIT_ONCE_ASYNC && !failed) || (value & InitOnce::state_mask) || (failed && value != 0)) {
+    return failure(ERROR_INVALID_PARAMETER);
+  }
+  uintptr_t seen = flags == INIT_ONCE_ASYNC ? InitOnce::running_in_parallel : InitOnce::running;
+  if (!once->value.compare_exchange_strong(seen, failed ? InitOnce::fresh : value | InitOnce::done)) {
+    return failure(seen == InitOnce::running_in_parallel ? ERROR_INVALID_PARAMETER : ERROR_GEN_FAILURE);
+  }
+  os::futex_wake_all(once->low_half());
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, InitOnceExecuteOnce,
+             (InitOnce * once, BOOL(WINAPI* routine)(InitOnce*, void*, void**), void* argument, void** context)) {
+  BOOL pending = FALSE;
+  if (!api_InitOnceBeginInitialize(once, 0, &pending, context)) return FALSE;
+  if (!pending) return TRUE;
+  if (call_dll(routine, once, argument, context)) return api_InitOnceComplete(once, 0, context ? *context : nullptr);
+  api_InitOnceComplete(once, INIT_ONCE_INIT_FAILED, nullptr);
+  return FALSE;
+}
+
+WIN32_EXPORT_AS(kernel32, InitializeSListHead, initialise<ListHead>);
+
+WIN32_EXPORT(kernel32, ListEntry*, InterlockedPushListSListEx,
+             (ListHead * list, ListEntry* first, ListEntry* last, ULONG count)) {
+  const os::Locked locked(stripe_of(list).mutex);
+  list->depth = static_cast<uint16_t>(list->depth + count);
+  return last->next = std::exchange(list->first, first);
+}
+WIN32_EXPORT_AS(kernel32, InterlockedPushListSList, api_InterlockedPushListSListEx);
+
+WIN32_EXPORT(kernel32, ListEntry*, InterlockedPushEntrySList, (ListHead * list, ListEntry* entry)) {
+  return api_InterlockedPushListSListEx(list, entry, entry, 1);
+}
+
+WIN32_EXPORT(kernel32, ListEntry*, InterlockedPopEntrySList, (ListHead * list)) {
+  const os::Locked locked(stripe_of(list).mutex);
+  if (list->first == nullptr) return nullptr;
+  --list->depth;
+  return std::exchange(list->first, list->first->next);
+}
+
+WIN32_EXPORT(kernel32, ListEntry*, InterlockedFlushSList, (ListHead * list)) {
+  const os::Locked locked(stripe_of(list).mutex);
+  return std::exchange(*list, {}).first;
+}
+
+WIN32_EXPORT(kernel32, WORD, QueryDepthSList, (ListHead * list)) {
+  const os::Locked locked(stripe_of(list).mutex);
+  return list->depth;
+}
+
+}  // namespace dlgraft::win32

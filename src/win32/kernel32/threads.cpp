@@ -1,0 +1,193 @@
+// The life of a thread.
+#include "win32/kernel32/threads.h"
+
+#include <csetjmp>
+#include <map>
+
+#include "os/scheduling.h"
+#include "os/thread_facts.h"
+#include "win32/kernel32/text_arguments.h"
+#include "win32/kernel32/thread_object.h"
+
+namespace dlgraft::win32 {
+namespace {
+
+constexpr DWORD CREATE_SUSPENDED = 0x4, STILL_ACTIVE = 259;
+
+using ThreadRoutine = DWORD(WINAPI*)(void*);
+
+struct OwnThread : ThreadState {
+  std::shared_ptr<ThreadObject> object;
+  DWORD exit_code = 0;
+  std::jmp_buf* exit_point = nullptr;  // only in a thread that a DLL started
+
+  ~OwnThread() override {
+    if (object) object->end(exit_code);
+  }
+};
+
+// Under wait_mutex.
+std::map<DWORD, std::shared_ptr<ThreadObject>>& running_threads() {
+  static Immortal<std::map<DWORD, std::shared_ptr<ThreadObject>>> threads;
+  return *threads;
+}
+
+struct Launch {
+  ThreadStart start;
+  std::shared_ptr<ThreadObject> object;
+};
+
+// On its own, so that the longjmp lands in a frame with nothing to lose.
+[[gnu::noinline]] void run_until_exit(OwnThread& own, const ThreadStart& start) {
+  std::jmp_buf exit_point;
+  own.exit_point = &exit_point;
+  if (setjmp(exit_point) == 0) {
+    own.object->make_queued_calls();
+    own.exit_code = call_dll(reinterpret_cast<ThreadRoutine>(start.routine), start.argument);
+  }
+  own.exit_point = nullptr;
+}
+
+void* thread_main(void* argument) {
+  const std::unique_ptr<Launch> launch(static_cast<Launch*>(argument));
+  // The id comes first: the creator may be in DllMain, and attaching waits for that to return.
+  ThreadObject::begin(launch->object);
+  launch->object->wait_until_resumed();
+  ThreadObject::current();
+  run_until_exit(per_thread<OwnThread>(), launch->start);
+  detach_thread();
+  return nullptr;
+}
+
+}  // namespace
+
+const std::shared_ptr<ThreadObject>& ThreadObject::current() {
+  std::shared_ptr<ThreadObject>& object = per_thread<OwnThread>().object;
+  if (!object) object = with_id(os::kernel_thread_id());
+  if (!object) begin(object = std::make_shared<ThreadObject>());
+  return object;
+}
+
+std::shared_ptr<ThreadObject> ThreadObject::with_id(DWORD id) {
+  const os::Locked locked(wait_mutex);
+  const auto found = running_threads().find(id);
+  return found != running_threads().end() ? found->second : nullptr;
+}
+
+void ThreadObject::begin(const std::shared_ptr<ThreadObject>& object) {
+  const DWORD id = os::kernel_thread_id();
+  {
+    const os::Locked locked(wait_mutex);
+    running_threads()[id] = object;
+  }
+  object->id_ = id;
+  os::futex_wake_all(object->id_);
+}
+
+void ThreadObject::end(DWORD exit_code) {
+  const Ending ending{exit_code, os::wall_clock(), os::time_spent_by_thread(id_).value_or(os::TimeSpent())};
+  const os::Locked locked(wait_mutex);
+  running_threads().erase(id_);
+  abandon_mutexes_of(*this);
+  ending_ = ending;
+  release_waiters();
+}
+
+DWORD ThreadObject::id() const {
+  while (id_ == 0) os::futex_wait(id_, 0);
+  return id_;
+}
+
+bool ThreadObject::is_current() const {
+  const auto* own = current_thread().find<OwnThread>();
+  return own != nullptr && own->object.get() == this;
+}
+
+std::optional<ThreadObject::Ending> ThreadObject::ending() const {
+  const os::Locked locked(wait_mutex);
+  return ending_;
+}
+
+void ThreadObject::wait_until_resumed() const {
+  while (const uint32_t count = suspend_count) os::futex_wait(suspend_count, count);
+}
+
+bool ThreadObject::queue_call(QueuedCall call) {
+  const os::Locked locked(wait_mutex);
+  if (ending_) return failure(ERROR_GEN_FAILURE);
+  queued_calls_.push_back(call);
+  if (alertable_wait_ != nullptr) alert(*alertable_wait_);
+  return true;
+}
+
+void ThreadObject::make_queued_calls() {
+  for (;;) {
+    QueuedCall call{};
+    {
+      const os::Locked locked(wait_mutex);
+      if (queued_calls_.empty()) return;
+      call = queued_calls_.front();
+      queued_calls_.erase(queued_calls_.begin());
+    }
+    if (call.routine != nullptr) call_dll(call.routine, call.argument);
+  }
+}
+
+void* create_thread(const ThreadStart& start, uint32_t* id) {
+  const auto object = std::make_shared<ThreadObject>();
+  object->suspend_count = start.suspended ? 1 : 0;
+  auto launch = std::make_unique<Launch>(Launch{start, object});
+  if (!os::start_detached_thread(thread_main, launch.get(), start.stack_size)) return failure(ERROR_NOT_ENOUGH_MEMORY);
+  launch.release();  // NOLINT(bugprone-unused-return-value): the thread owns it now
+  if (id != nullptr) *id = object->id();
+  return open_handle(object);
+}
+
+void exit_thread(uint32_t exit_code) {
+  OwnThread& own = per_thread<OwnThread>();
+  own.exit_code = exit_code;
+  if (own.exit_point != nullptr) std::longjmp(*own.exit_point, 1);
+  os::end_this_thread();
+}
+
+WIN32_EXPORT(kernel32, HANDLE, CreateThread,
+             (void* /*security*/, SIZE_T stack_size, void* routine, void* argument, DWORD flags, DWORD* id)) {
+  return create_thread({routine, argument, stack_size, (flags & CREATE_SUSPENDED) != 0}, id);
+}
+
+WIN32_EXPORT(kernel32, void, ExitThread, (DWORD exit_code)) { exit_thread(exit_code); }
+WIN32_EXPORT(kernel32, HANDLE, GetCurrentThread, ()) { return current_thread_handle(); }
+WIN32_EXPORT(kernel32, DWORD, GetCurrentThreadId, ()) { return static_cast<DWORD>(current_teb().thread_id); }
+
+WIN32_EXPORT(kernel32, DWORD, GetThreadId, (HANDLE handle)) {
+  const auto thread = object_of<ThreadObject>(handle);
+  return thread ? thread->id() : 0;
+}
+
+WIN32_EXPORT(kernel32, HANDLE, OpenThread, (DWORD /*access*/, BOOL /*inherit*/, DWORD id)) {
+  auto thread = id == api_GetCurrentThreadId() ? ThreadObject::current() : ThreadObject::with_id(id);
+  if (!thread) return failure(ERROR_INVALID_PARAMETER);
+  return open_handle(std::move(thread));
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetExitCodeThread, (HANDLE handle, DWORD* exit_code)) {
+  const auto thread = object_of<ThreadObject>(handle);
+  if (!thread) return FALSE;
+  const auto ending = thread->ending();
+  store_if_wanted(exit_code, ending ? ending->exit_code : STILL_ACTIVE);
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, DWORD, QueueUserAPC, (void(WINAPI * routine)(ULONG_PTR), HANDLE handle, ULONG_PTR argument)) {
+  const auto thread = object_of<ThreadObject>(handle);
+  return thread && thread->queue_call({routine, argument});
+}
+
+WIN32_EXPORT(kernel32, void, GetCurrentThreadStackLimits, (void** low, void** high)) {
+  *low = current_teb().deallocation_stack;
+  *high = current_teb().stack_base;
+}
+
+WIN32_EXPORT(kernel32, BOOL, IsThreadAFiber, ()) { return current_teb().fiber_data != nullptr; }
+
+}  // namespace dlgraft::win32

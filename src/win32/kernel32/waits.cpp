@@ -1,0 +1,196 @@
+// The wait functions, and sleeping.
+#include <algorithm>
+#include <span>
+
+#include "os/process.h"
+#include "os/scheduling.h"
+#include "win32/kernel32/locks.h"
+#include "win32/kernel32/text_arguments.h"
+#include "win32/kernel32/thread_object.h"
+
+namespace dlgraft::win32 {
+namespace {
+
+constexpr DWORD WAIT_OBJECT_0 = 0, WAIT_ABANDONED_0 = 0x80, WAIT_IO_COMPLETION = 0xc0, WAIT_FAILED = 0xffffffff;
+constexpr DWORD MAXIMUM_WAIT_OBJECTS = 64;
+
+}  // namespace
+
+// One call of a wait function. It lives on the stack of the thread that waits.
+struct Waiter {
+  // The states before there is a result.
+  static constexpr DWORD asleep = 0x1000, roused = 0x1001;
+
+  ThreadObject& thread;
+  std::span<Waitable* const> objects;
+  bool wants_all;
+  os::FutexWord state{asleep};
+
+  std::optional<DWORD> try_to_take() {
+    const auto is_ready = [&](const Waitable* object) { return object->is_ready_for(thread); };
+    if (!wants_all) {
+      const auto ready = std::find_if(objects.begin(), objects.end(), is_ready);
+      if (ready == objects.end()) return std::nullopt;
+      return ((*ready)->take(thread) ? WAIT_ABANDONED_0 : WAIT_OBJECT_0) + static_cast<DWORD>(ready - objects.begin());
+    }
+    if (!std::all_of(objects.begin(), objects.end(), is_ready)) return std::nullopt;
+    bool abandoned = false;
+    for (Waitable* object : objects) abandoned |= object->take(thread);
+    return abandoned ? WAIT_ABANDONED_0 : WAIT_OBJECT_0;
+  }
+
+  void enqueue() {
+    for (Waitable* object : objects) object->waiters_.push_back(this);
+  }
+
+  void dequeue() {
+    for (Waitable* object : objects) std::erase(object->waiters_, this);
+    thread.set_alertable_wait(nullptr);
+  }
+
+  // The waiter may be gone as soon as it has its result.
+  void finish(DWORD result) {
+    dequeue();
+    state.store(result, std::memory_order_release);
+    os::futex_wake_one(state);
+  }
+
+  // The result, or else the time at which to look again.
+  std::optional<DWORD> look(os::Deadline deadline, os::Deadline& look_again) {
+    if (state < asleep) return state;
+    look_again = deadline;
+    const auto now = static_cast<os::Deadline>(os::monotonic_ns());
+    std::optional<DWORD> result = try_to_take();
+    if (!result && now >= deadline) result = WAIT_TIMEOUT;
+    if (result) dequeue();
+    for (const Waitable* object : objects) {
+      if (object->due() > now) look_again = std::min(look_again, object->due());
+    }
+    state = asleep;
+    return result;
+  }
+
+  DWORD wait(DWORD milliseconds, bool alertable, Waitable* signal_first) {
+    const os::Deadline deadline = deadline_after(milliseconds);
+    os::Deadline look_again = deadline;
+    {
+      const os::Locked locked(wait_mutex);
+      if (signal_first != nullptr && !signal_first->signal()) return WAIT_FAILED;
+      if (const auto result = try_to_take()) return *result;
+      if (alertable && thread.has_queued_calls()) return WAIT_IO_COMPLETION;
+      if (milliseconds == 0) return WAIT_TIMEOUT;
+      enqueue();
+      if (alertable) thread.set_alertable_wait(this);
+      if (const auto result = look(deadline, look_again)) return *result;
+    }
+    for (;;) {
+      os::futex_wait(state, asleep, look_again);
+      if (const DWORD result = state.load(std::memory_order_acquire); result < asleep) return result;
+      const os::Locked locked(wait_mutex);
+      if (const auto result = look(deadline, look_again)) return *result;
+    }
+  }
+};
+
+bool Waitable::signal() { return failure(ERROR_INVALID_HANDLE); }
+
+void Waitable::release_waiters() {
+  for (size_t index = 0; index < waiters_.size();) {
+    Waiter& waiter = *waiters_[index];
+    const auto result = is_ready_for(waiter.thread) ? waiter.try_to_take() : std::nullopt;
+    if (result) {
+      waiter.finish(*result);
+    } else {
+      ++index;
+    }
+  }
+}
+
+void Waitable::rouse_waiters() {
+  for (Waiter* waiter : waiters_) {
+    waiter->state = Waiter::roused;
+    os::futex_wake_one(waiter->state);
+  }
+}
+
+void alert(Waiter& waiter) { waiter.finish(WAIT_IO_COMPLETION); }
+
+namespace {
+
+std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle) {
+  auto object = any_object_of(handle);
+  if (!object || object->waitable() == nullptr) return failure(ERROR_INVALID_HANDLE);
+  return object;
+}
+
+DWORD wait_for(std::span<Waitable* const> objects, bool all, DWORD milliseconds, bool alertable,
+               Waitable* signal_first = nullptr) {
+  ThreadObject& thread = *ThreadObject::current();
+  const DWORD result = Waiter{thread, objects, all}.wait(milliseconds, alertable, signal_first);
+  if (result == WAIT_IO_COMPLETION) thread.make_queued_calls();
+  return result;
+}
+
+DWORD wait_for_one(HANDLE handle, DWORD milliseconds, bool alertable, Waitable* signal_first) {
+  const auto object = waitable_object_of(handle);
+  if (!object) return WAIT_FAILED;
+  Waitable* const objects[] = {object->waitable()};
+  return wait_for(objects, false, milliseconds, alertable, signal_first);
+}
+
+}  // namespace
+
+WIN32_EXPORT(kernel32, DWORD, WaitForSingleObject, (HANDLE handle, DWORD milliseconds)) {
+  return wait_for_one(handle, milliseconds, false, nullptr);
+}
+
+WIN32_EXPORT(kernel32, DWORD, WaitForSingleObjectEx, (HANDLE handle, DWORD milliseconds, BOOL alertable)) {
+  return wait_for_one(handle, milliseconds, alertable, nullptr);
+}
+
+WIN32_EXPORT(kernel32, DWORD, SignalObjectAndWait,
+             (HANDLE to_signal, HANDLE to_await, DWORD milliseconds, BOOL alertable)) {
+  const auto signalled = waitable_object_of(to_signal);
+  return signalled ? wait_for_one(to_await, milliseconds, alertable, signalled->waitable()) : WAIT_FAILED;
+}
+
+WIN32_EXPORT(kernel32, DWORD, WaitForMultipleObjectsEx,
+             (DWORD count, const HANDLE* handles, BOOL all, DWORD milliseconds, BOOL alertable)) {
+  if (count == 0 || count > MAXIMUM_WAIT_OBJECTS) return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
+  std::shared_ptr<KernelObject> kept[MAXIMUM_WAIT_OBJECTS];
+  Waitable* objects[MAXIMUM_WAIT_OBJECTS];
+  for (DWORD index = 0; index < count; ++index) {
+    kept[index] = waitable_object_of(handles[index]);
+    if (!kept[index]) return WAIT_FAILED;
+    objects[index] = kept[index]->waitable();
+    if (all && std::count(objects, objects + index, objects[index]) != 0) {
+      return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
+    }
+  }
+  return wait_for({objects, count}, all, milliseconds, alertable);
+}
+
+WIN32_EXPORT(kernel32, DWORD, WaitForMultipleObjects,
+             (DWORD count, const HANDLE* handles, BOOL all, DWORD milliseconds)) {
+  return api_WaitForMultipleObjectsEx(count, handles, all, milliseconds, FALSE);
+}
+
+WIN32_EXPORT(kernel32, BOOL, SwitchToThread, ()) {
+  os::yield_processor();
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, void, Sleep, (DWORD milliseconds)) {
+  if (milliseconds == 0) return os::yield_processor();
+  const os::Deadline deadline = deadline_after(milliseconds);
+  const os::FutexWord never_changed{0};
+  while (os::futex_wait(never_changed, 0, deadline)) continue;
+}
+
+WIN32_EXPORT(kernel32, DWORD, SleepEx, (DWORD milliseconds, BOOL alertable)) {
+  if (wait_for({}, false, milliseconds, alertable) == WAIT_IO_COMPLETION) return WAIT_IO_COMPLETION;
+  if (milliseconds == 0) os::yield_processor();
+  return 0;
+}
+
+}  // namespace dlgraft::win32
