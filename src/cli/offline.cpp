@@ -1,0 +1,40 @@
+#include "cli/offline.h"
+
+namespace dlgraft::cli {
+
+Parameter library_operand() {
+  return {.name = "LIB",
+          .help = "An ELF library or a DLL: a file, or else a name that is sought as for a load",
+          .occurs = Occurs::once,
+          .completes = Completes::file};
+}
+
+Parameter sysroot_option() {
+  return {"--sysroot", "DIR", "Take the system's libraries from below this folder, and ignore LD_LIBRARY_PATH",
+          Occurs::at_most_once, Completes::folder};
+}
+
+Parameter host_option() {
+  return {"--host", "PROGRAM", "Assume that this program does the loading, in place of one that has only libc",
+          Occurs::at_most_once, Completes::file};
+}
+
+Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
+  inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host")};
+  if (!arguments.has("--sysroot")) return options;
+  std::string root = arguments.value("--sysroot");
+  if (const auto info = os::file_info(root.c_str()); !info || info->kind != os::FileKind::directory) {
+    return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{root}, ": the sysroot is no folder");
+  }
+  while (root.ends_with('/')) root.pop_back();
+  options.sysroot = std::move(root);
+  return options;
+}
+
+void describe_file(JsonWriter& json, const inspect::Module& module) {
+  json.field("path", module.path);
+  json.field("format", module.dll ? "pe" : "elf");
+  json.field("architecture", module.architecture->name);
+}
+
+}  // namespace dlgraft::cli

@@ -1,0 +1,91 @@
+#include "inspect/module.h"
+
+#include "pe/names.h"
+
+namespace dlgraft::inspect {
+namespace {
+
+// Whole pages are mapped, so that the parts of a large library which no report touches are never read.
+Result<void> place_segment(const link::Source& source, const elf::Segment& segment, std::byte* memory) {
+  const size_t page = os::page_size();
+  const uint64_t head = align_up(address_of(memory), page) - address_of(memory);
+  const bool is_mappable = source.file() != nullptr && (segment.offset.value + head) % page == 0;
+  if (!is_mappable || segment.file_size < head + page) return source.read(segment.offset, {memory, segment.file_size});
+  const uint64_t tail = head + align_down(segment.file_size - head, page);
+  DLGRAFT_TRY(source.read(segment.offset, {memory, head}));
+  DLGRAFT_TRY(os::map_file_over({memory + head, tail - head}, *source.file(), segment.offset + head, os::read_write));
+  return source.read(segment.offset + tail, {memory + tail, segment.file_size - tail});
+}
+
+Result<void> read_elf(Module& module, const link::Source& source, const arch::Architecture* wanted,
+                      link::Programs programs) {
+  DLGRAFT_TRY_ASSIGN(elf::Layout layout, link::read_elf_layout(source, wanted, programs));
+  const size_t page = os::page_size();
+  const LinkAddress first_page = align_down(layout.start(), page);
+  DLGRAFT_TRY_ASSIGN(module.memory, os::Mapping::anonymous(align_up(layout.end(), page) - first_page, os::read_write));
+  for (const elf::Segment& segment : layout.segments()) {
+    DLGRAFT_TRY(place_segment(source, segment, module.memory.data() + (segment.address - first_page)));
+  }
+  module.architecture = &layout.architecture();
+  std::byte* const start = module.memory.data() + (layout.start() - first_page);
+  DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), start));
+  module.object.emplace(std::move(image), arch::Bias{}, module.path);
+  return {};
+}
+
+Result<void> read_dll(Module& module, const arch::Architecture* wanted) {
+  DLGRAFT_TRY_ASSIGN(pe::Image image, pe::Image::of_file(module.file.bytes()));
+  module.architecture = arch::for_pe_machine(static_cast<uint16_t>(image.headers().machine));
+  if (wanted != nullptr && module.architecture != wanted) {
+    return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is a Windows image for ", module.architecture->name, ", not for ",
+                wanted->name);
+  }
+  Dll& dll = module.dll.emplace(std::move(image));
+  DLGRAFT_TRY_ASSIGN(dll.exports, pe::Exports::read(dll.image));
+  DLGRAFT_TRY_ASSIGN(dll.imports, pe::read_imports(dll.image));
+  return {};
+}
+
+}  // namespace
+
+Result<os::Mapping> map_whole(const link::Source& source) {
+  if (source.size() == 0) return os::Mapping();
+  if (source.file() != nullptr) return os::Mapping::of_file(*source.file(), {}, source.size(), os::read_write);
+  DLGRAFT_TRY_ASSIGN(os::Mapping copy, os::Mapping::anonymous(source.size(), os::read_write));
+  DLGRAFT_TRY(source.read({}, copy.range().first(source.size())));
+  return copy;
+}
+
+Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const arch::Architecture* wanted,
+                                             link::Programs programs) {
+  auto module = std::make_unique<Module>();
+  module->path = source.name();
+  module->file_id = source.file_info().id;
+  module->is_on_noexec_mount = source.file() != nullptr && source.file()->is_on_noexec_mount();
+  DLGRAFT_TRY_ASSIGN(module->format, link::identify(source));
+  DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
+  const bool is_elf = module->format == link::Format::elf;
+  DLGRAFT_TRY(is_elf ? read_elf(*module, source, wanted, programs) : read_dll(*module, wanted));
+  return module;
+}
+
+std::string_view Module::name() const {
+  return object && !object->image.dynamic().soname.empty() ? object->image.dynamic().soname : file_name_of(path);
+}
+
+bool Module::has_fixed_address() const {
+  return dll ? !dll->image.headers().is_relocatable : file.bytes().read<Elf64_Ehdr>(0)->e_type == ET_EXEC;
+}
+
+bool Module::is_program() const {
+  return dll ? !dll->image.headers().is_dll : has_fixed_address() || (object->image.dynamic().flags_1 & DF_1_PIE) != 0;
+}
+
+const Need* Module::need_for(std::string_view library) const {
+  for (const Need& need : needs) {
+    if (dll ? pe::same_name(need.name, library) : need.name == library) return &need;
+  }
+  return nullptr;
+}
+
+}  // namespace dlgraft::inspect
