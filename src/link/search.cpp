@@ -60,6 +60,8 @@ std::string_view describe(SearchRule rule) {
       return "path";
     case SearchRule::option:
       return "search path";
+    case SearchRule::beside:
+      return "beside its importer";
     case SearchRule::rpath:
       return "RPATH";
     case SearchRule::library_path:

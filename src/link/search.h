@@ -30,7 +30,7 @@ struct Requester {
 
 inline constexpr uint32_t max_dependency_depth = 4096;
 
-enum class SearchRule : uint8_t { path, option, rpath, library_path, runpath, cache, default_folder };
+enum class SearchRule : uint8_t { path, option, beside, rpath, library_path, runpath, cache, default_folder };
 std::string_view describe(SearchRule rule);
 
 struct SearchSettings {

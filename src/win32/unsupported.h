@@ -6,7 +6,7 @@
 namespace dlgraft::win32 {
 
 // Each gives the reason and the remedy, or null if there is no objection.
-// For a DLL that was sought and not found.
+// For an imported DLL, whether or not a copy is at hand.
 const char* why_dll_is_unsupported(std::string_view dll);
 // For an import that nothing provides.
 const char* why_import_is_unsupported(std::string_view name);
