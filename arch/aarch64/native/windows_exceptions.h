@@ -1,0 +1,26 @@
+// See arch/windows_exceptions.h.
+#pragma once
+
+#include "arch/aarch64/windows_unwind.h"
+
+namespace dlgraft::arch {
+
+namespace windows = win_arm64;
+using windows::FuncletRegisters;
+
+extern "C" [[gnu::visibility("hidden")]] uint64_t win32_call_funclet(uint64_t argument, uint64_t establisher,
+                                                                     uint64_t code, const FuncletRegisters* registers);
+
+inline uint64_t call_funclet(Address code, uint64_t argument, uint64_t establisher, const FuncletRegisters* registers) {
+  return win32_call_funclet(argument, establisher, code.value, registers);
+}
+
+inline uint64_t without_signature(uint64_t return_address) {
+  register uint64_t lr asm("x30") = return_address;
+  asm("hint 7" : "+r"(lr));  // xpaclri
+  return lr;
+}
+
+inline void set_teb(windows::Context& context, void* teb) { context.x[18] = address_of(teb).value; }
+
+}  // namespace dlgraft::arch

@@ -1,0 +1,17 @@
+// Hardware faults in DLLs as structured exceptions.
+#pragma once
+
+#include "base/result.h"
+
+namespace dlgraft::win32::seh {
+
+// Installs or removes the signal handlers.
+Result<void> translate_faults(bool enabled);
+
+// While faults are translated, gives the calling thread the stacks on which an overflow of its own can be handled.
+void prepare_thread_for_faults();
+
+// Execution is about to go on at this stack pointer.
+void notice_resumption(uint64_t stack_pointer);
+
+}  // namespace dlgraft::win32::seh
