@@ -1,8 +1,9 @@
 #!/bin/sh
 # link-dll.sh MACHINE WORK-FOLDER OUTPUT ARGUMENT...
 # Links a test DLL with lld-link. The names that no argument defines are imported from kernel32.dll or msvcrt.dll.
+# C_RUNTIME names another DLL in place of msvcrt.
 set -eu
-machine=$1 work=$2 output=$3
+machine=$1 work=$2 output=$3 runtime=${C_RUNTIME:-msvcrt}
 shift 3
 
 undefined=$(for argument; do
@@ -14,6 +15,6 @@ import_library() {
   llvm-dlltool -m "$machine" -d "$work/$1.def" -l "$work/$1.lib"
 }
 import_library kernel32 '^[A-Z]'
-import_library msvcrt '^[a-z_]'
+import_library "$runtime" '^[a-z_]'
 
-lld-link /dll /nodefaultlib "/out:$output" "/implib:$work/exports.lib" "$@" "$work/kernel32.lib" "$work/msvcrt.lib"
+lld-link /dll /nodefaultlib "/out:$output" "/implib:$work/exports.lib" "$@" "$work/kernel32.lib" "$work/$runtime.lib"

@@ -42,7 +42,7 @@ class VaList {
 
   template <typename T>
   T next() {
-    static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= slot_size);
+    static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= slot_size);  // NOLINT(bugprone-sizeof-expression)
     T value;
     std::memcpy(&value, slot_, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer
     slot_ += slot_size;
