@@ -6,11 +6,15 @@
 namespace dlgraft::cli {
 
 Command deps_command();
+Command symbols_command();
+Command check_command();
 
 // In the order of the help.
 inline std::vector<Command> all_commands() {
   return {
       deps_command(),
+      symbols_command(),
+      check_command(),
   };
 }
 

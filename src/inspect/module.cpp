@@ -1,35 +1,17 @@
 #include "inspect/module.h"
 
+#include "link/detached_image.h"
 #include "pe/names.h"
 
 namespace dlgraft::inspect {
 namespace {
 
-// Whole pages are mapped, so that the parts of a large library which no report touches are never read.
-Result<void> place_segment(const link::Source& source, const elf::Segment& segment, std::byte* memory) {
-  const size_t page = os::page_size();
-  const uint64_t head = align_up(address_of(memory), page) - address_of(memory);
-  const bool is_mappable = source.file() != nullptr && (segment.offset.value + head) % page == 0;
-  if (!is_mappable || segment.file_size < head + page) return source.read(segment.offset, {memory, segment.file_size});
-  const uint64_t tail = head + align_down(segment.file_size - head, page);
-  DLGRAFT_TRY(source.read(segment.offset, {memory, head}));
-  DLGRAFT_TRY(os::map_file_over({memory + head, tail - head}, *source.file(), segment.offset + head, os::read_write));
-  return source.read(segment.offset + tail, {memory + tail, segment.file_size - tail});
-}
-
 Result<void> read_elf(Module& module, const link::Source& source, const arch::Architecture* wanted,
                       link::Programs programs) {
-  DLGRAFT_TRY_ASSIGN(elf::Layout layout, link::read_elf_layout(source, wanted, programs));
-  const size_t page = os::page_size();
-  const LinkAddress first_page = align_down(layout.start(), page);
-  DLGRAFT_TRY_ASSIGN(module.memory, os::Mapping::anonymous(align_up(layout.end(), page) - first_page, os::read_write));
-  for (const elf::Segment& segment : layout.segments()) {
-    DLGRAFT_TRY(place_segment(source, segment, module.memory.data() + (segment.address - first_page)));
-  }
-  module.architecture = &layout.architecture();
-  std::byte* const start = module.memory.data() + (layout.start() - first_page);
-  DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), start));
-  module.object.emplace(std::move(image), arch::Bias{}, module.path);
+  DLGRAFT_TRY_ASSIGN(link::DetachedImage detached, link::DetachedImage::read(source, wanted, programs));
+  module.architecture = &detached.image.architecture();
+  module.memory = std::move(detached.memory);
+  module.object.emplace(std::move(detached.image), arch::Bias{}, module.path);
   return {};
 }
 
@@ -61,7 +43,6 @@ Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const a
   auto module = std::make_unique<Module>();
   module->path = source.name();
   module->file_id = source.file_info().id;
-  module->is_on_noexec_mount = source.file() != nullptr && source.file()->is_on_noexec_mount();
   DLGRAFT_TRY_ASSIGN(module->format, link::identify(source));
   DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
   const bool is_elf = module->format == link::Format::elf;

@@ -58,7 +58,6 @@ struct Module : Pinned {
   link::Format format = link::Format::elf;
   const arch::Architecture* architecture = nullptr;
   os::FileId file_id;
-  bool is_on_noexec_mount = false;
   os::Mapping file;  // a private copy of all of it
 
   // ELF. The segments lie in `memory` at their proper distances, writable, and not yet relocated.

@@ -5,12 +5,12 @@
 
 #include <string>
 
-#include "base/bytes.h"
+#include "link/source.h"
 
 namespace dlgraft::link {
 
-// "it is a static archive ...", from the first bytes of a file that is neither ELF nor PE.
-[[gnu::cold]] std::string describe_foreign_file(Bytes head);
+// "it is a static archive ...", for a file that is neither ELF nor PE.
+[[gnu::cold]] std::string describe_foreign_file(const Source& source);
 // "32-bit x86 (i386)"
 [[gnu::cold]] std::string describe_elf_machine(const Elf64_Ehdr& header);
 

@@ -35,7 +35,7 @@ Result<Format> identify(const Source& source) {
   if (head.starts_with(ELFMAG)) return Format::elf;
   if (head.starts_with("MZ")) return Format::pe;
   if (!head.empty() && std::string_view(ELFMAG).starts_with(head)) return truncated(head.size(), sizeof(Elf64_Ehdr));
-  return bad_image(describe_foreign_file(source.head()));
+  return bad_image(describe_foreign_file(source));
 }
 
 Result<const arch::Architecture*> elf_architecture(const Source& source, const arch::Architecture* wanted) {
@@ -51,7 +51,7 @@ Result<const arch::Architecture*> elf_architecture(const Source& source, const a
     return found;
   }
   return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is built for ", describe_elf_machine(header),
-              wanted ? concat(", but this process is 64-bit ", wanted->name) : ", not for x86-64 or aarch64");
+              wanted ? concat(", but the host is 64-bit ", wanted->name) : ", not for 64-bit x86-64 or aarch64");
 }
 
 Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architecture* wanted, Programs programs) {

@@ -1,39 +1,190 @@
 #include "link/problems.h"
 
-#include <cxxabi.h>
+#include <algorithm>
 
-#include <cstdlib>
+#include "link/detached_image.h"
+#include "link/lookalikes.h"
+#include "link/system_libraries.h"
 
 namespace dlgraft::link {
 namespace {
 
+// An image chooses how many faults it has. These keep the time and the room for telling them bounded.
+constexpr size_t longest_message = size_t{1} << 20;
+constexpr size_t most_explained_imports = 256;
+constexpr size_t most_later_copies = 64;
+constexpr uint32_t longest_chain = 32;
+constexpr size_t longest_version_name = 256;
+
+Untrusted name_of(const elf::Version& version) { return {version.name.substr(0, longest_version_name)}; }
+
+elf::SymbolQuery query_for(const Import& import) {
+  const elf::SymbolTable& symbols = import.importer->image.symbols();
+  return elf::SymbolQuery(symbols.name_of(*import.symbol), elf::LookupPurpose::call,
+                          symbols.version_of(*import.symbol));
+}
+
 std::string describe(const Import& import) {
   const elf::SymbolTable& symbols = import.importer->image.symbols();
-  const std::string_view name = symbols.name_of(*import.symbol);
-  const std::string readable = demangle(name);
-  std::string text = printable(readable);
-  if (readable != name) append(text, " [", Untrusted{name}, "]");
+  std::string text = readable_symbol(symbols.name_of(*import.symbol));
   if (const elf::Version* version = symbols.version_of(*import.symbol)) {
-    append(text, " (version ", Untrusted{version->name}, ")");
+    append(text, " (version ", name_of(*version), ")");
   }
   return concat(text, ", needed by ", Untrusted{import.importer->path});
 }
 
+// Adds an indented paragraph for each import.
+void append_list(std::string& message, size_t count, FunctionRef<std::string(size_t)> paragraph_for) {
+  size_t listed = 0;
+  for (; listed < count && message.size() < longest_message; ++listed) {
+    const std::string paragraph = paragraph_for(listed);
+    for (std::string_view rest = paragraph; !rest.empty();) append(message, "\n  ", take_field(rest, "\n"));
+  }
+  if (listed < count) append(message, "\n  and ", count - listed, " more");
+}
+
+Lookalikes lookalikes_in(Objects scope, std::span<const std::string_view> missing) {
+  Lookalikes lookalikes(missing);
+  const bool has_cxx_names = std::ranges::any_of(missing, [](auto name) { return name.starts_with("_Z"); });
+  for (const Object* object : scope) {
+    // Whoever wants a C function has not forgotten to export it from the system's own libraries.
+    if (!has_cxx_names && system_role(object->image.dynamic().soname) != SystemRole::none) continue;
+    const elf::SymbolTable& symbols = object->image.symbols();
+    for (const elf::Symbol& symbol : symbols.all()) {
+      if (elf::is_defined(symbol) && elf::is_offered(symbol)) lookalikes.offer(symbols.name_of(symbol), object->path);
+    }
+  }
+  return lookalikes;
+}
+
+// Calls `visit` for the files of the same name that a search passed up for `winner`.
+void for_each_later_copy(const Object& winner, const Surroundings& surroundings, size_t& budget,
+                         FunctionRef<void(const std::string& path, const elf::SymbolTable& symbols)> visit) {
+  std::vector<std::optional<FileKey>> seen;
+  for (const std::string& path : budget != 0 ? surroundings.later_copies(winner) : std::vector<std::string>()) {
+    const auto source = Source::open(path);
+    if (budget == 0 || !source || std::ranges::count(seen, source->key()) != 0) continue;
+    seen.push_back(source->key());
+    --budget;
+    if (const auto copy = DetachedImage::read(*source, &winner.image.architecture())) {
+      visit(path, copy->image.symbols());
+    }
+  }
+}
+
+std::string shadowing(const Object& winner, std::string_view later) {
+  return concat(Untrusted{winner.path}, " was found first and lacks it, but ", Untrusted{later},
+                ", later on the search path, has it");
+}
+
+// For a name that `scope` has, though not in the version that is wanted.
+std::string other_version_in(Objects scope, std::string_view name) {
+  const Definition other = find_in(scope, elf::SymbolQuery(name, elf::LookupPurpose::call));
+  if (!other) return {};
+  const elf::Version* version = other.object->image.symbols().version_of(*other.symbol);
+  return concat(Untrusted{other.object->path}, " has it, but ", version != nullptr ? "in version " : "with no version",
+                version != nullptr ? name_of(*version) : Untrusted{});
+}
+
+void add_hint(std::string& text, const std::string& hint) {
+  if (!hint.empty()) append(text, "\n  ", hint);
+}
+
+bool is_own(const elf::Version& version) { return !version.name.empty() && version.file.empty(); }
+
+bool defines(const elf::SymbolTable& symbols, const elf::Version& wanted) {
+  return std::ranges::any_of(
+      symbols.versions(), [&](const elf::Version& version) { return is_own(version) && version.name == wanted.name; });
+}
+
+// "GLIBCXX_" for GLIBCXX_3.4.30. A name without a number is a family of its own.
+std::string_view family_of(std::string_view version) {
+  return version.substr(0, version.find_last_not_of("0123456789.") + 1);
+}
+
+// 2.9 comes before 2.10.
+bool is_older(std::string_view a, std::string_view b) {
+  while (!a.empty() || !b.empty()) {
+    const std::string_view left = take_field(a, ".");
+    const std::string_view right = take_field(b, ".");
+    if (left != right) return left.size() != right.size() ? left.size() < right.size() : left < right;
+  }
+  return false;
+}
+
+// Of the family that is needed; failing that, the last one that has a number.
+const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::Version& needed) {
+  const elf::Version* in_family = nullptr;
+  const elf::Version* last = nullptr;
+  for (const elf::Version& version : symbols.versions()) {
+    if (!is_own(version)) continue;
+    const std::string_view family = family_of(version.name);
+    if (last == nullptr || family != version.name) last = &version;
+    if (family == family_of(needed.name) && (in_family == nullptr || is_older(in_family->name, version.name))) {
+      in_family = &version;
+    }
+  }
+  return in_family != nullptr ? in_family : last;
+}
+
+[[gnu::cold]] Error version_error(const Object& importer, const elf::Version& needed, const Object& provider,
+                                  const Surroundings* surroundings) {
+  Error error = fail(DLGRAFT_ERROR_VERSION_NOT_FOUND, Untrusted{importer.path}, " needs version ", name_of(needed),
+                     " of ", Untrusted{needed.file}, ", but the newest in ", Untrusted{provider.path}, " is ",
+                     name_of(*newest_version(provider.image.symbols(), needed)));
+  std::string remedy;
+  if (size_t budget = most_later_copies; surroundings != nullptr) {
+    for_each_later_copy(provider, *surroundings, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
+      if (remedy.empty() && defines(symbols, needed)) remedy = shadowing(provider, path);
+    });
+  }
+  add_hint(error.message, remedy.empty() ? "Use a newer copy of that library, or rebuild against this one" : remedy);
+  return error;
+}
+
 }  // namespace
 
-std::string demangle(std::string_view name) {
-  std::string text(name);
-  if (!name.starts_with("_Z")) return text;
-  const std::unique_ptr<char, void (*)(void*)> readable(abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr),
-                                                        std::free);
-  return readable ? readable.get() : text;
+std::vector<std::string> explain_missing(std::span<const Import> imports, const Surroundings& surroundings) {
+  std::vector<elf::SymbolQuery> queries;
+  std::vector<std::string_view> names;
+  for (const Import& import : imports.first(std::min(imports.size(), most_explained_imports))) {
+    names.push_back(queries.emplace_back(query_for(import)).name);
+  }
+  std::vector<std::string> shadowed(queries.size());
+  size_t budget = most_later_copies;
+  for (const Object* object : surroundings.scope) {
+    for_each_later_copy(*object, surroundings, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
+      for (size_t index = 0; index < queries.size(); ++index) {
+        if (shadowed[index].empty() && symbols.find(queries[index])) shadowed[index] = shadowing(*object, path);
+      }
+    });
+  }
+  const Lookalikes lookalikes = lookalikes_in(surroundings.scope, names);
+  std::vector<std::string> texts;
+  for (size_t index = 0; index < imports.size(); ++index) {
+    std::string& text = texts.emplace_back(describe(imports[index]));
+    if (index >= queries.size()) continue;
+    add_hint(text, shadowed[index]);
+    add_hint(text, other_version_in(surroundings.scope, names[index]));
+    if (const Definition elsewhere = find_in(surroundings.loaded, queries[index])) {
+      add_hint(text, concat(Untrusted{elsewhere.object->path},
+                            " is loaded and has it, but is not in scope; link against it, or promote it"));
+    }
+    add_hint(text, lookalikes.hint_for(names[index]));
+  }
+  return texts;
 }
 
 Error dependency_error(Error cause, const Requester& requester) {
   if (cause.code == DLGRAFT_ERROR_FILE_NOT_FOUND) cause.code = DLGRAFT_ERROR_MISSING_DEPENDENCY;
   for (const Requester* above = &requester; above != nullptr && !above->is_program; above = above->parent.get()) {
-    append(cause.message, above == &requester ? "\n  It is needed by " : ", which is needed by ",
-           Untrusted{above->name});
+    const uint32_t distance = requester.depth - above->depth;
+    const bool is_top = above->parent == nullptr || above->parent->is_program;
+    if (distance < longest_chain || is_top) {
+      append(cause.message, distance == 0 ? "\n  It is needed by " : ", which is needed by ", Untrusted{above->name});
+    } else if (distance == longest_chain) {
+      cause.message += ", ...";
+    }
   }
   return cause;
 }
@@ -41,40 +192,34 @@ Error dependency_error(Error cause, const Requester& requester) {
 Error missing_symbols(std::span<const Import> imports, const Surroundings& surroundings) {
   Error error =
       fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, imports.size(), " undefined symbol", imports.size() > 1 ? "s:" : ":");
-  for (const Import& import : imports) {
-    append(error.message, "\n  ", describe(import));
-    const elf::SymbolQuery query(import.importer->image.symbols().name_of(*import.symbol));
-    if (const Definition elsewhere = find_in(surroundings.loaded, query)) {
-      append(error.message, "\n    ", Untrusted{elsewhere.object->path}, " has one, but is not in its scope");
-    }
-  }
+  const auto explained = explain_missing(imports.first(std::min(imports.size(), most_explained_imports)), surroundings);
+  append_list(error.message, imports.size(),
+              [&](size_t index) { return index < explained.size() ? explained[index] : describe(imports[index]); });
   return error;
 }
 
 Error denied_imports(std::span<const Import> imports) {
   Error error = fail(DLGRAFT_ERROR_IMPORT_DENIED, imports.size(), imports.size() > 1 ? " imports are" : " import is",
                      " not on the allow-list:");
-  for (const Import& import : imports) append(error.message, "\n  ", describe(import));
+  append_list(error.message, imports.size(), [&](size_t index) { return describe(imports[index]); });
   return error;
 }
 
 Error symbol_not_found(const elf::SymbolQuery& query, Objects scope) {
   Error error = fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, "undefined symbol: ", Untrusted{query.name});
-  if (query.version != nullptr) append(error.message, ", version ", Untrusted{query.version->name});
+  if (query.version != nullptr) {
+    append(error.message, ", version ", name_of(*query.version));
+    add_hint(error.message, other_version_in(scope, query.name));
+  }
+  add_hint(error.message, lookalikes_in(scope, {&query.name, 1}).hint_for(query.name));
   return scope.empty() ? error : std::move(error).about(scope.front()->path);
 }
 
-Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider) {
-  const elf::Version* newest = nullptr;
-  for (const elf::Version& version : provider.image.symbols().versions()) {
-    if (version.name.empty() || !version.file.empty()) continue;
-    if (version.name == needed.name) return {};
-    newest = &version;
-  }
-  if (newest == nullptr || needed.is_weak) return {};
-  return fail(DLGRAFT_ERROR_VERSION_NOT_FOUND, Untrusted{importer.path}, " needs version ", Untrusted{needed.name},
-              " of ", Untrusted{needed.file}, ", but the newest in ", Untrusted{provider.path}, " is ",
-              Untrusted{newest->name});
+Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,
+                           const Surroundings* surroundings) {
+  const elf::SymbolTable& symbols = provider.image.symbols();
+  if (needed.is_weak || defines(symbols, needed) || std::ranges::none_of(symbols.versions(), is_own)) return {};
+  return version_error(importer, needed, provider, surroundings);
 }
 
 }  // namespace dlgraft::link

@@ -1,6 +1,7 @@
 // Why a group of images cannot be linked, in words. The library's errors and the command's reports share them.
 #pragma once
 
+#include "base/demangle.h"
 #include "link/scope.h"
 #include "link/search.h"
 
@@ -19,17 +20,22 @@ struct Surroundings {
   FunctionRef<std::vector<std::string>(const Object&)> later_copies;
 };
 
-// The name itself if it is not mangled.
-std::string demangle(std::string_view name);
+using dlgraft::demangle;
+
+// A text for each import: its name and who needs it, then an indented line for each likely cause.
+[[gnu::cold]] std::vector<std::string> explain_missing(std::span<const Import> imports,
+                                                       const Surroundings& surroundings);
 
 // `cause` is the error for the dependency itself.
 [[gnu::cold]] Error dependency_error(Error cause, const Requester& requester);
 [[gnu::cold]] Error missing_symbols(std::span<const Import> imports, const Surroundings& surroundings);
 [[gnu::cold]] Error denied_imports(std::span<const Import> imports);
-// For a lookup by name in `scope`, whose first object is the library that was asked.
+// For a lookup by name in `scope`, whose first object is the library that was asked. It reads every name in
+// the scope, so call it only when the message is wanted.
 [[gnu::cold]] Error symbol_not_found(const elf::SymbolQuery& query, Objects scope);
 
 // Fails if `provider`, the dependency that `needed` names, has versions but not this one.
-Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider);
+Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,
+                           const Surroundings* surroundings = nullptr);
 
 }  // namespace dlgraft::link

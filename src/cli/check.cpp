@@ -1,0 +1,99 @@
+#include "inspect/check.h"
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/offline.h"
+#include "cli/output.h"
+
+namespace dlgraft::cli {
+namespace {
+
+using inspect::Finding;
+
+struct Verdict {
+  std::string library;
+  std::vector<Finding> findings;
+
+  size_t errors() const { return static_cast<size_t>(std::ranges::count_if(findings, &Finding::is_error)); }
+  size_t warnings() const { return findings.size() - errors(); }
+};
+
+void print_verdict(const Verdict& verdict) {
+  for (const Finding& finding : verdict.findings) {
+    print(finding.is_error() ? styled("error:", Style::red) : styled("warning:", Style::yellow), " ", finding.message,
+          "\n");
+  }
+  const bool loads = verdict.errors() == 0;
+  print(Untrusted{verdict.library}, ": ",
+        loads ? styled("would load", Style::green) : styled("would not load", Style::red));
+  if (!loads) print(", ", counted(verdict.errors(), "error"));
+  if (verdict.warnings() != 0) print(", ", counted(verdict.warnings(), "warning"));
+  print("\n");
+}
+
+void write_finding(JsonWriter& json, const Finding& finding) {
+  json.field("severity", finding.is_error() ? "error" : "warning");
+  json.field("code", finding.is_error() ? code_name(std::get<dlgraft_status>(finding.kind))
+                                        : name_of(std::get<inspect::Warning>(finding.kind)));
+  json.field("path", finding.path);
+  json.field("subject", unless_empty(finding.subject));
+  json.field("message", finding.message);
+}
+
+void print_json(std::span<const Verdict> verdicts, bool passes) {
+  JsonWriter json;
+  json.object([&] {
+    json.field("ok", passes);
+    json.array("problems", [&] {
+      for (const Verdict& verdict : verdicts) {
+        for (const Finding& finding : verdict.findings) {
+          json.object([&] {
+            json.field("library", verdict.library);
+            write_finding(json, finding);
+          });
+        }
+      }
+    });
+  });
+}
+
+Result<int> run(const Arguments& arguments) {
+  DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
+  std::vector<Verdict> verdicts;
+  bool passes = true;
+  for (const std::string& library : arguments.values("LIB")) {
+    const Verdict& verdict = verdicts.emplace_back(Verdict{library, inspect::check(library, options)});
+    passes = passes && verdict.errors() == 0 && (verdict.warnings() == 0 || !arguments.has("--strict"));
+    if (!arguments.has("--json")) print_verdict(verdict);
+  }
+  if (arguments.has("--json")) print_json(verdicts, passes);
+  return passes ? exit_success : exit_failure;
+}
+
+}  // namespace
+
+Command check_command() {
+  Parameter libraries = library_operand();
+  libraries.occurs = Occurs::at_least_once;
+  return {.name = "check",
+          .summary = "Tell whether a library would load, with every problem at once",
+          .description =
+              "Finds the dependencies, checks versions, binds every symbol and applies every relocation, in a copy "
+              "that never runs. Each library is judged on its own. The exit status is 1 if one would not load.\n"
+              "It warns of text relocations, an executable stack, static TLS, symbols that the host would override, "
+              "and Windows imports that dlgraft lacks.",
+          .parameters = {libraries,
+                         host_option(),
+                         search_option(),
+                         sysroot_option(),
+                         {.name = "--strict", .help = "Fail for warnings too"},
+                         json_option()},
+          .examples = {{"dlgraft check ./plugin.so --host /usr/bin/python3", "Tell whether Python could load a plugin"},
+                       {"dlgraft check build/*.so --sysroot /srv/oldest-system --strict",
+                        "Test a build against another system's libraries"}},
+          .run = run};
+}
+
+}  // namespace dlgraft::cli

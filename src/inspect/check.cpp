@@ -1,0 +1,90 @@
+#include "inspect/check.h"
+
+#include <algorithm>
+
+#include "arch/native.h"
+#include "inspect/findings.h"
+#include "link/order.h"
+#include "link/problems.h"
+#include "win32/unsupported.h"
+
+namespace dlgraft::inspect {
+namespace {
+
+// Asks the system, by mapping one page that nothing then runs.
+Result<void> check_may_execute(const Module& module) {
+  DLGRAFT_TRY_ASSIGN(const os::File file, os::File::open(module.path.c_str()));
+  DLGRAFT_TRY(os::Mapping::of_file(file, {}, 1, os::read_execute));
+  return {};
+}
+
+void check_needs(const Module& module, Findings& findings) {
+  for (const Need& need : module.needs) {
+    if (!need.failure || need.kind == Need::Kind::optional_filtee) continue;
+    Error error = *need.failure;
+    const char* const objection = module.dll ? win32::why_dll_is_unsupported(need.name) : nullptr;
+    if (objection != nullptr && error.code == DLGRAFT_ERROR_FILE_NOT_FOUND) {
+      error = fail(DLGRAFT_ERROR_UNSUPPORTED, objection).about(need.name);
+    }
+    if (need.is_required()) {
+      findings.add(module, need.name, link::dependency_error(std::move(error), *module.requester));
+    } else {
+      findings.warn(Warning::missing_optional_dependency, module, need.name,
+                    need.kind == Need::Kind::delayed ? "its delay-loaded imports from " : "its forwarders to ",
+                    Untrusted{need.name}, " would fail when they are used\n  ", error.message);
+    }
+  }
+}
+
+std::vector<const Module*> mapped_with(const Module& module) {
+  std::vector<const Module*> modules;
+  for (const Need& need : module.needs) {
+    const bool comes_later = need.kind == Need::Kind::delayed || need.kind == Need::Kind::forwarded;
+    if (need.module != nullptr && !need.module->belongs_to_host && !comes_later) modules.push_back(need.module);
+  }
+  return modules;
+}
+
+void check_graph(const Graph& graph, Findings& findings) {
+  const Module& root = graph.root();
+  const bool is_for_here = graph.host() == nullptr && !graph.options().sysroot;
+  if (is_for_here && root.architecture != &arch::native()) {
+    findings.passes<void>(root, fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is built for ", root.architecture->name,
+                                     ", but this machine is ", arch::native().name,
+                                     "; to check it for another machine, give --sysroot or --host"));
+    // This machine's libraries say nothing about those of the right one.
+    if (root.object) return;
+  }
+  if (root.is_program()) {
+    findings.passes<void>(root, bad_image("it is an executable program, not a ", root.dll ? "DLL" : "shared library"));
+    return;
+  }
+  if (root.belongs_to_host) return;
+  const std::vector<const Module*> modules = link::lookup_order(root, mapped_with);
+  for (const Module* module : modules) {
+    if (!graph.options().sysroot) findings.passes(*module, check_may_execute(*module));
+    check_needs(*module, findings);
+  }
+  root.dll ? check_dlls(modules, findings) : check_elf(graph, modules, findings);
+}
+
+}  // namespace
+
+std::string_view name_of(Warning warning) {
+  constexpr std::string_view names[] = {
+      "text_relocations",       "executable_stack", "static_tls", "overridden_symbol", "missing_optional_dependency",
+      "missing_windows_import", "fixed_address"};
+  return names[static_cast<size_t>(warning)];
+}
+
+std::vector<Finding> check(const std::string& library, const GraphOptions& options) {
+  auto graph = Graph::read(library, options);
+  if (!graph) return {{graph.error().code, library, {}, graph.error().message}};
+  Findings findings;
+  check_graph(**graph, findings);
+  std::vector<Finding> all = findings.take();
+  std::ranges::stable_partition(all, &Finding::is_error);
+  return all;
+}
+
+}  // namespace dlgraft::inspect

@@ -1,0 +1,36 @@
+// Everything that would stop a load, or surprise whoever does it, found without running any of the images' code.
+#pragma once
+
+#include <variant>
+
+#include "inspect/graph.h"
+
+namespace dlgraft::inspect {
+
+enum class Warning : uint8_t {
+  text_relocations,
+  executable_stack,
+  static_tls,
+  overridden_symbol,
+  missing_optional_dependency,
+  missing_windows_import,
+  fixed_address,
+};
+
+// In snake case.
+std::string_view name_of(Warning warning);
+
+struct Finding {
+  // An error has the status with which the load would fail.
+  std::variant<dlgraft_status, Warning> kind;
+  std::string path;     // of the file that has the problem
+  std::string subject;  // the symbol, version or library that it is about, if any
+  std::string message;  // printable
+
+  bool is_error() const { return std::holds_alternative<dlgraft_status>(kind); }
+};
+
+// Errors come first. With neither a host nor a sysroot, the library is judged for this machine.
+std::vector<Finding> check(const std::string& library, const GraphOptions& options);
+
+}  // namespace dlgraft::inspect

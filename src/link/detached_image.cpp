@@ -1,0 +1,34 @@
+#include "link/detached_image.h"
+
+namespace dlgraft::link {
+namespace {
+
+// Whole pages are mapped, so that the parts of a large library which nobody looks at are never read.
+Result<void> place_segment(const Source& source, const elf::Segment& segment, std::byte* memory) {
+  const size_t page = os::page_size();
+  const uint64_t head = align_up(address_of(memory), page) - address_of(memory);
+  const bool is_mappable =
+      source.file() != nullptr && (source.start_in_file().value + segment.offset.value + head) % page == 0;
+  if (!is_mappable || segment.file_size < head + page) return source.read(segment.offset, {memory, segment.file_size});
+  const uint64_t tail = head + align_down(segment.file_size - head, page);
+  DLGRAFT_TRY(source.read(segment.offset, {memory, head}));
+  DLGRAFT_TRY(os::map_file_over({memory + head, tail - head}, *source.file(),
+                                source.start_in_file() + segment.offset.value + head, os::read_write));
+  return source.read(segment.offset + tail, {memory + tail, segment.file_size - tail});
+}
+
+}  // namespace
+
+Result<DetachedImage> DetachedImage::read(const Source& source, const arch::Architecture* wanted, Programs programs) {
+  DLGRAFT_TRY_ASSIGN(elf::Layout layout, read_elf_layout(source, wanted, programs));
+  const LinkAddress first_page = align_down(layout.start(), os::page_size());
+  DLGRAFT_TRY_ASSIGN(os::Mapping memory, os::Mapping::anonymous(layout.end() - first_page, os::read_write));
+  for (const elf::Segment& segment : layout.segments()) {
+    DLGRAFT_TRY(place_segment(source, segment, memory.data() + (segment.address - first_page)));
+  }
+  std::byte* const start = memory.data() + (layout.start() - first_page);
+  DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), start));
+  return DetachedImage{std::move(memory), std::move(image)};
+}
+
+}  // namespace dlgraft::link
