@@ -1,6 +1,6 @@
 # Formatting, the linters and the layering. A file is linted again only when it has changed.
 LINT_PACKAGES := clang-format clang-tidy mypy shellcheck
-TREE := $(sort $(shell find src arch include tests fixtures bench docs .ci -type f))
+TREE := $(sort $(shell find $(wildcard src arch include tests fixtures bench docs .ci) -type f))
 LINT_FILES ?= $(TREE)
 FORMATTED := $(filter %.c %.cpp %.h %.hpp,$(LINT_FILES))
 TIDIED := $(filter %.c %.cpp,$(LINT_FILES))

@@ -24,9 +24,9 @@ std::vector<Node*> lookup_order(Node& root, const Edges& edges) {
   return order;
 }
 
-// The order of initialisers: dependencies first, and the root last even on a cycle. `nodes` is in lookup order.
+// `nodes` and all that they reach, each after its dependencies, and otherwise the last one first.
 template <typename Node, typename Edges>
-std::vector<Node*> initialization_order(std::span<Node* const> nodes, const Edges& edges) {
+std::vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges& edges) {
   std::vector<Node*> order;
   order.reserve(nodes.size());
   PointerSet seen;
@@ -37,14 +37,22 @@ std::vector<Node*> initialization_order(std::span<Node* const> nodes, const Edge
       auto& [node, next_edge] = stack.back();
       const auto& dependencies = edges(*node);
       if (next_edge == dependencies.size()) {
-        if (node != nodes.front()) order.push_back(node);
+        order.push_back(node);
         stack.pop_back();
       } else if (Node* dependency = dependencies[next_edge++]; seen.insert(dependency)) {
         stack.emplace_back(dependency, 0);
       }
     }
   }
-  order.push_back(nodes.front());
+  return order;
+}
+
+// The order of initialisers, from the lookup order. The root comes last even on a cycle.
+template <typename Node, typename Edges>
+std::vector<Node*> initialization_order(std::span<Node* const> nodes, const Edges& edges) {
+  std::vector<Node*> order = dependencies_first(nodes, edges);
+  const auto root = std::ranges::find(order, nodes.front());
+  std::rotate(root, root + 1, order.end());
   return order;
 }
 

@@ -46,14 +46,6 @@ Requester Requester::of(std::string name, std::string origin, const elf::Dynamic
           .depth = depth};
 }
 
-bool Requester::has_search_paths() const {
-  if (runpath) return true;
-  for (const Requester* above = this; above != nullptr && !above->is_program; above = above->parent.get()) {
-    if (!above->rpath.empty()) return true;
-  }
-  return false;
-}
-
 std::string_view describe(SearchRule rule) {
   switch (rule) {
     case SearchRule::path:

@@ -24,8 +24,6 @@ struct Requester {
 
   static Requester of(std::string name, std::string origin, const elf::Dynamic& dynamic,
                       std::shared_ptr<const Requester> parent);
-  // Whether it, or an image above it, has folders of its own to search.
-  bool has_search_paths() const;
 };
 
 inline constexpr uint32_t max_dependency_depth = 4096;

@@ -21,9 +21,7 @@ int native(Protection protection) {
   if (!protection.execute || (error_number != EPERM && error_number != EACCES)) {
     return system_error(error_number, "cannot map memory");
   }
-  if (file != nullptr && file->is_on_noexec_mount()) {
-    return system_error(error_number, "it is on a file system mounted noexec; move it to one that allows programs");
-  }
+  if (file != nullptr && file->is_on_noexec_mount()) return noexec_mount_error();
   return system_error(error_number, "the system's policy (SELinux, seccomp or the like) forbids executable mappings");
 }
 
@@ -36,6 +34,10 @@ Result<void*> map(void* address, size_t size, Protection protection, int flags, 
 }
 
 }  // namespace
+
+Error noexec_mount_error() {
+  return system_error(EPERM, "it is on a file system mounted noexec; move it to one that allows programs");
+}
 
 size_t page_size() { return static_cast<size_t>(getpagesize()); }
 

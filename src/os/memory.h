@@ -65,6 +65,9 @@ Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offse
 Result<void> map_zeros_over(MemoryRange range, Protection protection);
 Result<void> protect(MemoryRange range, Protection protection);
 
+// What mapping code from such a file gives. A loader that copies an image must refuse it too.
+[[gnu::cold]] Error noexec_mount_error();
+
 // Hints that trade many page faults for one call. They may do nothing.
 void populate_for_reading(MemoryRange range);
 void populate_for_writing(MemoryRange range);

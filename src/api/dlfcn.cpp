@@ -1,0 +1,31 @@
+#include <dlgraft/dlfcn.h>
+
+#include "loader/dl/dl.h"
+#include "runtime/image_list.h"
+
+namespace dl = dlgraft::loader::dl;
+
+// It must be read in the entry point's own frame.
+#define CALLER dlgraft::address_of(__builtin_return_address(0))
+
+void* dlgraft_dlopen(const char* file, int mode) { return dl::open(CALLER, file, mode); }
+void* dlgraft_dlmopen(Lmid_t space, const char* file, int mode) { return dl::open_in(CALLER, space, file, mode); }
+void* dlgraft_dlsym(void* handle, const char* name) { return dl::symbol(CALLER, handle, name); }
+
+void* dlgraft_dlvsym(void* handle, const char* name, const char* version) {
+  return dl::versioned_symbol(CALLER, handle, name, version);
+}
+
+int dlgraft_dlclose(void* handle) { return dl::close(CALLER, handle); }
+char* dlgraft_dlerror() { return dl::error(); }
+int dlgraft_dladdr(const void* address, Dl_info* info) { return dl::address(address, info); }
+
+int dlgraft_dladdr1(const void* address, Dl_info* info, void** extra, int flags) {
+  return dl::address_extra(address, info, extra, flags);
+}
+
+int dlgraft_dlinfo(void* handle, int request, void* result) { return dl::info(handle, request, result); }
+
+int dlgraft_dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context) {
+  return dlgraft::runtime::iterate_phdr(visit, context);
+}

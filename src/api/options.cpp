@@ -1,0 +1,129 @@
+#include "api/boundary.h"
+#include "loader/lifetime.h"
+
+using namespace dlgraft;
+using api::change_options;
+using loader::LoaderLock;
+using loader::Policy;
+
+namespace {
+
+bool has_text(const char* text) { return text != nullptr && *text != '\0'; }
+
+void use_namespace(dlgraft_options& options, loader::Namespace* space) {
+  if (space != nullptr) ++space->references;
+  if (loader::Namespace* earlier = std::exchange(options.space, space)) loader::drop_reference(*earlier);
+}
+
+}  // namespace
+
+dlgraft_status api::change_options(dlgraft_options* options, const char* call, bool are_arguments_valid,
+                                   FunctionRef<void(Policy&)> change) {
+  if (options == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
+  const LoaderLock lock;
+  const dlgraft_status status = returning_status([&] {
+    if (!are_arguments_valid) return DLGRAFT_ERROR_INVALID_ARGUMENT;
+    if (options->policy.use_count() > 1) options->policy = std::make_shared<Policy>(*options->policy);
+    change(*options->policy);
+    return DLGRAFT_OK;
+  });
+  if (status != DLGRAFT_OK && options->failure == DLGRAFT_OK) {
+    options->failure = status;
+    options->failed_call = call;
+  }
+  return status;
+}
+
+Result<loader::Library*> api::with_options(const dlgraft_options* options,
+                                           FunctionRef<Result<loader::Library*>(const loader::Request&)> load) {
+  const LoaderLock lock;
+  if (options != nullptr && options->failure != DLGRAFT_OK) {
+    return fail(options->failure, "the options cannot be used, because a call of ", options->failed_call,
+                " has failed");
+  }
+  const loader::Request request{
+      .space = options != nullptr && options->space != nullptr ? options->space : &loader::Namespace::the_default(),
+      .policy = options != nullptr ? options->policy : loader::plain_policy()};
+  ++request.space->references;
+  const ScopeExit drop_space([&] { loader::drop_reference(*request.space); });
+  return load(request);
+}
+
+dlgraft_namespace* dlgraft_namespace_new() {
+  return api::returning_pointer(nullptr, []() -> Result<dlgraft_namespace*> {
+    const LoaderLock lock;
+    return reinterpret_cast<dlgraft_namespace*>(&loader::Namespace::create());
+  });
+}
+
+void dlgraft_namespace_free(dlgraft_namespace* space) {
+  if (space == nullptr) return;
+  const LoaderLock lock;
+  loader::drop_reference(*api::unwrap(space));
+}
+
+dlgraft_options* dlgraft_options_new() {
+  return api::returning_pointer(nullptr, []() -> Result<dlgraft_options*> { return new dlgraft_options; });
+}
+
+void dlgraft_options_free(dlgraft_options* options) {
+  if (options == nullptr) return;
+  const LoaderLock lock;
+  use_namespace(*options, nullptr);
+  delete options;
+}
+
+dlgraft_status dlgraft_options_add_search_path(dlgraft_options* options, const char* directory) {
+  return change_options(options, __func__, has_text(directory),
+                        [&](Policy& policy) { policy.search_paths.emplace_back(directory); });
+}
+
+dlgraft_status dlgraft_options_set_namespace(dlgraft_options* options, dlgraft_namespace* space) {
+  if (options == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
+  const LoaderLock lock;
+  use_namespace(*options, api::unwrap(space));
+  return DLGRAFT_OK;
+}
+
+dlgraft_status dlgraft_options_define_symbol(dlgraft_options* options, const char* name, void* address) {
+  return change_options(options, __func__, has_text(name), [&](Policy& policy) { policy.symbols[name] = address; });
+}
+
+dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* options) {
+  return change_options(options, __func__, true, [](Policy& policy) {
+    if (!policy.allow_list) policy.allow_list.emplace();
+  });
+}
+
+dlgraft_status dlgraft_options_allow_import(dlgraft_options* options, const char* glob) {
+  return change_options(options, __func__, has_text(glob), [&](Policy& policy) {
+    std::vector<std::string>& globs = policy.allow_list ? *policy.allow_list : policy.allow_list.emplace();
+    const auto place = std::lower_bound(globs.begin(), globs.end(), glob);
+    if (place == globs.end() || *place != glob) globs.emplace(place, glob);
+  });
+}
+
+dlgraft_status dlgraft_options_set_run_code(dlgraft_options* options, bool run_code) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.run_code = run_code; });
+}
+
+dlgraft_status dlgraft_options_set_cache_dir(dlgraft_options* options, const char* directory) {
+  return change_options(options, __func__, directory == nullptr || has_text(directory),
+                        [&](Policy& policy) { policy.cache_dir = directory != nullptr ? directory : ""; });
+}
+
+dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* options, bool debuggable) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.debuggable = debuggable; });
+}
+
+dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, bool timing) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.timing = timing; });
+}
+
+dlgraft_status dlgraft_options_set_resolver(dlgraft_options* options, dlgraft_resolver resolver, void* context) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.resolver = {resolver, context}; });
+}
+
+dlgraft_status dlgraft_options_set_provider(dlgraft_options* options, dlgraft_provider provider, void* context) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.provider = {provider, context}; });
+}

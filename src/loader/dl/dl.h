@@ -1,0 +1,26 @@
+// glibc's dlopen family. `caller` is any address in the module that calls, which decides the namespace, the policy, the
+// search paths and the meaning of RTLD_DEFAULT and RTLD_NEXT.
+#pragma once
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "base/units.h"
+#include "loader/policy.h"
+
+namespace dlgraft::loader::dl {
+
+void* open(Address caller, const char* file, int mode);
+void* open_in(Address caller, Lmid_t space, const char* file, int mode);
+void* symbol(Address caller, void* handle, const char* name);
+void* versioned_symbol(Address caller, void* handle, const char* name, const char* version);
+int close(Address caller, void* handle);
+char* error();
+int address(const void* where, Dl_info* info);
+int address_extra(const void* where, Dl_info* info, void** extra, int flags);
+int info(void* handle, int request, void* result);
+
+// For what the host's own modules open. It starts as the plain policy.
+void set_host_policy(SharedPolicy policy);
+
+}  // namespace dlgraft::loader::dl

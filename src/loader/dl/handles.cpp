@@ -1,0 +1,59 @@
+#include "loader/dl/handles.h"
+
+#include <cstdlib>
+
+#include "loader/dl/dl.h"
+#include "loader/elf/host.h"
+#include "runtime/lock.h"
+
+namespace dlgraft::loader::dl {
+namespace {
+
+constinit thread_local char* message = nullptr;
+constinit thread_local bool is_unread = false;
+
+constinit os::ThreadExitHook free_message([](void*) {
+  std::free(std::exchange(message, nullptr));
+  is_unread = false;
+});
+
+}  // namespace
+
+void clear_error() noexcept { is_unread = false; }
+
+void set_error(std::string_view text) noexcept {
+  char* const copy = strndup(text.data(), text.size());
+  is_unread = true;
+  if (char* const earlier = std::exchange(message, copy)) return std::free(earlier);
+  const os::Locked locked(runtime::table_mutex);
+  free_message.arm(&message);
+}
+
+char* error() {
+  static constinit char no_memory[] = "out of memory";
+  if (!std::exchange(is_unread, false)) return nullptr;
+  return message != nullptr ? message : no_memory;
+}
+
+Library* own_library_of(void* handle) {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) return nullptr;
+  const auto& entry = *static_cast<const runtime::ImageEntry*>(handle);
+  return entry.mark == runtime::ImageEntry::own_mark ? &Library::owner_of(entry) : nullptr;
+}
+
+Result<Library*> library_of(void* handle) {
+  if (Library* library = own_library_of(handle)) return library;
+  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
+    DLGRAFT_TRY_ASSIGN(const Host* host, Host::current());
+    if (Library* library = host->find_by_address(address_of(static_cast<link_map*>(handle)->l_ld))) return library;
+  }
+  return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "that is no handle of a loaded library");
+}
+
+Result<Library*> module_at(Address address) {
+  if (Library* library = library_at(address)) return library;
+  DLGRAFT_TRY_ASSIGN(const Host* host, Host::current());
+  return host->find_by_address(address);
+}
+
+}  // namespace dlgraft::loader::dl

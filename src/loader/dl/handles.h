@@ -1,0 +1,34 @@
+// What the dlopen family has in common: handles, callers, and the message for dlerror.
+#pragma once
+
+#include "loader/library.h"
+
+namespace dlgraft::loader::dl {
+
+void clear_error() noexcept;
+void set_error(std::string_view message) noexcept;
+
+// Runs one of the family. On failure it leaves the message for dlerror, and returns `failed`.
+template <typename Returned, typename Body>
+Returned reporting(Returned failed, const Body& body) {
+  try {
+    Result<Returned> result = body();
+    if (result) {
+      clear_error();
+      return *result;
+    }
+    set_error(result.error().message);
+  } catch (const std::bad_alloc&) {
+    set_error("out of memory");
+  }
+  return failed;
+}
+
+// Null unless it is a handle of dlgraft's. It takes no lock.
+Library* own_library_of(void* handle);
+// These two need the loader's lock. A handle of the system loader's gives the host's library.
+Result<Library*> library_of(void* handle);
+// Null for an address in no module.
+Result<Library*> module_at(Address address);
+
+}  // namespace dlgraft::loader::dl

@@ -1,0 +1,55 @@
+#include "loader/elf/lazy_calls.h"
+
+#include <cerrno>
+
+#include "loader/elf/binder.h"
+#include "loader/lock.h"
+#include "os/process.h"
+#include "runtime/fatal.h"
+
+namespace dlgraft::loader {
+namespace {
+
+std::optional<Address> look_again(Stub& stub) {
+  const LoaderLock lock;
+  const link::Scope scope(scope_of(*stub.library), 0);
+  const link::Binding binding =
+      Binder(*stub.library, scope).resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call);
+  Address target(binding.value);
+  if (binding.kind == link::Binding::Kind::indirect) {
+    target = arch::call_ifunc_resolver(target);
+  } else if (binding.kind != link::Binding::Kind::address) {
+    return std::nullopt;
+  }
+  stub.thunk.retarget(target);
+  return target;
+}
+
+uint64_t resolve_call(Stub* stub) try {
+  const int saved_errno = errno;
+  if (const auto target = look_again(*stub)) {
+    errno = saved_errno;
+    return target->value;
+  }
+  const std::string name = link::demangle(stub->library->image.symbols().name_of(*stub->symbol));
+  runtime::fatal_error(concat(Untrusted{stub->library->path}, " called an undefined symbol: ", Untrusted{name}));
+} catch (const std::bad_alloc&) {
+  runtime::fatal_error("no memory to bind a function");
+}
+
+}  // namespace
+
+bool can_bind_lazily(const MappedLibrary& library, const link::Relocation& relocation) {
+  const elf::Image& image = library.image;
+  const elf::Symbol* symbol = image.symbols().at(relocation.symbol);
+  return relocation.type->kind == arch::RelocationKind::jump_slot && (image.dynamic().flags & DF_BIND_NOW) == 0 &&
+         symbol != nullptr && (symbol->st_other & image.architecture().variant_call_flag) == 0 &&
+         os::environment_variable("LD_BIND_NOW").empty();
+}
+
+Result<Address> make_lazy_call(MappedLibrary& library, const elf::Symbol& symbol) {
+  arch::prepare_register_saving();
+  return library.stub(dlgraft_arch_resolve_and_call, address_of(&resolve_call), &symbol);
+}
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,12 @@
+// RTLD_LAZY. Every function that exists is bound at once; only a missing one gets a stub, which looks again when
+// called.
+#pragma once
+
+#include "loader/elf/mapped_library.h"
+
+namespace dlgraft::loader {
+
+bool can_bind_lazily(const MappedLibrary& library, const link::Relocation& relocation);
+Result<Address> make_lazy_call(MappedLibrary& library, const elf::Symbol& symbol);
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,227 @@
+#include "loader/elf/mapped_library.h"
+
+#include <cxxabi.h>
+
+#include "link/problems.h"
+#include "loader/elf/host.h"
+#include "os/process.h"
+
+namespace dlgraft::loader {
+namespace {
+
+// Linkers and start-up files leave these as padding.
+bool is_placeholder(uint64_t routine) { return routine == 0 || routine == UINT64_MAX; }
+
+std::string origin_of(const link::Source& source, const Provenance& provenance) {
+  return provenance.has_path ? os::absolute_path(std::string(directory_of(source.name()))) : std::string();
+}
+
+// dlgraft's own copy of the C++ runtime has caught an exception that the library's copy still counts as in flight.
+void settle_exception_count(link::Objects scope) {
+  struct Globals {
+    void* caught;
+    unsigned uncaught;
+  };
+  const link::Definition found = link::find_in(scope, elf::SymbolQuery("__cxa_get_globals"));
+  if (!found) return;
+  auto* theirs = pointer_to<Globals*()>(found.object->address_of(*found.symbol))();
+  auto* ours = reinterpret_cast<Globals*>(abi::__cxa_get_globals());
+  if (theirs != ours && theirs->uncaught != 0) {
+    --theirs->uncaught;
+    ++ours->uncaught;
+  }
+}
+
+}  // namespace
+
+MappedLibrary::MappedLibrary(elf::Image parsed, ImageMapping mapping, const link::Source& source,
+                             const Provenance& provenance)
+    : ElfLibrary(std::move(parsed), mapping.bias(), source.name(),
+                 source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY),
+      mapping_(std::move(mapping)),
+      requester_(std::make_shared<const link::Requester>(
+          link::Requester::of(path, origin_of(source, provenance), image.dynamic(), provenance.requester))) {
+  life.pins_inode = mapping_.is_file_backed();
+  if (image.tls()) tls_ = std::make_unique<runtime::TlsModule>(*this);
+  entry().tls = tls_.get();
+  if (const auto table = image.layout().find(PT_GNU_EH_FRAME); table && !image.bytes_from(table->address).empty()) {
+    entry().unwind_table = image.memory_at(table->address);
+  }
+}
+
+Result<void> MappedLibrary::find_dependencies(Transaction& transaction) {
+  if (requester_->depth > link::max_dependency_depth) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, Untrusted{path},
+                ": it lies deeper among the dependencies than the limit of ", link::max_dependency_depth);
+  }
+  dependencies_.reserve(image.dynamic().dependencies.size());
+  for (const auto& [needed, kind] : image.dynamic().dependencies) {
+    if (needed.empty()) return bad_image(Untrusted{path}, ": it names a dependency with no name");
+    auto found = transaction.find(needed, requester_);
+    if (!found) {
+      if (kind == elf::DependencyKind::optional_filtee && found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) continue;
+      return link::dependency_error(found.take_error(), *requester_);
+    }
+    ElfLibrary* dependency = ElfLibrary::from(*found);
+    if (dependency == nullptr) {
+      return link::dependency_error(
+          bad_image(Untrusted{(*found)->location()}, ": it is a Windows DLL, which an ELF library cannot link to"),
+          *requester_);
+    }
+    add_dependency(*dependency);
+    if (kind != elf::DependencyKind::needed) filtees_.push_back(dependency);
+    DLGRAFT_TRY(check_versions(needed, *dependency));
+  }
+  return {};
+}
+
+Result<void> MappedLibrary::check_versions(std::string_view needed_name, const ElfLibrary& dependency) const {
+  for (const elf::Version& version : image.symbols().versions()) {
+    if (version.file == needed_name) DLGRAFT_TRY(link::check_version(*this, version, dependency));
+  }
+  return {};
+}
+
+bool MappedLibrary::binds_alike_under(const Policy& other) const {
+  const elf::SymbolTable& symbols = image.symbols();
+  const auto is_from_host = [&](std::string_view symbol_name) {
+    const elf::SymbolQuery query(symbol_name);
+    if (space()->sees_host() && link::find_in(Host::known().global_scope(), query)) return true;
+    return std::ranges::none_of(uses(), [&](Library* used) {
+      const ElfLibrary* library = ElfLibrary::from(used);
+      return !library->is_shared() && library->image.symbols().find(query) != nullptr;
+    });
+  };
+  for (const elf::Symbol& symbol : symbols.all()) {
+    const std::string_view symbol_name = symbols.name_of(symbol);
+    if (symbol_name.empty()) continue;
+    if (elf::is_defined(symbol) ? policy()->defined(symbol_name) != other.defined(symbol_name)
+                                : !policy()->treats_alike(other, symbol_name, is_from_host(symbol_name))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+link::Definition MappedLibrary::unique_definition(const elf::Symbol& symbol) {
+  const link::Definition own{this, &symbol};
+  if (!life.is_registered) return own;
+  Registry::UniqueSymbols& table = space()->registry_of(*this).unique_symbols;
+  const std::string_view symbol_name = image.symbols().name_of(symbol);
+  const auto place = table.lower_bound(symbol_name);
+  if (place != table.end() && place->first == symbol_name) return place->second;
+  if (unique_symbols_.size() == unique_symbols_.capacity()) unique_symbols_.reserve(2 * unique_symbols_.size() + 4);
+  unique_symbols_.push_back(table.emplace_hint(place, symbol_name, own));
+  return own;
+}
+
+void MappedLibrary::set_root(MappedLibrary& root, bool binds_deep) {
+  binds_deep_ = binds_deep;
+  if (&root == this) return;
+  root.rooted_.push_back(this);
+  root_ = &root;
+}
+
+Result<void> MappedLibrary::make_debuggable(const link::Source& source) {
+  DLGRAFT_TRY_ASSIGN(const os::Mapping copy, os::Mapping::anonymous(source.size(), os::read_write));
+  const os::MemoryRange bytes = copy.range().first(source.size());
+  DLGRAFT_TRY(source.read({}, bytes));
+  constexpr size_t longest_name = 200;
+  DLGRAFT_TRY_ASSIGN(debug_file_, os::File::in_memory(name().substr(0, longest_name).c_str(), bytes));
+  debug_path_ = debug_file_.path_for_other_processes();
+  entry().map.l_name = debug_path_.data();
+  return {};
+}
+
+Result<void> MappedLibrary::check_routines() const {
+  const auto is_code = [&](Address routine) {
+    if (image.layout().is_code(routine - bias)) return true;
+    const ElfLibrary* other = ElfLibrary::from(library_at(routine));
+    if (other == nullptr) other = Host::known().find_by_address(routine);
+    return other != nullptr && other->image.layout().is_code(routine - other->bias);
+  };
+  for (const elf::Routines* routines : {&image.dynamic().initializers, &image.dynamic().finalizers}) {
+    for (const uint64_t routine : routines->array) {
+      if (is_placeholder(routine) || is_code(Address(routine))) continue;
+      return bad_image("one of its initialisers or finalisers is not in executable code");
+    }
+  }
+  return {};
+}
+
+void MappedLibrary::publish(const link::Object& program) {
+  claim_addresses();
+  runtime::list_image(entry(), program);
+  is_listed_ = true;
+}
+
+Result<Address> MappedLibrary::stub(void (*thunk_entry)(), Address function, const elf::Symbol* symbol) {
+  // Those with a symbol are asked for once each, and may be thousands.
+  for (auto made = stubs_.begin(); symbol == nullptr && made != stubs_.end(); ++made) {
+    if (made->function == function && made->thunk) return made->thunk.address();
+  }
+  Stub& made = stubs_.emplace_front(Stub{function, this, symbol});
+  DLGRAFT_TRY_ASSIGN(made.thunk, runtime::Thunk::make(dlgraft::address_of(thunk_entry), &made));
+  return made.thunk.address();
+}
+
+void MappedLibrary::run_initializers() const {
+  const os::ProgramArguments arguments = os::program_arguments();
+  const auto run = [&](Address routine) {
+    pointer_to<void(int, char**, char**)>(routine)(arguments.count, arguments.values, arguments.environment);
+  };
+  const elf::Routines& routines = image.dynamic().initializers;
+  if (routines.function) run(bias + *routines.function);
+  for (const uint64_t routine : routines.array) {
+    if (!is_placeholder(routine)) run(Address(routine));
+  }
+}
+
+Result<void> MappedLibrary::initialize() {
+  Error error;
+  try {
+    run_initializers();
+    return {};
+  } catch (const abi::__forced_unwind&) {
+    throw;
+  } catch (const std::exception& exception) {
+    error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception: ", Untrusted{exception.what()});
+  } catch (...) {
+    error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception");
+  }
+  std::vector<const link::Object*> scope;
+  for (Library* library : closure()) scope.push_back(ElfLibrary::from(library));
+  settle_exception_count(scope);
+  // What it has registered with atexit must not outlive it.
+  finalize(false);
+  return std::move(error).about(path);
+}
+
+void MappedLibrary::finalize(bool is_process_ending) {
+  const elf::Routines& routines = image.dynamic().finalizers;
+  for (auto routine = routines.array.rbegin(); routine != routines.array.rend(); ++routine) {
+    if (!is_placeholder(*routine)) pointer_to<void()>(Address(*routine))();
+  }
+  if (routines.function) pointer_to<void()>(bias + *routines.function)();
+  if (is_process_ending) return;
+  // libstdc++ frees its emergency pool only when asked, as leak checkers do.
+  const elf::Symbol* release = image.symbols().find(elf::SymbolQuery("_ZN9__gnu_cxx9__freeresEv"));
+  if (release != nullptr && image.layout().is_code(LinkAddress(release->st_value))) {
+    pointer_to<void()>(address_of(*release))();
+  }
+}
+
+void MappedLibrary::unregister() noexcept {
+  Registry& registry = space()->registry_of(*this);
+  for (const auto symbol : std::exchange(unique_symbols_, {})) registry.unique_symbols.erase(symbol);
+  if (std::exchange(is_promoted_, false)) std::erase(registry.promoted, this);
+  // What outlives it must not look into a group that is being finalised.
+  for (MappedLibrary* library : std::exchange(rooted_, {})) library->root_ = nullptr;
+}
+
+void MappedLibrary::withdraw() noexcept {
+  if (root_ != nullptr) std::erase(std::exchange(root_, nullptr)->rooted_, this);
+  if (std::exchange(is_listed_, false)) runtime::unlist_image(entry());
+}
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,183 @@
+#include "loader/elf/mapping.h"
+
+#include "arch/native.h"
+#include "link/identify.h"
+
+namespace dlgraft::loader {
+namespace {
+
+os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
+  const bool executes = (flags & PF_X) != 0;
+  return {(flags & PF_R) != 0, (flags & PF_W) != 0, executes, executes ? branch_guard : uint8_t{0}};
+}
+
+uint8_t branch_guard_for(const elf::Image& image) {
+  return image.wants_branch_guard() ? arch::branch_guard_protection() : 0;
+}
+
+bool can_map(const link::Source& source, const elf::Layout& layout, size_t page) {
+  if (source.file() == nullptr) return false;
+  LinkAddress free_from;
+  for (const elf::Segment& segment : layout.segments()) {
+    if (align_down(segment.address, page) < free_from) return false;  // two segments share a page
+    if (segment.file_size != 0) {
+      if (!arch::can_map_directly(segment.address, source.start_in_file() + segment.offset.value, page)) return false;
+      if (segment.memory_size > segment.file_size && !segment.is_writable()) return false;  // it would need clearing
+    }
+    free_from = align_up(segment.end(), page);
+  }
+  return true;
+}
+
+// How far a segment lies in memory from where the file has it.
+uint64_t shift_of(const elf::Segment& segment) { return segment.address.value - segment.offset.value; }
+
+}  // namespace
+
+os::MemoryRange ImageMapping::pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const {
+  const size_t page = os::page_size();
+  start = align_down(start, page);
+  return mapping_.range().subspan(start - align_down(layout.start(), page), align_up(end, page) - start);
+}
+
+Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf::Layout& layout) {
+  const size_t page = os::page_size();
+  const LinkAddress start = align_down(layout.start(), page);
+  const uint64_t size = align_up(layout.end(), page) - start;
+  const uint64_t alignment = arch::bias_alignment(layout.alignment(), page);
+  const elf::Segment& first = layout.segments().front();
+  ImageMapping mapping;
+  mapping.is_file_backed_ = mapping.is_protected_ = can_map(source, layout, page);
+  if (mapping.is_file_backed_ && alignment == page && first.file_size != 0) {
+    // One mapping of the file serves every segment that lies as the first does.
+    const FileOffset offset = align_down(source.start_in_file() + first.offset.value, page);
+    DLGRAFT_TRY_ASSIGN(mapping.mapping_, os::Mapping::of_file(*source.file(), offset, size, os::read_only));
+  } else {
+    const os::Protection protection = mapping.is_file_backed_ ? os::no_access : os::read_write;
+    DLGRAFT_TRY_ASSIGN(mapping.mapping_, os::Mapping::anonymous(size, protection, alignment, start.value));
+  }
+  mapping.first_segment_ = mapping.mapping_.data() + (layout.start() - start);
+  mapping.bias_ = arch::bias_between(layout.start(), address_of(mapping.first_segment_));
+  if (mapping.is_file_backed_) {
+    DLGRAFT_TRY(mapping.map_from_file(source, layout));
+    return mapping;
+  }
+  if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();
+  DLGRAFT_TRY(link::copy_segments(source, layout, mapping.first_segment_));
+  return mapping;
+}
+
+Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::Layout& layout) {
+  const size_t page = os::page_size();
+  const elf::Segment& first = layout.segments().front();
+  const bool is_premapped = layout.alignment() <= page && first.file_size != 0;
+  LinkAddress done = align_down(layout.start(), page);
+  for (const elf::Segment& segment : layout.segments()) {
+    if (const LinkAddress next = align_down(segment.address, page); is_premapped && next > done) {
+      DLGRAFT_TRY(os::protect(pages(layout, done, next), os::no_access));
+    }
+    DLGRAFT_TRY(map_segment(source, layout, segment, is_premapped && shift_of(segment) == shift_of(first)));
+    done = align_up(segment.end(), page);
+  }
+  return {};
+}
+
+Result<void> ImageMapping::map_segment(const link::Source& source, const elf::Layout& layout,
+                                       const elf::Segment& segment, bool is_in_place) {
+  const size_t page = os::page_size();
+  const os::Protection protection = protection_for(segment.flags);
+  LinkAddress zeros_start = align_down(segment.address, page);
+  if (segment.file_size != 0) {
+    const os::MemoryRange range = pages(layout, segment.address, segment.file_end());
+    // Where changing the protection fails, mapping again tells why.
+    if (!is_in_place || (protection != os::read_only && !os::protect(range, protection))) {
+      const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
+      DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection));
+    }
+    zeros_start = align_up(segment.file_end(), page);
+    if (segment.memory_size > segment.file_size) {
+      std::memset(first_segment_ + (segment.file_end() - layout.start()), 0, zeros_start - segment.file_end());
+    }
+  }
+  if (zeros_start >= segment.end()) return {};
+  return os::map_zeros_over(pages(layout, zeros_start, segment.end()), protection);
+}
+
+Result<void> ImageMapping::make_all_writable(const elf::Image& image) {
+  is_protected_ = false;
+  for (const elf::Segment& segment : image.layout().segments()) {
+    DLGRAFT_TRY(os::protect(pages(image.layout(), segment.address, segment.end()), os::read_write));
+  }
+  return {};
+}
+
+Result<void> ImageMapping::protect(const elf::Image& image) {
+  const uint8_t branch_guard = branch_guard_for(image);
+  if (is_protected_ && branch_guard == 0) return {};
+  const elf::Layout& layout = image.layout();
+  const size_t page = os::page_size();
+  LinkAddress done = align_down(layout.start(), page);
+  uint32_t last_page_flags = 0;
+  for (const elf::Segment& segment : layout.segments()) {
+    const os::MemoryRange range = pages(layout, segment.address, segment.end());
+    const LinkAddress start = align_down(segment.address, page);
+    if (!is_protected_) {
+      if (start > done) DLGRAFT_TRY(os::protect(pages(layout, done, start), os::no_access));
+      if (segment.is_executable() && segment.file_size != 0) {
+        arch::flush_instruction_cache({image.memory_at(segment.address), segment.file_size});
+      }
+    }
+    // A page that segments share, because it is larger than their alignment, must serve them all.
+    const uint32_t first_page_flags = segment.flags | (start < done ? last_page_flags : 0);
+    if (!is_protected_ || segment.is_executable()) {
+      DLGRAFT_TRY(os::protect(range, protection_for(segment.flags, branch_guard)));
+    }
+    if (first_page_flags != segment.flags) {
+      DLGRAFT_TRY(os::protect(range.first(page), protection_for(first_page_flags, branch_guard)));
+    }
+    last_page_flags = range.size() == page ? first_page_flags : segment.flags;
+    done = start + range.size();
+  }
+  is_protected_ = true;
+  return {};
+}
+
+Result<void> ImageMapping::seal_relro(const elf::Image& image) const {
+  const elf::Layout& layout = image.layout();
+  const auto relro = layout.find(PT_GNU_RELRO);
+  if (!relro || relro->memory_size == 0) return {};
+  const size_t page = os::page_size();
+  const elf::Segment* home = layout.segment_holding(relro->address, 1);
+  // Linkers round it up to a page, which may take it past the end of its segment.
+  if (home == nullptr || relro->memory_size > mapping_.size() + layout.alignment()) {
+    return bad_image("its RELRO range lies outside the image");
+  }
+  LinkAddress start = align_down(relro->address, page);
+  LinkAddress end = align_down(std::min(relro->end(), align_up(layout.end(), page)), page);
+  // Whole pages only, and none that holds code or anything else that must stay as it is.
+  if (relro->address != home->address) start = align_up(relro->address, page);
+  for (const elf::Segment& other : layout.segments()) {
+    if (&other < home && other.end() > start) start = align_up(relro->address, page);
+    const bool is_covered = other.is_writable() && !other.is_executable() && other.address < relro->end();
+    if (&other > home && !is_covered) end = std::min(end, align_down(other.address, page));
+  }
+  if (start >= end || !home->is_writable() || home->is_executable()) return {};
+  return os::protect(pages(layout, start, end), os::read_only);
+}
+
+void ImageMapping::prefault(const elf::Image& image) const {
+  const elf::Dynamic& dynamic = image.dynamic();
+  const auto relro = image.layout().find(PT_GNU_RELRO);
+  if (!is_file_backed_ || !relro) return;
+  // Nearly every page of RELRO takes relocations, unless there are too few for that.
+  const elf::Segment* home = image.layout().segment_holding(relro->address, 1);
+  if (home == nullptr || !home->is_writable() || relro->address >= home->file_end()) return;
+  const uint64_t size = std::min(relro->memory_size, home->file_end() - relro->address);
+  const os::MemoryRange range = pages(image.layout(), relro->address, relro->address + size);
+  const size_t page_count = range.size() / os::page_size();
+  if (page_count >= 3 && dynamic.relocations.size() + 8 * dynamic.packed_relocations.size() >= 8 * page_count) {
+    os::populate_for_writing(range);
+  }
+}
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,41 @@
+// Puts an ELF image's segments into this process, and keeps their protections.
+#pragma once
+
+#include "elf/image.h"
+#include "link/source.h"
+#include "os/memory.h"
+
+namespace dlgraft::loader {
+
+class ImageMapping {
+ public:
+  // From the file where its alignment allows, and otherwise as a copy. Until protect(), a copy is all writable.
+  static Result<ImageMapping> create(const link::Source& source, const elf::Layout& layout);
+
+  // Where layout.start() lies.
+  std::byte* first_segment() const { return first_segment_; }
+  arch::Bias bias() const { return bias_; }
+  bool is_file_backed() const { return is_file_backed_; }
+
+  // For text relocations. No page is executable meanwhile.
+  Result<void> make_all_writable(const elf::Image& image);
+  // Gives each segment the protection that the image asks for.
+  Result<void> protect(const elf::Image& image);
+  Result<void> seal_relro(const elf::Image& image) const;
+  // Takes the pages that relocation is about to write in one call, rather than in a fault each.
+  void prefault(const elf::Image& image) const;
+
+ private:
+  Result<void> map_from_file(const link::Source& source, const elf::Layout& layout);
+  Result<void> map_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment,
+                           bool is_in_place);
+  os::MemoryRange pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const;
+
+  os::Mapping mapping_;
+  std::byte* first_segment_ = nullptr;
+  arch::Bias bias_;
+  bool is_file_backed_ = false;
+  bool is_protected_ = false;
+};
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,58 @@
+#include "loader/lock.h"
+
+#include "loader/lifetime.h"
+#include "runtime/image_list.h"
+#include "runtime/lock.h"
+
+namespace dlgraft::loader {
+namespace {
+
+constinit os::RecursiveMutex mutex;
+constinit os::Condition condition;
+constinit std::atomic<bool> has_fork_handlers{false};
+// Two threads may both have added the handlers, as neither could take a lock first.
+constinit unsigned fork_depth = 0;
+constinit unsigned keepers = 0;
+
+void before_fork() {
+  mutex.lock();
+  if (fork_depth++ == 0) runtime::table_mutex.lock();
+}
+
+void after_fork() {
+  if (--fork_depth == 0) runtime::table_mutex.unlock();
+  mutex.unlock();
+}
+
+void after_fork_in_child() {
+  condition.reset_after_fork();
+  runtime::forget_other_threads_walks();
+  abandon_other_threads_loads();
+  after_fork();
+}
+
+}  // namespace
+
+os::RecursiveMutex& loader_mutex() { return mutex; }
+os::Condition& initializer_ended() { return condition; }
+
+LoaderLock::LoaderLock() {
+  if (!has_fork_handlers.load(std::memory_order_acquire)) [[unlikely]] {
+    if (os::add_fork_handlers(before_fork, after_fork, after_fork_in_child)) has_fork_handlers = true;
+  }
+  mutex.lock();
+}
+
+LoaderUnlocked::LoaderUnlocked() : depth_(keepers == 0 ? mutex.depth() : 0) {
+  for (unsigned count = 0; count < depth_; ++count) mutex.unlock();
+}
+
+LoaderUnlocked::~LoaderUnlocked() {
+  for (unsigned count = 0; count < depth_; ++count) mutex.lock();
+}
+
+LockKept::LockKept() { ++keepers; }
+LockKept::~LockKept() { --keepers; }
+bool LockKept::is_active() { return keepers != 0; }
+
+}  // namespace dlgraft::loader

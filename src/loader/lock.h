@@ -1,0 +1,41 @@
+// One lock guards namespaces, libraries and the view of the host. It is let go while initialisers and finalisers run,
+// so that they may wait for other threads; lookups through a handle, TLS and unwinding never take it.
+#pragma once
+
+#include "os/thread.h"
+
+namespace dlgraft::loader {
+
+os::RecursiveMutex& loader_mutex();
+// Signalled whenever an initialiser has ended.
+os::Condition& initializer_ended();
+
+// Every entry into the loader holds one.
+class LoaderLock : Pinned {
+ public:
+  LoaderLock();
+  ~LoaderLock() { loader_mutex().unlock(); }
+
+ private:
+  os::CancellationBlocked uncancelled_;
+};
+
+// For running an image's code, or calling the system loader, under any number of LoaderLocks.
+class LoaderUnlocked : Pinned {
+ public:
+  LoaderUnlocked();
+  ~LoaderUnlocked();
+
+ private:
+  unsigned depth_;
+};
+
+// While libraries are half linked the lock stays held, whatever a host's callback or an IFUNC resolver asks for.
+class LockKept : Pinned {
+ public:
+  LockKept();
+  ~LockKept();
+  static bool is_active();
+};
+
+}  // namespace dlgraft::loader

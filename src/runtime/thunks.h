@@ -1,0 +1,34 @@
+// Small stubs that give one function many identities: each jumps to its target with a scratch register (r11, x16)
+// pointing at its own arch::ThunkData. Their code is written once, before it becomes executable.
+#pragma once
+
+#include <utility>
+
+#include "arch/native.h"
+#include "base/result.h"
+
+namespace dlgraft::runtime {
+
+class Thunk {
+ public:
+  // Fails where the system forbids executable memory that no file backs.
+  static Result<Thunk> make(Address target, void* context);
+
+  Thunk() = default;
+  Thunk(Thunk&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
+  Thunk& operator=(Thunk&& other) noexcept {
+    std::swap(data_, other.data_);
+    return *this;
+  }
+  ~Thunk();
+
+  explicit operator bool() const { return data_ != nullptr; }
+  Address address() const;
+  // Safe while other threads call it.
+  void retarget(Address target);
+
+ private:
+  arch::ThunkData* data_ = nullptr;
+};
+
+}  // namespace dlgraft::runtime

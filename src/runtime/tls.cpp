@@ -1,0 +1,230 @@
+#include "runtime/tls.h"
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "arch/native.h"
+#include "runtime/fatal.h"
+#include "runtime/lock.h"
+
+// The descriptor functions in arch/*/native/entry.S use these two by name.
+struct DlgraftTlsBlocks {
+  size_t count;
+  std::byte** blocks;
+};
+extern "C" {
+[[gnu::visibility("hidden")]] constinit thread_local DlgraftTlsBlocks dlgraft_tls_blocks{};
+[[gnu::visibility("hidden")]] std::byte* dlgraft_tls_make_block(uint64_t slot);
+}
+
+namespace dlgraft::runtime {
+namespace {
+
+// Far above the ids that the system loader gives out.
+constexpr uint64_t first_id = uint64_t{1} << 30;
+
+constinit TlsGetAddr* system_tls_get_addr = nullptr;
+
+struct Slots {
+  std::vector<TlsModule*> modules;
+  std::vector<uint32_t> free;  // it has room for every slot, so that freeing one cannot fail
+};
+
+Slots& slots() {
+  static Immortal<Slots> all;
+  return *all;
+}
+
+[[gnu::noinline]] void* tls_get_addr_slowly(const TlsIndex* index) {
+  if (index->module == 0) return pointer_to(Address(index->offset));  // a weak symbol that nothing defines
+  if (index->module < first_id) return system_tls_get_addr(index);
+  return dlgraft_tls_make_block(index->module - first_id) + index->offset;
+}
+
+}  // namespace
+
+// A thread's array, in the list that unloading walks. It is on the heap, so a thread that ends without running its
+// destructors leaves nothing that dangles.
+class ThreadBlocks {
+ public:
+  static std::byte* make_block(uint64_t slot) {
+    std::optional<SystemTls> system;
+    {
+      const os::Locked locked(table_mutex);
+      if (slot < slots().modules.size() && slots().modules[slot] != nullptr) system = slots().modules[slot]->system_;
+    }
+    std::byte* block = system ? system->block() : nullptr;
+    const os::Locked locked(table_mutex);
+    if (slot >= slots().modules.size() || slots().modules[slot] == nullptr || !make_room(slot)) return nullptr;
+    return dlgraft_tls_blocks.blocks[slot] = block ? block : slots().modules[slot]->allocate_block();
+  }
+
+  static void clear_slot(const TlsModule& module) {
+    for (ThreadBlocks* thread = first_; thread != nullptr; thread = thread->next_) {
+      if (module.slot_ < thread->array_.count)
+        module.free_block(std::exchange(thread->array_.blocks[module.slot_], {}));
+    }
+  }
+
+ private:
+  static bool make_room(uint64_t slot) {
+    if (current_ == nullptr) {
+      void* memory = std::malloc(sizeof(ThreadBlocks));
+      if (memory == nullptr) return false;
+      current_ = new (memory) ThreadBlocks;
+      current_->next_ = std::exchange(first_, current_);
+      if (current_->next_ != nullptr) current_->next_->previous_ = current_;
+      exit_hook_.arm(current_);
+    }
+    DlgraftTlsBlocks& array = current_->array_;
+    if (slot < array.count) return true;
+    const size_t count = std::max<size_t>(16, 2 * slot);
+    auto* blocks = static_cast<std::byte**>(std::realloc(array.blocks, count * sizeof(std::byte*)));
+    if (blocks == nullptr) return false;
+    std::fill(blocks + array.count, blocks + count, nullptr);
+    dlgraft_tls_blocks = array = {count, blocks};
+    return true;
+  }
+
+  // Other keys' destructors may still use their variables, so this waits for the last round but one; sanitizers take
+  // their leave in the last.
+  static void on_thread_exit(void* value) {
+    auto* thread = static_cast<ThreadBlocks*>(value);
+    const os::Locked locked(table_mutex);
+    if (++thread->exit_rounds_ < 3 && exit_hook_.arm(thread)) return;
+    dlgraft_tls_blocks = {};
+    current_ = nullptr;
+    for (size_t slot = 0; slot < thread->array_.count; ++slot) {
+      if (std::byte* block = thread->array_.blocks[slot]) slots().modules[slot]->free_block(block);
+    }
+    (thread->previous_ != nullptr ? thread->previous_->next_ : first_) = thread->next_;
+    if (thread->next_ != nullptr) thread->next_->previous_ = thread->previous_;
+    std::free(thread->array_.blocks);
+    std::free(thread);
+  }
+
+  static inline constinit ThreadBlocks* first_ = nullptr;
+  static inline constinit thread_local ThreadBlocks* current_ = nullptr;
+  static inline constinit os::ThreadExitHook exit_hook_{on_thread_exit};
+
+  DlgraftTlsBlocks array_{};
+  ThreadBlocks* previous_ = nullptr;
+  ThreadBlocks* next_ = nullptr;
+  unsigned exit_rounds_ = 0;
+};
+
+[[gnu::aligned(64)]] void* tls_get_addr(const TlsIndex* index) {
+  const uint64_t slot = index->module - first_id;
+  if (slot < dlgraft_tls_blocks.count) [[likely]] {
+    if (std::byte* block = dlgraft_tls_blocks.blocks[slot]) [[likely]] {
+      return block + index->offset;
+    }
+  }
+  return tls_get_addr_slowly(index);
+}
+
+void set_system_tls_get_addr(TlsGetAddr* function) { system_tls_get_addr = function; }
+
+TlsDescriptor TlsDescriptor::absent(int64_t addend) {
+  return {address_of(&dlgraft_arch_tlsdesc_absent), static_cast<uint64_t>(addend)};
+}
+
+std::byte* SystemTls::block() const {
+  if (offset) return pointer_to<std::byte>(arch::thread_pointer() + static_cast<uint64_t>(*offset));
+  const TlsIndex start{id, 0};
+  return static_cast<std::byte*>(system_tls_get_addr(&start));
+}
+
+TlsModule::TlsModule(const link::Object& object, std::optional<SystemTls> system)
+    : object_(object),
+      segment_(object.image.tls().value_or(elf::Segment{})),
+      system_(system),
+      static_offset_(system ? system->offset : std::nullopt) {
+  arch::prepare_register_saving();
+  const os::Locked locked(table_mutex);
+  auto& [modules, free] = slots();
+  if (free.empty()) {
+    if (free.capacity() <= modules.size()) free.reserve(2 * modules.size() + 16);
+    modules.push_back(nullptr);
+    free.push_back(static_cast<uint32_t>(modules.size() - 1));
+  }
+  slot_ = free.back();
+  free.pop_back();
+  modules[slot_] = this;
+}
+
+TlsModule::~TlsModule() {
+  const os::Locked locked(table_mutex);
+  ThreadBlocks::clear_slot(*this);
+  slots().modules[slot_] = nullptr;
+  slots().free.push_back(slot_);
+}
+
+uint64_t TlsModule::id() const { return first_id + slot_; }
+
+std::byte* TlsModule::block() const {
+  const TlsIndex start{id(), 0};
+  return static_cast<std::byte*>(tls_get_addr(&start));
+}
+
+std::byte* TlsModule::existing_block() const {
+  if (static_offset_) return SystemTls{0, static_offset_}.block();
+  return slot_ < dlgraft_tls_blocks.count ? dlgraft_tls_blocks.blocks[slot_] : nullptr;
+}
+
+TlsDescriptor TlsModule::descriptor(uint64_t offset) const {
+  if (static_offset_)
+    return {address_of(&dlgraft_arch_tlsdesc_static), static_cast<uint64_t>(*static_offset_) + offset};
+  return {address_of(&dlgraft_arch_tlsdesc_dynamic), uint64_t{slot_} << 32 | static_cast<uint32_t>(offset)};
+}
+
+Result<int64_t> TlsModule::make_static(StaticTlsHost& host) {
+  if (static_offset_) return *static_offset_;
+  if (!system_) {
+    DLGRAFT_TRY_ASSIGN(StaticTlsBlock block, StaticTlsBlock::reserve(segment_, host));
+    const os::Locked locked(table_mutex);
+    if (!has_dynamic_blocks_) {
+      needs_fill_ = true;
+      return static_offset_.emplace(static_block_.emplace(std::move(block)).offset());
+    }
+  }
+  return fail(DLGRAFT_ERROR_STATIC_TLS,
+              "its variables are in use as dynamic TLS, and so cannot be reached by the initial-exec model; rebuild "
+              "their user without -ftls-model=initial-exec");
+}
+
+Result<void> TlsModule::fill_static_block(const StaticTlsHost& host) {
+  if (!needs_fill_ || !static_block_) return {};
+  DLGRAFT_TRY(static_block_->fill(initial_data(), host));
+  needs_fill_ = false;
+  return {};
+}
+
+Bytes TlsModule::initial_data() const { return {object_.image.memory_at(segment_.address), segment_.file_size}; }
+
+// A block starts as far past an aligned address as its segment does.
+std::byte* TlsModule::allocate_block() {
+  if (static_offset_) return existing_block();
+  const uint64_t skew = segment_.address.value & (segment_.alignment - 1);
+  void* memory = nullptr;
+  if (posix_memalign(&memory, std::max(segment_.alignment, sizeof memory), skew + segment_.memory_size) != 0) return {};
+  has_dynamic_blocks_ = true;
+  std::byte* block = static_cast<std::byte*>(memory) + skew;
+  std::memcpy(block, initial_data().data(), segment_.file_size);
+  std::memset(block + segment_.file_size, 0, segment_.memory_size - segment_.file_size);
+  return block;
+}
+
+void TlsModule::free_block(std::byte* block) const {
+  if (block != nullptr && has_dynamic_blocks_) std::free(block - (segment_.address.value & (segment_.alignment - 1)));
+}
+
+}  // namespace dlgraft::runtime
+
+std::byte* dlgraft_tls_make_block(uint64_t slot) {
+  const int saved_errno = errno;
+  std::byte* block = dlgraft::runtime::ThreadBlocks::make_block(slot);
+  if (block == nullptr) dlgraft::runtime::fatal_error("no memory for thread-local data, or its library is unloaded");
+  errno = saved_errno;
+  return block;
+}

@@ -1,0 +1,79 @@
+#include "runtime/unwinder_hook.h"
+
+#include <atomic>
+
+#include "runtime/host_memory.h"
+#include "runtime/image_list.h"
+
+namespace dlgraft::runtime {
+namespace {
+
+struct Imports {
+  const elf::Symbol* find_object = nullptr;
+  const elf::Symbol* iterate_phdr = nullptr;
+  bool has_outside_unwinder = false;
+};
+
+const elf::Symbol* canonical_entry(const elf::SymbolTable& symbols, std::string_view name) {
+  const elf::Symbol* symbol = symbols.find(elf::SymbolQuery(name));
+  return symbol != nullptr && !elf::is_defined(*symbol) ? symbol : nullptr;
+}
+
+Imports imports_of(const elf::SymbolTable& symbols) {
+  Imports imports{canonical_entry(symbols, "_dl_find_object"), canonical_entry(symbols, "dl_iterate_phdr")};
+  for (const elf::Symbol& symbol : symbols.imports()) {
+    if (elf::is_defined(symbol)) continue;
+    if (symbols.is_named(symbol, "_dl_find_object")) imports.find_object = &symbol;
+    if (symbols.is_named(symbol, "dl_iterate_phdr")) imports.iterate_phdr = &symbol;
+    if (symbols.is_named(symbol, "_Unwind_Resume")) imports.has_outside_unwinder = true;
+  }
+  return imports;
+}
+
+// Other callers of dl_iterate_phdr are left to see glibc's list as it is.
+bool holds_unwinder(const elf::Image& image, const Imports& imports) {
+  for (const std::string_view name : {"_Unwind_RaiseException", "_Unwind_Backtrace", "_U_dyn_register"}) {
+    const elf::Symbol* symbol = image.symbols().find(elf::SymbolQuery(name));
+    if (symbol != nullptr && elf::is_defined(*symbol)) return true;
+  }
+  // Code that has landing pads, and imports no unwinder, has one linked in.
+  const auto frames = image.layout().find(PT_GNU_EH_FRAME);
+  if (!frames || imports.has_outside_unwinder || imports.find_object != nullptr) return false;
+  const Bytes tables = image.bytes_from(image.layout().segment_holding(frames->address, 1)->address);
+  constexpr std::string_view frame_with_personality = "\1zPLR";
+  return memmem(tables.data(), tables.size(), frame_with_personality.data(), frame_with_personality.size()) != nullptr;
+}
+
+template <typename Function>
+Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Function* hook, Function*& fallback,
+                      FunctionRef<bool(Address)> is_earlier_hook) {
+  const elf::Dynamic& dynamic = module.image.dynamic();
+  const auto index = static_cast<uint64_t>(module.image.symbols().index_of(symbol));
+  for (const auto table : {dynamic.plt_relocations, dynamic.relocations.subspan(dynamic.relative_count)}) {
+    for (const Elf64_Rela& entry : table) {
+      if (ELF64_R_SYM(entry.r_info) != index) continue;
+      const Address place = module.bias + LinkAddress(entry.r_offset);
+      const std::atomic_ref slot(*pointer_to<Function*>(place));
+      Function* const before = slot;
+      if (before == hook) continue;
+      if (is_earlier_hook(address_of(before))) fallback = before;
+      DLGRAFT_TRY(with_write_access(module, place, sizeof hook, [&] { slot = hook; }));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> hook_unwinder(const link::Object& module, FunctionRef<bool(Address)> is_earlier_hook) {
+  const Imports imports = imports_of(module.image.symbols());
+  if (imports.find_object != nullptr) {
+    DLGRAFT_TRY(redirect(module, *imports.find_object, &find_object, system_lookups.find_object, is_earlier_hook));
+  }
+  if (imports.iterate_phdr != nullptr && holds_unwinder(module.image, imports)) {
+    DLGRAFT_TRY(redirect(module, *imports.iterate_phdr, &iterate_phdr, system_lookups.iterate_phdr, is_earlier_hook));
+  }
+  return {};
+}
+
+}  // namespace dlgraft::runtime
