@@ -20,3 +20,5 @@ ifeq ($(strip $(ABSENT_COMMAND_LIBRARIES)),)
   COMMAND_FILES += $(COMMAND)
   INSTALLED_COMMAND += bin/dlgraft
 endif
+
+$(call objects_of,src/cli/explain/page_files.S): $(wildcard src/cli/explain/page/*)

@@ -8,6 +8,7 @@ namespace dlgraft::cli {
 Command deps_command();
 Command symbols_command();
 Command check_command();
+Command explain_command();
 
 // In the order of the help.
 inline std::vector<Command> all_commands() {
@@ -15,6 +16,7 @@ inline std::vector<Command> all_commands() {
       deps_command(),
       symbols_command(),
       check_command(),
+      explain_command(),
   };
 }
 

@@ -22,4 +22,7 @@ inline bool is_always_shared(SystemRole role) { return role != SystemRole::none 
 // Whether a compiler or its start-up files refer to this symbol unasked, so that no allow-list need name it.
 bool is_compiler_support(std::string_view symbol);
 
+// Whether the loader binds this import to a function of its own, because glibc's knows nothing of dlgraft's images.
+bool is_taken_over(std::string_view symbol);
+
 }  // namespace dlgraft::link

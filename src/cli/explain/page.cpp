@@ -1,0 +1,181 @@
+#include "cli/explain/page.h"
+
+#include <unordered_map>
+
+#include "base/demangle.h"
+#include "cli/explain/report.h"
+#include "os/descriptor.h"
+
+extern "C" const char dlgraft_page_html[], dlgraft_page_style[], dlgraft_page_script[];
+
+namespace dlgraft::cli {
+namespace {
+
+using explain::Explanation;
+using explain::Index;
+using explain::Row;
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  uint32_t bits = 0;
+  unsigned count = 0;
+  for (const char byte : bytes) {
+    bits = bits << 8 | static_cast<uint8_t>(byte);
+    for (count += 8; count >= 6; count -= 6) text += digits[bits >> (count - 6) & 63];
+  }
+  if (count != 0) text += digits[bits << (6 - count) & 63];
+  return text;
+}
+
+// As readColumn() of page/build.js reads it. Neighbouring rows differ little, so most numbers take one byte.
+std::string pack_column(const Explanation& explanation, FunctionRef<uint64_t(const Row&)> number_of) {
+  std::string bytes;
+  uint64_t previous = 0;
+  for (const Row& row : explanation.rows) {
+    const uint64_t number = number_of(row);
+    const uint64_t step = number - std::exchange(previous, number);
+    uint64_t zigzag = step << 1 ^ -(step >> 63);
+    for (; zigzag >= 0x80; zigzag >>= 7) bytes += static_cast<char>(zigzag | 0x80);
+    bytes += static_cast<char>(zigzag);
+  }
+  return base64(bytes);
+}
+
+// Numbers the labels that rows lie in or point at. The page gets no others.
+class UsedLabels {
+ public:
+  Index index_of(const explain::Label* label) {
+    if (label == nullptr) return explain::no_index;
+    const auto [entry, is_new] = indexes_.try_emplace(label, labels_.size());
+    if (is_new) labels_.push_back(label);
+    return entry->second;
+  }
+
+  void write(JsonWriter& json) const {
+    for (const explain::Label* label : labels_) {
+      json.array([&] {
+        json.value(demangle(label->name));
+        json.value(Hex{label->address.value});
+      });
+    }
+  }
+
+ private:
+  std::vector<const explain::Label*> labels_;
+  std::unordered_map<const explain::Label*, Index> indexes_;
+};
+
+void write_columns(JsonWriter& json, const Explanation& explanation) {
+  UsedLabels labels;
+  json.object("columns", [&] {
+    const auto column = [&](std::string_view name, FunctionRef<uint64_t(const Row&)> number_of) {
+      json.field(name, pack_column(explanation, number_of));
+    };
+    column("distance", [&](const Row& row) { return row.place - explanation.extent.address; });
+    column("rule", [](const Row& row) { return row.rule; });
+    column("symbol", [](const Row& row) { return row.reference; });
+    column("section", [](const Row& row) { return row.section; });
+    column("addend", [](const Row& row) { return static_cast<uint64_t>(row.addend); });
+    column("before", [](const Row& row) { return row.before[0]; });
+    column("before_high", [](const Row& row) { return row.before[1]; });
+    column("value", [](const Row& row) { return row.value; });
+    column("owner", [&](const Row& row) { return labels.index_of(explanation.symbol_at(row.place)); });
+    column("target",
+           [&](const Row& row) { return labels.index_of(row.target ? explanation.label_at(*row.target) : nullptr); });
+  });
+  json.array("labels", [&] { labels.write(json); });
+}
+
+void write_rule(JsonWriter& json, const explain::Rule& rule) {
+  json.field("type", rule.type);
+  json.field("table", rule.table);
+  json.field("job", rule.job);
+  json.field("formula", rule.formula);
+  json.field("meaning", rule.meaning);
+  json.field("width", rule.width);
+  json.field("status", name_of(rule.status));
+  json.field("is_tls", rule.is_tls);
+}
+
+void write_symbol(JsonWriter& json, const Explanation& explanation, const explain::Reference& reference) {
+  json.field("name", reference.name);
+  if (const std::string plain = demangle(reference.name); plain != reference.name) {
+    json.field("demangled", plain);
+  }
+  write_binding(json, explanation, reference);
+  json.field("value", as_hex(reference.value));
+  json.field("size", Hex{reference.size});
+  if (reference.is_absent) json.field("is_absent", true);
+}
+
+void write_build(JsonWriter& json, const Explanation& explanation) {
+  json.field("name", explanation.libraries.front().name);
+  json.field("path", explanation.libraries.front().path);
+  json.field("format", explanation.format);
+  json.field("architecture", explanation.architecture);
+  write_overview(json, explanation);
+  json.array("rules", [&] {
+    for (const explain::Rule& rule : explanation.rules) json.object([&] { write_rule(json, rule); });
+  });
+  json.array("symbols", [&] {
+    for (const auto& reference : explanation.references)
+      json.object([&] { write_symbol(json, explanation, reference); });
+  });
+  json.field("count", explanation.rows.size());
+  write_columns(json, explanation);
+}
+
+// Inside a script element, a name could otherwise end the element or open a comment.
+std::string data_of(std::span<const Explanation> builds) {
+  std::string data;
+  JsonWriter json(data);
+  json.array([&] {
+    for (const Explanation& build : builds) json.object([&] { write_build(json, build); });
+  });
+  std::string safe;
+  safe.reserve(data.size());
+  for (const char letter : data) letter == '<' ? safe.append("\\u003c") : safe.append(1, letter);
+  return safe;
+}
+
+std::string fill_template(std::string_view data) {
+  std::string page;
+  std::string_view rest = dlgraft_page_html;
+  const std::pair<std::string_view, std::string_view> parts[] = {
+      {"{{style}}", dlgraft_page_style}, {"{{data}}", data}, {"{{script}}", dlgraft_page_script}};
+  for (const auto& [mark, text] : parts) {
+    const size_t at = rest.find(mark);
+    append(page, rest.substr(0, at), text);
+    rest.remove_prefix(at + mark.size());
+  }
+  return page.append(rest);
+}
+
+// `explain --html a.so b.so` is an easy slip.
+bool is_library(const std::string& path) {
+  const auto file = os::File::open(path.c_str());
+  std::array<std::byte, 4> start = {};
+  if (!file || !file->read_at(FileOffset(), start)) return false;
+  const std::string_view magic = Bytes(start.data(), start.size()).as_text();
+  return magic == "\177ELF" || magic.starts_with("MZ");
+}
+
+Result<void> replace_file(const std::string& path, std::string_view text) {
+  const auto existing = os::file_info(path.c_str());
+  const bool is_regular = existing && existing->kind == os::FileKind::regular;
+  if (is_regular && is_library(path)) {
+    return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "--html would overwrite this library or program with the page");
+  }
+  DLGRAFT_TRY_ASSIGN(const os::File file, os::open_file(path.c_str(), {.write = true, .create = !existing}));
+  if (is_regular) DLGRAFT_TRY(os::resize(file, 0));
+  return file.write_all(std::as_bytes(std::span(text)));
+}
+
+}  // namespace
+
+Result<void> write_page(const std::string& path, std::span<const Explanation> builds) {
+  return about(path, replace_file(path, fill_template(data_of(builds))));
+}
+
+}  // namespace dlgraft::cli

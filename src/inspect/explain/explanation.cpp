@@ -1,0 +1,51 @@
+#include "inspect/explain/explanation.h"
+
+#include <algorithm>
+
+namespace dlgraft::inspect::explain {
+namespace {
+
+// A symbol without a size, as assembly leaves them, names its first byte.
+const Label* find(const std::vector<Label>& labels, LinkAddress address) {
+  const auto after = std::ranges::upper_bound(labels, address, {}, &Label::address);
+  if (after == labels.begin()) return nullptr;
+  const Label& label = *std::prev(after);
+  return label.holds(address) || label.address == address ? &label : nullptr;
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  constexpr std::string_view names[] = {"written", "absent", "at_run_time", "unresolved", "ignored"};
+  return names[static_cast<size_t>(status)];
+}
+
+std::optional<uint64_t> Explanation::value_of(const Row& row) const {
+  const Status status = rule_of(row).status;
+  return status == Status::written || status == Status::absent ? std::optional(row.value) : std::nullopt;
+}
+
+const Label* Explanation::symbol_at(LinkAddress address) const { return find(symbols, address); }
+
+const Label* Explanation::label_at(LinkAddress address) const {
+  const Label* symbol = symbol_at(address);
+  return symbol != nullptr ? symbol : find(sections, address);
+}
+
+std::string_view Explanation::provider_name_of(const Reference& reference) const {
+  if (reference.provider != no_index) return libraries[reference.provider].name;
+  return reference.is_absent ? "(weak, absent)" : "(unresolved)";
+}
+
+void Explanation::index_labels() {
+  // Of several at one address the largest comes last, where find() looks.
+  const auto key = [](const Label& label) { return std::pair(label.address, label.size); };
+  std::ranges::stable_sort(sections, {}, key);
+  std::ranges::stable_sort(symbols, {}, key);
+  for (Row& row : rows) {
+    const Label* section = find(sections, row.place);
+    row.section = section == nullptr ? no_index : static_cast<Index>(section - sections.data());
+  }
+}
+
+}  // namespace dlgraft::inspect::explain

@@ -1,0 +1,35 @@
+// What the ELF and the PE halves of explain() share.
+#pragma once
+
+#include <map>
+
+#include "inspect/explain/explanation.h"
+#include "inspect/graph.h"
+
+namespace dlgraft::inspect::explain {
+
+// Fills an explanation's list of libraries, and knows each one's place in it.
+class LibraryList {
+ public:
+  LibraryList(const Graph& graph, std::vector<Library>& libraries);
+
+  Index index_of(const Module& module);
+  Index index_of(const Need& need);
+  Index index_of_dlgraft() { return without_file("dlgraft", "the loader itself", false); }
+
+ private:
+  Index without_file(std::string_view name, std::string note, bool is_missing);
+
+  std::vector<Library>& libraries_;
+  std::map<const Module*, Index> modules_;
+  std::map<std::string, Index> others_;
+};
+
+// The pages that a module takes up, and where the first of them goes.
+Range extent_of(const Module& module);
+Address base_of(const Module& module);
+
+Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation& explanation);
+Result<void> explain_dll(const Graph& graph, LibraryList& libraries, Explanation& explanation);
+
+}  // namespace dlgraft::inspect::explain

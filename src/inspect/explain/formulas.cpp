@@ -1,0 +1,172 @@
+#include "inspect/explain/formulas.h"
+
+#include "arch/architecture.h"
+#include "base/text.h"
+
+namespace dlgraft::inspect::explain {
+namespace {
+
+using arch::RelocationKind;
+
+struct Recipe {
+  std::string_view job;
+  std::string formula;
+  std::string_view meaning;
+  bool needs_run = false;
+  bool is_tls = false;
+};
+
+Recipe recipe_for(const arch::RelocationType& type, SymbolUse use) {
+  const std::string_view plus_addend = type.has_addend ? " + A" : "";
+  // Without a symbol, S is the start of the image or of its TLS block.
+  const std::string address = concat(use == SymbolUse::none       ? "B"
+                                     : use == SymbolUse::indirect ? "call(S)"
+                                                                  : "S",
+                                     plus_addend);
+  const std::string offset = use == SymbolUse::none ? "A" : "S + A";
+  switch (type.kind) {
+    case RelocationKind::relative:
+      return {"relative", "B + A", "A pointer into the image itself. It needs only the load bias, and no lookup."};
+    case RelocationKind::absolute:
+      if (std::string_view(type.name).ends_with("_GLOB_DAT")) {
+        return {"got", address, "A GOT slot. Code loads the symbol's address from it, and so needs no patching."};
+      }
+      return {"pointer", address, "A pointer to a symbol, which any library in scope may define."};
+    case RelocationKind::jump_slot:
+      return {"plt", address, "The GOT slot through which a PLT stub jumps to the function."};
+    case RelocationKind::pc_relative:
+      return {"distance", address + " - P", "The distance to a symbol, as in code that was built without -fPIC."};
+    case RelocationKind::size:
+      return {"size", "Z + A", "The size of the symbol, as its provider defines it."};
+    case RelocationKind::irelative:
+      return {"ifunc", "call(B + A)", "An IFUNC. The loader calls the resolver, and stores the function that it picks.",
+              true};
+    case RelocationKind::tls_module:
+      return {"tls_module", "module_id(L)",
+              "The first word of __tls_get_addr's argument: the id of the library that holds the variable.", true,
+              true};
+    case RelocationKind::tls_offset:
+      return {"tls_offset", offset,
+              "The second word of __tls_get_addr's argument: the variable's offset in its library's TLS block.", false,
+              true};
+    case RelocationKind::tls_static:
+      return {"tls_static", "tp_offset(L) + " + offset,
+              "Initial-exec TLS: the variable's distance from the thread pointer, which is the same in every thread.",
+              true, true};
+    case RelocationKind::tls_descriptor:
+      return {
+          "tls_descriptor", "descriptor(L, " + offset + ")",
+          "A TLS descriptor: a function and its argument. Code calls it for the variable's distance from the thread "
+          "pointer.",
+          true, true};
+    case RelocationKind::none:
+    case RelocationKind::copy:  // the engine refuses it
+      break;
+  }
+  return {"none", "", "An empty entry. It writes nothing."};
+}
+
+Status status_for(SymbolUse use, bool needs_run) {
+  if (use == SymbolUse::unresolved) return Status::unresolved;
+  if (needs_run || use == SymbolUse::indirect || use == SymbolUse::built_in) return Status::at_run_time;
+  return use == SymbolUse::absent ? Status::absent : Status::written;
+}
+
+std::string_view remark_on(SymbolUse use) {
+  if (use == SymbolUse::absent) return " The symbol is weak and nothing defines it, so S is zero.";
+  if (use == SymbolUse::indirect) return " The symbol is an IFUNC: S is a resolver, which picks the function.";
+  if (use == SymbolUse::built_in) return " dlgraft provides this symbol itself.";
+  return "";
+}
+
+}  // namespace
+
+Rule elf_rule(const arch::RelocationType& type, std::string_view table, SymbolUse use) {
+  if (type.kind == RelocationKind::size && use == SymbolUse::indirect) use = SymbolUse::known;
+  Recipe recipe = recipe_for(type, use);
+  return {.type = type.name,
+          .table = table,
+          .job = recipe.job,
+          .formula = std::move(recipe.formula),
+          .meaning = concat(recipe.meaning, remark_on(use)),
+          .width = type.width,
+          .status = type.width == 0 ? Status::ignored : status_for(use, recipe.needs_run),
+          .is_tls = recipe.is_tls};
+}
+
+Rule base_relocation_rule(std::string_view type, uint8_t width) {
+  return {
+      .type = type,
+      .table = "base relocations",
+      .job = "relative",
+      .formula = "A + B",
+      .meaning = "A pointer into the image itself. The place holds A, which is right if the image lies at ImageBase.",
+      .width = width};
+}
+
+Rule import_rule(bool is_delayed, SymbolUse use) {
+  const std::string_view meaning =
+      is_delayed ? "A delayed import. The DLL's own helper fills the slot at the first call."
+                 : "A slot of the import address table, through which code reaches another DLL's export.";
+  return {.type = is_delayed ? "DELAY_IMPORT" : "IMPORT",
+          .table = is_delayed ? "delayed imports" : "imports",
+          .job = is_delayed ? "delayed_import" : "import",
+          .formula = is_delayed ? "at_first_call(S)" : "S",
+          .meaning = concat(meaning, remark_on(use)),
+          .width = sizeof(uint64_t),
+          .status = status_for(use, is_delayed)};
+}
+
+std::string signed_hex(uint64_t word) {
+  return static_cast<int64_t>(word) < 0 ? concat("-", Hex{-word}) : concat(Hex{word});
+}
+
+std::string hex_bytes(Bytes bytes, std::string_view separator) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const char byte : bytes.as_text()) {
+    if (!text.empty()) text += separator;
+    text += {digits[byte >> 4 & 15], digits[byte & 15]};
+  }
+  return text;
+}
+
+std::string working_of(const Explanation& explanation, const Row& row) {
+  const Reference& reference = explanation.reference_of(row);
+  std::string text;
+  const auto add_signed = [&](uint64_t word) {
+    if (static_cast<int64_t>(word) < 0 && text.ends_with("+ ")) {
+      text[text.size() - 2] = '-';
+      append(text, Hex{-word});
+    } else {
+      text += signed_hex(word);
+    }
+  };
+  for (const char letter : explanation.rule_of(row).formula) {
+    switch (letter) {
+      case 'S':
+        text += reference.value ? concat(Hex{*reference.value}) : "&" + reference.name;
+        break;
+      case 'A':
+        add_signed(static_cast<uint64_t>(row.addend));
+        break;
+      case 'B':
+        add_signed(explanation.bias);
+        break;
+      case 'P':
+        append(text, Hex{explanation.address_of(row.place).value});
+        break;
+      case 'Z':
+        append(text, Hex{reference.size});
+        break;
+      case 'L':
+        text += reference.provider == no_index ? "?" : explanation.libraries[reference.provider].name;
+        break;
+      default:
+        text += letter;
+    }
+  }
+  return text;
+}
+
+}  // namespace dlgraft::inspect::explain

@@ -1,0 +1,38 @@
+// What each kind of relocation computes, in the psABIs' letters and in words.
+//
+// S is the symbol's value, A the addend, B the load bias, P the place, Z the symbol's size, and L the library that
+// provides the symbol. A formula has no other capitals, so its working is made by putting numbers in their places.
+#pragma once
+
+#include "base/bytes.h"
+#include "inspect/explain/explanation.h"
+
+namespace dlgraft::arch {
+struct RelocationType;
+}
+
+namespace dlgraft::inspect::explain {
+
+// How a relocation comes by its S.
+enum class SymbolUse : uint8_t {
+  none,        // it names no symbol
+  known,       // an address, or an offset into a TLS block
+  absent,      // weak, and defined nowhere
+  indirect,    // an IFUNC
+  built_in,    // dlgraft's own function
+  unresolved,  // defined nowhere
+};
+
+Rule elf_rule(const arch::RelocationType& type, std::string_view table, SymbolUse use);
+Rule base_relocation_rule(std::string_view type, uint8_t width);
+Rule import_rule(bool is_delayed, SymbolUse use);
+
+// The formula with its numbers. A symbol whose address is unknown appears as &name.
+std::string working_of(const Explanation& explanation, const Row& row);
+
+// "-0x8" for a word with its top bit set.
+std::string signed_hex(uint64_t word);
+// Two digits for each.
+std::string hex_bytes(Bytes bytes, std::string_view separator);
+
+}  // namespace dlgraft::inspect::explain
