@@ -37,19 +37,25 @@ Result<void> unlock_from_memory(MemoryRange range) {
 std::optional<Region> region_around(Address address) {
   const std::string maps = read_system_file("/proc/self/maps");
   if (maps.empty()) return std::nullopt;
-  Address gap_start;
+  Region found{Address(), Address(UINT64_MAX)};
   for (std::string_view lines = maps; !lines.empty();) {
     std::string_view line = take_field(lines, "\n");  // start-end rwxp offset device inode path
     const Address start(std::strtoull(take_field(line, "-").data(), nullptr, 16));
     const Address end(std::strtoull(take_field(line, " ").data(), nullptr, 16));
-    if (address < start) return Region{gap_start, start};
-    if (address < end) {
-      const Protection protection{line[0] == 'r', line[1] == 'w', line[2] == 'x'};
-      return Region{start, end, true, line.find('/') != std::string_view::npos, protection};
+    const Protection protection{line.starts_with('r'), line.find('w') == 1, line.find('x') == 2};
+    if (found.mapped) {
+      if (start != found.end || protection != found.protection) break;
+      found.end = end;
+    } else if (address < start) {
+      found.end = start;
+      break;
+    } else if (address < end) {
+      found = {start, end, true, line.find('/') != std::string_view::npos, protection};
+    } else {
+      found.start = end;
     }
-    gap_start = end;
   }
-  return Region{gap_start, Address(UINT64_MAX)};
+  return found;
 }
 
 void barrier_in_all_threads() {
