@@ -5,10 +5,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "os/descriptor.h"
 #include "os/error_check.h"
+#include "os/file_system.h"
 #include "os/thread_facts.h"
 
 namespace dlgraft::os {
@@ -56,6 +58,34 @@ std::vector<uint32_t> threads_of_this_process() {
   std::vector<uint32_t> threads;
   for (const std::string& name : *names) threads.push_back(static_cast<uint32_t>(std::atoi(name.c_str())));
   return threads;
+}
+
+bool is_running(uint32_t thread) { return tgkill(getpid(), static_cast<pid_t>(thread), 0) == 0; }
+
+bool is_asleep(uint32_t thread) {
+  const std::string status = read_system_file(concat("/proc/self/task/", thread, "/stat"));
+  const size_t name_end = status.rfind(')');
+  return name_end != std::string::npos && status.compare(name_end, 3, ") S") == 0;
+}
+
+Result<void> interrupt_thread(uint32_t thread, void (*handler)(void* signal_context)) {
+  static constinit decltype(handler) installed = nullptr;
+  static constinit int signal = 0;
+  // Valgrind and emulators keep the highest few.
+  for (int candidate = SIGRTMAX - 4; signal == 0 && candidate >= SIGRTMIN; --candidate) {
+    struct sigaction action = {};
+    if (sigaction(candidate, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    installed = handler;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    action.sa_sigaction = [](int, siginfo_t*, void* context) {
+      const int error_number = errno;
+      installed(context);
+      errno = error_number;
+    };
+    if (sigaction(candidate, &action, nullptr) == 0) signal = candidate;
+  }
+  if (signal == 0) return system_error(EAGAIN, "no signal is free");
+  return checked(tgkill(getpid(), static_cast<pid_t>(thread), signal), "cannot interrupt the thread");
 }
 
 int niceness_of(uint32_t thread) { return getpriority(PRIO_PROCESS, thread); }

@@ -22,6 +22,14 @@ Result<void> set_allowed_processors(uint32_t thread, std::span<const uint32_t> p
 uint32_t current_processor();
 std::vector<uint32_t> threads_of_this_process();
 
+// False once it has ended.
+bool is_running(uint32_t thread);
+// Whether it waits in a system call.
+bool is_asleep(uint32_t thread);
+// Has `handler` run on that thread, with its ucontext_t. The first call takes a real-time signal that the host does
+// not use, and fixes the handler. Calls must not overlap.
+Result<void> interrupt_thread(uint32_t thread, void (*handler)(void* signal_context));
+
 int niceness_of(uint32_t thread);
 Result<void> set_niceness(uint32_t thread, int niceness);
 // As debuggers show it. It is cut to 15 bytes.

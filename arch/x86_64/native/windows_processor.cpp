@@ -1,6 +1,11 @@
 #include "arch/windows_processor.h"
 
 #include <cpuid.h>
+
+// The header is written for C.
+#ifndef _Bool
+#define _Bool bool
+#endif
 #include <sys/platform/x86.h>
 
 namespace dlgraft::arch {

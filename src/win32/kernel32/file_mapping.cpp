@@ -89,7 +89,8 @@ WIN32_EXPORT(kernel32, void*, MapViewOfFileEx,
   return mapping ? mapping->map(access, uint64_t{offset_high} << 32 | offset_low, size, wanted) : nullptr;
 }
 
-WIN32_EXPORT(kernel32, void*, MapViewOfFile, (HANDLE handle, DWORD access, DWORD offset_high, DWORD offset_low, SIZE_T size)) {
+WIN32_EXPORT(kernel32, void*, MapViewOfFile,
+             (HANDLE handle, DWORD access, DWORD offset_high, DWORD offset_low, SIZE_T size)) {
   return api_MapViewOfFileEx(handle, access, offset_high, offset_low, size, nullptr);
 }
 

@@ -11,7 +11,19 @@
 
 namespace dlgraft::win32 {
 
-enum class ObjectKind : uint8_t { file, search, volume_search, file_mapping, event, mutex, semaphore, timer, thread, process, random };
+enum class ObjectKind : uint8_t {
+  file,
+  search,
+  volume_search,
+  file_mapping,
+  event,
+  mutex,
+  semaphore,
+  timer,
+  thread,
+  process,
+  random
+};
 
 class Waitable;
 

@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "os/thread.h"
 #include "win32/kernel32/text_arguments.h"
-#include "win32/seh/guard.h"
+#include "win32/seh/dispatch.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -124,7 +124,8 @@ class Heap : Pinned {
   bool is_intact(void* asked) {
     if (asked != nullptr) return holds(asked) && (!blocks_ || block::noted_size(asked));
     const os::Locked locked(mutex);
-    return !blocks_ || std::all_of(blocks_->begin(), blocks_->end(), [](void* each) { return block::noted_size(each); });
+    return !blocks_ ||
+           std::all_of(blocks_->begin(), blocks_->end(), [](void* each) { return block::noted_size(each); });
   }
 
  private:
@@ -156,15 +157,17 @@ Heap* process_heap() {
 
 // HeapAlloc and HeapReAlloc leave the last error alone.
 void* reported(void* block, const Heap& heap, DWORD flags) {
-  constexpr DWORD STATUS_NO_MEMORY = 0xc0000017, noncontinuable = 1;
-  if (block == nullptr && heap.raises(flags)) seh::raise_exception(STATUS_NO_MEMORY, noncontinuable);
+  constexpr DWORD STATUS_NO_MEMORY = 0xc0000017;
+  if (block == nullptr && heap.raises(flags)) seh::raise_status(STATUS_NO_MEMORY);
   return block;
 }
 
 // The Local and Global functions are the same. No block moves by itself, so a handle is the block's address.
 void* local_alloc(UINT flags, SIZE_T size) { return allocate_local(size, flags & LMEM_ZEROINIT); }
 void* local_address(void* block) { return block; }
-SIZE_T local_size(void* block) { return block != nullptr ? block::size_of(block) : failure(ERROR_INVALID_HANDLE, SIZE_T{0}); }
+SIZE_T local_size(void* block) {
+  return block != nullptr ? block::size_of(block) : failure(ERROR_INVALID_HANDLE, SIZE_T{0});
+}
 BOOL local_unlock() { return failure(ERROR_SUCCESS); }
 
 void* local_resize(void* block, SIZE_T size, UINT flags) {
@@ -205,7 +208,8 @@ WIN32_EXPORT(kernel32, void*, HeapAlloc, (Heap * heap, DWORD flags, SIZE_T size)
 
 WIN32_EXPORT(kernel32, void*, HeapReAlloc, (Heap * heap, DWORD flags, void* block, SIZE_T size)) {
   if (heap == nullptr || block == nullptr) return nullptr;
-  return reported(heap->resize(block, size, flags & HEAP_ZERO_MEMORY, flags & HEAP_REALLOC_IN_PLACE_ONLY), *heap, flags);
+  return reported(heap->resize(block, size, flags & HEAP_ZERO_MEMORY, flags & HEAP_REALLOC_IN_PLACE_ONLY), *heap,
+                  flags);
 }
 
 WIN32_EXPORT(kernel32, BOOL, HeapFree, (Heap * heap, DWORD /*flags*/, void* block)) {
@@ -249,7 +253,8 @@ WIN32_EXPORT(kernel32, BOOL, HeapSetInformation, (Heap* /*heap*/, DWORD kind)) {
   return kind <= HeapEnableTerminationOnCorruption ? TRUE : failure(ERROR_INVALID_PARAMETER, FALSE);
 }
 
-WIN32_EXPORT(kernel32, BOOL, HeapQueryInformation, (Heap* /*heap*/, DWORD kind, ULONG* value, SIZE_T size, SIZE_T* needed)) {
+WIN32_EXPORT(kernel32, BOOL, HeapQueryInformation,
+             (Heap* /*heap*/, DWORD kind, ULONG* value, SIZE_T size, SIZE_T* needed)) {
   if (kind != 0) return failure(ERROR_INVALID_PARAMETER);
   store_if_wanted(needed, sizeof *value);
   if (size < sizeof *value) return failure(ERROR_INSUFFICIENT_BUFFER);

@@ -9,7 +9,8 @@ namespace dlgraft::win32 {
 namespace {
 
 constexpr DWORD DATE_SHORTDATE = 0x1, DATE_LONGDATE = 0x2, DATE_YEARMONTH = 0x8;
-constexpr DWORD TIME_NOMINUTESORSECONDS = 0x1, TIME_NOSECONDS = 0x2, TIME_NOTIMEMARKER = 0x4, TIME_FORCE24HOURFORMAT = 0x8;
+constexpr DWORD TIME_NOMINUTESORSECONDS = 0x1, TIME_NOSECONDS = 0x2, TIME_NOTIMEMARKER = 0x4,
+                TIME_FORCE24HOURFORMAT = 0x8;
 
 std::string item(Locale locale, DWORD number) { return std::string(locale_item(locale, number).value_or("")); }
 std::string padded(int number, size_t letters) { return concat(letters > 1 && number < 10 ? "0" : "", number); }
@@ -56,11 +57,15 @@ int format_date(Key key, DWORD flags, const SYSTEMTIME* given, const Char* pictu
     if (letter == 'g') return "A.D.";
     if (letter == 'y') return padded(count > 2 ? date.year : date.year % 100, count);
     if (count <= 2) return padded(letter == 'd' ? date.day : date.month, count);
-    if (letter == 'M') return item(*locale, (count == 3 ? LOCALE_SABBREVMONTHNAME1 : LOCALE_SMONTHNAME1) + date.month - 1U);
+    if (letter == 'M')
+      return item(*locale, (count == 3 ? LOCALE_SABBREVMONTHNAME1 : LOCALE_SMONTHNAME1) + date.month - 1U);
     return item(*locale, (count == 3 ? LOCALE_SABBREVDAYNAME1 : LOCALE_SDAYNAME1) + (date.day_of_week + 6U) % 7);
   };
-  const DWORD usual = style == DATE_LONGDATE ? LOCALE_SLONGDATE : style == DATE_YEARMONTH ? LOCALE_SYEARMONTH : LOCALE_SSHORTDATE;
-  return copy_terminated(expand_picture(picture ? narrow(picture) : item(*locale, usual), "dMyg", field), buffer, capacity);
+  const DWORD usual = style == DATE_LONGDATE    ? LOCALE_SLONGDATE
+                      : style == DATE_YEARMONTH ? LOCALE_SYEARMONTH
+                                                : LOCALE_SSHORTDATE;
+  return copy_terminated(expand_picture(picture ? narrow(picture) : item(*locale, usual), "dMyg", field), buffer,
+                         capacity);
 }
 
 template <typename Char, typename Key>
@@ -68,7 +73,8 @@ int format_time(Key key, DWORD flags, const SYSTEMTIME* given, const Char* pictu
   const auto locale = find_locale(key);
   if (!locale) return 0;
   const SYSTEMTIME time = given != nullptr ? *given : local_time_now();
-  if (!ticks_of({2000, 1, 0, 1, time.hour, time.minute, time.second, time.milliseconds})) return failure(ERROR_INVALID_PARAMETER);
+  if (!ticks_of({2000, 1, 0, 1, time.hour, time.minute, time.second, time.milliseconds}))
+    return failure(ERROR_INVALID_PARAMETER);
 
   const auto field = [&](char letter, size_t count) -> std::optional<std::string> {
     if (letter == 'H' || (letter == 'h' && (flags & TIME_FORCE24HOURFORMAT))) return padded(time.hour, count);
@@ -124,7 +130,8 @@ std::optional<std::string> magnitude(std::string_view number, const NumberStyle&
     carry = *digit == '9';
     *digit = carry ? '0' : static_cast<char>(*digit + 1);
   }
-  const size_t zeros = std::min(digits.find_first_not_of('0'), whole_size - (style.leading_zero || style.decimals == 0));
+  const size_t zeros =
+      std::min(digits.find_first_not_of('0'), whole_size - (style.leading_zero || style.decimals == 0));
   const std::string whole = grouped(digits.substr(zeros, whole_size - zeros), style);
   return style.decimals == 0 ? whole : whole + style.decimal_separator + digits.substr(whole_size);
 }
@@ -136,7 +143,8 @@ std::string_view nth_layout(std::string_view layouts, UINT index) {
 }
 
 template <bool Money, typename Char, typename Key>
-int format_number(Key key, DWORD flags, const Char* value, const NumberFormat<Char>* format, Char* buffer, int capacity) {
+int format_number(Key key, DWORD flags, const Char* value, const NumberFormat<Char>* format, Char* buffer,
+                  int capacity) {
   const auto locale = find_locale(key);
   if (!locale) return 0;
   if (format != nullptr && flags != 0) return failure(ERROR_INVALID_FLAGS);
@@ -147,13 +155,17 @@ int format_number(Key key, DWORD flags, const Char* value, const NumberFormat<Ch
   }
   const std::string number = narrow(value);
   const bool has_sign = number.starts_with('-');
-  const auto text = number.empty() || style.decimals > 9 ? std::nullopt : magnitude(std::string_view(number).substr(has_sign), style);
+  const auto text =
+      number.empty() || style.decimals > 9 ? std::nullopt : magnitude(std::string_view(number).substr(has_sign), style);
   if (!text) return failure(ERROR_INVALID_PARAMETER);
 
   std::string_view layout = "n";
   if (has_sign && text->find_first_of("123456789") != std::string::npos) {
-    layout = nth_layout(Money ? "($n)|-$n|$-n|$n-|(n$)|-n$|n-$|n$-|-n $|-$ n|n $-|$ n-|$ -n|n- $|($ n)|(n $)" : "(n)|-n|- n|n-|n -",
-                        format != nullptr ? format->negative_order : Money ? 0 : 1);
+    layout = nth_layout(
+        Money ? "($n)|-$n|$-n|$n-|(n$)|-n$|n-$|n$-|-n $|-$ n|n $-|$ n-|$ -n|n- $|($ n)|(n $)" : "(n)|-n|- n|n-|n -",
+        format != nullptr ? format->negative_order
+        : Money           ? 0
+                          : 1);
   } else if (Money) {
     layout = nth_layout("$n|n$|$ n|n $", format != nullptr ? format->positive_order : 0);
   }

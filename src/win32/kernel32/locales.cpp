@@ -26,7 +26,8 @@ constexpr std::string_view english_items =
     "1001|English|United States|h:mm:ss tt|65001|0|MMMM yyyy|US Dollar|US Dollar|1|1|0|6|0|||1|10000|037|Default|1\n";
 
 constexpr std::string_view where_invariant_differs =
-    "1|007f|Invariant Language (Invariant Country)|IVL|Invariant Language|1|Invariant Country|IVC|Invariant Country|007f\n"
+    "1|007f|Invariant Language (Invariant Country)|IVL|Invariant Language|1|Invariant Country|IVC|Invariant "
+    "Country|007f\n"
     "d|0\n"
     "14|¤|XDR\n"
     "1f|MM/dd/yyyy|dddd, dd MMMM yyyy|0|1|1|1|1|1|1\n"
@@ -88,7 +89,8 @@ BOOL get_preferred_languages(DWORD flags, ULONG* count, WCHAR* buffer, ULONG* si
 template <typename Char>
 int get_geographic_information(DWORD place, DWORD type, Char* buffer, int capacity) {
   if (place != united_states) return failure(ERROR_INVALID_PARAMETER);
-  const auto text = item_in("1|244|39.45|-98.908|US|USA|en-us|00000409|United States|United States of America\nc|840\n", type);
+  const auto text =
+      item_in("1|244|39.45|-98.908|US|USA|en-us|00000409|United States|United States of America\nc|840\n", type);
   return text ? copy_terminated(*text, buffer, capacity) : failure(ERROR_INVALID_FLAGS, 0);
 }
 
@@ -154,14 +156,16 @@ WIN32_EXPORT(kernel32, int, LCIDToLocaleName, (DWORD id, WCHAR* buffer, int capa
 
 // A name that matches nothing resolves to the empty one.
 WIN32_EXPORT(kernel32, int, ResolveLocaleName, (const WCHAR* name, WCHAR* buffer, int capacity)) {
-  const bool is_english = name == nullptr || compare_ignoring_case(std::u16string_view(name).substr(0, 3), u"en-") == 0 ||
+  const bool is_english = name == nullptr ||
+                          compare_ignoring_case(std::u16string_view(name).substr(0, 3), u"en-") == 0 ||
                           find_locale(name) == Locale::english;
   return copy_terminated(is_english ? "en-US" : "", buffer, capacity);
 }
 
 WIN32_EXPORT_A_AND_W(kernel32, EnumSystemLocales, enumerate_locales);
 
-WIN32_EXPORT(kernel32, BOOL, EnumSystemLocalesEx, (BOOL(WINAPI* visit)(WCHAR*, DWORD, LONG_PTR), DWORD /*flags*/, LONG_PTR argument)) {
+WIN32_EXPORT(kernel32, BOOL, EnumSystemLocalesEx,
+             (BOOL(WINAPI * visit)(WCHAR*, DWORD, LONG_PTR), DWORD /*flags*/, LONG_PTR argument)) {
   constexpr DWORD windows_and_specific = 0x21;
   if (visit == nullptr) return failure(ERROR_INVALID_PARAMETER);
   WCHAR name[] = u"en-US";

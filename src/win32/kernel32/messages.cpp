@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-
 #include "base/units.h"
 #include "win32/kernel32/heap.h"
 #include "win32/kernel32/text_arguments.h"
@@ -128,7 +127,8 @@ class Inserts {
     if (type == 's' || type == 'S') {
       if (*slot == 0) return "(null)";
       const Address string(*slot);
-      return printed(layout + "s", (is_wide ? narrow(pointer_to<WCHAR>(string)) : narrow(pointer_to<char>(string))).c_str());
+      return printed(layout + "s",
+                     (is_wide ? narrow(pointer_to<WCHAR>(string)) : narrow(pointer_to<char>(string))).c_str());
     }
     if (type == 'c' || type == 'C') {
       const auto unit = static_cast<WCHAR>(*slot);
@@ -224,7 +224,8 @@ DWORD format_message(DWORD flags, const void* source, DWORD code, DWORD language
   } else {
     return failure(flags & FROM_HMODULE ? ERROR_NOT_SUPPORTED : ERROR_INVALID_PARAMETER);
   }
-  if (arguments != nullptr && !(flags & (ARGUMENT_ARRAY | IGNORE_INSERTS))) arguments = *static_cast<void* const*>(arguments);
+  if (arguments != nullptr && !(flags & (ARGUMENT_ARRAY | IGNORE_INSERTS)))
+    arguments = *static_cast<void* const*>(arguments);
   const auto text = expand(*message, flags, Inserts<Char>(static_cast<const uint64_t*>(arguments)));
   if (!text) return failure(ERROR_INVALID_PARAMETER);
 

@@ -123,7 +123,8 @@ struct ShortRecord {
   std::array<uint32_t, 3> details;
   DWORD more_padding;
 };
-static_assert(sizeof(CacheRecord) == 56 && sizeof(PlainRecord) == 48 && sizeof(GroupRecord) == 80 && sizeof(ShortRecord) == 32);
+static_assert(sizeof(CacheRecord) == 56 && sizeof(PlainRecord) == 48 && sizeof(GroupRecord) == 80 &&
+              sizeof(ShortRecord) == 32);
 
 template <typename Record>
 void append_record(std::string& out, const Record& record) {
@@ -156,9 +157,11 @@ struct SystemInformation {
 
 void get_system_information(SystemInformation* information) {
   const arch::WindowsProcessor processor = arch::windows_processor();
-  *information = {processor.architecture, static_cast<DWORD>(os::page_size()), allocation_granularity,
-                  processor.highest_address, all_processors(), processor_count(), processor.type,
-                  allocation_granularity, processor.level, processor.revision};
+  *information = {processor.architecture, static_cast<DWORD>(os::page_size()),
+                  allocation_granularity, processor.highest_address,
+                  all_processors(),       processor_count(),
+                  processor.type,         allocation_granularity,
+                  processor.level,        processor.revision};
 }
 
 DWORD count_in_group(WORD group) {
@@ -249,7 +252,8 @@ WIN32_EXPORT(kernel32, BOOL, GetThreadGroupAffinity, (HANDLE handle, GroupAffini
   return thread != nullptr;
 }
 
-WIN32_EXPORT(kernel32, BOOL, SetThreadGroupAffinity, (HANDLE handle, const GroupAffinity* wanted, GroupAffinity* before)) {
+WIN32_EXPORT(kernel32, BOOL, SetThreadGroupAffinity,
+             (HANDLE handle, const GroupAffinity* wanted, GroupAffinity* before)) {
   if (wanted->group != 0) return failure(ERROR_INVALID_PARAMETER);
   const ProcessorMask mask = api_SetThreadAffinityMask(handle, wanted->mask);
   if (mask != 0) store_if_wanted(before, {mask});

@@ -24,7 +24,8 @@ std::u16string decomposed(std::u16string_view text) {
   constexpr std::string_view bases =  // from U+00E0
       "aaaaaa.ceeeeiiiidnooooo.ouuuuy.yaaaaaaccccccccddddeeeeeeeeeegggggggghhhhiiiiiiiiii..jjkk.llllllllll"
       "nnnnnnn..oooooo..rrrrrrssssssssttttttuuuuuuuuuuuuwwyyyzzzzzz";
-  constexpr std::u16string_view latin1_accents = u"\u0300\u0301\u0302\u0303\u0308\u030a.\u0327\u0300\u0301\u0302\u0308"
+  constexpr std::u16string_view latin1_accents =
+      u"\u0300\u0301\u0302\u0303\u0308\u030a.\u0327\u0300\u0301\u0302\u0308"
       u"\u0300\u0301\u0302\u0308\u0335\u0303\u0300\u0301\u0302\u0303\u0308.\u0338\u0300\u0301\u0302\u0308\u0301.\u0308";
   static_assert(bases.size() == 0x17f - 0xe0 && latin1_accents.size() == 32);
   std::u16string out;
@@ -33,7 +34,8 @@ std::u16string decomposed(std::u16string_view text) {
     const auto in_its_case = [&](char base) { return static_cast<char16_t>(lower == character ? base : base - 0x20); };
     const size_t index = lower - size_t{0xe0};
     if (index < bases.size() && bases[index] != '.') {
-      out += {in_its_case(bases[index]), index < 32 ? latin1_accents[index] : static_cast<char16_t>(0x340 + index % 0x30)};
+      out +=
+          {in_its_case(bases[index]), index < 32 ? latin1_accents[index] : static_cast<char16_t>(0x340 + index % 0x30)};
     } else if (lower == u'ß' || lower == u'æ' || lower == u'œ') {
       out += {in_its_case(lower == u'ß' ? 's' : lower == u'æ' ? 'a' : 'o'), in_its_case(lower == u'ß' ? 's' : 'e')};
     } else {
@@ -182,7 +184,8 @@ WIN32_EXPORT(kernel32, BOOL, GetStringTypeW, (DWORD kind, const WCHAR* text, int
   return classify(0, kind, text, length, types);
 }
 
-WIN32_EXPORT(kernel32, int, CompareStringOrdinal, (const WCHAR* a, int a_length, const WCHAR* b, int b_length, BOOL ignore_case)) {
+WIN32_EXPORT(kernel32, int, CompareStringOrdinal,
+             (const WCHAR* a, int a_length, const WCHAR* b, int b_length, BOOL ignore_case)) {
   if (a == nullptr || b == nullptr) return failure(ERROR_INVALID_PARAMETER);
   const std::u16string_view first = counted_text(a, a_length);
   const std::u16string_view second = counted_text(b, b_length);

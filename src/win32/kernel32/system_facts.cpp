@@ -37,7 +37,16 @@ BOOL get_version(Version<Char>* version) {
 }
 
 // Each field has a bit in a mask of fields, and three bits, in the same order, in a mask of conditions.
-enum VersionField : unsigned { of_minor, of_major, of_build, of_platform, of_pack_minor, of_pack_major, of_suites, of_product };
+enum VersionField : unsigned {
+  of_minor,
+  of_major,
+  of_build,
+  of_platform,
+  of_pack_minor,
+  of_pack_major,
+  of_suites,
+  of_product
+};
 
 template <typename Char>
 BOOL verify_version(const Version<Char>* wanted, DWORD fields, uint64_t conditions) {
@@ -62,7 +71,8 @@ BOOL verify_version(const Version<Char>* wanted, DWORD fields, uint64_t conditio
   }
   const bool fits = holds(deciding, ours, theirs) && holds(of_build, build_number, wanted->build) &&
                     holds(of_platform, platform_nt, wanted->platform) &&
-                    holds(of_product, workstation, wanted->product_type) && (!is_asked(of_suites) || wanted->suites == 0);
+                    holds(of_product, workstation, wanted->product_type) &&
+                    (!is_asked(of_suites) || wanted->suites == 0);
   return fits ? TRUE : failure(ERROR_OLD_WIN_VERSION, FALSE);
 }
 
@@ -74,9 +84,14 @@ struct MemoryStatus {
 MemoryStatus memory_status(DWORD size) {
   const os::MachineMemory memory = os::machine_memory();
   const uint64_t addresses = arch::windows_processor().highest_address;
-  return {size,         static_cast<DWORD>(100 - memory.available * 100 / std::max<uint64_t>(memory.total, 1)),
-          memory.total, memory.available, memory.total + memory.total_swap, memory.available + memory.free_swap,
-          addresses,    addresses - os::process_memory().mapped};
+  return {size,
+          static_cast<DWORD>(100 - memory.available * 100 / std::max<uint64_t>(memory.total, 1)),
+          memory.total,
+          memory.available,
+          memory.total + memory.total_swap,
+          memory.available + memory.free_swap,
+          addresses,
+          addresses - os::process_memory().mapped};
 }
 
 template <typename Char>
@@ -179,7 +194,8 @@ BOOL get_volume_information(const Char* path, Char* label, DWORD label_capacity,
   if (!space) return FALSE;
   store_if_wanted(serial, static_cast<DWORD>(os::file_info(folder->c_str()).value_or(os::FileInfo()).id.device));
   store_if_wanted(longest_name, space->longest_name);
-  store_if_wanted(flags, keeps_case_and_unicode | FILE_SUPPORTS_HARD_LINKS | (space->read_only ? FILE_READ_ONLY_VOLUME : 0));
+  store_if_wanted(flags,
+                  keeps_case_and_unicode | FILE_SUPPORTS_HARD_LINKS | (space->read_only ? FILE_READ_ONLY_VOLUME : 0));
   return (label == nullptr || copy_whole("", label, label_capacity, ERROR_BAD_LENGTH)) &&
          (system == nullptr || copy_whole("unixfs", system, system_capacity, ERROR_BAD_LENGTH));
 }
@@ -202,7 +218,9 @@ HANDLE find_first_volume(Char* buffer, DWORD capacity) {
   return open_handle(std::make_shared<VolumeSearch>());
 }
 
-BOOL find_next_volume(HANDLE search) { return failure(object_of<VolumeSearch>(search) ? ERROR_NO_MORE_FILES : ERROR_INVALID_HANDLE); }
+BOOL find_next_volume(HANDLE search) {
+  return failure(object_of<VolumeSearch>(search) ? ERROR_NO_MORE_FILES : ERROR_INVALID_HANDLE);
+}
 
 }  // namespace
 

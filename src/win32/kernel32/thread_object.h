@@ -47,6 +47,8 @@ class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
   // The thread stays in wait_until_resumed() while this is not zero.
   os::FutexWord suspend_count{0};
   void wait_until_resumed() const;
+  // Its registers, while another thread holds it suspended.
+  std::atomic<void*> signal_context{nullptr};
 
   // Under wait_mutex.
   Settings settings;

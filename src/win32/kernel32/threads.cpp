@@ -188,6 +188,12 @@ WIN32_EXPORT(kernel32, void, GetCurrentThreadStackLimits, (void** low, void** hi
   *high = current_teb().stack_base;
 }
 
+// A handler for an overflow runs on a stack of its own, so none of the thread's is set aside.
+WIN32_EXPORT(kernel32, BOOL, SetThreadStackGuarantee, (ULONG * size)) {
+  const ULONG wanted = std::exchange(*size, 0);
+  return wanted == 0 ? TRUE : failure(ERROR_CALL_NOT_IMPLEMENTED, FALSE);
+}
+
 WIN32_EXPORT(kernel32, BOOL, IsThreadAFiber, ()) { return current_teb().fiber_data != nullptr; }
 
 }  // namespace dlgraft::win32

@@ -23,7 +23,9 @@ struct TimeZone {
   Season daylight;
 
   bool has_seasons() const { return standard.start.month != 0 && daylight.start.month != 0; }
-  int64_t ticks_west(const Season& season) const { return (int64_t{minutes_west} + season.extra_minutes_west) * ticks_per_minute; }
+  int64_t ticks_west(const Season& season) const {
+    return (int64_t{minutes_west} + season.extra_minutes_west) * ticks_per_minute;
+  }
 };
 
 struct DynamicTimeZone {

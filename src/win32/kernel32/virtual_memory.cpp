@@ -16,7 +16,8 @@ namespace {
 
 constexpr DWORD MEM_COMMIT = 0x1000, MEM_RESERVE = 0x2000, MEM_DECOMMIT = 0x4000, MEM_RELEASE = 0x8000,
                 MEM_FREE = 0x10000, MEM_PRIVATE = 0x20000, MEM_MAPPED = 0x40000, MEM_RESET = 0x80000,
-                MEM_TOP_DOWN = 0x100000, MEM_WRITE_WATCH = 0x200000, MEM_IMAGE = 0x1000000, MEM_LARGE_PAGES = 0x20000000;
+                MEM_TOP_DOWN = 0x100000, MEM_WRITE_WATCH = 0x200000, MEM_IMAGE = 0x1000000,
+                MEM_LARGE_PAGES = 0x20000000;
 constexpr DWORD PAGE_GUARD = 0x100;
 constexpr DWORD only_reserved = 0;
 
@@ -67,7 +68,8 @@ class Allocation {
     const bool copies = (protection & (PAGE_WRITECOPY | PAGE_EXECUTE_WRITECOPY)) != 0;
     if (is_view()) {
       const auto most = host_protection(first_protection_);
-      if ((wanted->write && !most->write) || (wanted->execute && !most->execute)) return failure(ERROR_INVALID_PARAMETER);
+      if ((wanted->write && !most->write) || (wanted->execute && !most->execute))
+        return failure(ERROR_INVALID_PARAMETER);
     }
     if (copies && !(is_view() && (first_protection_ & (PAGE_WRITECOPY | PAGE_EXECUTE_WRITECOPY)))) {
       return failure(ERROR_INVALID_PARAMETER);
@@ -85,8 +87,13 @@ class Allocation {
 
   MemoryInformation describe(Address page) const {
     const DWORD protection = protection_at(page);
-    return {page,       pages().start, first_protection_, runs_.upper_bound(page)->first - page,
-            protection == only_reserved ? MEM_RESERVE : MEM_COMMIT, protection, type_};
+    return {page,
+            pages().start,
+            first_protection_,
+            runs_.upper_bound(page)->first - page,
+            protection == only_reserved ? MEM_RESERVE : MEM_COMMIT,
+            protection,
+            type_};
   }
 
  private:
@@ -129,7 +136,8 @@ Allocation& add(os::Mapping mapping, DWORD type, DWORD protection) {
 }
 
 DWORD windows_protection(os::Protection protection) {
-  if (protection.execute) return protection.write ? PAGE_EXECUTE_READWRITE : protection.read ? PAGE_EXECUTE_READ : PAGE_EXECUTE;
+  if (protection.execute)
+    return protection.write ? PAGE_EXECUTE_READWRITE : protection.read ? PAGE_EXECUTE_READ : PAGE_EXECUTE;
   return protection.write ? PAGE_READWRITE : protection.read ? PAGE_READONLY : PAGE_NOACCESS;
 }
 
@@ -141,7 +149,12 @@ std::optional<MemoryInformation> describe_foreign(Address page) {
   if (!region->mapped) return MemoryInformation{page, {}, 0, end - page, MEM_FREE, PAGE_NOACCESS, 0};
 
   const DWORD protection = windows_protection(region->protection);
-  MemoryInformation found{page, region->start, protection, end - page, MEM_COMMIT, protection,
+  MemoryInformation found{page,
+                          region->start,
+                          protection,
+                          end - page,
+                          MEM_COMMIT,
+                          protection,
                           region->file_backed ? MEM_MAPPED : MEM_PRIVATE};
   const auto belongs_to = [&](Address start, Address limit) {
     found.allocation = start;
@@ -239,7 +252,8 @@ WIN32_EXPORT(kernel32, void*, VirtualAlloc, (void* address, SIZE_T size, DWORD t
   if (allocation == nullptr) return nullptr;
   if (type == MEM_COMMIT) return allocation->commit(*pages, protection) ? pointer_to(pages->start) : nullptr;
   // A reset spares the pages that it covers only in part.
-  const Pages whole{align_up(address_of(address), os::page_size()), align_down(address_of(address) + size, os::page_size())};
+  const Pages whole{align_up(address_of(address), os::page_size()),
+                    align_down(address_of(address) + size, os::page_size())};
   if (whole.start < whole.end && !succeeded(os::discard_contents(whole.range()))) return nullptr;
   return pointer_to(pages->start);
 }
@@ -288,7 +302,8 @@ WIN32_EXPORT(kernel32, SIZE_T, VirtualQuery, (const void* address, MemoryInforma
   return sizeof *information;
 }
 
-WIN32_EXPORT(kernel32, void*, VirtualAllocEx, (HANDLE process, void* address, SIZE_T size, DWORD type, DWORD protection)) {
+WIN32_EXPORT(kernel32, void*, VirtualAllocEx,
+             (HANDLE process, void* address, SIZE_T size, DWORD type, DWORD protection)) {
   return is_this_process(process) ? api_VirtualAlloc(address, size, type, protection) : nullptr;
 }
 
@@ -296,11 +311,13 @@ WIN32_EXPORT(kernel32, BOOL, VirtualFreeEx, (HANDLE process, void* address, SIZE
   return is_this_process(process) && api_VirtualFree(address, size, type);
 }
 
-WIN32_EXPORT(kernel32, BOOL, VirtualProtectEx, (HANDLE process, void* address, SIZE_T size, DWORD protection, DWORD* previous)) {
+WIN32_EXPORT(kernel32, BOOL, VirtualProtectEx,
+             (HANDLE process, void* address, SIZE_T size, DWORD protection, DWORD* previous)) {
   return is_this_process(process) && api_VirtualProtect(address, size, protection, previous);
 }
 
-WIN32_EXPORT(kernel32, SIZE_T, VirtualQueryEx, (HANDLE process, const void* address, MemoryInformation* information, SIZE_T size)) {
+WIN32_EXPORT(kernel32, SIZE_T, VirtualQueryEx,
+             (HANDLE process, const void* address, MemoryInformation* information, SIZE_T size)) {
   return is_this_process(process) ? api_VirtualQuery(address, information, size) : 0;
 }
 

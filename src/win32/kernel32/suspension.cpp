@@ -1,0 +1,135 @@
+// Suspending threads. One that is running is stopped by a signal, and waits in the handler.
+#include "arch/windows_exceptions.h"
+#include "os/scheduling.h"
+#include "os/thread_facts.h"
+#include "win32/kernel32/locks.h"
+#include "win32/kernel32/text_arguments.h"
+#include "win32/kernel32/thread_object.h"
+#include "win32/loader.h"
+
+namespace dlgraft::win32 {
+namespace {
+
+using arch::windows::Context;
+
+constexpr DWORD failed = 0xffffffff, MAXIMUM_SUSPEND_COUNT = 127;
+constexpr uint32_t context_has_control = 1, context_has_integers = 2;
+
+// One thread at a time asks another to stop.
+constinit os::Mutex asking;
+constinit ThreadObject* asked = nullptr;
+constinit std::atomic<uint32_t> asked_id{0};
+constinit os::FutexWord count_before{0};
+
+void stop_here(void* signal_context) {
+  // A signal that was blocked may come after its sender has given up.
+  if (uint32_t own = os::kernel_thread_id(); !asked_id.compare_exchange_strong(own, 0)) return;
+  ThreadObject& thread = *asked;
+  thread.signal_context = signal_context;
+  count_before = thread.suspend_count++;
+  os::futex_wake_all(count_before);
+  thread.wait_until_resumed();
+  thread.signal_context = nullptr;
+}
+
+// Gives the count as it was.
+DWORD stop(ThreadObject& thread) {
+  asked = &thread;
+  count_before = failed;
+  asked_id = thread.id();
+  const bool sent = static_cast<bool>(os::interrupt_thread(thread.id(), stop_here));
+  // The thread may have ended, or may block the signal.
+  for (int waits = 0; sent && waits < 1000 && count_before == failed; ++waits) {
+    if (!os::futex_wait(count_before, failed, deadline_after(10)) && asked_id != 0 && !os::is_running(thread.id()))
+      break;
+  }
+  if (asked_id.exchange(0) != 0) return failure(ERROR_ACCESS_DENIED, failed);
+  while (count_before == failed) os::futex_wait(count_before, failed);
+  return count_before;
+}
+
+DWORD resume(ThreadObject& thread) {
+  uint32_t count = thread.suspend_count;
+  while (count != 0 && !thread.suspend_count.compare_exchange_weak(count, count - 1)) continue;
+  if (count == 1) os::futex_wake_all(thread.suspend_count);
+  return count;
+}
+
+Context context_of(const ThreadObject& stopped) {
+  Context context{};
+  arch::context_from_signal(stopped.signal_context, context);
+  return context;
+}
+
+bool is_in_dll(const Context& context) { return has_loader() && loader().module_at(Address(context.pc)); }
+
+// Where it is busy in the runtime or in libc it may hold a lock that the caller needs next, so it is let go again
+// until it is found in a DLL, or asleep.
+DWORD stop_at_safe_place(ThreadObject& thread) {
+  uint64_t pc_before = 0;
+  for (int attempts_left = 200;; --attempts_left) {
+    const bool was_asleep = os::is_asleep(thread.id());
+    if (const DWORD count = stop(thread); count != 0 || attempts_left == 0) return count;
+    const Context context = context_of(thread);
+    if (is_in_dll(context) || (was_asleep && context.pc == pc_before)) return 0;
+    pc_before = context.pc;
+    resume(thread);
+    os::sleep_ns(100'000);
+  }
+}
+
+DWORD suspend(ThreadObject& thread) {
+  if (thread.is_current()) {
+    const DWORD count = thread.suspend_count++;
+    thread.wait_until_resumed();
+    return count;
+  }
+  const os::Locked locked(asking);
+  for (uint32_t count = thread.suspend_count; count != 0;) {
+    if (count >= MAXIMUM_SUSPEND_COUNT) return failure(ERROR_SIGNAL_REFUSED, failed);
+    if (thread.suspend_count.compare_exchange_weak(count, count + 1)) return count;
+  }
+  return thread.ending() ? failure(ERROR_ACCESS_DENIED, failed) : stop_at_safe_place(thread);
+}
+
+BOOL with_registers(HANDLE handle, FunctionRef<bool(ThreadObject&)> use) {
+  const auto thread = object_of<ThreadObject>(handle);
+  if (!thread) return FALSE;
+  if (thread->is_current()) return failure(ERROR_NOT_SUPPORTED);
+  if (suspend(*thread) == failed) return FALSE;
+  const ScopeExit let_go([&] { resume(*thread); });
+  return thread->signal_context != nullptr && use(*thread) ? TRUE : failure(ERROR_NOT_SUPPORTED, FALSE);
+}
+
+}  // namespace
+
+WIN32_EXPORT(kernel32, DWORD, SuspendThread, (HANDLE handle)) {
+  const auto thread = object_of<ThreadObject>(handle);
+  return thread ? suspend(*thread) : failed;
+}
+
+WIN32_EXPORT(kernel32, DWORD, ResumeThread, (HANDLE handle)) {
+  const auto thread = object_of<ThreadObject>(handle);
+  return thread ? resume(*thread) : failed;
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetThreadContext, (HANDLE handle, Context* context)) {
+  return with_registers(handle, [&](ThreadObject& thread) {
+    *context = context_of(thread);
+    return true;
+  });
+}
+
+// A thread cannot be taken out of the middle of the host's code.
+WIN32_EXPORT(kernel32, BOOL, SetThreadContext, (HANDLE handle, const Context* wanted)) {
+  return with_registers(handle, [&](ThreadObject& thread) {
+    Context context = context_of(thread);
+    if (!is_in_dll(context) || !(wanted->flags & context_has_control)) return false;
+    context.pc = wanted->pc;
+    context.sp() = wanted->sp();
+    arch::context_to_signal(wanted->flags & context_has_integers ? *wanted : context, thread.signal_context);
+    return true;
+  });
+}
+
+}  // namespace dlgraft::win32
