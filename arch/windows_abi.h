@@ -4,6 +4,7 @@
 //   WINAPI                          marks a function, or a pointer to one, that has the Windows convention
 //   WINDOWS_VARIADIC_STUB(a, b)     assembly for a variadic function `a`, which lays all its arguments out as one
 //                                   array of 8-byte slots and calls the WINAPI function `b` with that array
+//   host_code_destroys_teb          whether Linux code may overwrite the pointer to the TEB
 //   teb_register()                  what host code may destroy of the pointer to the TEB, and
 //   restore_teb_register(value)     the way to put it back before Windows code runs again
 #pragma once

@@ -36,7 +36,8 @@ DLGRAFT_API dlgraft_library* dlgraft_load_memory(const void* bytes, size_t size,
 DLGRAFT_API dlgraft_library* dlgraft_load_fd(int fd, uint64_t offset, uint64_t size, const char* name,
                                              const dlgraft_options* options, dlgraft_error** error);
 
-/* Seeks in the library, then in its dependencies. For a thread-local variable it gives the calling thread's copy. */
+/* Seeks in the library, then in its dependencies. For a thread-local variable it gives the calling thread's copy.
+ * Of a DLL it gives only its own exports, as GetProcAddress does, and takes "#12" for an ordinal. */
 DLGRAFT_API void* dlgraft_get_symbol(dlgraft_library* library, const char* name, dlgraft_error** error);
 DLGRAFT_API void* dlgraft_get_versioned_symbol(dlgraft_library* library, const char* name, const char* version,
                                                dlgraft_error** error);

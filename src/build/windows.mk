@@ -33,14 +33,14 @@ dll_import_libraries = $(patsubst %.def,$(OUT)/obj/dll/%.lib,$(filter %.def,$(1)
 $(OUT)/obj/dll/%.lib: %.def
 	$(call step,IMPLIB) llvm-dlltool -m $(DLL_MACHINE) -d $< -l $@
 
-# $(1) name, $(2) sources, $(3) compiler flags, $(4) linker flags, $(5) target, $(6) the same for the linter.
+# $(1) name, $(2) sources, $(3) compiler flags, $(4) linker flags, $(5) target.
 define lld_dll
 $(OUT)/obj/dll/$(1)/%.obj: %
 	$$(call step,CC) clang $(5) $(DLL_FLAGS) $(3) -c $$< -o $$@
 $(DLLS)/$(1).dll: $(call dll_objects,$(1),$(2) fixtures/windows/support.c) $(call dll_import_libraries,$(2))
 	$$(call step,DLL) sh src/build/link-dll.sh $(DLL_MACHINE) $(OUT)/obj/dll/$(1) $$@ \
 	  $$(filter %.obj %.lib,$$^) $(if $(findstring /entry:,$(4)),,/noentry) $(4)
-$(patsubst %,$(BUILD)/lint/%.ok,$(2)): TIDY_FLAGS = $(5) -Ifixtures $(3)
+$(patsubst %,$(BUILD)/lint/%.ok,$(2)): TIDY_FLAGS = $(5) -fno-PIE -Ifixtures $(3)
 endef
 msvc_dll = $(call lld_dll,$(1),$(2),$(3),$(4),$(MSVC_TARGET))
 clang_dll = $(call lld_dll,$(1),$(2),$(3),$(4) -lldmingw,$(MINGW_TARGET))

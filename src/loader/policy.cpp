@@ -10,7 +10,8 @@
 namespace dlgraft::loader {
 
 bool Policy::has_same_import_policy(const Policy& other) const {
-  return this == &other || (symbols == other.symbols && allow_list == other.allow_list && resolver == other.resolver);
+  return this == &other || (symbols == other.symbols && allow_list == other.allow_list && resolver == other.resolver &&
+                            refuses_missing_imports == other.refuses_missing_imports);
 }
 
 bool Policy::treats_alike(const Policy& other, std::string_view name, bool is_from_host) const {

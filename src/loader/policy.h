@@ -23,6 +23,7 @@ struct Policy {
   std::map<std::string, void*, std::less<>> symbols;
   std::optional<std::vector<std::string>> allow_list;  // sorted globs
   Callback<dlgraft_resolver> resolver;
+  bool refuses_missing_imports = false;  // of DLLs
 
   std::vector<std::string> search_paths;
   Callback<dlgraft_provider> provider;

@@ -31,7 +31,7 @@ Result<std::vector<LinkAddress>> read_tls_callbacks(const Image& image, uint64_t
 
 Result<std::optional<Tls>> read_tls(const Image& image) {
   const LinkAddress address(image.headers().directory(Directory::tls).address);
-  if (address.value == 0) return std::nullopt;
+  if (address.value == 0) return std::optional<Tls>();
   const auto directory = image.read<TlsDirectory>(address);
   if (!directory) return bad_image("the TLS directory lies outside the image");
   const uint64_t data_size = directory->data_end - directory->data_start;

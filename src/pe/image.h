@@ -10,7 +10,10 @@ class Image {
   // `file` is the whole file, and must outlive the image and all that is read from it.
   static Result<Image> of_file(Bytes file);
   // `memory` holds headers.image_size readable bytes, to which base relocations have not been applied.
-  static Image in_memory(Headers headers, Bytes memory) { return {std::move(headers), memory, true}; }
+  static Image in_memory(Headers headers, const std::byte* memory) {
+    const Bytes bytes(memory, headers.image_size);
+    return {std::move(headers), bytes, true};
+  }
 
   const Headers& headers() const { return headers_; }
 

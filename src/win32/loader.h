@@ -19,9 +19,12 @@ struct ModuleView {
   HMODULE handle() const { return const_cast<std::byte*>(image.data()); }
 };
 
+class ModuleHandles;
+
 class Loader {
  public:
-  // The DLL that holds `address`. It takes no lock that is held while code of a DLL runs.
+  virtual ModuleHandles& handles() = 0;
+  // The DLL that holds `address`. It takes no lock, so a signal handler may ask.
   virtual std::optional<ModuleView> module_at(Address address) = 0;
   // A symbol of one of the host's ELF libraries, such as "libm.so.6", which is loaded on first use and then kept.
   virtual Result<void*> host_symbol(const char* library, const char* name) = 0;

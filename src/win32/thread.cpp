@@ -6,6 +6,8 @@
 #include "runtime/fatal.h"
 #include "win32/export.h"
 #include "win32/loader.h"
+#include "win32/seh/faults.h"
+#include "win32/static_tls.h"
 
 namespace dlgraft::win32 {
 
@@ -79,9 +81,14 @@ Thread& attach_thread() {
     runtime::fatal_error("this thread cannot be given the TEB that a DLL needs");
   }
   win32_attached_thread = thread;
+  create_static_tls_blocks();
+  seh::prepare_thread_for_faults();
   if (has_loader()) loader().thread_attached();
   return *thread;
 }
+
+// For win32_enter_dll, which relies on the registers that Windows' convention keeps.
+extern "C" WINAPI void win32_attach_for_thunk() { attach_thread(); }
 
 void detach_thread() {
   Thread* thread = win32_attached_thread;

@@ -33,6 +33,8 @@
 
 namespace dlgraft::arch {
 
+inline constexpr bool host_code_destroys_teb = true;
+
 inline void* teb_register() {
   void* teb = nullptr;
   asm volatile("mov %0, x18" : "=r"(teb) : : "memory");

@@ -26,6 +26,7 @@
 
 namespace dlgraft::arch {
 
+inline constexpr bool host_code_destroys_teb = false;
 inline void* teb_register() { return nullptr; }
 inline void restore_teb_register(void*) {}
 

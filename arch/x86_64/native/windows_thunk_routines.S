@@ -1,0 +1,64 @@
+// See arch/windows_thunks.h. %r11 points at the ThunkData. Windows passes no argument in %rax, %r10 or %r11.
+#define CONTEXT 8(%r11)
+
+.macro routine name
+  .globl \name
+  .hidden \name
+  .type \name, @function
+  .balign 16
+\name:
+  .cfi_startproc
+  endbr64
+.endm
+
+.macro end_routine name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+  .text
+routine win32_enter_dll
+  // A new thread inherits its parent's %gs, so only the thread-local pointer tells whether it is attached.
+  mov win32_attached_thread@gottpoff(%rip), %rax
+  cmpq $0, %fs:(%rax)
+  je 1f
+  jmp *CONTEXT
+1:
+  sub $168, %rsp
+  .cfi_adjust_cfa_offset 168
+  .irp n, 0, 1, 2, 3, 4, 5
+  movups %xmm\n, 32 + 16 * \n(%rsp)
+  .endr
+  mov %rcx, 128(%rsp)
+  mov %rdx, 136(%rsp)
+  mov %r8, 144(%rsp)
+  mov %r9, 152(%rsp)
+  mov %r11, 160(%rsp)
+  call win32_attach_for_thunk
+  .irp n, 0, 1, 2, 3, 4, 5
+  movups 32 + 16 * \n(%rsp), %xmm\n
+  .endr
+  mov 128(%rsp), %rcx
+  mov 136(%rsp), %rdx
+  mov 144(%rsp), %r8
+  mov 152(%rsp), %r9
+  mov 160(%rsp), %r11
+  add $168, %rsp
+  .cfi_adjust_cfa_offset -168
+  jmp *CONTEXT
+end_routine win32_enter_dll
+
+routine win32_note_calling_dll
+  mov win32_calling_dll@gottpoff(%rip), %rax
+  mov CONTEXT, %r11
+  mov 8(%r11), %r10
+  mov %r10, %fs:(%rax)
+  jmp *(%r11)
+end_routine win32_note_calling_dll
+
+// Linux code leaves %gs alone.
+routine win32_leave_for_host
+  jmp *CONTEXT
+end_routine win32_leave_for_host
+
+  .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,44 @@
+// Telling DLLs of the start and end of the process and of its threads.
+//
+// Windows runs all of these calls under one lock. Here each DLL has a lock of its own, which gives it the same promises
+// (its calls never overlap, and a thread that its DllMain starts waits for DllMain to return), and none is held while
+// it unloads, so that it may wait for its threads then.
+#pragma once
+
+#include <memory>
+
+#include "loader/pe/mapped_image.h"
+#include "os/thread.h"
+
+namespace dlgraft::loader {
+
+// Shared, because a thread may be on its way to one whose DLL is going.
+class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
+ public:
+  explicit EntryPoints(const MappedImage& image) : image_(image) {}
+
+  // If the DLL refuses, it is detached again.
+  Result<void> attach_process();
+  void detach_process(bool is_process_ending);
+  // No thread is in the DLL's entry points after this, nor will be.
+  void stop_thread_events();
+  // For DisableThreadLibraryCalls. It does not wait.
+  void mute_thread_events() { is_muted_ = true; }
+
+  // To every attached DLL.
+  static void announce_thread_start();
+  static void announce_thread_end();
+
+ private:
+  enum class Reason : uint32_t { process_detach, process_attach, thread_attach, thread_detach };
+
+  bool call(Reason reason, bool is_process_ending = false) const;
+  void announce(Reason reason);
+
+  const MappedImage& image_;
+  os::RecursiveMutex mutex_;
+  bool wants_threads_ = false;
+  std::atomic<bool> is_muted_ = false;
+};
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,53 @@
+// A DLL's bytes in memory: laid out, read, relocated, and at last protected.
+#pragma once
+
+#include <memory>
+
+#include "base/lifetime.h"
+#include "link/source.h"
+#include "loader/pe/page_plan.h"
+#include "pe/directories.h"
+#include "pe/exports.h"
+
+namespace dlgraft::loader {
+
+class MappedImage : Pinned {
+ public:
+  // All of it is writable, and none executable, until seal().
+  static Result<std::unique_ptr<MappedImage>> map(const link::Source& source);
+  // Also seeds the security cookie.
+  Result<void> relocate();
+  Result<void> seal();
+
+  const pe::Headers& headers() const { return image_.headers(); }
+  const pe::Image& image() const { return image_; }
+  const pe::Exports& exports() const { return exports_; }
+  const std::vector<pe::ImportedDll>& imports() const { return imports_; }
+  const std::optional<pe::Tls>& tls() const { return tls_; }
+  Bytes exception_table() const { return exception_table_; }
+  Bytes bytes() const { return {base(), headers().image_size}; }
+
+  // Only for addresses that the readers have proven.
+  std::byte* base() const { return mapping_.data() + lead_in_; }
+  std::byte* at(LinkAddress address) const { return base() + address.value; }
+  template <typename T>
+  void store(LinkAddress address, T value) {
+    std::memcpy(at(address), &value, sizeof(T));
+  }
+
+ private:
+  MappedImage(os::Mapping mapping, size_t lead_in, pe::Headers headers);
+  Result<void> fill(const link::Source& source);
+  Result<void> read_directories();
+
+  os::Mapping mapping_;
+  size_t lead_in_;
+  pe::Image image_;
+  pe::Exports exports_;
+  std::vector<pe::ImportedDll> imports_;
+  std::optional<pe::Tls> tls_;
+  Bytes exception_table_;
+  LinkAddress security_cookie_;
+};
+
+}  // namespace dlgraft::loader

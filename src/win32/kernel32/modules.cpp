@@ -1,0 +1,309 @@
+// LoadLibrary and its kin.
+#include <algorithm>
+#include <list>
+
+#include "os/file.h"
+#include "os/process.h"
+#include "os/thread.h"
+#include "runtime/fatal.h"
+#include "win32/kernel32/paths.h"
+#include "win32/kernel32/process.h"
+#include "win32/kernel32/text_arguments.h"
+#include "win32/kernel32/threads.h"
+#include "win32/module_loader.h"
+
+namespace dlgraft::win32 {
+
+constinit thread_local ModuleLoader* win32_calling_dll = nullptr;
+
+bool needs_calling_dll(const ExportRecord& function) {
+  const std::string_view name = function.name();
+  return name.starts_with("LoadLibrary") || name.starts_with("GetModuleHandle") || name == "GetProcAddress" ||
+         name.ends_with("EnumProcessModules") || name == "ResolveDelayLoadedAPI";
+}
+
+namespace {
+
+// The handles of the system's DLLs, and last that of the host program. Code that looks for headers there finds zeros.
+struct alignas(64) StandIn {
+  std::byte bytes[64];
+};
+constinit StandIn stand_ins[static_cast<size_t>(Provider::none) + 1]{};
+
+HMODULE stand_in_for(Provider provider) { return &stand_ins[static_cast<size_t>(provider)]; }
+HMODULE program_module() { return stand_in_for(Provider::none); }
+
+std::optional<Provider> provider_behind(HMODULE module) {
+  const uint64_t offset = address_of(module) - address_of(stand_ins);
+  if (offset >= sizeof(stand_ins) || offset % sizeof(StandIn) != 0) return std::nullopt;
+  return static_cast<Provider>(offset / sizeof(StandIn));
+}
+
+// What SetDllDirectory and AddDllDirectory have asked for. An added folder's cookie is the address of its string.
+struct DllFolders {
+  os::Mutex mutex;
+  std::list<std::string> added;
+  std::string chosen;
+
+  static DllFolders& get() {
+    static Immortal<DllFolders> folders;
+    return *folders;
+  }
+
+  std::vector<std::string> all() {
+    const os::Locked locked(mutex);
+    std::vector<std::string> folders(added.begin(), added.end());
+    if (!chosen.empty()) folders.push_back(chosen);
+    return folders;
+  }
+};
+
+struct ModuleName {
+  std::string for_loader;  // empty if it can name no file
+  std::optional<Provider> provider;
+};
+
+// A name without an extension is given ".dll", unless it ends in a dot.
+ModuleName module_name(std::string name) {
+  const size_t file_start = name.find_last_of("/\\:") + 1;
+  if (name.ends_with('.')) {
+    name.pop_back();
+  } else if (name.find('.', file_start) == std::string::npos) {
+    name += ".dll";
+  }
+  const auto provider = provider_of(name.substr(file_start));
+  return {file_start == 0 || provider ? name : host_path(name).value_or(""), provider};
+}
+
+// A part of Windows of which nothing is provided counts as absent.
+HMODULE system_module(Provider provider) {
+  if (provider == Provider::none) return failure(ERROR_MOD_NOT_FOUND);
+  return stand_in_for(provider);
+}
+
+ErrorCode error_of_load(dlgraft_status status) {
+  switch (status) {
+    case DLGRAFT_ERROR_FILE_NOT_FOUND:
+    case DLGRAFT_ERROR_MISSING_DEPENDENCY:
+      return ERROR_MOD_NOT_FOUND;
+    case DLGRAFT_ERROR_UNRESOLVED_IMPORT:
+      return ERROR_PROC_NOT_FOUND;
+    case DLGRAFT_ERROR_PERMISSION_DENIED:
+    case DLGRAFT_ERROR_IMPORT_DENIED:
+    case DLGRAFT_ERROR_POLICY_CONFLICT:
+      return ERROR_ACCESS_DENIED;
+    case DLGRAFT_ERROR_OUT_OF_MEMORY:
+      return ERROR_NOT_ENOUGH_MEMORY;
+    case DLGRAFT_ERROR_INITIALIZER_FAILED:
+    case DLGRAFT_ERROR_EXCEPTION:
+      return ERROR_DLL_INIT_FAILED;
+    default:
+      return ERROR_BAD_EXE_FORMAT;
+  }
+}
+
+constexpr DWORD without_running = 0x1 | 0x2 | 0x20 | 0x40;  // DONT_RESOLVE_DLL_REFERENCES, and as data or resources
+constexpr DWORD search_system32 = 0x800;
+constexpr DWORD search_flags = 0x1f00;
+
+HMODULE load_for(ModuleLoader& caller, const std::string& given, DWORD flags) {
+  const ModuleName name = module_name(given);
+  if (name.provider) return system_module(*name.provider);
+  if (name.for_loader.empty()) return failure(ERROR_MOD_NOT_FOUND);
+  const bool is_path = name.for_loader.starts_with('/');
+  if ((flags & without_running) != 0 || (!is_path && (flags & search_flags) == search_system32)) {
+    if (HMODULE loaded = caller.find(name.for_loader, Hold::counted)) return loaded;
+    return failure((flags & without_running) != 0 ? ERROR_NOT_SUPPORTED : ERROR_MOD_NOT_FOUND);
+  }
+  const auto module = caller.load(name.for_loader, DllFolders::get().all());
+  if (!module) return failure(error_of_load(module.error().code));
+  return *module;
+}
+
+template <typename Char>
+HMODULE load_library_ex(const Char* name, HANDLE reserved, DWORD flags) {
+  if (name == nullptr || *name == 0 || reserved != nullptr) return failure(ERROR_INVALID_PARAMETER);
+  return load_for(*win32_calling_dll, narrow(name), flags);
+}
+
+template <typename Char>
+HMODULE load_library(const Char* name) {
+  return load_library_ex(name, nullptr, 0);
+}
+
+template <typename Char>
+HMODULE find_by_name(const Char* given, Hold hold) {
+  if (given == nullptr) return program_module();
+  ModuleLoader& caller = *win32_calling_dll;
+  const ModuleName name = module_name(narrow(given));
+  if (name.provider) return system_module(*name.provider);
+  if (HMODULE module = name.for_loader.empty() ? nullptr : caller.find(name.for_loader, hold)) return module;
+  return failure(ERROR_MOD_NOT_FOUND);
+}
+
+HMODULE find_by_address(const void* address, Hold hold) {
+  if (address == nullptr) return program_module();
+  const auto module = loader().module_at(address_of(address));
+  if (module && loader().handles().hold(module->handle(), hold)) return module->handle();
+  return failure(ERROR_MOD_NOT_FOUND);
+}
+
+template <typename Char>
+HMODULE get_module_handle(const Char* name) {
+  return find_by_name(name, Hold::none);
+}
+
+template <typename Char>
+BOOL get_module_handle_ex(DWORD flags, const Char* name, HMODULE* module) {
+  constexpr DWORD pin = 1, unchanged_count = 2, from_address = 4;
+  store_if_wanted(module, nullptr);
+  const DWORD counting = flags & ~from_address;
+  if (module == nullptr || counting > unchanged_count) return failure(ERROR_INVALID_PARAMETER);
+  const Hold hold = counting == pin ? Hold::pinned : counting == unchanged_count ? Hold::none : Hold::counted;
+  *module = (flags & from_address) != 0 ? find_by_address(name, hold) : find_by_name(name, hold);
+  return *module != nullptr;
+}
+
+std::optional<ModuleView> view_of(HMODULE module) {
+  const auto view = loader().module_at(address_of(module));
+  return view && view->handle() == module ? view : std::nullopt;
+}
+
+std::optional<std::string> path_of(HMODULE module) {
+  if (module == nullptr || module == program_module()) return windows_path(os::executable_path().value_or("/"));
+  if (const auto provider = provider_behind(module)) return concat("C:\\Windows\\System32\\", dll_name_of(*provider));
+  if (const auto view = view_of(module)) return full_path(view->path);
+  return std::nullopt;
+}
+
+// A name that does not fit is cut short, and still terminated.
+template <typename Char>
+DWORD get_module_file_name(HMODULE module, Char* buffer, DWORD capacity) {
+  const auto path = path_of(module);
+  if (!path) return failure(ERROR_MOD_NOT_FOUND);
+  if (capacity == 0) return failure(ERROR_INSUFFICIENT_BUFFER);
+  const auto text = text_as<Char>(*path);
+  buffer[text.copy(buffer, capacity - 1)] = 0;
+  const bool fitted = text.size() < capacity;
+  set_last_error(fitted ? ERROR_SUCCESS : ERROR_INSUFFICIENT_BUFFER);
+  return fitted ? static_cast<DWORD>(text.size()) : capacity;
+}
+
+void* find_symbol(ModuleLoader& caller, HMODULE module, const pe::SymbolName& symbol) {
+  const auto provider = provider_behind(module != nullptr ? module : program_module());
+  if (!provider && !view_of(module)) return failure(ERROR_MOD_NOT_FOUND);
+  void* address = provider ? caller.system_symbol(dll_name_of(*provider), *provider, symbol)
+                           : loader().handles().symbol(module, symbol);
+  if (address == nullptr) return failure(ERROR_PROC_NOT_FOUND);
+  return address;
+}
+
+template <typename Char>
+BOOL set_dll_directory(const Char* folder) {
+  const auto path = folder == nullptr || *folder == 0 ? std::string() : host_path(narrow(folder));
+  if (!path) return FALSE;
+  const os::Locked locked(DllFolders::get().mutex);
+  DllFolders::get().chosen = *path;
+  return TRUE;
+}
+
+BOOL enum_process_modules(HANDLE process, HMODULE* modules, DWORD capacity_in_bytes, DWORD* needed) {
+  if (!is_this_process(process)) return failure(ERROR_INVALID_HANDLE);
+  if (needed == nullptr || (modules == nullptr && capacity_in_bytes != 0)) return failure(ERROR_NOACCESS);
+  std::vector<HMODULE> all = win32_calling_dll->modules();
+  all.insert(all.begin(), program_module());
+  std::copy_n(all.begin(), std::min(all.size(), capacity_in_bytes / sizeof(HMODULE)), modules);
+  *needed = static_cast<DWORD>(all.size() * sizeof(HMODULE));
+  return TRUE;
+}
+
+struct ModuleInformation {
+  void* base;
+  DWORD size;
+  void* entry_point;
+};
+
+BOOL get_module_information(HANDLE process, HMODULE module, ModuleInformation* information, DWORD size) {
+  if (size < sizeof(ModuleInformation)) return failure(ERROR_INSUFFICIENT_BUFFER);
+  const pe::Image* image = loader().handles().image(module);
+  if (!is_this_process(process) || (image == nullptr && !provider_behind(module))) return failure(ERROR_INVALID_HANDLE);
+  *information = {module, image != nullptr ? image->headers().image_size : DWORD{sizeof(StandIn)}, nullptr};
+  if (image != nullptr && image->headers().entry_point.value != 0) {
+    information->entry_point = pointer_to(address_of(module) + image->headers().entry_point.value);
+  }
+  return TRUE;
+}
+
+}  // namespace
+
+WIN32_EXPORT_A_AND_W(kernel32, LoadLibrary, load_library);
+WIN32_EXPORT_A_AND_W(kernel32, LoadLibraryEx, load_library_ex);
+WIN32_EXPORT_A_AND_W(kernel32, GetModuleHandle, get_module_handle);
+WIN32_EXPORT_A_AND_W(kernel32, GetModuleHandleEx, get_module_handle_ex);
+WIN32_EXPORT_A_AND_W(kernel32, GetModuleFileName, get_module_file_name);
+WIN32_EXPORT_A_AND_W(kernel32, SetDllDirectory, set_dll_directory);
+WIN32_EXPORT_AS(kernel32, EnumProcessModules, enum_process_modules);
+WIN32_EXPORT_AS(kernel32, K32EnumProcessModules, enum_process_modules);
+WIN32_EXPORT_AS(kernel32, GetModuleInformation, get_module_information);
+WIN32_EXPORT_AS(kernel32, K32GetModuleInformation, get_module_information);
+
+WIN32_EXPORT(kernel32, void*, GetProcAddress, (HMODULE module, const char* name)) {
+  const uint64_t number = address_of(name).value;
+  const auto symbol = number <= UINT16_MAX ? pe::SymbolName{{}, static_cast<uint32_t>(number)} : pe::SymbolName{name};
+  return find_symbol(*win32_calling_dll, module, symbol);
+}
+
+WIN32_EXPORT(kernel32, BOOL, FreeLibrary, (HMODULE module)) {
+  if (provider_behind(module) || loader().handles().release(module)) return TRUE;
+  return failure(module == nullptr ? ERROR_INVALID_HANDLE : ERROR_MOD_NOT_FOUND);
+}
+
+WIN32_EXPORT(kernel32, void, FreeLibraryAndExitThread, (HMODULE module, DWORD exit_code)) {
+  api_FreeLibrary(module);
+  exit_thread(exit_code);
+}
+
+WIN32_EXPORT(kernel32, BOOL, DisableThreadLibraryCalls, (HMODULE module)) {
+  if (loader().handles().disable_thread_events(module)) return TRUE;
+  return failure(ERROR_MOD_NOT_FOUND);
+}
+
+WIN32_EXPORT(kernel32, void*, AddDllDirectory, (const WCHAR* folder)) {
+  const std::string given = narrow(folder);
+  if (given.find_first_of("/\\") != 0 && given.find(':') != 1) return failure(ERROR_INVALID_PARAMETER);
+  const auto path = host_path(given);
+  if (!path) return nullptr;
+  if (!os::file_info(path->c_str())) return failure(ERROR_FILE_NOT_FOUND);
+  const os::Locked locked(DllFolders::get().mutex);
+  return &DllFolders::get().added.emplace_back(*path);
+}
+
+WIN32_EXPORT(kernel32, BOOL, RemoveDllDirectory, (void* cookie)) {
+  const os::Locked locked(DllFolders::get().mutex);
+  if (DllFolders::get().added.remove_if([&](const std::string& folder) { return &folder == cookie; }) != 0) return TRUE;
+  return failure(ERROR_INVALID_PARAMETER);
+}
+
+// The delay-load helper of newer DLLs leaves all its work to this.
+WIN32_EXPORT(kernel32, void*, ResolveDelayLoadedAPI,
+             (HMODULE importer, const pe::DelayImportDescriptor* descriptor, void*, void*, void** slot, ULONG)) {
+  ModuleLoader& caller = *win32_calling_dll;
+  const pe::Image* image = loader().handles().image(importer);
+  if (image == nullptr) return failure(ERROR_MOD_NOT_FOUND);
+  const Address base = address_of(importer);
+  const uint64_t place_in_table = address_of(slot) - (base + descriptor->address_table);
+  const auto symbol = pe::read_lookup_entry(*image, LinkAddress(descriptor->lookup_table) + place_in_table);
+  const auto dll = image->name_at(LinkAddress(descriptor->name));
+  if (!symbol || !dll) return failure(ERROR_INVALID_PARAMETER);
+
+  HMODULE& module = *pointer_to<HMODULE>(base + descriptor->module_handle);
+  if (module == nullptr) module = load_for(caller, std::string(*dll), 0);
+  void* address = module != nullptr ? find_symbol(caller, module, *symbol) : nullptr;
+  if (address == nullptr) {
+    runtime::fatal_error(concat(Untrusted{view_of(importer)->path}, " called ", Untrusted{symbol->text()}, " of ",
+                                Untrusted{*dll}, module != nullptr ? ", which lacks it" : ", which cannot be loaded"));
+  }
+  return *slot = address;
+}
+
+}  // namespace dlgraft::win32

@@ -1,0 +1,88 @@
+#include "win32/static_tls.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "os/thread.h"
+#include "win32/thread.h"
+
+namespace dlgraft::win32 {
+namespace {
+
+class ThreadBlocks : public ThreadState {
+ public:
+  ~ThreadBlocks() override {
+    if (tables_.empty()) return;
+    for (void* block : tables_.back()) std::free(block);
+  }
+
+  void create(Teb& teb, size_t index, const TlsTemplate& contents) {
+    if (tables_.empty() || index >= tables_.back().size()) grow(teb, 2 * index + 8);
+    const size_t alignment = std::max(contents.alignment, alignof(std::max_align_t));
+    const size_t size = align_up(contents.data.size() + contents.zero_fill + 1, alignment);
+    auto* block = static_cast<std::byte*>(std::aligned_alloc(alignment, size));
+    if (block == nullptr) throw std::bad_alloc();
+    std::fill_n(std::copy_n(contents.data.data(), contents.data.size(), block), contents.zero_fill, std::byte{});
+    tables_.back()[index] = block;
+  }
+
+  void destroy(size_t index) {
+    if (!tables_.empty() && index < tables_.back().size()) std::free(std::exchange(tables_.back()[index], nullptr));
+  }
+
+ private:
+  void grow(Teb& teb, size_t size) {
+    std::vector<void*> table(size);
+    if (!tables_.empty()) std::copy(tables_.back().begin(), tables_.back().end(), table.begin());
+    tables_.push_back(std::move(table));
+    std::atomic_ref(teb.static_tls).store(tables_.back().data(), std::memory_order_release);
+  }
+
+  // The last is the current one. The thread may be in the middle of reading an older one.
+  std::vector<std::vector<void*>> tables_;
+};
+
+constinit os::Mutex templates_mutex;
+
+// By index.
+std::vector<std::optional<TlsTemplate>>& templates() {
+  static Immortal<std::vector<std::optional<TlsTemplate>>> templates;
+  return *templates;
+}
+
+void destroy_blocks(size_t index) {
+  for_each_thread([&](Thread& thread) {
+    if (auto* blocks = thread.find<ThreadBlocks>()) blocks->destroy(index);
+  });
+}
+
+}  // namespace
+
+StaticTls::StaticTls(const TlsTemplate& contents) {
+  const os::Locked locked(templates_mutex);
+  while (index_ < templates().size() && templates()[index_]) ++index_;
+  if (index_ == templates().size()) templates().emplace_back();
+  ScopeExit undo([&] { destroy_blocks(index_); });
+  for_each_thread([&](Thread& thread) {
+    if (auto* blocks = thread.find<ThreadBlocks>()) blocks->create(thread.teb, index_, contents);
+  });
+  undo.dismiss();
+  templates()[index_] = contents;
+}
+
+StaticTls::~StaticTls() {
+  const os::Locked locked(templates_mutex);
+  destroy_blocks(index_);
+  templates()[index_].reset();
+}
+
+void create_static_tls_blocks() {
+  const os::Locked locked(templates_mutex);
+  auto& blocks = per_thread<ThreadBlocks>();
+  for (size_t index = 0; index < templates().size(); ++index) {
+    if (const auto& contents = templates()[index]) blocks.create(current_teb(), index, *contents);
+  }
+}
+
+}  // namespace dlgraft::win32

@@ -1,0 +1,1 @@
+$(eval $(call library_suite,pe,$(PE_FIXTURES) $(RUN_DLL)))

@@ -1,0 +1,343 @@
+// Finding, binding and refusing DLLs.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <random>
+
+#include "support/dlls.h"
+#include "support/expect.h"
+
+namespace dlgraft::test {
+namespace {
+
+LoadedDll load_bytes(const std::string& bytes, const char* name, const dlgraft_options* options = DllOptions()) {
+  dlgraft_error* error = nullptr;
+  dlgraft_library* library = dlgraft_load_memory(bytes.data(), bytes.size(), name, options, &error);
+  if (library == nullptr) throw DllFailure(error);
+  return LoadedDll(library);
+}
+
+std::string missing_imports_of(const LoadedDll& dll) {
+  const auto add = [](const dlgraft_missing_import* import, void* list) {
+    *static_cast<std::string*>(list) += std::string(import->dll) + "!" + import->name + " ";
+    return true;
+  };
+  std::string list;
+  EXPECT_EQ(dlgraft_list_missing_imports(dll, add, &list), DLGRAFT_OK);
+  return list;
+}
+
+// A fixture's file, to be changed.
+struct DllFile {
+  static constexpr size_t machine = 4, characteristics = 22, magic = 24, entry_point = 40, image_base = 48;
+  static constexpr size_t image_size = 80, directories = 136, sections = 264;
+  static constexpr size_t imports = 1, relocations = 5, tls = 9, clr = 14;
+
+  explicit DllFile(const char* name) : bytes(read_file(dll_path(name))) {}
+
+  template <typename T = uint32_t>
+  T get(size_t offset) const {
+    T value;
+    std::memcpy(&value, &bytes.at(offset), sizeof(T));
+    return value;
+  }
+  template <typename T>
+  void set(size_t offset, T value) {
+    std::memcpy(&bytes.at(offset), &value, sizeof(T));
+  }
+  size_t header(size_t field) const { return get(0x3c) + field; }
+  size_t offset_of_directory(size_t index) const {
+    const uint32_t address = get(header(directories + 8 * index));
+    size_t section = header(sections);
+    while (address - get(section + 12) >= get(section + 8)) section += 40;
+    return get(section + 20) + address - get(section + 12);
+  }
+  DllFailure failure() const {
+    return failure_of([&] { return load_bytes(bytes, "changed.dll"); });
+  }
+
+  std::string bytes;
+};
+
+void expect_importer_works(const LoadedDll& importer) {
+  EXPECT_EQ(importer.call("by_name"), 42);
+  EXPECT_EQ(importer.call("by_ordinal"), 99);
+  EXPECT_EQ(importer.call("imported_data"), 7);
+  EXPECT_EQ(importer.call("by_forwarder"), 26);
+  EXPECT_EQ(importer.call("by_api_set", 12), 12);
+  EXPECT_EQ(missing_imports_of(importer), "");
+}
+
+DllOptions searching(const std::string& folder) {
+  DllOptions options;
+  dlgraft_options_add_search_path(options, folder.c_str());
+  return options;
+}
+
+TEST(Imports, AreBoundToDllsBesideTheImporter) { expect_importer_works(LoadedDll(dll_path("importer"))); }
+
+TEST(Imports, AreFoundOnTheSearchPathInAnyLetterCase) {
+  const TemporaryFolder folder;
+  folder.write("path/Basic.Dll", DllFile("basic").bytes);
+  folder.write("path/FORWARDER.DLL", DllFile("forwarder").bytes);
+  const std::string importer = folder.write("own/importer.dll", DllFile("importer").bytes);
+  expect_importer_works(LoadedDll(importer, searching(folder / "path")));
+  EXPECT_EQ(LoadedDll("basic.dll", searching(folder / "path")).call("zebra"), 26);
+}
+
+TEST(Imports, PassOverADllForAnotherCpu) {
+  const TemporaryFolder folder;
+  DllFile foreign("basic");
+  foreign.set<uint16_t>(foreign.header(DllFile::machine), 0x14c);
+  folder.write("basic.dll", foreign.bytes);
+  expect_importer_works(LoadedDll(dll_path("importer"), searching(folder.path())));
+  const std::string importer = folder.write("importer.dll", DllFile("importer").bytes);
+  EXPECT_EQ(load_failure(importer).code, DLGRAFT_ERROR_WRONG_ARCHITECTURE);
+}
+
+TEST(Imports, NeedNoLookupTable) {
+  DllFile file("importer");
+  for (size_t descriptor = file.offset_of_directory(DllFile::imports); file.get(descriptor) != 0; descriptor += 20) {
+    file.set<uint32_t>(descriptor, 0);
+  }
+  expect_importer_works(load_bytes(file.bytes, "importer.dll", searching(fixture_path("windows"))));
+}
+
+TEST(Imports, MayFormACycle) {
+  const DllOptions options;
+  LoadedDll hen(dll_path("hen"), options);
+  EXPECT_EQ(LoadedDll(dll_path("egg"), options).call("egg", 0), 5);
+  EXPECT_EQ(missing_imports_of(hen), "");
+}
+
+TEST(Imports, AMissingDllIsAnErrorThatShowsTheChain) {
+  const TemporaryFolder folder;
+  folder.write("journal.dll", DllFile("journal").bytes);
+  const DllFailure failure = load_failure(folder.write("outer.dll", DllFile("outer").bytes));
+  EXPECT_EQ(failure.code, DLGRAFT_ERROR_MISSING_DEPENDENCY);
+  EXPECT_CONTAINS(failure.what(), "inner.dll");
+  EXPECT_CONTAINS(failure.what(), folder / "outer.dll");
+  EXPECT_CONTAINS(failure.what(), "sought in");
+}
+
+TEST(Imports, MicrosoftsCppRuntimeIsRefusedByName) {
+  const DllFailure library = load_failure(dll_path("needs_msvcp"));
+  EXPECT_EQ(library.code, DLGRAFT_ERROR_UNSUPPORTED);
+  EXPECT_CONTAINS(library.what(), "MSVCP140.dll");
+  const DllFailure handler = load_failure(dll_path("needs_handler4"));
+  EXPECT_EQ(handler.code, DLGRAFT_ERROR_UNSUPPORTED);
+  EXPECT_CONTAINS(handler.what(), "__CxxFrameHandler4");
+}
+
+TEST(Forwarders, LeadToOtherDlls) {
+  const LoadedDll forwarder(dll_path("forwarder"));
+  EXPECT_EQ(forwarder.call("forwarded_zebra"), 26);
+  EXPECT_EQ(forwarder.call("forwarded_ordinal"), 99);
+  EXPECT_EQ(forwarder.call("forwarded_twice"), 26);
+  LoadedDll(dll_path("basic")).call("swap_last_error", 31);
+  EXPECT_EQ(forwarder.call("forwarded_to_windows"), 31);
+  EXPECT_CONTAINS(failure_of([&] { return forwarder.symbol("forwarded_in_a_circle"); }).what(), "circle");
+  EXPECT_CONTAINS(failure_of([&] { return forwarder.symbol("forwarded_to_nothing"); }).what(), "absent.dll");
+}
+
+TEST(DelayImports, LoadTheirDllAtTheFirstCall) {
+  for (const char* name : {"delayed", "delayed_by_windows"}) {
+    const LoadedDll dll(dll_path(name));
+    EXPECT_FALSE(dll.call("is_loaded", "basic.dll"));
+    EXPECT_EQ(dll.call("delayed_add", 3, 4), 7);
+    EXPECT_EQ(dll.call("delayed_add", 5, 6), 11);
+    EXPECT_EQ(dll.call("delayed_ordinal"), 99);
+    EXPECT_TRUE(dll.call("is_loaded", "basic.dll"));
+    EXPECT_EQ(missing_imports_of(dll), "USER32.dll!MessageBoxA ");
+  }
+  EXPECT_NO_THROW(load_bytes(DllFile("delayed").bytes, "far from basic.dll"));
+}
+
+TEST(MissingImports, DoNotStopTheLoadAndAreListed) {
+  const LoadedDll dll(dll_path("gaps"));
+  EXPECT_EQ(dll.call("works"), 3);
+  EXPECT_EQ(missing_imports_of(dll), "USER32.dll!MessageBoxA WS2_32.dll!#3 kernel32.dll!NoSuchFunction ");
+}
+
+TEST(MissingImportsDeathTest, CallingOneNamesTheDllAndTheFunction) {
+  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("show"), "gaps.dll called MessageBoxA of USER32.dll");
+  EXPECT_DEATH(LoadedDll(dll_path("delayed")).call("delayed_show"), "delayed.dll called MessageBoxA of USER32.dll");
+}
+
+TEST(MissingImports, CanAllBeRefused) {
+  const DllOptions options;
+  const LoadedDll tolerated(dll_path("gaps"), options);
+  dlgraft_options_refuse_missing_imports(options);
+  EXPECT_EQ(load_failure(dll_path("gaps"), options).code, DLGRAFT_ERROR_POLICY_CONFLICT);
+  const DllFailure failure = failure_of([&] { return load_bytes(DllFile("gaps").bytes, "copy.dll", options); });
+  EXPECT_EQ(failure.code, DLGRAFT_ERROR_UNRESOLVED_IMPORT);
+  for (const char* part : {"copy.dll", "MessageBoxA", "USER32.dll", "NoSuchFunction", "#3"}) {
+    EXPECT_CONTAINS(failure.what(), part);
+  }
+}
+
+int DLGRAFT_WINAPI host_message_box(void*, const char* text, const char*, int type) {
+#ifdef __aarch64__
+  asm volatile("mov x18, 1");
+#endif
+  return static_cast<int>(std::strlen(text)) + type;
+}
+
+int DLGRAFT_WINAPI host_eleven() { return 11; }
+
+TEST(DefinedSymbols, SupplyOrReplaceImports) {
+  const DllOptions options;
+  dlgraft_options_refuse_missing_imports(options);
+  dlgraft_options_define_symbol(options, "MessageBoxA", reinterpret_cast<void*>(host_message_box));
+  for (const char* name : {"NoSuchFunction", "ws2_32.dll!#3", "GetLastError"}) {
+    dlgraft_options_define_symbol(options, name, reinterpret_cast<void*>(host_eleven));
+  }
+  const LoadedDll dll(dll_path("gaps"), options);
+  EXPECT_EQ(dll.call("show"), 1009);
+  EXPECT_EQ(dll.call("call_others"), 22);
+  EXPECT_EQ(dll.call("works"), 11);
+  EXPECT_TRUE(dll.call("probe", "NoSuchFunction"));
+  EXPECT_EQ(LoadedDll(dll_path("delayed"), options).call("delayed_show"), 4);
+}
+
+TEST(DefinedSymbols, CanStandInForAWholeDllAndItsData) {
+  static const int counter = 1234;
+  const DllOptions options;
+  dlgraft_options_define_symbol(options, "counter", const_cast<int*>(&counter));
+  for (const char* name : {"add", "basic.dll!#6", "forwarded_zebra"}) {
+    dlgraft_options_define_symbol(options, name, reinterpret_cast<void*>(host_eleven));
+  }
+  const LoadedDll dll = load_bytes(DllFile("importer").bytes, "importer.dll", options);
+  EXPECT_EQ(dll.call("by_name"), 11);
+  EXPECT_EQ(dll.call("imported_data"), 1234);
+}
+
+TEST(AllowList, GovernsTheWindowsRuntime) {
+  const DllOptions options;
+  dlgraft_options_allow_import(options, "GetProcAddress");
+  dlgraft_options_allow_import(options, "GetModule*");
+  const DllFailure failure = load_failure(dll_path("gaps"), options);
+  EXPECT_EQ(failure.code, DLGRAFT_ERROR_IMPORT_DENIED);
+  EXPECT_CONTAINS(failure.what(), "GetLastError");
+  EXPECT_CONTAINS(failure.what(), "SetLastError");
+
+  dlgraft_options_allow_import(options, "?etLastError");
+  const LoadedDll dll(dll_path("gaps"), options);
+  EXPECT_TRUE(dll.call("probe", "GetLastError"));
+  EXPECT_FALSE(dll.call("probe", "LoadLibraryA"));
+  EXPECT_TRUE(LoadedDll(dll_path("gaps")).call("probe", "LoadLibraryA"));
+}
+
+TEST(Instances, AFileIsOneLibraryInANamespaceUntilItIsFreed) {
+  const DllOptions options;
+  LoadedDll first(dll_path("basic"), options);
+  EXPECT_EQ(first.call("next"), 8);
+  EXPECT_EQ(LoadedDll(fixture_path("windows/../windows/basic.dll"), options).call("next"), 9);
+  EXPECT_EQ(LoadedDll(dll_path("importer"), options).call("imported_data"), 9);
+  EXPECT_EQ(LoadedDll(dll_path("basic")).call("next"), 8);
+  first.free();
+  EXPECT_EQ(LoadedDll(dll_path("basic"), options).call("next"), 8);
+}
+
+TEST(Instances, OneFromMemoryServesLaterLoadsByName) {
+  const DllOptions options;
+  const LoadedDll older = load_bytes(DllFile("basic").bytes, "basic.dll", options);
+  const LoadedDll newer = load_bytes(DllFile("basic").bytes, "Basic.dll", options);
+  *newer.symbol<int>("counter") = 55;
+  EXPECT_EQ(*older.symbol<int>("counter"), 7);
+  EXPECT_EQ(LoadedDll(dll_path("importer"), options).call("imported_data"), 55);
+}
+
+TEST(Instances, OneCanLieAnywhereInALargerFile) {
+  const TemporaryFolder folder;
+  const std::string bytes = DllFile("basic").bytes;
+  const int file = open(folder.write("bundle", "odd" + bytes + "rest").c_str(), O_RDONLY);
+  const LoadedDll dll(dlgraft_load_fd(file, 3, bytes.size(), "basic.dll", DllOptions(), nullptr));
+  close(file);
+  EXPECT_STREQ(dll.call<const char*>("word", 1), "one");
+}
+
+TEST(Instances, OneWithoutRelocationsNeedsItsOwnAddress) {
+  DllFile file("journal");
+  file.set<uint16_t>(file.header(DllFile::characteristics),
+                     file.get<uint16_t>(file.header(DllFile::characteristics)) | 1);
+  const LoadedDll first = load_bytes(file.bytes, "first.dll");
+  EXPECT_EQ(first.call<uint64_t>("take_notes") >> 20, file.get<uint64_t>(file.header(DllFile::image_base)) >> 20);
+  EXPECT_CONTAINS(file.failure().what(), "no relocations");
+}
+
+template <typename T>
+void expect_refusal(DllFile file, size_t offset, T value, dlgraft_status code, const char* reason) {
+  file.set(offset, value);
+  const DllFailure failure = file.failure();
+  EXPECT_EQ(failure.code, code) << failure.what();
+  EXPECT_CONTAINS(failure.what(), "changed.dll");
+  EXPECT_CONTAINS(failure.what(), reason);
+}
+
+TEST(Refusals, SayWhatTheFileIs) {
+  const DllFile file("basic");
+  constexpr dlgraft_status foreign = DLGRAFT_ERROR_WRONG_ARCHITECTURE;
+  const auto other_machine = static_cast<uint16_t>(file.get<uint16_t>(file.header(DllFile::machine)) ^ 0x8664 ^ 0xaa64);
+  for (const char* cpu : {"x86-64", "aarch64"})
+    expect_refusal(file, file.header(DllFile::machine), other_machine, foreign, cpu);
+  expect_refusal<uint16_t>(file, file.header(DllFile::magic), 0x10b, foreign, "32-bit");
+  expect_refusal<uint16_t>(file, file.header(DllFile::characteristics), 0x22, DLGRAFT_ERROR_BAD_IMAGE, "program");
+  expect_refusal(file, file.header(DllFile::directories + 8 * DllFile::clr), 0x1000, DLGRAFT_ERROR_UNSUPPORTED, ".NET");
+  expect_refusal(file, file.header(DllFile::image_size), 0xfffff000, DLGRAFT_ERROR_LIMIT_EXCEEDED, "limit");
+}
+
+TEST(Refusals, SayWhatIsDamaged) {
+  const DllFile file("basic");
+  constexpr dlgraft_status damaged = DLGRAFT_ERROR_BAD_IMAGE;
+  constexpr uint32_t far = 0x7fff0000;
+  expect_refusal(file, file.header(0), 0, damaged, "no PE header");
+  expect_refusal(file, file.header(DllFile::entry_point), 0x10, damaged, "entry point");
+  expect_refusal(file, file.header(DllFile::sections + 8), far, damaged, "section .text lies outside");
+  expect_refusal(file, file.header(DllFile::sections + 52), 0x1000, damaged, "overlaps");
+  expect_refusal(file, file.header(DllFile::directories), far, damaged, "export directory");
+  expect_refusal(file, file.offset_of_directory(DllFile::imports), far, damaged, "import 0 from kernel32.dll");
+  expect_refusal(file, file.offset_of_directory(DllFile::imports) + 16, far, damaged, "import 0 from kernel32.dll");
+  expect_refusal(file, file.offset_of_directory(DllFile::relocations), far, damaged, "base relocation");
+  expect_refusal(file, file.offset_of_directory(DllFile::relocations) + 4, 3, damaged, "impossible size");
+  expect_refusal(file, file.offset_of_directory(DllFile::tls) + 8, far, damaged, "TLS data");
+  expect_refusal(file, file.offset_of_directory(DllFile::tls) + 16, far, damaged, "TLS index");
+}
+
+TEST(Refusals, SayThatAFileIsTruncated) {
+  DllFile file("basic");
+  for (const size_t size : {file.bytes.size() - 512, size_t{1500}, size_t{300}, size_t{70}, size_t{2}}) {
+    file.bytes.resize(size);
+    EXPECT_CONTAINS(file.failure().what(), "truncated");
+  }
+}
+
+TEST(Damage, NeverHarmsTheHost) {
+  const DllOptions options = searching(fixture_path("windows"));
+  dlgraft_options_set_run_code(options, false);
+  std::mt19937 random(6);
+  int refused = 0;
+  int loaded = 0;
+  for (const char* name : {"basic", "importer", "forwarder", "delayed", "outer"}) {
+    const DllFile original(name);
+    for (int round = 0; round < 300; ++round) {
+      DllFile file = original;
+      for (int change = 0; change < 12; ++change) {
+        file.bytes[random() % (change == 0 ? 512 : file.bytes.size())] = static_cast<char>(random() >> (random() % 32));
+      }
+      try {
+        const LoadedDll dll = load_bytes(file.bytes, "damaged.dll", options);
+        for (const char* symbol : {"add", "#3", "forwarded_twice", "absent"}) dlgraft_get_symbol(dll, symbol, nullptr);
+        ++loaded;
+      } catch (const DllFailure&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, 100);
+  EXPECT_GT(loaded, 100);
+}
+
+}  // namespace
+}  // namespace dlgraft::test

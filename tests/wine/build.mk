@@ -1,0 +1,18 @@
+# Wine says what Windows would do. It is a reference only, so `make test` does not need it.
+WINE_PACKAGES := wine wine64
+WINE_PREFIX ?= $(abspath $(BUILD))/wine
+WINE_ENVIRONMENT := WINEPREFIX=$(WINE_PREFIX) WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe=' \
+  DISPLAY= LC_ALL=C.UTF-8
+WINE_READY := $(WINE_PREFIX)/ready
+
+$(WINE_READY):
+	$(call step,WINE) $(WINE_ENVIRONMENT) timeout 600 wine wineboot --init >$(@D)/wineboot.log 2>&1 && touch $@
+
+.PHONY: test-wine wine-comparison
+
+test-wine: ## Check that the Windows runtime's test DLLs print the same under Wine
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(WINE_PACKAGES)
+	@$(MAKE) $(PARALLEL) wine-comparison
+
+wine-comparison: $(RUN_DLL) $(RUN_DLL).exe $(WINE_READY) $(WINE_COMPARED_DLLS)
+	@$(WINE_ENVIRONMENT) sh tests/wine/compare.sh $(abspath $(RUN_DLL) $(WINE_COMPARED_DLLS))
