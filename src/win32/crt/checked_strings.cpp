@@ -84,6 +84,9 @@ CRT_EXPORT_PAIR(strcpy_s, wcscpy_s, copy_all);
 CRT_EXPORT_PAIR(strncpy_s, wcsncpy_s, copy_up_to);
 CRT_EXPORT_PAIR(strcat_s, wcscat_s, append_all);
 CRT_EXPORT_PAIR(strncat_s, wcsncat_s, append_up_to);
+CRT_EXPORT(_mbscpy_s, copy_all<char>);
+CRT_EXPORT(_mbsnbcpy_s, copy_up_to<char>);
+CRT_EXPORT(_mbscat_s, append_all<char>);
 CRT_EXPORT_PAIR(_strset_s, _wcsset_s, fill_all);
 CRT_EXPORT_PAIR(_strnset_s, _wcsnset_s, fill_up_to);
 

@@ -7,6 +7,7 @@
 #include "os/thread.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/heap.h"
+#include "win32/kernel32/file_facts.h"
 #include "win32/kernel32/paths.h"
 
 namespace dlgraft::win32::crt {
@@ -155,6 +156,26 @@ int get_main_arguments(int* count, const Char*** arguments, const Char*** enviro
   return 0;
 }
 
+// Looks in the current folder, and then in each that the variable lists.
+template <typename Char>
+Errno search_list_checked(const Char* given_name, const Char* variable, Char* target, size_t capacity) {
+  if (given_name == nullptr || target == nullptr || capacity == 0) return reject_and_empty(target, capacity);
+  const std::string name = narrow(given_name), list = environment_value(narrow(variable)).value_or("");
+  std::string path = full_path(name);
+  for (std::string_view rest = list; name.empty() || !details_at(path);) {
+    target[0] = 0;
+    if (rest.empty()) return set_errno(Errno::no_entry);
+    path = take_field(rest, list.starts_with('/') ? ":;" : ";");  // the host's lists have colons
+    append(path, path.empty() || path.ends_with('\\') || path.ends_with('/') ? "" : "\\", name);
+  }
+  return copy_checked<Char>(target, capacity, text_as<Char>(path));
+}
+
+template <typename Char>
+void search_list(const Char* name, const Char* variable, Char* target) {
+  search_list_checked(name, variable, target, MAX_PATH);
+}
+
 // The tables are made on first use, so start-up code has nothing to prepare. Wildcards are the shell's business.
 Errno configure_arguments(int mode) { return mode >= 0 && mode <= 2 ? Errno::none : invalid_parameter(); }
 int initialize_environment() { return 0; }
@@ -166,6 +187,8 @@ CRT_EXPORT_PAIR(getenv_s, _wgetenv_s, get_variable_checked);
 CRT_EXPORT_PAIR(_dupenv_s, _wdupenv_s, duplicate_variable);
 CRT_EXPORT_PAIR(_putenv, _wputenv, put_entry);
 CRT_EXPORT_PAIR(_putenv_s, _wputenv_s, set_variable);
+CRT_EXPORT_PAIR(_searchenv, _wsearchenv, search_list);
+CRT_EXPORT_PAIR(_searchenv_s, _wsearchenv_s, search_list_checked);
 CRT_EXPORT_PAIR(__p__environ, __p__wenviron, environment_variable);
 CRT_EXPORT_PAIR(_get_initial_narrow_environment, _get_initial_wide_environment, environment_list);
 CRT_EXPORT_PAIR(__p___argv, __p___wargv, arguments_variable);

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "runtime/fatal.h"
 #include "win32/crt/callbacks.h"
 #include "win32/crt/descriptors.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/text.h"
 #include "win32/crt/thread_state.h"
+#include "win32/seh/report.h"
 
 namespace dlgraft::win32::crt {
 namespace {
@@ -156,7 +156,7 @@ void call_handler(const char16_t* expression, const char16_t* function, const ch
 void call_handler_without_details() { call_handler(nullptr, nullptr, nullptr, 0, 0); }
 
 [[noreturn]] void end_for_invalid_parameter() {
-  runtime::fatal_error("a DLL found an invalid parameter, and cannot go on");
+  seh::fail_with_backtrace("a DLL found an invalid parameter, and cannot go on");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "win32/crt/callbacks.h"
 #include "win32/crt/exports.h"
+#include "win32/seh/standard_exceptions.h"
 #include "win32/thread.h"
 
 namespace dlgraft::win32::crt {
@@ -116,10 +117,10 @@ void* reallocate_aligned_zeroed_at(void* block, size_t count, size_t size, size_
   return moved;
 }
 
-// msvcrt's operator new gives null and does not throw.
 void* operator_new(size_t size) {
   void* block = allocate(size);
   while (block == nullptr && call_new_handler(size) != 0) block = allocate(size);
+  if (block == nullptr) seh::throw_standard(seh::StandardException::bad_alloc, "bad allocation");
   return block;
 }
 
@@ -140,6 +141,10 @@ CRT_EXPORT(_malloc_base, allocate);
 CRT_EXPORT(_calloc_base, allocate_zeroed);
 CRT_EXPORT(_realloc_base, reallocate);
 CRT_EXPORT(_free_base, release);
+WIN32_EXPORT_AS(msvcrt, _malloc_crt, allocate);
+WIN32_EXPORT_AS(msvcrt, _calloc_crt, allocate_zeroed);
+WIN32_EXPORT_AS(msvcrt, _realloc_crt, reallocate);
+WIN32_EXPORT_RAW(crt, _get_heap_handle, find_export(Provider::kernel32, "GetProcessHeap")->address());
 CRT_EXPORT(_recalloc, reallocate_zeroed);
 CRT_EXPORT(_msize, size_of_block);
 

@@ -160,6 +160,18 @@ MSVCRT_VARIADIC_FAMILY(sprintf_s, vsprintf_s, swprintf_s, vswprintf_s,
 MSVCRT_VARIADIC_FAMILY(_snprintf_s, _vsnprintf_s, _snwprintf_s, _vsnwprintf_s,
                        (Char * target, size_t capacity, size_t limit, const Char* format, VaList arguments),
                        to_checked_buffer_up_to(msvcrt_options, target, capacity, limit, format, nullptr, arguments));
+MSVCRT_VARIADIC_FAMILY(_sprintf_s_l, _vsprintf_s_l, _swprintf_s_l, _vswprintf_s_l,
+                       (Char * target, size_t capacity, const Char* format, const LocaleHandle* locale,
+                        VaList arguments),
+                       to_checked_buffer(msvcrt_options, target, capacity, format, locale, arguments));
+// These always terminate. From Visual C++ 2005 on, the standard swprintf is made of them.
+MSVCRT_VARIADIC_FAMILY(_snprintf_c, _vsnprintf_c, _swprintf_c, _vswprintf_c,
+                       (Char * target, size_t capacity, const Char* format, VaList arguments),
+                       std::max(to_buffer(msvcrt_options, target, capacity, format, nullptr, arguments), -1));
+MSVCRT_VARIADIC_FAMILY(_snprintf_c_l, _vsnprintf_c_l, _swprintf_c_l, _vswprintf_c_l,
+                       (Char * target, size_t capacity, const Char* format, const LocaleHandle* locale,
+                        VaList arguments),
+                       std::max(to_buffer(msvcrt_options, target, capacity, format, locale, arguments), -1));
 WIN32_EXPORT_AS(msvcrt, vsnprintf, narrow_forms::api__snprintf);
 WIN32_EXPORT_AS(msvcrt, _swprintf, wide_forms::api_swprintf);
 WIN32_EXPORT_AS(msvcrt, _vswprintf, wide_forms::api_swprintf);

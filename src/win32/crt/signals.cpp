@@ -1,13 +1,12 @@
 // signal, abort and assert. These signals are the C runtime's own: the host's never reach their handlers.
 #include "base/text.h"
-#include "os/process.h"
 #include "os/system.h"
 #include "os/thread.h"
-#include "runtime/fatal.h"
 #include "win32/crt/callbacks.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/text.h"
 #include "win32/crt/thread_state.h"
+#include "win32/seh/report.h"
 
 namespace dlgraft::win32::crt {
 namespace {
@@ -72,8 +71,8 @@ void call_abort_handler() {
 template <typename Char>
 [[noreturn]] void assertion_failed(const Char* expression, const Char* file, uint32_t line) {
   call_abort_handler();
-  runtime::fatal_error(concat("an assertion failed in a DLL: ", Untrusted{narrow(expression)}, ", file ",
-                              Untrusted{narrow(file)}, ", line ", line));
+  seh::fail_with_backtrace(concat("an assertion failed in a DLL: ", Untrusted{narrow(expression)}, ", file ",
+                                  Untrusted{narrow(file)}, ", line ", line));
 }
 
 }  // namespace
@@ -96,7 +95,7 @@ WIN32_EXPORT(crt, int, raise, (int signal)) {
 
 WIN32_EXPORT(crt, void, abort, ()) {
   call_abort_handler();
-  runtime::fatal_error("a DLL called abort()");
+  seh::fail_with_backtrace("a DLL called abort()");
 }
 
 CRT_EXPORT_PAIR(_assert, _wassert, assertion_failed);

@@ -3,12 +3,12 @@
 #include "os/process.h"
 #include "os/system.h"
 #include "os/thread.h"
-#include "runtime/fatal.h"
 #include "win32/crt/callbacks.h"
 #include "win32/crt/errors.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/stream_table.h"
 #include "win32/kernel32/threads.h"
+#include "win32/seh/report.h"
 #include "win32/thread.h"
 
 namespace dlgraft::win32::crt {
@@ -111,6 +111,18 @@ WIN32_EXPORT(msvcrt, Procedure, __dllonexit, (Procedure procedure, Procedure** f
   return procedure;
 }
 
+// The start-up code of Visual C++ 2005 to 2013 hides the ends of that table.
+WIN32_EXPORT_RAW(msvcrt, _encode_pointer, find_export(Provider::kernel32, "EncodePointer")->address());
+WIN32_EXPORT_RAW(msvcrt, _decode_pointer, find_export(Provider::kernel32, "DecodePointer")->address());
+
+WIN32_EXPORT(msvcrt, void*, _encoded_null, ()) {
+  void* encode = find_export(Provider::kernel32, "EncodePointer")->address();
+  return call_dll(reinterpret_cast<void*(WINAPI*)(void*)>(encode), nullptr);
+}
+
+// It frees the names that those runtimes' type_info::name has made. That is not provided, so there are none.
+WIN32_EXPORT(msvcrt, void, __clean_type_info_names_internal, (void* /*list*/)) {}
+
 CRT_EXPORT(_crt_atexit, add_exit_procedure);
 WIN32_EXPORT_AS(msvcrt, atexit, add_exit_procedure);
 WIN32_EXPORT(crt, int, _crt_at_quick_exit, (Procedure procedure)) { return add_to_table(&at_quick_exit, procedure); }
@@ -134,8 +146,10 @@ WIN32_EXPORT(crt, void, quick_exit, (int status)) {
 }
 
 WIN32_EXPORT(crt, void, _amsg_exit, (int number)) {
-  runtime::fatal_error(concat("the start-up code of a DLL failed with runtime error R", 6000 + number));
+  seh::fail_with_backtrace(concat("the start-up code of a DLL failed with runtime error R", 6000 + number));
 }
+
+WIN32_EXPORT(crt, void, __report_gsfailure, ()) { seh::fail_with_backtrace("a DLL overran a buffer on its stack"); }
 
 // As the C standard allows, there is no command processor.
 WIN32_EXPORT(crt, int, system, (const void* command)) { return failed(Errno::no_entry, command == nullptr ? 0 : -1); }

@@ -37,21 +37,29 @@ bool Stream::close() {
 }
 
 // A buffer of the runtime's own has spare room, so that a whole character can always be put back.
+bool Stream::allocate_buffer(size_t size) {
+  auto* allocated = static_cast<char*>(std::malloc(size + longest_character));
+  if (allocated != nullptr) flags |= owns_buffer;
+  use_buffer(allocated, size);
+  return allocated != nullptr;
+}
+
+// Null leaves the stream unbuffered.
+void Stream::use_buffer(char* given, size_t size) {
+  if (given == nullptr) flags |= unbuffered;
+  cursor = buffer = given != nullptr ? given : small_buffer;
+  buffer_size = static_cast<int32_t>(given != nullptr ? size : sizeof small_buffer);
+}
+
 bool Stream::set_buffer(char* given, size_t size, bool buffered) {
   if (has(reading) && count > 0) seek(0, SEEK_CUR);
   flush();
   release_buffer();
   flags &= ~flushes_each_call;
   size &= ~size_t{1};
-  if (buffered && given == nullptr) {
-    given = static_cast<char*>(std::malloc(size + longest_character));
-    if (given != nullptr) flags |= owns_buffer;
-  }
-  const bool has_buffer = buffered && given != nullptr && (size >= sizeof small_buffer || has(owns_buffer));
-  if (!has_buffer) flags |= unbuffered;
-  cursor = buffer = has_buffer ? given : small_buffer;
-  buffer_size = static_cast<int32_t>(has_buffer ? size : sizeof small_buffer);
-  return !buffered || given != nullptr;
+  if (buffered && given == nullptr) return allocate_buffer(std::max(size, sizeof small_buffer));
+  use_buffer(buffered && size >= sizeof small_buffer ? given : nullptr, size);
+  return true;
 }
 
 bool Stream::mark_error() {
@@ -68,12 +76,7 @@ bool Stream::prepare_to(Flag direction) {
     cursor = buffer;
     count = 0;
   }
-  if (buffer == nullptr) {
-    const int32_t kept = flags;
-    flags = 0;
-    set_buffer(nullptr, default_buffer_size, true);
-    flags |= kept;
-  }
+  if (buffer == nullptr) allocate_buffer(default_buffer_size);
   count = std::max(count, 0);  // the getc and putc macros leave it at -1
   return true;
 }

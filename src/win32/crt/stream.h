@@ -61,6 +61,8 @@ struct Stream {
  private:
   bool mark_error();
   bool prepare_to(Flag direction);
+  bool allocate_buffer(size_t size);
+  void use_buffer(char* given, size_t size);
   void release_buffer();
   bool fill();
   bool note_end_or_error(int64_t count_read);

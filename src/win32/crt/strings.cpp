@@ -212,6 +212,8 @@ WIN32_EXPORT(crt, char16_t*, wcstok, (char16_t* text, const char16_t* separators
 }
 
 // <mbstring.h> follows the ANSI code page. That is UTF-8, which has no lead bytes, so these work on bytes.
+WIN32_EXPORT(crt, const char*, _mbsinc, (const char* text)) { return text != nullptr ? text + 1 : rejected(nullptr); }
+CRT_EXPORT(_mbslen, length<char>);
 CRT_EXPORT(_mbscmp, compare<char>);
 CRT_EXPORT(_mbsnbcmp, compare_up_to<char>);
 CRT_EXPORT(_mbsnbcpy, copy_padded<char>);
