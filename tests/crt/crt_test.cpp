@@ -1,0 +1,102 @@
+// The checks themselves are in fixtures/crt, where they run as Windows code, so that Wine can run them too.
+#include <csignal>
+
+#include "support/dlls.h"
+#include "support/expect.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace dlgraft::test {
+namespace {
+
+class CRuntime : public testing::Test {
+ protected:
+  Finished run_dll(const char* name, RunSettings settings = {}) const {
+    settings.environment.push_back("TMP=" + folder_.path());
+    return run_built({fixture_path("windows/run-dll"), dll_path(name)}, settings);
+  }
+
+  Finished play(const std::string& scenario, const std::string& input = "") const {
+    return run_dll("crt_scenarios", {{"CRT_SCENARIO=" + scenario, "CRT_FILE=" + folder_ / "file"}, input});
+  }
+
+  std::string written_file() const { return read_file(folder_ / "file"); }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+TEST_F(CRuntime, MsvcrtPassesItsChecks) {
+  const Finished finished = run_dll("crt_msvcrt");
+  EXPECT_EQ(finished.status, 0) << finished;
+  EXPECT_CONTAINS(finished.out, "control_word: ok\r\n");
+}
+
+TEST_F(CRuntime, UcrtbasePassesItsChecks) {
+  const Finished finished = run_dll("crt_ucrt");
+  EXPECT_EQ(finished.status, 0) << finished;
+  EXPECT_CONTAINS(finished.out, "float_environment: ok\r\n");
+}
+
+TEST_F(CRuntime, StandardStreamsAreTheHostsInTextMode) {
+  const Finished finished = play("echo", "41 and the rest\r\n");
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_EQ(finished.out, "42 and the rest\r\n");
+  EXPECT_EQ(finished.err, "to stderr");
+}
+
+TEST_F(CRuntime, StdoutCanBeReopened) {
+  const Finished finished = play("redirect");
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_EQ(finished.out, "");
+  EXPECT_EQ(written_file(), "redirected\n");
+}
+
+TEST_F(CRuntime, TheHostsExitRunsHandlersAndFlushesStreams) {
+  const Finished finished = play("return");
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_EQ(finished.out, "registered second\r\nregistered first\r\n");
+  EXPECT_EQ(written_file(), "never closed\r\n");
+}
+
+TEST_F(CRuntime, ExitRunsHandlersOnceAndFlushesStreams) {
+  const Finished finished = play("exit");
+  EXPECT_EQ(finished.status, 5);
+  EXPECT_EQ(finished.out, "registered second\r\nregistered first\r\n");
+  EXPECT_EQ(written_file(), "never closed\r\n");
+}
+
+TEST_F(CRuntime, ImmediateExitDoesNeither) {
+  const Finished finished = play("_exit");
+  EXPECT_EQ(finished.status, 6);
+  EXPECT_EQ(finished.out, "");
+  EXPECT_EQ(written_file(), "");
+}
+
+TEST_F(CRuntime, AnUnhandledSignalEndsWithStatusThree) { EXPECT_EQ(play("raise").status, 3); }
+
+TEST_F(CRuntime, AbortCallsItsSignalHandlerAndNamesTheDll) {
+  const Finished finished = play("abort");
+  EXPECT_EQ(finished.status, 128 + SIGABRT);
+  EXPECT_EQ(finished.out, "signal 22\r\n");
+  EXPECT_CONTAINS(finished.err, "called abort()");
+  EXPECT_CONTAINS(finished.err, "crt_scenarios.dll");
+}
+
+TEST_F(CRuntime, AFailedAssertionIsQuoted) {
+  const Finished finished = play("assert");
+  EXPECT_EQ(finished.status, 128 + SIGABRT);
+  EXPECT_CONTAINS(finished.err, "!is_playing(\"assert\"), file fixtures/crt/scenarios.c, line ");
+}
+
+#ifdef HAS_MINGW
+TEST_F(CRuntime, CarriesMinGWsLibraries) {
+  const Finished finished = run_dll("crt_mingw/libraries");
+  EXPECT_EQ(finished.status, 0) << finished;
+  EXPECT_EQ(finished.out,
+            "xxx\r\nnumbers.txt 10 14.5\r\nremoved 2\r\n4000 whole lines\r\n1.414213562373095048801688724210\r\n");
+}
+#endif
+
+}  // namespace
+}  // namespace dlgraft::test
