@@ -19,6 +19,7 @@ Result<File> open_file(const char* path, const OpenMode& mode) {
   int flags = O_CLOEXEC | O_NOCTTY;
   if (mode.write) flags |= mode.read ? O_RDWR : O_WRONLY;
   if (!mode.read && !mode.write && !mode.create) flags |= O_PATH;
+  if (mode.link_itself) flags |= O_NOFOLLOW;
   if (mode.append) flags |= O_APPEND;
   if (mode.synchronous) flags |= O_DSYNC;
   if (mode.create) flags |= O_CREAT | O_EXCL;

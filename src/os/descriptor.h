@@ -15,6 +15,7 @@ struct OpenMode {
   bool append = false;
   bool synchronous = false;
   bool create = false;  // fails if it exists
+  bool link_itself = false;  // only to name it
   uint32_t permissions = 0666;
 };
 Result<File> open_file(const char* path, const OpenMode& mode);

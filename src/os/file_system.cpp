@@ -24,6 +24,7 @@ Result<FileDetails> examine(int directory, const char* path, int flags) {
   if (S_ISDIR(status.stx_mode)) kind = FileKind::directory;
   return FileDetails{.id = {makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},
                      .kind = kind,
+.is_link = S_ISLNK(status.stx_mode),
                      .permissions = status.stx_mode & 07777U,
                      .link_count = status.stx_nlink,
                      .size = status.stx_size,
@@ -42,6 +43,8 @@ timespec timespec_of(std::optional<Timestamp> time) {
 
 Result<FileDetails> details_of(const char* path) { return examine(AT_FDCWD, path, 0); }
 Result<FileDetails> details_of(const File& file) { return examine(file.descriptor(), "", AT_EMPTY_PATH); }
+
+Result<FileDetails> details_of_name(const char* path) { return examine(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW); }
 
 bool name_exists(const char* path) {
   struct stat status;

@@ -17,6 +17,7 @@ struct Timestamp {
 struct FileDetails {
   FileId id;
   FileKind kind = FileKind::other;
+  bool is_link = false;
   uint32_t permissions = 0;
   uint32_t link_count = 0;
   uint64_t size = 0;
@@ -29,6 +30,8 @@ struct FileDetails {
 // Follows links.
 Result<FileDetails> details_of(const char* path);
 Result<FileDetails> details_of(const File& file);
+// Of a link itself.
+Result<FileDetails> details_of_name(const char* path);
 // True of a link that leads nowhere, too.
 bool name_exists(const char* path);
 

@@ -50,6 +50,13 @@ TEST_F(Kernel32AndHost, HostPathsAreWindowsPaths) {
   EXPECT_NE(access(raw.c_str(), F_OK), 0);
 }
 
+TEST_F(Kernel32AndHost, RemovingALinkSparesItsTarget) {
+  const std::string inside = folder.write("a/b/c", "kept");
+  ASSERT_EQ(symlink("a/b", (folder / "link").c_str()), 0);
+  EXPECT_TRUE(passes("remove_link", (folder / "link").c_str()));
+  EXPECT_EQ(read_file(inside), "kept");
+}
+
 TEST_F(Kernel32AndHost, ByteLocksAreTheHostsToo) {
   const std::string path = folder.write("locked", "");
   const int descriptor = open(path.c_str(), O_RDWR);

@@ -103,7 +103,8 @@ class TabledCodePage final : public CodePage {
   void fill_in_western() {
     constexpr std::u16string_view from_0x80 = u"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
     static_assert(from_0x80.size() == 32);
-    for (char16_t byte = 0; byte < (number_ == ascii ? 0x80 : 0x100); ++byte) {
+    const char16_t end = number_ == ascii ? 0x80 : 0x100;
+    for (char16_t byte = 0; byte < end; ++byte) {
       add(byte, number_ == western && byte >= 0x80 && byte < 0xa0 ? from_0x80[byte - 0x80U] : byte);
     }
   }

@@ -15,6 +15,19 @@ constexpr DWORD INVALID_FILE_ATTRIBUTES = 0xffffffff;
 
 DWORD high_half(uint64_t value) { return static_cast<DWORD>(value >> 32); }
 
+// A link is marked as one, so that a walk of a tree can stay out of it, and otherwise looks like what it leads to.
+std::optional<FileFacts> facts_of_name(const std::optional<std::string>& path) {
+  if (!path) return std::nullopt;
+  const auto own = os::details_of_name(path->c_str());
+  if (!own) {
+    set_path_error(own.error().system_error, *path);
+    return std::nullopt;
+  }
+  auto target = own->is_link ? os::details_of(path->c_str()) : own;
+  if (target) target->is_link = own->is_link;
+  return facts_from(target ? *target : *own);
+}
+
 bool set_read_only_on_host(const std::string& path, bool read_only) {
   const auto details = os::details_of(path.c_str());
   if (!details) {
@@ -46,16 +59,16 @@ bool set_times(const FileObject& file, int64_t accessed, int64_t modified) {
 
 template <typename Char>
 DWORD get_attributes(const Char* path) {
-  const auto details = details_at(narrow(path));
-  return details ? facts_from(*details).attributes : INVALID_FILE_ATTRIBUTES;
+  const auto facts = facts_of_name(host_path(narrow(path)));
+  return facts ? facts->attributes : INVALID_FILE_ATTRIBUTES;
 }
 
 template <typename Char>
 BOOL get_facts(const Char* path, int level, FileFacts* facts) {
   if (level != 0) return failure(ERROR_INVALID_PARAMETER);
-  const auto details = details_at(narrow(path));
-  if (details) *facts = facts_from(*details);
-  return details.has_value();
+  const auto found = facts_of_name(host_path(narrow(path)));
+  if (found) *facts = *found;
+  return found.has_value();
 }
 
 template <typename Char>
@@ -78,7 +91,8 @@ DWORD get_final_path(HANDLE handle, Char* buffer, DWORD capacity, DWORD flags) {
 template <typename Char>
 struct FindData {
   FileFacts facts;
-  DWORD reserved[2];
+  DWORD reparse_tag;
+  DWORD reserved;
   Char name[MAX_PATH];
   Char short_name[14];
 };
@@ -87,7 +101,7 @@ template <typename Char>
 BOOL report_next(FolderSearch& search, FindData<Char>* data) {
   const auto found = search.next();
   if (!found) return FALSE;
-  *data = {found->facts, {}, {}, {}};
+  *data = {found->facts, found->facts.reparse_tag(), 0, {}, {}};
   copy_or_measure(to_utf8(found->name), data->name, MAX_PATH);
   return TRUE;
 }
@@ -174,7 +188,7 @@ FileFacts facts_from(const os::FileDetails& details) {
   const bool is_folder = details.kind == os::FileKind::directory;
   const uint64_t size = is_folder ? 0 : details.size;
   const DWORD of_file = FILE_ATTRIBUTE_ARCHIVE | ((details.permissions & 0222) == 0 ? FILE_ATTRIBUTE_READONLY : 0);
-  return {is_folder ? FILE_ATTRIBUTE_DIRECTORY : of_file,
+  return {(is_folder ? FILE_ATTRIBUTE_DIRECTORY : of_file) | (details.is_link ? FILE_ATTRIBUTE_REPARSE_POINT : 0),
           file_time_of(details.created),
           file_time_of(details.accessed),
           file_time_of(details.modified),
@@ -215,9 +229,7 @@ std::shared_ptr<FolderSearch> FolderSearch::start(std::string_view pattern) {
   for (const std::string& name : *names) {
     std::u16string wide = to_utf16(name);
     if (!matches_wildcards(wanted, wide)) continue;
-    if (const auto details = os::details_of(concat(*folder, name).c_str())) {
-      search->found_.push_back({facts_from(*details), std::move(wide)});
-    }
+    if (const auto facts = facts_of_name(concat(*folder, name))) search->found_.push_back({*facts, std::move(wide)});
   }
   if (search->found_.empty()) return failure(ERROR_FILE_NOT_FOUND);
   // In NTFS's order.
@@ -280,7 +292,7 @@ WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandleEx,
     case InformationClass::name:
       return give_name(*file, buffer, size);
     case InformationClass::attribute_tag:
-      return give(std::array<DWORD, 2>{facts.attributes, 0}, buffer, size);
+      return give(std::array<DWORD, 2>{facts.attributes, facts.reparse_tag()}, buffer, size);
     case InformationClass::id:
       return give(std::array<uint64_t, 3>{details->id.device, details->id.inode, 0}, buffer, size);
     default:
@@ -314,8 +326,10 @@ WIN32_EXPORT(kernel32, BOOL, SetFileInformationByHandle,
       }
       break;
     case InformationClass::disposition:
+      if (const auto doomed = bytes.read<BOOLEAN>(0)) return file->set_disposition(*doomed != 0);
+      break;
     case InformationClass::disposition_ex:
-      if (const auto flags = bytes.read<BYTE>(0)) return file->set_delete_on_close(*flags & 1);
+      if (const auto flags = bytes.read<DWORD>(0)) return file->set_disposition(*flags);
       break;
     case InformationClass::allocation:
     case InformationClass::end_of_file:

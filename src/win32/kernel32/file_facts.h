@@ -13,7 +13,8 @@
 namespace dlgraft::win32 {
 
 inline constexpr DWORD FILE_ATTRIBUTE_READONLY = 0x1, FILE_ATTRIBUTE_HIDDEN = 0x2, FILE_ATTRIBUTE_DIRECTORY = 0x10,
-                       FILE_ATTRIBUTE_ARCHIVE = 0x20, FILE_ATTRIBUTE_NORMAL = 0x80;
+                       FILE_ATTRIBUTE_ARCHIVE = 0x20, FILE_ATTRIBUTE_NORMAL = 0x80, FILE_ATTRIBUTE_REPARSE_POINT = 0x400;
+inline constexpr DWORD IO_REPARSE_TAG_SYMLINK = 0xa000000c;
 
 // WIN32_FILE_ATTRIBUTE_DATA, with which WIN32_FIND_DATA starts too.
 struct FileFacts {
@@ -24,6 +25,7 @@ struct FileFacts {
   DWORD size_high;
   DWORD size_low;
 
+  DWORD reparse_tag() const { return attributes & FILE_ATTRIBUTE_REPARSE_POINT ? IO_REPARSE_TAG_SYMLINK : 0; }
   uint64_t size() const { return uint64_t{size_high} << 32 | size_low; }
 };
 

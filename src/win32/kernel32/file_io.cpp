@@ -1,6 +1,10 @@
 // Opening, reading, writing, seeking and locking. An overlapped request is carried out before its call returns.
+#include <algorithm>
+
 #include "os/descriptor.h"
+#include "win32/kernel32/file_facts.h"
 #include "win32/kernel32/file_object.h"
+#include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/waitable.h"
 
@@ -10,7 +14,7 @@ namespace {
 constexpr DWORD FILE_READ_DATA = 0x1, FILE_WRITE_DATA = 0x2, FILE_APPEND_DATA = 0x4, FILE_EXECUTE = 0x20,
                 DELETE = 0x10000, MAXIMUM_ALLOWED = 0x2000000, GENERIC_ALL = 0x10000000, GENERIC_EXECUTE = 0x20000000,
                 GENERIC_WRITE = 0x40000000, GENERIC_READ = 0x80000000;
-constexpr DWORD read_only_attribute = 0x1, FILE_FLAG_BACKUP_SEMANTICS = 0x2000000,
+constexpr DWORD FILE_FLAG_OPEN_REPARSE_POINT = 0x200000, FILE_FLAG_BACKUP_SEMANTICS = 0x2000000,
                 FILE_FLAG_DELETE_ON_CLOSE = 0x4000000, FILE_FLAG_OVERLAPPED = 0x40000000,
                 FILE_FLAG_WRITE_THROUGH = 0x80000000;
 constexpr DWORD LOCKFILE_FAIL_IMMEDIATELY = 1, LOCKFILE_EXCLUSIVE_LOCK = 2;
@@ -116,11 +120,12 @@ HANDLE create_file(const Char* path, DWORD access, DWORD sharing, void* /*securi
                             .shared = sharing,
                             .disposition = disposition,
                             .append = appends,
-                            .create_read_only = (flags & read_only_attribute) != 0,
+                            .create_read_only = (flags & FILE_ATTRIBUTE_READONLY) != 0,
                             .delete_on_close = (flags & FILE_FLAG_DELETE_ON_CLOSE) != 0,
                             .allow_folder = (flags & FILE_FLAG_BACKUP_SEMANTICS) != 0,
                             .write_through = (flags & FILE_FLAG_WRITE_THROUGH) != 0,
-                            .overlapped = (flags & FILE_FLAG_OVERLAPPED) != 0};
+                            .overlapped = (flags & FILE_FLAG_OVERLAPPED) != 0,
+.link_itself = (flags & FILE_FLAG_OPEN_REPARSE_POINT) != 0};
   auto file = FileObject::open(narrow(path), request);
   return file ? open_handle(std::move(file)) : invalid_handle();
 }
@@ -156,6 +161,31 @@ NTSTATUS transfer(HANDLE handle, HANDLE event, const void* routine, void* /*cont
   *outcome = {request.status, request.transferred};
   set_last_error(error_before);
   return static_cast<NTSTATUS>(request.status);
+}
+
+// The start of a REPARSE_DATA_BUFFER. The name to show and the name to follow are one text.
+struct LinkHeader {
+  DWORD tag;
+  WORD size_of_rest, reserved;
+  WORD followed_offset, followed_size, shown_offset, shown_size;
+  DWORD is_relative;
+};
+
+std::optional<size_t> describe_link(const FileObject& file, std::span<std::byte> buffer) {
+  const auto path = file.current_path();
+  const auto target = path ? os::link_target(path->c_str()) : std::nullopt;
+  if (!target) return failure(ERROR_NOT_A_REPARSE_POINT).nothing();
+  const bool is_relative = !target->starts_with('/');
+  std::u16string name = to_utf16(is_relative ? *target : windows_path(*target));
+  std::replace(name.begin(), name.end(), u'/', u'\\');
+  const auto name_size = static_cast<WORD>(name.size() * sizeof(WCHAR));
+  const size_t size = sizeof(LinkHeader) + name_size;
+  if (buffer.size() < size) return failure(ERROR_INSUFFICIENT_BUFFER).nothing();
+  const auto rest = static_cast<WORD>(size - offsetof(LinkHeader, followed_offset));
+  const LinkHeader header{IO_REPARSE_TAG_SYMLINK, rest, 0, 0, name_size, 0, name_size, is_relative};
+  std::memcpy(buffer.data(), &header, sizeof header);
+  std::memcpy(buffer.data() + sizeof header, name.data(), name_size);
+  return size;
 }
 
 // Nothing is ever pending.
@@ -288,11 +318,14 @@ WIN32_EXPORT(kernel32, BOOL, PeekNamedPipe,
   return TRUE;
 }
 
-// Files here behave as those of a file system that knows no control codes.
-WIN32_EXPORT(kernel32, BOOL, DeviceIoControl, (HANDLE handle, DWORD code)) {
+WIN32_EXPORT(kernel32, BOOL, DeviceIoControl,
+             (HANDLE handle, DWORD code, const void* /*input*/, DWORD /*input_size*/, std::byte* output, DWORD capacity,
+              DWORD* size, OVERLAPPED* overlapped)) {
   constexpr DWORD FSCTL_GET_REPARSE_POINT = 0x900a8;
-  if (!object_of<FileObject>(handle)) return FALSE;
-  return failure(code == FSCTL_GET_REPARSE_POINT ? ERROR_NOT_A_REPARSE_POINT : ERROR_INVALID_FUNCTION);
+  const auto file = object_of<FileObject>(handle);
+  if (!file) return FALSE;
+  if (code != FSCTL_GET_REPARSE_POINT) return failure(ERROR_INVALID_FUNCTION);
+  return complete(describe_link(*file, {output, capacity}), size, overlapped);
 }
 
 }  // namespace dlgraft::win32

@@ -44,6 +44,7 @@ Result<os::File> open_on_host(const char* path, const OpenRequest& request, bool
     mode.create = false;
   }
   existed = true;
+  if (request.link_itself && os::link_target(path)) return os::open_file(path, {.link_itself = true});
   auto opened = os::open_file(path, mode);
   if (!opened && opened.error().system_error == EISDIR) return os::open_file(path, {.read = true});
   return opened;
@@ -86,7 +87,7 @@ std::shared_ptr<FileObject> FileObject::open(std::string_view path, const OpenRe
       return failure(ERROR_SHARING_VIOLATION);
     }
     if (truncate && is_regular && !succeeded(os::resize(object->file_, 0))) return nullptr;
-    if (request.delete_on_close) object->shared_->delete_when_unused(*on_host);
+    if (request.delete_on_close) object->shared_->delete_when_unused(object->current_path().value_or(*on_host));
   }
   const bool might_have_created =
       request.disposition == Disposition::create_always || request.disposition == Disposition::open_always;
@@ -188,15 +189,22 @@ bool FileObject::unlock(ByteRange range) {
   return shared_ ? shared_->unlock(file_, range) : failure(ERROR_INVALID_FUNCTION, false);
 }
 
-bool FileObject::set_delete_on_close(bool wanted) {
+bool FileObject::set_disposition(DWORD flags) {
+  constexpr DWORD to_be_deleted = 0x1, at_once = 0x2, even_if_read_only = 0x10;
   if (!shared_ || !allows(may_delete)) return failure(ERROR_ACCESS_DENIED);
-  const auto path = wanted ? current_path() : std::string();
-  if (!path) return false;
-  if (const auto contents = os::list_directory(path->c_str()); contents && !contents->empty()) {
-    return failure(ERROR_DIR_NOT_EMPTY);
+  if (!(flags & to_be_deleted)) {
+    shared_->delete_when_unused({});
+    return true;
   }
-  if (const auto info = file_.info(); wanted && info && (info->permissions & 0222) == 0) {
-    return failure(ERROR_ACCESS_DENIED);
+  const auto path = current_path();
+  const auto info = file_.info();
+  if (!path || !succeeded(info)) return false;
+  if ((info->permissions & 0222) == 0 && !(flags & even_if_read_only)) return failure(ERROR_ACCESS_DENIED);
+  const bool is_folder = info->kind == os::FileKind::directory;
+  if (flags & at_once) return succeeded((is_folder ? os::remove_directory : os::remove_file)(path->c_str()));
+  if (is_folder) {
+    const auto contents = os::list_directory(path->c_str());
+    if (contents && !contents->empty()) return failure(ERROR_DIR_NOT_EMPTY);
   }
   shared_->delete_when_unused(*path);
   return true;

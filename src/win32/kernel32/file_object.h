@@ -30,6 +30,7 @@ struct OpenRequest {
   bool allow_folder = false;
   bool write_through = false;
   bool overlapped = false;
+  bool link_itself = false;  // rather than what a symbolic link leads to
 };
 
 class FileObject final : public ObjectOfKind<ObjectKind::file> {
@@ -63,7 +64,8 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   bool lock(ByteRange range, bool exclusive, bool wait);
   bool unlock(ByteRange range);
 
-  bool set_delete_on_close(bool wanted);
+  // Takes the FILE_DISPOSITION_FLAG_ values.
+  bool set_disposition(DWORD flags);
   // The host's path to it, as it is now.
   std::optional<std::string> current_path() const;
 

@@ -10,6 +10,7 @@
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/threads.h"
 #include "win32/kernel32/waitable.h"
+#include "win32/seh/dispatch.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -158,6 +159,11 @@ WIN32_EXPORT_AS(kernel32, DecodeSystemPointer, decode_pointer);
 // A DLL that hears of a debugger raises exceptions that only one of Windows' would catch.
 WIN32_EXPORT(kernel32, BOOL, IsDebuggerPresent, ()) { return FALSE; }
 WIN32_EXPORT_A_AND_W(kernel32, OutputDebugString, output_debug_string);
+
+WIN32_EXPORT(kernel32, void, DebugBreak, ()) {
+  constexpr DWORD STATUS_BREAKPOINT = 0x80000003;
+  seh::raise_exception(STATUS_BREAKPOINT, 0);
+}
 
 // The modes turn off dialogs, and none is ever shown.
 WIN32_EXPORT(kernel32, UINT, GetErrorMode, ()) { return process_error_mode; }

@@ -190,6 +190,18 @@ WIN32_EXPORT(kernel32, BOOL, GetNumaHighestNodeNumber, (ULONG * highest)) {
   return TRUE;
 }
 
+WIN32_EXPORT(kernel32, BOOL, GetNumaNodeProcessorMask, (BYTE node, ProcessorMask* mask)) {
+  if (node != 0) return failure(ERROR_INVALID_PARAMETER);
+  *mask = all_processors();
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetNumaNodeProcessorMaskEx, (WORD node, GroupAffinity* affinity)) {
+  if (node != 0) return failure(ERROR_INVALID_PARAMETER);
+  *affinity = {all_processors()};
+  return TRUE;
+}
+
 WIN32_EXPORT(kernel32, DWORD, GetCurrentProcessorNumber, ()) {
   const auto place = std::lower_bound(processors().begin(), processors().end(), os::current_processor());
   return static_cast<DWORD>(place - processors().begin()) % processor_count();

@@ -63,7 +63,7 @@ void SharedFile::leave(const os::File& user) {
   has_locks_ = !locks_.empty();
   if (!users_.empty() || doomed_path_.empty()) return;
   const std::string path = std::exchange(doomed_path_, {});
-  const auto now_there = os::file_info(path.c_str());
+  const auto now_there = os::details_of_name(path.c_str());
   if (!now_there || now_there->id != id_) return;
   (void)(now_there->kind == os::FileKind::directory ? os::remove_directory : os::remove_file)(path.c_str());
 }
