@@ -14,7 +14,7 @@ struct OpenMode {
   bool write = false;
   bool append = false;
   bool synchronous = false;
-  bool create = false;  // fails if it exists
+  bool create = false;       // fails if it exists
   bool link_itself = false;  // only to name it
   uint32_t permissions = 0666;
 };

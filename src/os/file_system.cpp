@@ -24,7 +24,7 @@ Result<FileDetails> examine(int directory, const char* path, int flags) {
   if (S_ISDIR(status.stx_mode)) kind = FileKind::directory;
   return FileDetails{.id = {makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},
                      .kind = kind,
-.is_link = S_ISLNK(status.stx_mode),
+                     .is_link = S_ISLNK(status.stx_mode),
                      .permissions = status.stx_mode & 07777U,
                      .link_count = status.stx_nlink,
                      .size = status.stx_size,

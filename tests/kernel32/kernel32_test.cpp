@@ -17,8 +17,9 @@ class Kernel32 : public testing::TestWithParam<const char*> {};
 
 TEST_P(Kernel32, DoesWhatWindowsDoes) {
   const TemporaryFolder folder;
-  const Finished finished = run_built({fixture_path("windows/run-dll"), dll_path(std::string("kernel32_") + GetParam())},
-                                      {.environment = {"TMP=" + folder.path()}});
+  const Finished finished =
+      run_built({fixture_path("windows/run-dll"), dll_path(std::string("kernel32_") + GetParam())},
+                {.environment = {"TMP=" + folder.path()}});
   EXPECT_EQ(finished.status, 0) << finished;
   EXPECT_CONTAINS(finished.out, "ok ");
 }
@@ -68,7 +69,8 @@ TEST_F(Kernel32AndHost, ByteLocksAreTheHostsToo) {
   ask(F_OFD_SETLK, 100);
   void* handle = nullptr;
   EXPECT_TRUE(passes("take_locks", path.c_str(), &handle));
-  for (const auto& [byte, lock] : {std::pair{9, F_WRLCK}, {10, F_RDLCK}, {20, F_UNLCK}, {25, F_RDLCK}, {35, F_UNLCK}, {90, F_UNLCK}}) {
+  for (const auto& [byte, lock] :
+       {std::pair{9, F_WRLCK}, {10, F_RDLCK}, {20, F_UNLCK}, {25, F_RDLCK}, {35, F_UNLCK}, {90, F_UNLCK}}) {
     EXPECT_EQ(ask(F_OFD_GETLK, byte), lock) << byte;
   }
   EXPECT_TRUE(dll.call("close_it", handle));

@@ -125,7 +125,7 @@ HANDLE create_file(const Char* path, DWORD access, DWORD sharing, void* /*securi
                             .allow_folder = (flags & FILE_FLAG_BACKUP_SEMANTICS) != 0,
                             .write_through = (flags & FILE_FLAG_WRITE_THROUGH) != 0,
                             .overlapped = (flags & FILE_FLAG_OVERLAPPED) != 0,
-.link_itself = (flags & FILE_FLAG_OPEN_REPARSE_POINT) != 0};
+                            .link_itself = (flags & FILE_FLAG_OPEN_REPARSE_POINT) != 0};
   auto file = FileObject::open(narrow(path), request);
   return file ? open_handle(std::move(file)) : invalid_handle();
 }
