@@ -8,9 +8,11 @@
 #define DLGRAFT_DLGRAFT_HPP
 
 #include <dlgraft/dlgraft.h>
+#include <dlgraft/windows.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <memory>
 #include <string>
@@ -118,7 +120,69 @@ Result<std::vector<Item>> gather(dlgraft_status (*list)(Subject*, bool (*)(Visit
   return status == DLGRAFT_ERROR_OUT_OF_MEMORY ? out_of_memory() : Error(status, "the library is null");
 }
 
+// Not inlined, because GCC may merge two calls that differ only in their convention.
+template <typename Returned, typename... Parameters>
+[[gnu::noinline]] Returned call_windows(void* function, Parameters... arguments) {
+  return reinterpret_cast<Returned(DLGRAFT_WINAPI*)(Parameters...)>(function)(std::forward<Parameters>(arguments)...);
+}
+
+// An argument of a variadic Windows function, all of which travel as integers do.
+template <typename T>
+auto as_variadic(T value) noexcept {
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto promoted = static_cast<double>(value);
+    uint64_t bits = 0;
+    std::memcpy(&bits, &promoted, sizeof bits);
+    return bits;
+  } else if constexpr (std::is_integral_v<T>) {
+    return +value;
+  } else {
+    return value;
+  }
+}
+
+// Calls a function of type T with Windows' convention.
+template <typename T>
+struct Windows {
+  // The type names a convention itself.
+  template <typename... Arguments>
+  static decltype(auto) call(void* function, Arguments&&... arguments) {
+    return reinterpret_cast<T*>(function)(std::forward<Arguments>(arguments)...);
+  }
+};
+
+template <typename Returned, typename... Parameters, bool is_noexcept>
+struct Windows<Returned(Parameters...) noexcept(is_noexcept)> {
+  static Returned call(void* function, Parameters... arguments) {
+    return call_windows<Returned, Parameters...>(function, std::forward<Parameters>(arguments)...);
+  }
+
+  template <auto function>
+  static Returned DLGRAFT_WINAPI adapter(Parameters... arguments) {
+    return function(std::forward<Parameters>(arguments)...);
+  }
+};
+
+template <typename Returned, typename... Parameters, bool is_noexcept>
+struct Windows<Returned(Parameters..., ...) noexcept(is_noexcept)> {
+  template <typename... Rest>
+  static Returned call(void* function, Parameters... arguments, Rest... rest) {
+    static_assert(!(std::is_floating_point_v<Parameters> || ...), "ARM64 would need a named float as an integer");
+    return call_windows<Returned>(function, arguments..., as_variadic(rest)...);
+  }
+};
+
 }  // namespace detail
+
+// An ordinary function of the host, as a pointer for a DLL to call: with Windows' convention, and safe on ARM64.
+template <auto function>
+Result<void*> dll_callback() {
+  auto* adapter = &detail::Windows<std::remove_pointer_t<decltype(function)>>::template adapter<function>;
+  dlgraft_error* error = nullptr;
+  void* callback = dlgraft_wrap_callback(reinterpret_cast<void*>(adapter), &error);
+  if (callback == nullptr) return detail::take(error);
+  return callback;
+}
 
 // It lasts until this object, the options that name it and the libraries in it have all gone.
 class Namespace {
@@ -153,6 +217,7 @@ class Options {
   }
   Options& restrict_imports() noexcept { return set(dlgraft_options_restrict_imports); }
   Options& allow_import(CString glob) noexcept { return set(dlgraft_options_allow_import, glob); }
+  Options& refuse_missing_imports() noexcept { return set(dlgraft_options_refuse_missing_imports); }
   Options& set_run_code(bool run_code) noexcept { return set(dlgraft_options_set_run_code, run_code); }
   Options& set_cache_dir(CString directory) noexcept { return set(dlgraft_options_set_cache_dir, directory); }
   Options& set_debuggable(bool debuggable) noexcept { return set(dlgraft_options_set_debuggable, debuggable); }
@@ -185,6 +250,15 @@ struct Export {
   std::string version;
   uint32_t ordinal;
   bool is_function;
+};
+
+struct MissingImport {
+  explicit MissingImport(const dlgraft_missing_import* from)
+      : importer(from->importer), dll(from->dll), name(from->name) {}
+
+  std::string importer;
+  std::string dll;
+  std::string name;
 };
 
 // A counted handle. Copies share the library.
@@ -241,6 +315,9 @@ class Library {
   Result<std::vector<Library>> dependencies() const {
     return detail::gather<Library>(dlgraft_list_dependencies, handle_);
   }
+  Result<std::vector<MissingImport>> missing_imports() const {
+    return detail::gather<MissingImport>(dlgraft_list_missing_imports, handle_);
+  }
 
   dlgraft_status keep() const noexcept { return dlgraft_keep_library(handle_); }
   dlgraft_status promote() const noexcept { return dlgraft_promote_library(handle_); }
@@ -267,11 +344,13 @@ class Library {
 };
 
 // A variable to reach or a function to call. Its library stays loaded for as long as any copy of it lasts.
+// A call uses the convention of the library's format. The pointer from get() has only the one that T names.
 template <typename T>
 class Symbol {
  public:
   Symbol() noexcept = default;
-  Symbol(Library library, void* address) noexcept : library_(std::move(library)), address_(address) {}
+  Symbol(Library library, void* address) noexcept
+      : library_(std::move(library)), address_(address), is_in_dll_(library_.format() == DLGRAFT_FORMAT_PE) {}
 
   explicit operator bool() const noexcept { return library_ && address_ != nullptr; }
   const Library& library() const noexcept { return library_; }
@@ -281,12 +360,16 @@ class Symbol {
 
   template <typename... Arguments>
   auto operator()(Arguments&&... arguments) const -> std::invoke_result_t<T*, Arguments...> {
+    if constexpr (std::is_function_v<T>) {
+      if (is_in_dll_) return detail::Windows<T>::call(address_, std::forward<Arguments>(arguments)...);
+    }
     return get()(std::forward<Arguments>(arguments)...);
   }
 
  private:
   Library library_;
   void* address_ = nullptr;
+  bool is_in_dll_ = false;
 };
 
 inline Result<std::vector<Library>> Namespace::libraries() const {

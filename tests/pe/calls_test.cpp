@@ -1,5 +1,6 @@
 // Calling into a DLL and back, from any thread, and the events that it is told of.
 #include <algorithm>
+#include <dlgraft/dlgraft.hpp>
 #include <future>
 #include <sstream>
 #include <thread>
@@ -155,6 +156,49 @@ TEST_F(Basic, AFunctionThatIsNoExportCanBeWrapped) {
   EXPECT_EQ(dlgraft_wrap_dll_function(dll_.symbol("counter"), nullptr), dll_.symbol("counter"));
 }
 
+TEST(TypedSymbols, PickTheConventionThemselves) {
+  struct Point {
+    int64_t x, y;
+  };
+  const Library dll = Library::load(dll_path("basic"), Options().set_namespace(Namespace())).value();
+  EXPECT_EQ(dll.symbol<int(int, int)>("add").value()(2, 3), 5);
+  EXPECT_EQ(dll.symbol<int(int, int) noexcept>("add").value()(2, short{4}), 6);
+  EXPECT_EQ(dll.symbol<int DLGRAFT_WINAPI(int, int)>("add").value()(2, 5), 7);
+  EXPECT_EQ(dll.symbol<Point(Point)>("mirror").value()(Point{1, 2}).x, 2);
+  EXPECT_EQ(*dll.symbol<int>("counter").value(), 7);
+  const auto sum = dll.symbol<double(const char*, ...)>("sum").value();
+  EXPECT_EQ(sum("didddiiddi", 0.5, 1, 2.0F, 3.0, 4.0, 5, char{6}, 7.0, 8.0, 9), 45.5);
+}
+
+double plain_weigh(int a, double, int, double, int, double, int, int, int, int, int, int l, float m) {
+  destroy_teb_register();
+  return a + l + static_cast<double>(m);
+}
+
+TEST(TypedSymbols, TakeAnOrdinaryFunctionAsACallback) {
+  const Library dll = Library::load(dll_path("basic"), Options().set_namespace(Namespace())).value();
+  EXPECT_EQ(dll.symbol<double(void*)>("call_back").value()(dll_callback<plain_weigh>().value()), 26 + 42);
+}
+
+TEST(Listing, ShowsADllsExportsDependenciesAndMissingImports) {
+  const Library importer = Library::load(dll_path("importer"), Options().set_namespace(Namespace())).value();
+  EXPECT_EQ(importer.format(), DLGRAFT_FORMAT_PE);
+  const std::vector<Library> dependencies = importer.dependencies().value();
+  ASSERT_EQ(dependencies.size(), 2);
+  const Library& basic = dependencies[0];
+  EXPECT_STREQ(basic.name(), "basic.dll");
+  EXPECT_EQ(dlgraft_library_base(basic.get()), basic.symbol<void*()>("image_base").value()());
+  std::string listed;
+  for (const Export& entry : std::vector(basic.exports().value())) {
+    if (entry.ordinal <= 9 || !entry.is_function)
+      listed += (entry.is_function ? std::to_string(entry.ordinal) : "") + entry.name + " ";
+  }
+  EXPECT_EQ(listed, "3zebra 6 9aardvark __security_cookie counter greeting ");
+  EXPECT_EQ(Library::load(dll_path("gaps")).value().missing_imports().value().at(0).name, "MessageBoxA");
+  EXPECT_EQ(Library::load(dll_path("gaps"), Options().refuse_missing_imports()).code(),
+            DLGRAFT_ERROR_UNRESOLVED_IMPORT);
+}
+
 TEST(Threads, OneThatTheDllStartedFillsABufferAfterTheCall) {
   const LoadedDll dll(dll_path("worker"));
   int buffer = 0;
@@ -247,6 +291,12 @@ TEST_F(Events, NoneHappensWithoutRunCode) {
   on_new_thread(dlgraft_attach_thread);
   outer.free();
   EXPECT_EQ(notes(), "");
+}
+
+TEST(ProcessExit, DetachesWhatIsStillLoaded) {
+  const Finished finished = run_built({fixture_path("windows/run-dll"), dll_path("last_words")});
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_CONTAINS(finished.out, "the process ends");
 }
 
 TEST(ModuleFunctions, DoWhatMicrosoftDocuments) {

@@ -213,6 +213,41 @@ TEST(DefinedSymbols, CanStandInForAWholeDllAndItsData) {
   EXPECT_EQ(dll.call("imported_data"), 1234);
 }
 
+TEST(Resolver, IsToldTheDllOfEachImport) {
+  const auto resolve = [](const char* name, const char* dll, const char*, void*) -> void* {
+    const bool is_wanted = std::string(dll) == "WS2_32.dll" || std::string(name) == "NoSuchFunction";
+    return is_wanted ? reinterpret_cast<void*>(host_eleven) : nullptr;
+  };
+  const DllOptions options;
+  dlgraft_options_set_resolver(options, resolve, nullptr);
+  const LoadedDll dll(dll_path("gaps"), options);
+  EXPECT_EQ(dll.call("call_others"), 22);
+  EXPECT_EQ(missing_imports_of(dll), "USER32.dll!MessageBoxA ");
+}
+
+TEST(Provider, SuppliesDependenciesFromMemory) {
+  const auto provide = [](const char* name, size_t* size, void* kept) -> const void* {
+    std::string& bytes = *static_cast<std::string*>(kept);
+    bytes = DllFile(name[0] == 'f' ? "forwarder" : "basic").bytes;
+    *size = bytes.size();
+    return bytes.data();
+  };
+  std::string kept;
+  const DllOptions options;
+  dlgraft_options_set_provider(options, provide, &kept);
+  expect_importer_works(load_bytes(DllFile("importer").bytes, "importer.dll", options));
+}
+
+TEST(DefinedSymbols, LeaveADependencySharedIfItDoesNotImportThem) {
+  const DllOptions options;
+  const LoadedDll basic(dll_path("basic"), options);
+  basic.call("next");
+  dlgraft_options_define_symbol(options, "unrelated", reinterpret_cast<void*>(host_eleven));
+  EXPECT_EQ(LoadedDll(dll_path("importer"), options).call("imported_data"), 8);
+  dlgraft_options_define_symbol(options, "GetLastError", reinterpret_cast<void*>(host_eleven));
+  EXPECT_EQ(load_failure(dll_path("importer"), options).code, DLGRAFT_ERROR_POLICY_CONFLICT);
+}
+
 TEST(AllowList, GovernsTheWindowsRuntime) {
   const DllOptions options;
   dlgraft_options_allow_import(options, "GetProcAddress");
