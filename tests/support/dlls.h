@@ -89,6 +89,11 @@ inline DllFailure load_failure(const std::string& path, const dlgraft_options* o
   return failure_of([&] { return LoadedDll(path, options); });
 }
 
+inline int thread_count() {
+  const std::string status = read_file("/proc/self/status");
+  return std::stoi(status.substr(status.find("Threads:") + 8));
+}
+
 // Text that compresses, but not to nothing.
 inline std::string sample_text(size_t size) {
   std::string text;

@@ -1,9 +1,6 @@
 #include "win32/seh/gcc_exception.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-
+#include "base/demangle.h"
 #include "win32/export_table.h"
 #include "win32/seh/live_memory.h"
 #include "win32/thread.h"
@@ -64,9 +61,9 @@ class TypeInfo {
 };
 
 std::string demangled_type(const std::string& name) {
-  char* text = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr);
-  const ScopeExit release([&] { std::free(text); });
-  return text != nullptr ? text : name;
+  constexpr std::string_view prefix = "typeinfo name for ";
+  const std::string text = demangle("_ZTS" + name);
+  return text.starts_with(prefix) ? text.substr(prefix.size()) : name;
 }
 
 void* export_of(const ModuleView& module, const char* name) {

@@ -17,9 +17,9 @@ struct Guards : ThreadState {
 class Guard final : public Catcher {
  public:
   Result<void> run(FunctionRef<void()> body) {
-    const uint64_t outer = outer_ = std::exchange(guards_.innermost, address());
+    outer_ = std::exchange(guards_.innermost, address());
+    const ScopeExit leave([&] { guards_.innermost = outer_; });  // the host's own exceptions pass
     call(body);
-    guards_.innermost = outer;
     if (report_.empty()) return {};
     return Error{DLGRAFT_ERROR_EXCEPTION, std::move(report_)};
   }

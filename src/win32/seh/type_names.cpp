@@ -112,7 +112,7 @@ class Reader {
   Type qualified_type() {
     const std::string qualifier = one_of(qualifiers);
     Type result = type();
-    result.before += qualifier;
+    if (!result.before.ends_with(qualifier)) result.before += qualifier;  // a pointer states its own
     return result;
   }
 

@@ -51,6 +51,8 @@ class Unwinder : public Marker {
   }
 
   bool is_beyond_target(const Frame& frame) const {
+    // No search goes past a guarded call, so only a jump can have its target there.
+    if (jump_ == nullptr && frame.marker != nullptr && frame.marker == innermost_guard()) return true;
     const uint64_t target = jump_ != nullptr ? jump_->sp : target_.frame;
     const uint64_t reached = jump_ != nullptr || !frame.code ? frame.context.sp() : frame.unwound.establisher;
     return reached > target && are_on_thread_stack(reached, target);
