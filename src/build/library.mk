@@ -1,5 +1,4 @@
 # libdlgraft.so and libdlgraft.a.
-# The Windows runtime is linked last, so that the code of an ELF load lies on few pages.
 LIBRARY_SOURCES := $(foreach folder,base os elf link runtime loader,$(call sources_in,src/$(folder))) \
   $(wildcard src/api/*.cpp arch/*.cpp arch/*/*.cpp) $(call sources_in,arch/$(ARCH)/native) \
   $(call sources_in,src/pe src/win32)
@@ -14,6 +13,8 @@ $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): EXTRA_FLAGS += $(L
 $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
 
+include src/build/first_load.mk
+
 SONAME := libdlgraft.so.$(ABI_VERSION)
 SHARED_LIBRARY := $(OUT)/lib/libdlgraft.so
 STATIC_LIBRARY := $(OUT)/lib/libdlgraft.a
@@ -22,9 +23,9 @@ LIBRARY_FILES := $(SHARED_LIBRARY) $(STATIC_LIBRARY)
 # The C++ runtime is linked in and hidden, so that a host gains no libstdc++ that could clash with its plugins'.
 # nodelete, because the host's unwinders and threads keep pointers into the library.
 SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed,--gc-sections,-Bsymbolic-functions \
-  -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
+  $(FIRST_LOAD_LINK_FLAGS) -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
 
-$(OUT)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
+$(OUT)/lib/$(SONAME): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
 	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) -Wl,-soname,$(SONAME),--version-script,src/api/exports.map \
 	  $(filter %.o,$^) -o $@
 

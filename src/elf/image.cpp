@@ -61,7 +61,7 @@ class Image::Parser {
     const SymbolTableBytes tables = symbol_tables();
     if (!damaged_.empty()) return bad_image("its ", damaged_, " is damaged, or lies outside the image");
     DLGRAFT_TRY_ASSIGN(image_.symbols_, SymbolTable::parse(tables));
-    return {};
+    return running_bias_ ? Result<void>() : image_.symbols_.check_versions();
   }
 
  private:

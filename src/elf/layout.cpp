@@ -39,32 +39,46 @@ Result<Layout> Layout::parse(const arch::Architecture& architecture, std::vector
                              uint64_t file_size) {
   Layout layout;
   layout.architecture_ = &architecture;
-  layout.headers_ = std::move(headers);
-  layout.segments_.reserve(4);
-  uint64_t needed_size = 0;
-  for (const Elf64_Phdr& header : layout.headers_) {
-    if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
-    const Segment segment = segment_of(header);
-    DLGRAFT_TRY(check_segment(segment));
-    if (!layout.segments_.empty() && segment.address < layout.end()) {
-      return bad_image("the segment at ", Hex{segment.address.value}, " overlaps or precedes the one before it");
-    }
-    if (segment.file_size != 0) needed_size = std::max(needed_size, segment.offset.value + segment.file_size);
-    layout.alignment_ = std::max(layout.alignment_, segment.alignment);
-    layout.segments_.push_back(segment);
-  }
-  if (layout.segments_.empty()) return bad_image("it has no loadable segment");
-  if (needed_size > file_size) {
-    return bad_image("it is truncated: ", file_size, " bytes, where at least ", needed_size, " are expected");
-  }
-  if (const uint64_t size = layout.end() - layout.start(); size > max_mapped_size) {
-    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
-  }
+  layout.own_headers_ = std::move(headers);
+  DLGRAFT_TRY(layout.read_segments(file_size));
   return layout;
 }
 
+Result<Layout> Layout::parse_running(const arch::Architecture& architecture, std::span<const Elf64_Phdr> headers) {
+  Layout layout;
+  layout.architecture_ = &architecture;
+  layout.borrowed_headers_ = headers;
+  DLGRAFT_TRY(layout.read_segments(UINT64_MAX));
+  return layout;
+}
+
+Result<void> Layout::read_segments(uint64_t file_size) {
+  segments_.reserve(4);
+  uint64_t needed_size = 0;
+  for (const Elf64_Phdr& header : headers()) {
+    if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
+    const Segment segment = segment_of(header);
+    DLGRAFT_TRY(check_segment(segment));
+    if (!segments_.empty() && segment.address < end()) {
+      return bad_image("the segment at ", Hex{segment.address.value}, " overlaps or precedes the one before it");
+    }
+    if (segment.file_size != 0) needed_size = std::max(needed_size, segment.offset.value + segment.file_size);
+    alignment_ = std::max(alignment_, segment.alignment);
+    segments_.push_back(segment);
+  }
+  if (segments_.empty()) return bad_image("it has no loadable segment");
+  if (needed_size > file_size) {
+    return bad_image("it is truncated: ", file_size, " bytes, where at least ", needed_size, " are expected");
+  }
+  if (const uint64_t size = end() - start(); size > max_mapped_size) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
+  }
+  return {};
+}
+
 std::optional<Segment> Layout::find(uint32_t type) const {
-  for (auto header = headers_.rbegin(); header != headers_.rend(); ++header) {
+  const std::span<const Elf64_Phdr> all = headers();
+  for (auto header = all.rbegin(); header != all.rend(); ++header) {
     if (header->p_type == type) return segment_of(*header);
   }
   return std::nullopt;

@@ -32,9 +32,11 @@ class Layout {
   // Proves that the loadable segments are in order, apart, within the limits and within a file of `file_size` bytes.
   static Result<Layout> parse(const arch::Architecture& architecture, std::vector<Elf64_Phdr> headers,
                               uint64_t file_size);
+  // For a module that the system loader has loaded. The headers are borrowed.
+  static Result<Layout> parse_running(const arch::Architecture& architecture, std::span<const Elf64_Phdr> headers);
 
   const arch::Architecture& architecture() const { return *architecture_; }
-  std::span<const Elf64_Phdr> headers() const { return headers_; }
+  std::span<const Elf64_Phdr> headers() const { return own_headers_.empty() ? borrowed_headers_ : own_headers_; }
   // The loadable ones, of which there is at least one.
   std::span<const Segment> segments() const { return segments_; }
   LinkAddress start() const { return segments_.front().address; }
@@ -48,8 +50,11 @@ class Layout {
   bool is_code(LinkAddress address) const;
 
  private:
+  Result<void> read_segments(uint64_t file_size);
+
   const arch::Architecture* architecture_ = nullptr;
-  std::vector<Elf64_Phdr> headers_;
+  std::vector<Elf64_Phdr> own_headers_;
+  std::span<const Elf64_Phdr> borrowed_headers_;
   std::vector<Segment> segments_;
   uint64_t alignment_ = 1;
 };

@@ -68,7 +68,7 @@ Result<SymbolTable> SymbolTable::parse(const SymbolTableBytes& bytes) {
     DLGRAFT_TRY(table.parse_sysv_hash(bytes.sysv_hash));
   }
   if (!table.buckets_.empty()) table.bucket_count_inverse_ = ~uint64_t{0} / table.buckets_.size() + 1;
-  DLGRAFT_TRY_ASSIGN(table.versions_, parse_versions(bytes.version_definitions, bytes.version_needs, bytes.strings));
+  table.versions_ = Versions(bytes.version_definitions, bytes.version_needs);
   return table;
 }
 
@@ -103,12 +103,12 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
 }
 
 // hash % bucket count, by two multiplications.
-uint32_t SymbolTable::bucket_of(uint32_t hash) const {
-  const auto fraction = static_cast<unsigned __int128>(bucket_count_inverse_ * hash);
-  return buckets_[static_cast<size_t>(fraction * buckets_.size() >> 64)];
+inline uint32_t SymbolTable::bucket_of(uint32_t hash) const {
+  const uint64_t fraction = bucket_count_inverse_ * hash;
+  return buckets_[static_cast<size_t>(static_cast<unsigned __int128>(fraction) * buckets_.size() >> 64)];
 }
 
-const Symbol* SymbolTable::find_past_filter(const SymbolQuery& query) const {
+[[gnu::flatten]] const Symbol* SymbolTable::find_past_filter(const SymbolQuery& query) const {
   Match match(*this, query);
   if (is_gnu_) {
     const uint32_t first = bucket_of(query.hash);
@@ -160,20 +160,16 @@ std::span<const Symbol> SymbolTable::imports() const {
   return symbols_.first(std::min(is_gnu_ ? first_hashed_ : sysv_chains_.size(), symbols_.size()));
 }
 
-bool SymbolTable::is_named(const Symbol& symbol, std::string_view name) const {
-  if (!fits(symbol.st_name, name.size() + 1, strings_.size())) return false;
-  const std::byte* stored = strings_.data() + symbol.st_name;
-  return stored[name.size()] == std::byte{0} && std::memcmp(stored, name.data(), name.size()) == 0;
-}
-
-uint16_t SymbolTable::version_index_of(const Symbol& symbol) const {
+inline uint16_t SymbolTable::version_index_of(const Symbol& symbol) const {
   const auto index = static_cast<uint32_t>(index_of(symbol));
   return index < version_indexes_.size() ? version_indexes_[index] : VER_NDX_GLOBAL;
 }
 
 const Version* SymbolTable::version_of(const Symbol& symbol) const {
   const size_t index = version_index_of(symbol) & index_mask;
-  return index < versions_.size() && !versions_[index].name.empty() ? &versions_[index] : nullptr;
+  if (index <= VER_NDX_GLOBAL) return nullptr;
+  const std::span<const Version> known = versions();
+  return index < known.size() && !known[index].name.empty() ? &known[index] : nullptr;
 }
 
 bool SymbolTable::has_hidden_version(const Symbol& symbol) const {

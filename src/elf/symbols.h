@@ -95,13 +95,27 @@ class SymbolTable {
   std::span<const Symbol> imports() const;
   // Empty if it is out of range. A terminator follows it.
   std::string_view name_of(const Symbol& symbol) const { return strings_.c_string(symbol.st_name).value_or(""); }
-  bool is_named(const Symbol& symbol, std::string_view name) const;
+  bool is_named(const Symbol& symbol, std::string_view name) const {
+    if (!fits(symbol.st_name, name.size() + 1, strings_.size())) return false;
+    const std::byte* stored = strings_.data() + symbol.st_name;
+    return stored[name.size()] == std::byte{0} && std::memcmp(stored, name.data(), name.size()) == 0;
+  }
+
+  // Hints for a symbol that will be looked at soon, and then for its name.
+  void prefetch(SymbolIndex index) const {
+    const auto number = static_cast<uint32_t>(index);
+    if (number < symbols_.size()) __builtin_prefetch(&symbols_[number]);
+    if (number - first_hashed_ < gnu_chains_.size()) __builtin_prefetch(&gnu_chains_[number - first_hashed_]);
+  }
+  void prefetch_name(const Symbol& symbol) const { __builtin_prefetch(strings_.from(symbol.st_name).data()); }
 
   // Null if it has none.
   const Version* version_of(const Symbol& symbol) const;
   // Whether it is name@VERSION rather than name@@VERSION.
   bool has_hidden_version(const Symbol& symbol) const;
-  std::span<const Version> versions() const { return versions_; }
+  std::span<const Version> versions() const { return versions_.all(strings_); }
+  // Without this they are read on first use, and count as none if they are damaged.
+  Result<void> check_versions() const { return versions_.check(strings_); }
 
  private:
   class Match;
@@ -129,7 +143,7 @@ class SymbolTable {
   std::span<const Symbol> symbols_;
   Bytes strings_;
   std::span<const uint16_t> version_indexes_;
-  std::vector<Version> versions_;
+  Versions versions_;
 };
 
 }  // namespace dlgraft::elf

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include <memory>
+
 #include "elf/limits.h"
 
 namespace dlgraft::elf {
@@ -65,9 +67,24 @@ class VersionReader {
 
 }  // namespace
 
-Result<std::vector<Version>> parse_versions(Bytes definitions, Bytes needs, Bytes strings) {
+Versions& Versions::operator=(Versions&& other) noexcept {
+  definitions_ = other.definitions_;
+  needs_ = other.needs_;
+  const Table* const own = table_.load(std::memory_order_relaxed);
+  table_.store(other.table_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  other.table_.store(own, std::memory_order_relaxed);
+  return *this;
+}
+
+Result<void> Versions::check(Bytes strings) const {
+  if (!table(strings).is_sound) return bad_image("its symbol version tables are damaged");
+  return {};
+}
+
+[[gnu::noinline]] const Versions::Table& Versions::read(Bytes strings) const {
   VersionReader reader(strings);
-  std::vector<Version> versions;
+  auto made = std::make_unique<Table>();
+  std::vector<Version>& versions = made->versions;
   size_t size = 0;
   const auto measure = [&](uint16_t index, uint32_t, std::string_view, bool) {
     size = std::max<size_t>(size, (index & ~hidden_bit) + 1);
@@ -80,11 +97,13 @@ Result<std::vector<Version>> parse_versions(Bytes definitions, Bytes needs, Byte
     if (place > VER_NDX_GLOBAL) versions[place] = {*name, file, is_weak, (index & hidden_bit) != 0};
     return true;
   };
-  if (reader.walk(definitions, needs, measure)) {
+  if (reader.walk(definitions_, needs_, measure)) {
     versions.resize(size);
-    if (reader.walk(definitions, needs, store)) return versions;
+    made->is_sound = reader.walk(definitions_, needs_, store);
   }
-  return bad_image("its symbol version tables are damaged");
+  if (!made->is_sound) versions.clear();
+  const Table* first = nullptr;
+  return table_.compare_exchange_strong(first, made.get()) ? *made.release() : *first;
 }
 
 }  // namespace dlgraft::elf

@@ -1,6 +1,7 @@
 // Symbol versions: those that an image defines, and those that it needs from others.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -17,8 +18,35 @@ struct Version {
   bool is_exact = false;       // a definition that has no version will not do
 };
 
-// Indexed as the symbol version table does. `definitions` and `needs` run from DT_VERDEF and DT_VERNEED to the end of
-// their segments.
-Result<std::vector<Version>> parse_versions(Bytes definitions, Bytes needs, Bytes strings);
+// Read on first use, from any thread: most of a host's modules never have theirs looked at.
+class Versions {
+ public:
+  Versions() = default;
+  // They run from DT_VERDEF and DT_VERNEED to the end of their segments.
+  Versions(Bytes definitions, Bytes needs) : definitions_(definitions), needs_(needs) {}
+  Versions(Versions&& other) noexcept { *this = std::move(other); }
+  Versions& operator=(Versions&& other) noexcept;
+  ~Versions() { delete table_.load(); }
+
+  // Indexed as the symbol version table does.
+  std::span<const Version> all(Bytes strings) const { return table(strings).versions; }
+  Result<void> check(Bytes strings) const;
+
+ private:
+  struct Table {
+    std::vector<Version> versions;
+    bool is_sound = false;
+  };
+
+  const Table& table(Bytes strings) const {
+    const Table* known = table_.load(std::memory_order_acquire);
+    return known != nullptr ? *known : read(strings);
+  }
+  const Table& read(Bytes strings) const;
+
+  Bytes definitions_;
+  Bytes needs_;
+  mutable std::atomic<const Table*> table_{nullptr};
+};
 
 }  // namespace dlgraft::elf

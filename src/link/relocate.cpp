@@ -57,13 +57,6 @@ Result<void> check_binding(const Object& object, const Relocation& relocation, c
 
 }  // namespace
 
-Binding Binding::to(Definition definition) {
-  const elf::Symbol& symbol = *definition.symbol;
-  if (elf::type_of(symbol) == STT_TLS) return {Kind::tls, symbol.st_value, definition};
-  const bool is_indirect = elf::type_of(symbol) == STT_GNU_IFUNC && elf::is_defined(symbol);
-  return {is_indirect ? Kind::indirect : Kind::address, definition.object->address_of(symbol).value, definition};
-}
-
 Result<void> store(const Object& object, const Relocation& relocation, uint64_t value) {
   const size_t width = std::min<size_t>(relocation.type->width, word_size);
   if (width < word_size && !fits_field(*relocation.type, value)) {
@@ -150,7 +143,7 @@ Result<void> Relocator::apply_relative() {
   return {};
 }
 
-Result<Binding> Relocator::bind(const Relocation& relocation, Resolver& resolver) const {
+[[gnu::always_inline]] inline Result<Binding> Relocator::bind(const Relocation& relocation, Resolver& resolver) const {
   const RelocationKind kind = relocation.type->kind;
   if (kind == RelocationKind::none || kind == RelocationKind::relative) return Binding::to(Address(object_.bias.value));
   if (kind == RelocationKind::irelative) {
@@ -206,7 +199,12 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
   // Linkers sort by symbol, so one lookup often serves a run of entries.
   std::optional<uint64_t> last_info;
   Binding binding;
-  for (const Elf64_Rela entry : entries) {
+  const elf::SymbolTable& symbols = object_.image.symbols();
+  const auto symbol_ahead = [&](const Elf64_Rela& from, ptrdiff_t distance) {
+    return static_cast<elf::SymbolIndex>(ELF64_R_SYM((&from + std::min(distance, &entries.back() - &from))->r_info));
+  };
+  for (const Elf64_Rela& stored : entries) {
+    const Elf64_Rela entry = stored;
     if (const auto number = static_cast<uint32_t>(ELF64_R_TYPE(entry.r_info)); number != type->number) {
       type = architecture.relocation_type(number);
       if (type == nullptr) {
@@ -217,6 +215,10 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
     const Relocation relocation{LinkAddress(entry.r_offset), type,
                                 static_cast<elf::SymbolIndex>(ELF64_R_SYM(entry.r_info)), entry.r_addend};
     if (entry.r_info != last_info || type->kind == RelocationKind::irelative) {
+      // Symbols come in no order, so each would otherwise begin with a wait for memory.
+      symbols.prefetch(symbol_ahead(stored, 12));
+      const elf::Symbol* next = symbols.at(symbol_ahead(stored, 4));
+      if (next != nullptr && !elf::is_defined(*next)) symbols.prefetch_name(*next);
       DLGRAFT_TRY_ASSIGN(binding, bind(relocation, resolver));
       last_info = entry.r_info;
     }

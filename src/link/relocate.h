@@ -24,7 +24,12 @@ struct Binding {
   };
 
   // The usual meaning of a definition.
-  static Binding to(Definition definition);
+  static Binding to(Definition definition) {
+    const elf::Symbol& symbol = *definition.symbol;
+    if (elf::type_of(symbol) == STT_TLS) return {Kind::tls, symbol.st_value, definition};
+    const bool is_indirect = elf::type_of(symbol) == STT_GNU_IFUNC && elf::is_defined(symbol);
+    return {is_indirect ? Kind::indirect : Kind::address, definition.object->address_of(symbol).value, definition};
+  }
   static Binding to(Address address) { return {Kind::address, address.value, {}}; }
 
   Kind kind = Kind::unresolved;

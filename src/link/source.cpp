@@ -29,9 +29,9 @@ Result<Source> Source::from_file(os::File file, std::string name, FileOffset sta
   source.file_ = std::move(file);
   source.start_ = start;
   source.size_ = size != 0 ? size : info.size - start.value;
-  const auto head = std::span(source.head_).first(source.head().size());
-  DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, head));
-  if (count < head.size()) source.size_ = count;
+  source.head_.resize(std::min<uint64_t>(source.size_, 1024));
+  DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, source.head_));
+  if (count < source.head_.size()) source.head_.resize(source.size_ = count);
   return source;
 }
 

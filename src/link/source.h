@@ -1,8 +1,8 @@
 // Where an image's bytes come from: a file, a part of one, or the caller's memory.
 #pragma once
 
-#include <array>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 #include "os/file.h"
@@ -29,7 +29,7 @@ class Source {
   const std::string& name() const { return name_; }
   uint64_t size() const { return size_; }
   // The first bytes, which usually hold all the headers.
-  Bytes head() const { return file_ ? Bytes(head_.data(), std::min<uint64_t>(size_, head_.size())) : memory_; }
+  Bytes head() const { return file_ ? Bytes(head_.data(), head_.size()) : memory_; }
   // Fails, saying that the image is truncated, unless it has all of these bytes.
   Result<void> read(FileOffset offset, std::span<std::byte> buffer) const;
 
@@ -48,7 +48,7 @@ class Source {
   FileOffset start_;
   uint64_t size_ = 0;
   Bytes memory_;
-  std::array<std::byte, 1024> head_;
+  std::vector<std::byte> head_;
 };
 
 [[gnu::cold]] Error truncated(uint64_t size, uint64_t expected);

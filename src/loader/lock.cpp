@@ -31,15 +31,20 @@ void after_fork_in_child() {
   after_fork();
 }
 
+// A fork can catch the loader half way only from another thread. Until there is one, this would be a good part of a
+// small library's load time for nothing.
+void prepare_for_forks() {
+  if (has_fork_handlers.load(std::memory_order_acquire) || os::is_single_threaded()) return;
+  if (os::add_fork_handlers(before_fork, after_fork, after_fork_in_child)) has_fork_handlers = true;
+}
+
 }  // namespace
 
 os::RecursiveMutex& loader_mutex() { return mutex; }
 os::Condition& initializer_ended() { return condition; }
 
 LoaderLock::LoaderLock() {
-  if (!has_fork_handlers.load(std::memory_order_acquire)) [[unlikely]] {
-    if (os::add_fork_handlers(before_fork, after_fork, after_fork_in_child)) has_fork_handlers = true;
-  }
+  prepare_for_forks();
   mutex.lock();
 }
 
@@ -48,6 +53,7 @@ LoaderUnlocked::LoaderUnlocked() : depth_(keepers == 0 ? mutex.depth() : 0) {
 }
 
 LoaderUnlocked::~LoaderUnlocked() {
+  prepare_for_forks();
   for (unsigned count = 0; count < depth_; ++count) mutex.lock();
 }
 

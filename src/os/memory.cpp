@@ -67,14 +67,20 @@ Result<Mapping> Mapping::of_file(const File& file, FileOffset offset, size_t siz
   return Mapping(start, size);
 }
 
+bool Mapping::move_over(std::byte* destination) {
+  if (mremap(data(), size(), size(), MREMAP_MAYMOVE | MREMAP_FIXED, destination) == MAP_FAILED) return false;
+  range_ = {};
+  return true;
+}
+
 Mapping Mapping::split_front(size_t size) {
   std::byte* start = data();
   range_ = range_.subspan(size);
   return {start, size};
 }
 
-Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
-  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED, &file, offset));
+Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection, bool populates) {
+  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED | (populates ? MAP_POPULATE : 0), &file, offset));
   return {};
 }
 
@@ -91,5 +97,28 @@ Result<void> protect(MemoryRange range, Protection protection) {
 void populate_for_reading(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_READ); }
 void populate_for_writing(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_WRITE); }
 void prefer_huge_pages(MemoryRange range) { madvise(range.data(), range.size(), MADV_HUGEPAGE); }
+
+// Getting a page from the kernel costs several times as much as filling it, and a huge page costs about as much as
+// fifty small ones. So the copies are made in huge pages, and then moved into place piece by piece.
+void make_private(std::span<const MemoryRange> ranges) {
+  constexpr size_t huge_page = size_t{2} << 20;
+  constexpr size_t worth_a_huge_page = size_t{320} << 10;
+  size_t total = 0;
+  for (const MemoryRange range : ranges) total += range.size();
+  Mapping pool;
+  if (total >= worth_a_huge_page && page_size() == 4096) {
+    const size_t size = total % huge_page >= worth_a_huge_page ? align_up(total, huge_page) : total;
+    if (auto made = Mapping::anonymous(size, read_write, huge_page)) pool = std::move(*made);
+    prefer_huge_pages(pool.range());
+  }
+  for (const MemoryRange range : ranges) {
+    if (range.size() <= pool.size()) {
+      Mapping copy = pool.split_front(range.size());
+      std::memcpy(copy.data(), range.data(), range.size());
+      if (copy.move_over(range.data())) continue;
+    }
+    populate_for_writing(range);
+  }
+}
 
 }  // namespace dlgraft::os

@@ -48,6 +48,8 @@ class Mapping {
 
   // Hands over the first `size` bytes, a multiple of the page size.
   Mapping split_front(size_t size);
+  // Hands its pages to whoever owns those at `destination`, in their place.
+  bool move_over(std::byte* destination);
 
   std::byte* data() const { return range_.data(); }
   size_t size() const { return range_.size(); }
@@ -61,7 +63,7 @@ class Mapping {
 };
 
 // These replace or change pages that the caller owns.
-Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection);
+Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection, bool populates = false);
 Result<void> map_zeros_over(MemoryRange range, Protection protection);
 Result<void> protect(MemoryRange range, Protection protection);
 
@@ -72,5 +74,7 @@ Result<void> protect(MemoryRange range, Protection protection);
 void populate_for_reading(MemoryRange range);
 void populate_for_writing(MemoryRange range);
 void prefer_huge_pages(MemoryRange range);
+// For readable and writable ranges of files that no other thread uses yet: gives the process its own copy of each page.
+void make_private(std::span<const MemoryRange> ranges);
 
 }  // namespace dlgraft::os

@@ -10,8 +10,8 @@ namespace dlgraft::runtime {
 namespace {
 
 constexpr unsigned page_bits = 12;
-constexpr unsigned bits_per_level = 6;
-constexpr unsigned address_bits = 54;
+constexpr unsigned bits_per_level = 4;
+constexpr unsigned address_bits = 52;
 constexpr unsigned top_shift = address_bits - bits_per_level;
 constexpr uintptr_t is_image = 1;
 

@@ -22,7 +22,7 @@ struct StaticTlsArea {
 
 namespace {
 
-constexpr size_t most_areas = 32;
+constexpr size_t most_areas = 15;
 constinit std::array<StaticTlsArea, most_areas + 1> areas{};
 constinit size_t area_count = 1;  // the first is the built-in one
 

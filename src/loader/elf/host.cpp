@@ -151,7 +151,7 @@ Result<void> Host::note_module(const dl_phdr_info& info, Scan& scan) {
   if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == os::vdso_address())
     return {};
   const arch::Bias bias{info.dlpi_addr};
-  auto layout = elf::Layout::parse(arch::native(), {info.dlpi_phdr, info.dlpi_phdr + info.dlpi_phnum}, UINT64_MAX);
+  auto layout = elf::Layout::parse_running(arch::native(), {info.dlpi_phdr, info.dlpi_phnum});
   if (layout && !libraries_.empty() && !is_relocated(*layout, bias)) {
     scan.is_complete = false;
     return {};
@@ -203,7 +203,8 @@ Result<void> Host::hook_unwinders() {
            owner->image.symbols().find(elf::SymbolQuery("dlgraft_version")) != nullptr;
   };
   for (const auto& library : libraries_) {
-    if (library->has_unwinder_hooked_ || library->role_ == link::SystemRole::core) continue;
+    const bool may_hold_unwinder = library->role_ == link::SystemRole::none || library->role_ == link::SystemRole::unwinder;
+    if (library->has_unwinder_hooked_ || !may_hold_unwinder) continue;
     const Address own = arch::own_elf_header();
     const bool is_dlgraft_alone = library->name().starts_with("libdlgraft") && find_by_address(own) == library.get();
     if (!is_dlgraft_alone) DLGRAFT_TRY(runtime::hook_unwinder(*library, is_earlier_hook));

@@ -30,6 +30,7 @@ class GroupLinker {
 
   Result<void> link() {
     list_members();
+    prefault();
     DLGRAFT_TRY(for_each_member(&GroupLinker::relocate));
     if (!denied_.empty()) return link::denied_imports(each_once(denied_));
     if (!missing_.empty()) return missing_symbols();
@@ -68,10 +69,16 @@ class GroupLinker {
     scope_ = link::Scope(scope_of(root_), lookups);
   }
 
+  void prefault() {
+    std::vector<os::MemoryRange> ranges;
+    for (const Member& member : members_) member.library.mapping().add_busy_pages(member.library.image, ranges);
+    os::make_private(ranges);
+    transaction_.stopwatch().lap(root_, DLGRAFT_PHASE_RELOCATE);
+  }
+
   Result<void> relocate(Member& member) {
     MappedLibrary& library = member.library;
     if (library.image.dynamic().has_text_relocations()) DLGRAFT_TRY(library.mapping().make_all_writable(library.image));
-    library.mapping().prefault(library.image);
     link::Relocator relocator(library);
     DLGRAFT_TRY(relocator.apply_relative());
     transaction_.stopwatch().lap(library, DLGRAFT_PHASE_RELOCATE);
@@ -93,7 +100,8 @@ class GroupLinker {
       return std::pair(ElfLibrary::of(*import.importer).life.load_order, import.symbol);
     };
     std::ranges::sort(imports, {}, key);
-    imports.erase(std::ranges::unique(imports, {}, key).begin(), imports.end());
+    const auto is_same = [](const link::Import& a, const link::Import& b) { return a.symbol == b.symbol; };
+    imports.erase(std::unique(imports.begin(), imports.end(), is_same), imports.end());
     return imports;
   }
 

@@ -6,6 +6,9 @@
 namespace dlgraft::loader {
 namespace {
 
+// A writable segment of this size or less is all but sure to have every page written.
+constexpr uint64_t small_data_size = 16384;
+
 os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
   const bool executes = (flags & PF_X) != 0;
   return {(flags & PF_R) != 0, (flags & PF_W) != 0, executes, executes ? branch_guard : uint8_t{0}};
@@ -90,9 +93,10 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
   if (segment.file_size != 0) {
     const os::MemoryRange range = pages(layout, segment.address, segment.file_end());
     // Where changing the protection fails, mapping again tells why.
-    if (!is_in_place || (protection != os::read_only && !os::protect(range, protection))) {
+    const bool is_small_data = segment.is_writable() && segment.file_size <= small_data_size;
+    if (!is_in_place || is_small_data || (protection != os::read_only && !os::protect(range, protection))) {
       const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
-      DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection));
+      DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection, is_small_data));
     }
     zeros_start = align_up(segment.file_end(), page);
     if (segment.memory_size > segment.file_size) {
@@ -165,18 +169,26 @@ Result<void> ImageMapping::seal_relro(const elf::Image& image) const {
   return os::protect(pages(layout, start, end), os::read_only);
 }
 
-void ImageMapping::prefault(const elf::Image& image) const {
+void ImageMapping::add_busy_pages(const elf::Image& image, std::vector<os::MemoryRange>& ranges) const {
+  constexpr uint64_t relocations_of_a_busy_page = 8;
+  constexpr uint64_t places_in_a_packed_entry = 8;
   const elf::Dynamic& dynamic = image.dynamic();
-  const auto relro = image.layout().find(PT_GNU_RELRO);
-  if (!is_file_backed_ || !relro) return;
-  // Nearly every page of RELRO takes relocations, unless there are too few for that.
-  const elf::Segment* home = image.layout().segment_holding(relro->address, 1);
-  if (home == nullptr || !home->is_writable() || relro->address >= home->file_end()) return;
-  const uint64_t size = std::min(relro->memory_size, home->file_end() - relro->address);
-  const os::MemoryRange range = pages(image.layout(), relro->address, relro->address + size);
-  const size_t page_count = range.size() / os::page_size();
-  if (page_count >= 3 && dynamic.relocations.size() + 8 * dynamic.packed_relocations.size() >= 8 * page_count) {
-    os::populate_for_writing(range);
+  const elf::Layout& layout = image.layout();
+  if (!is_file_backed_ || dynamic.has_text_relocations()) return;
+  // Linkers put what needs relocating in RELRO and in the data after it, and sort the relative relocations.
+  const elf::Segment relro = layout.find(PT_GNU_RELRO).value_or(elf::Segment{});
+  const auto relative = dynamic.relocations.first(dynamic.relative_count);
+  const LinkAddress last_place(relative.empty() ? 0 : relative.back().r_offset);
+  const uint64_t count = dynamic.relocations.size() + places_in_a_packed_entry * dynamic.packed_relocations.size();
+  for (const elf::Segment& segment : layout.segments()) {
+    if (protection_for(segment.flags) != os::read_write || segment.file_size <= small_data_size) continue;
+    for (const LinkAddress end : {std::max(last_place, relro.end()), relro.end()}) {
+      if (end <= segment.address) break;
+      const os::MemoryRange range = pages(layout, segment.address, std::min(end, segment.file_end()));
+      if (range.size() / os::page_size() > count / relocations_of_a_busy_page) continue;
+      ranges.push_back(range);
+      break;
+    }
   }
 }
 

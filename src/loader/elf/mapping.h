@@ -22,8 +22,8 @@ class ImageMapping {
   // Gives each segment the protection that the image asks for.
   Result<void> protect(const elf::Image& image);
   Result<void> seal_relro(const elf::Image& image) const;
-  // Takes the pages that relocation is about to write in one call, rather than in a fault each.
-  void prefault(const elf::Image& image) const;
+  // The file-backed pages of which relocation is about to write nearly all.
+  void add_busy_pages(const elf::Image& image, std::vector<os::MemoryRange>& ranges) const;
 
  private:
   Result<void> map_from_file(const link::Source& source, const elf::Layout& layout);
