@@ -168,6 +168,10 @@ Result<void> Relocator::apply_relative() {
   return resolver.resolve(object_, *symbol, needs_definition ? elf::LookupPurpose::call : elf::LookupPurpose::address);
 }
 
+Result<Binding> Relocator::binding_of(const Relocation& relocation, Resolver& resolver) const {
+  return bind(relocation, resolver);
+}
+
 Result<void> Relocator::apply(const Relocation& relocation, const Binding& binding, std::vector<Fixup>& fixups,
                               RelocationTable table) {
   const arch::RelocationType& type = *relocation.type;
@@ -222,15 +226,7 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
       DLGRAFT_TRY_ASSIGN(binding, bind(relocation, resolver));
       last_info = entry.r_info;
     }
-    const bool is_plain = type->kind == RelocationKind::absolute || type->kind == RelocationKind::jump_slot;
-    if (is_plain && type->width == word_size && binding.kind == Kind::address && observer_ == nullptr) [[likely]] {
-      std::byte* const memory = writable(relocation.place, word_size);
-      if (memory == nullptr) return outside_image(relocation.place);
-      const uint64_t value = compute(*type, binding.value, relocation.addend, {}, 0);
-      std::memcpy(memory, &value, word_size);
-    } else {
-      DLGRAFT_TRY(apply(relocation, binding, fixups, table));
-    }
+    if (!apply_plain(relocation, binding)) DLGRAFT_TRY(apply(relocation, binding, fixups, table));
   }
   return {};
 }

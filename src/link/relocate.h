@@ -92,6 +92,21 @@ class Relocator {
   // The second: all the rest.
   Result<void> apply_symbolic(Resolver& resolver, std::vector<Fixup>& fixups);
 
+  // For a caller with a list of relocations of its own.
+  Result<Binding> binding_of(const Relocation& relocation, Resolver& resolver) const;
+  // The usual case, a whole address in the segment of the last write. False leaves it to apply().
+  bool apply_plain(const Relocation& relocation, const Binding& binding) {
+    const arch::RelocationType& type = *relocation.type;
+    const uint64_t offset = relocation.place - window_start_;
+    if ((type.kind != arch::RelocationKind::absolute && type.kind != arch::RelocationKind::jump_slot) ||
+        type.width != sizeof(uint64_t) || binding.kind != Binding::Kind::address || observer_ != nullptr ||
+        !fits(offset, sizeof(uint64_t), window_size_)) {
+      return false;
+    }
+    const uint64_t value = compute(type, binding.value, relocation.addend, {}, 0);
+    std::memcpy(window_ + offset, &value, sizeof value);
+    return true;
+  }
   // Proves the place of one relocation whose binding is known, and writes it or adds it to `fixups`.
   Result<void> apply(const Relocation& relocation, const Binding& binding, std::vector<Fixup>& fixups,
                      RelocationTable table = RelocationTable::general);

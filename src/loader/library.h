@@ -29,6 +29,7 @@ struct FileIdentity {
   link::FileKey key;
   uint64_t size = 0;
   int64_t modified_ns = 0;
+  int64_t changed_ns = 0;
 };
 
 class Library : Pinned {

@@ -52,7 +52,7 @@ void Registry::add_name(Library& library, std::string_view name) {
 void Registry::add_file(Library& library, const link::Source& source) {
   const auto key = source.key();
   if (!key) return;
-  library.life.file = {*key, source.file_info().size, source.file_info().modified_ns};
+  library.life.file = {*key, source.file_info().size, source.file_info().modified_ns, source.file_info().changed_ns};
   by_file_.emplace(key_of(*key, library.life.load_order), &library);
 }
 

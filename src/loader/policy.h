@@ -28,6 +28,7 @@ struct Policy {
   std::vector<std::string> search_paths;
   Callback<dlgraft_provider> provider;
   std::string cache_dir;
+  uint64_t cache_limit = uint64_t{1} << 30;
   bool run_code = true;
   bool debuggable = false;
   bool timing = false;

@@ -7,6 +7,7 @@
 #include "loader/lifetime.h"
 #include "loader/lock.h"
 #include "loader/pe/backend.h"
+#include "loader/prepared/plan.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -29,7 +30,8 @@ Result<Library*> finish(const Request& request, Library& root, std::span<Library
 
 }  // namespace
 
-Transaction::Transaction(const Request& request) : request_(request), stopwatch_(request.policy->timing) {
+Transaction::Transaction(const Request& request, CacheUse& cache_use)
+    : request_(request), cache_use_(cache_use), stopwatch_(request.policy->timing) {
   // A caller in the host must outlast any new look at the host's modules.
   if (request.caller != nullptr) ++request.caller->life.holds;
 }
@@ -135,6 +137,11 @@ Error Transaction::restart_after(std::function<void()> action) {
   return fail(DLGRAFT_ERROR_SYSTEM, "the host's libraries keep changing");
 }
 
+Error Transaction::restart_with(CacheUse cache_use) {
+  cache_use_ = cache_use;
+  return restart_after([] {});
+}
+
 Result<void> Transaction::check_reuse(const Library& library, bool is_root) const {
   if (library.life.state == LibraryState::mapped) {
     if (library.life.load_order >= (fresh_.empty() ? UINT64_MAX : fresh_.front()->life.load_order)) return {};
@@ -155,6 +162,7 @@ Result<void> Transaction::link(Library& root) {
   if (fresh_.empty()) return {};
   stopwatch_.restart();
   DLGRAFT_TRY(root.format() == DLGRAFT_FORMAT_ELF ? link_elf(*this, root) : link_pe(*this, root));
+  prepared_plan.reset();
   for (Library* library : fresh_) library->life.state = LibraryState::linked;
   return {};
 }
@@ -177,10 +185,11 @@ Result<Library*> Transaction::run(FunctionRef<Result<Library*>(Transaction&)> fi
 Result<Library*> load(const Request& request, FunctionRef<Result<Library*>(Transaction&)> find_root) {
   const LoaderLock lock;
   const ScopeExit tidy(release_unused_host_libraries);
+  CacheUse cache_use = request.policy->cache_dir.empty() ? CacheUse::none : CacheUse::read_and_write;
   for (unsigned attempts_left = 1024;; --attempts_left) {
     std::function<void()> before_restart;
     {
-      Transaction transaction(request);
+      Transaction transaction(request, cache_use);
       auto root = transaction.run(find_root);
       if (root || !transaction.before_restart_ || attempts_left == 0) return root;
       before_restart = std::move(transaction.before_restart_);

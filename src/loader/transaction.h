@@ -12,6 +12,9 @@
 namespace dlgraft::loader {
 
 class Host;
+namespace prepared {
+class Plan;
+}
 
 using SharedRequester = std::shared_ptr<const link::Requester>;
 
@@ -34,9 +37,12 @@ struct Provenance {
   bool has_path = true;  // the source's name is a path, and no mere label
 };
 
+// How far an attempt at a load may use prepared images.
+enum class CacheUse : uint8_t { read_and_write, write, none };
+
 class Transaction : Pinned {
  public:
-  explicit Transaction(const Request& request);
+  Transaction(const Request& request, CacheUse& cache_use);
   ~Transaction();
 
   const Request& request() const { return request_; }
@@ -63,6 +69,10 @@ class Transaction : Pinned {
 
   // Return this error to have the load undone, `action` run without the lock, and the load tried again.
   Error restart_after(std::function<void()> action);
+  Error restart_with(CacheUse cache_use);
+  CacheUse cache_use() const { return cache_use_; }
+
+  std::unique_ptr<prepared::Plan> prepared_plan;  // null unless prepared images are in use
 
  private:
   friend Result<Library*> load(const Request&, FunctionRef<Result<Library*>(Transaction&)>);
@@ -72,6 +82,7 @@ class Transaction : Pinned {
   Result<void> check_reuse(const Library& library, bool is_root) const;
 
   const Request& request_;
+  CacheUse& cache_use_;
   std::optional<LockKept> kept_;
   Host* host_ = nullptr;
   std::optional<link::Search> search_;

@@ -10,6 +10,11 @@
 namespace dlgraft::os {
 
 Timestamp wall_clock();
+// On the scale of a FileInfo's times.
+inline int64_t realtime_ns() {
+  const Timestamp now = wall_clock();
+  return now.seconds * 1'000'000'000 + now.nanoseconds;
+}
 // Unlike monotonic_ns(), it runs on while the machine sleeps.
 uint64_t uptime_ns();
 

@@ -54,12 +54,22 @@ Result<Mapping> Mapping::anonymous(size_t size, Protection protection, size_t al
   return whole.split_front(size);
 }
 
-Result<Mapping> Mapping::anonymous_at(Address address, size_t size, Protection protection) {
+Result<Mapping> Mapping::at(Address address, size_t size, Protection protection, const File* file, FileOffset offset) {
   // A hint rather than MAP_FIXED_NOREPLACE, which older kernels and emulators treat as one anyway.
-  DLGRAFT_TRY_ASSIGN(void* start, map(pointer_to(address), size, protection, anonymous_flags));
+  const int flags = file != nullptr ? MAP_PRIVATE : anonymous_flags;
+  DLGRAFT_TRY_ASSIGN(void* start, map(pointer_to(address), size, protection, flags, file, offset));
   Mapping mapping(start, align_up(size, page_size()));
   if (address_of(start) != address) return system_error(EEXIST, "the address is taken");
   return mapping;
+}
+
+Result<Mapping> Mapping::anonymous_at(Address address, size_t size, Protection protection) {
+  return at(address, size, protection, nullptr, {});
+}
+
+Result<Mapping> Mapping::of_file_at(Address address, const File& file, FileOffset offset, size_t size,
+                                    Protection protection) {
+  return at(address, size, protection, &file, offset);
 }
 
 Result<Mapping> Mapping::of_file(const File& file, FileOffset offset, size_t size, Protection protection) {
@@ -79,8 +89,13 @@ Mapping Mapping::split_front(size_t size) {
   return {start, size};
 }
 
-Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection, bool populates) {
-  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED | (populates ? MAP_POPULATE : 0), &file, offset));
+Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
+  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED, &file, offset));
+  return {};
+}
+
+Result<void> copy_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
+  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, &file, offset));
   return {};
 }
 

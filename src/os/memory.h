@@ -45,6 +45,8 @@ class Mapping {
   // Fails if any of the range is taken.
   static Result<Mapping> anonymous_at(Address address, size_t size, Protection protection);
   static Result<Mapping> of_file(const File& file, FileOffset offset, size_t size, Protection protection);
+  static Result<Mapping> of_file_at(Address address, const File& file, FileOffset offset, size_t size,
+                                    Protection protection);
 
   // Hands over the first `size` bytes, a multiple of the page size.
   Mapping split_front(size_t size);
@@ -57,13 +59,16 @@ class Mapping {
   Bytes bytes() const { return {data(), size()}; }
 
  private:
+  static Result<Mapping> at(Address address, size_t size, Protection protection, const File* file, FileOffset offset);
   Mapping(void* start, size_t size) : range_(static_cast<std::byte*>(start), size) {}
 
   MemoryRange range_;
 };
 
 // These replace or change pages that the caller owns.
-Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection, bool populates = false);
+Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection);
+// The same, with each page copied at once.
+Result<void> copy_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection);
 Result<void> map_zeros_over(MemoryRange range, Protection protection);
 Result<void> protect(MemoryRange range, Protection protection);
 

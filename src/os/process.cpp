@@ -33,6 +33,8 @@ ProgramArguments program_arguments() { return {arguments_at_start.count, argumen
 std::optional<std::string> executable_path() { return link_target("/proc/self/exe"); }
 uint32_t process_id() { return static_cast<uint32_t>(getpid()); }
 
+uint32_t user_id() { return geteuid(); }
+
 uint64_t hardware_capabilities() { return getauxval(AT_HWCAP); }
 uint64_t more_hardware_capabilities() { return getauxval(AT_HWCAP2); }
 

@@ -24,6 +24,8 @@ ProgramArguments program_arguments();
 
 std::optional<std::string> executable_path();
 uint32_t process_id();
+// The effective one.
+uint32_t user_id();
 
 // What the kernel told the process at its start.
 uint64_t hardware_capabilities();

@@ -8,6 +8,7 @@
 #include "loader/elf/host.h"
 #include "loader/elf/mapped_library.h"
 #include "loader/lifetime.h"
+#include "loader/prepared/plan.h"
 #include "os/process.h"
 
 namespace dlgraft::loader {
@@ -15,9 +16,12 @@ namespace {
 
 using link::SystemRole;
 
-Result<std::unique_ptr<MappedLibrary>> map_library(const link::Source& source, elf::Layout layout,
-                                                   const Provenance& provenance) {
-  DLGRAFT_TRY_ASSIGN(ImageMapping mapping, ImageMapping::create(source, layout));
+Result<std::unique_ptr<MappedLibrary>> map_library(Transaction& transaction, const link::Source& source,
+                                                   elf::Layout layout, const Provenance& provenance) {
+  std::unique_ptr<prepared::Plan>& plan = transaction.prepared_plan;
+  if (transaction.fresh().empty() && transaction.cache_use() != CacheUse::none)
+    plan = prepared::Plan::begin(transaction, source);
+  DLGRAFT_TRY_ASSIGN(ImageMapping mapping, plan ? plan->map(source, layout) : ImageMapping::create(source, layout));
   DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), mapping.first_segment()));
   const uint64_t flags = image.dynamic().flags_1;
   if ((flags & DF_1_PIE) != 0)
@@ -36,7 +40,7 @@ Result<Library*> map_companion(Transaction& transaction, std::string_view name, 
     DLGRAFT_TRY(link::identify(source));
     DLGRAFT_TRY_ASSIGN(elf::Layout layout, link::read_elf_layout(source, &arch::native()));
     const Provenance provenance{.asked_name = name};
-    DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
+    DLGRAFT_TRY_ASSIGN(auto library, map_library(transaction, source, std::move(layout), provenance));
     return &transaction.adopt(std::move(library), source, provenance, &Namespace::the_system());
   };
   return about(path, map());
@@ -94,7 +98,7 @@ Result<Library*> map_elf(Transaction& transaction, const link::Source& source, c
       return host->share(*same, transaction);
     }
   }
-  DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
+  DLGRAFT_TRY_ASSIGN(auto library, map_library(transaction, source, std::move(layout), provenance));
   const std::string_view soname = library->image.dynamic().soname;
   if (link::is_always_shared(link::system_role(soname))) {
     if (source.file() != nullptr) return find_shared_by_name(transaction, soname);

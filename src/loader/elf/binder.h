@@ -21,13 +21,15 @@ class Binder final : public link::Resolver {
   // For dlsym from inside the library. The binding is unresolved if there is no such symbol that it may have.
   link::Binding resolve_name(const elf::SymbolQuery& query, bool is_default_scope);
 
+  // With `records_use`, the provider stays loaded for as long as the library does.
+  link::Binding bind_to(link::Definition definition, bool records_use);
+
   // The imports that were left unresolved for being off the allow-list.
   const std::vector<link::Import>& denied() const { return denied_; }
 
  private:
   link::Binding resolve_slowly(const elf::Symbol& symbol, elf::LookupPurpose purpose);
   link::Binding look_up(const elf::SymbolQuery& query, bool is_import, bool records_use);
-  link::Binding bind_to(link::Definition definition, bool records_use);
 
   MappedLibrary& library_;
   const link::Scope& scope_;

@@ -203,7 +203,8 @@ Result<void> Host::hook_unwinders() {
            owner->image.symbols().find(elf::SymbolQuery("dlgraft_version")) != nullptr;
   };
   for (const auto& library : libraries_) {
-    const bool may_hold_unwinder = library->role_ == link::SystemRole::none || library->role_ == link::SystemRole::unwinder;
+    const bool may_hold_unwinder =
+        library->role_ == link::SystemRole::none || library->role_ == link::SystemRole::unwinder;
     if (library->has_unwinder_hooked_ || !may_hold_unwinder) continue;
     const Address own = arch::own_elf_header();
     const bool is_dlgraft_alone = library->name().starts_with("libdlgraft") && find_by_address(own) == library.get();

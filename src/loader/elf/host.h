@@ -21,6 +21,8 @@ class HostLibrary final : public ElfLibrary {
   // $ORIGIN costs the program a system call, so it is worked out only where something uses it.
   SharedRequester requester(bool needs_origin);
 
+  std::optional<uint64_t> symbols_digest;  // for prepared images, once one has needed it
+
  private:
   friend class Host;
 

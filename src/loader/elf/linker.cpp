@@ -5,6 +5,7 @@
 #include "loader/elf/binder.h"
 #include "loader/elf/host.h"
 #include "loader/elf/lazy_calls.h"
+#include "loader/prepared/plan.h"
 #include "runtime/fatal.h"
 
 namespace dlgraft::loader {
@@ -30,10 +31,12 @@ class GroupLinker {
 
   Result<void> link() {
     list_members();
-    prefault();
+    if (plan_ != nullptr) DLGRAFT_TRY(plan_->check_scope(scope_.objects()));
+    if (!is_replaying()) prefault();
     DLGRAFT_TRY(for_each_member(&GroupLinker::relocate));
     if (!denied_.empty()) return link::denied_imports(each_once(denied_));
     if (!missing_.empty()) return missing_symbols();
+    if (plan_ != nullptr) plan_->store();
     for (const auto step : {&GroupLinker::place_static_tls, &GroupLinker::write_fixups, &GroupLinker::publish,
                             &GroupLinker::check, &GroupLinker::run_ifuncs, &GroupLinker::seal}) {
       DLGRAFT_TRY(for_each_member(step));
@@ -66,8 +69,10 @@ class GroupLinker {
       const elf::Dynamic& dynamic = mapped.image.dynamic();
       lookups += dynamic.relocations.size() - dynamic.relative_count + dynamic.plt_relocations.size();
     }
-    scope_ = link::Scope(scope_of(root_), lookups);
+    scope_ = link::Scope(scope_of(root_), is_replaying() ? 0 : lookups);
   }
+
+  bool is_replaying() const { return plan_ != nullptr && plan_->is_replaying(); }
 
   void prefault() {
     std::vector<os::MemoryRange> ranges;
@@ -76,16 +81,22 @@ class GroupLinker {
     transaction_.stopwatch().lap(root_, DLGRAFT_PHASE_RELOCATE);
   }
 
-  Result<void> relocate(Member& member) {
+  Result<void> apply_relocations(Member& member, Binder& binder) {
     MappedLibrary& library = member.library;
+    if (is_replaying()) return plan_->replay(library, binder, member.fixups);
     if (library.image.dynamic().has_text_relocations()) DLGRAFT_TRY(library.mapping().make_all_writable(library.image));
-    link::Relocator relocator(library);
+    link::Relocator relocator(library, plan_ != nullptr ? plan_->observer_for(library) : nullptr);
     DLGRAFT_TRY(relocator.apply_relative());
     transaction_.stopwatch().lap(library, DLGRAFT_PHASE_RELOCATE);
+    return relocator.apply_symbolic(binder, member.fixups);
+  }
+
+  Result<void> relocate(Member& member) {
+    MappedLibrary& library = member.library;
     // A part of glibc serves every namespace, so it must not bind to this one's libraries.
     const link::Scope own_scope = library.space() != root_.space() ? link::Scope(scope_of(library), 0) : link::Scope();
     Binder binder(library, own_scope.objects().empty() ? scope_ : own_scope);
-    DLGRAFT_TRY(relocator.apply_symbolic(binder, member.fixups));
+    DLGRAFT_TRY(apply_relocations(member, binder));
     denied_.insert(denied_.end(), binder.denied().begin(), binder.denied().end());
     for (const Fixup& fixup : member.fixups) {
       if (fixup.binding.kind != Binding::Kind::unresolved) continue;
@@ -218,6 +229,7 @@ class GroupLinker {
 
   Transaction& transaction_;
   MappedLibrary& root_;
+  prepared::Plan* const plan_ = transaction_.prepared_plan.get();
   std::vector<Member> members_;
   link::Scope scope_;
   std::vector<link::Import> denied_;

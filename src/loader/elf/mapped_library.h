@@ -45,6 +45,7 @@ class MappedLibrary final : public ElfLibrary {
   MappedLibrary& root() { return root_ != nullptr ? *root_ : *this; }
   bool binds_deep() const { return binds_deep_; }
   void set_root(MappedLibrary& root, bool binds_deep);
+  void note_prepared() { origin_ = DLGRAFT_ORIGIN_PREPARED; }
   void note_promotion() { is_promoted_ = true; }
 
   // Gives a debugger a file to read an image from that has no path of its own.

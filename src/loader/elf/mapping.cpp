@@ -35,6 +35,26 @@ bool can_map(const link::Source& source, const elf::Layout& layout, size_t page)
 // How far a segment lies in memory from where the file has it.
 uint64_t shift_of(const elf::Segment& segment) { return segment.address.value - segment.offset.value; }
 
+// Then one mapping of the file takes up the whole range, and serves every segment that lies as the first does.
+bool is_premapped(const elf::Layout& layout) {
+  return layout.alignment() <= os::page_size() && layout.segments().front().file_size != 0;
+}
+
+Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
+                            Address address) {
+  const size_t page = os::page_size();
+  const LinkAddress start = align_down(layout.start(), page);
+  const uint64_t size = align_up(layout.end(), page) - start;
+  if (is_file_backed && is_premapped(layout)) {
+    const FileOffset offset = align_down(source.start_in_file() + layout.segments().front().offset.value, page);
+    return address != Address() ? os::Mapping::of_file_at(address, *source.file(), offset, size, os::read_only)
+                                : os::Mapping::of_file(*source.file(), offset, size, os::read_only);
+  }
+  const os::Protection protection = is_file_backed ? os::no_access : os::read_write;
+  if (address != Address()) return os::Mapping::anonymous_at(address, size, protection);
+  return os::Mapping::anonymous(size, protection, arch::bias_alignment(layout.alignment(), page), start.value);
+}
+
 }  // namespace
 
 os::MemoryRange ImageMapping::pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const {
@@ -43,26 +63,30 @@ os::MemoryRange ImageMapping::pages(const elf::Layout& layout, LinkAddress start
   return mapping_.range().subspan(start - align_down(layout.start(), page), align_up(end, page) - start);
 }
 
-Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf::Layout& layout) {
-  const size_t page = os::page_size();
-  const LinkAddress start = align_down(layout.start(), page);
-  const uint64_t size = align_up(layout.end(), page) - start;
-  const uint64_t alignment = arch::bias_alignment(layout.alignment(), page);
-  const elf::Segment& first = layout.segments().front();
-  ImageMapping mapping;
-  mapping.is_file_backed_ = mapping.is_protected_ = can_map(source, layout, page);
-  if (mapping.is_file_backed_ && alignment == page && first.file_size != 0) {
-    // One mapping of the file serves every segment that lies as the first does.
-    const FileOffset offset = align_down(source.start_in_file() + first.offset.value, page);
-    DLGRAFT_TRY_ASSIGN(mapping.mapping_, os::Mapping::of_file(*source.file(), offset, size, os::read_only));
-  } else {
-    const os::Protection protection = mapping.is_file_backed_ ? os::no_access : os::read_write;
-    DLGRAFT_TRY_ASSIGN(mapping.mapping_, os::Mapping::anonymous(size, protection, alignment, start.value));
+uint64_t ImageMapping::writable_size(const elf::Layout& layout) {
+  uint64_t size = 0;
+  for (const elf::Segment& segment : layout.segments()) {
+    if (!segment.is_writable() || segment.file_size == 0) continue;
+    size += align_up(segment.file_end(), os::page_size()) - align_down(segment.address, os::page_size());
   }
+  return size;
+}
+
+os::MemoryRange ImageMapping::writable_pages(const elf::Layout& layout, const elf::Segment& segment) const {
+  if (!segment.is_writable() || segment.file_size == 0) return {};
+  return pages(layout, segment.address, segment.file_end());
+}
+
+Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf::Layout& layout, Placement placement) {
+  ImageMapping mapping;
+  mapping.is_file_backed_ = mapping.is_protected_ = can_map(source, layout, os::page_size());
+  if (placement.pages != nullptr && !mapping.is_file_backed_) return bad_image("it has to be copied");
+  DLGRAFT_TRY_ASSIGN(mapping.mapping_, reserve(source, layout, mapping.is_file_backed_, placement.address));
+  const LinkAddress start = align_down(layout.start(), os::page_size());
   mapping.first_segment_ = mapping.mapping_.data() + (layout.start() - start);
   mapping.bias_ = arch::bias_between(layout.start(), address_of(mapping.first_segment_));
   if (mapping.is_file_backed_) {
-    DLGRAFT_TRY(mapping.map_from_file(source, layout));
+    DLGRAFT_TRY(mapping.map_from_file(source, layout, placement));
     return mapping;
   }
   if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();
@@ -70,37 +94,43 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
   return mapping;
 }
 
-Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::Layout& layout) {
+Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement) {
   const size_t page = os::page_size();
   const elf::Segment& first = layout.segments().front();
-  const bool is_premapped = layout.alignment() <= page && first.file_size != 0;
   LinkAddress done = align_down(layout.start(), page);
   for (const elf::Segment& segment : layout.segments()) {
-    if (const LinkAddress next = align_down(segment.address, page); is_premapped && next > done) {
+    if (const LinkAddress next = align_down(segment.address, page); is_premapped(layout) && next > done) {
       DLGRAFT_TRY(os::protect(pages(layout, done, next), os::no_access));
     }
-    DLGRAFT_TRY(map_segment(source, layout, segment, is_premapped && shift_of(segment) == shift_of(first)));
+    DLGRAFT_TRY(
+        map_segment(source, layout, segment, is_premapped(layout) && shift_of(segment) == shift_of(first), placement));
     done = align_up(segment.end(), page);
   }
   return {};
 }
 
 Result<void> ImageMapping::map_segment(const link::Source& source, const elf::Layout& layout,
-                                       const elf::Segment& segment, bool is_in_place) {
+                                       const elf::Segment& segment, bool is_in_place, Placement& placement) {
   const size_t page = os::page_size();
   const os::Protection protection = protection_for(segment.flags);
   LinkAddress zeros_start = align_down(segment.address, page);
   if (segment.file_size != 0) {
     const os::MemoryRange range = pages(layout, segment.address, segment.file_end());
-    // Where changing the protection fails, mapping again tells why.
     const bool is_small_data = segment.is_writable() && segment.file_size <= small_data_size;
-    if (!is_in_place || is_small_data || (protection != os::read_only && !os::protect(range, protection))) {
-      const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
-      DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection, is_small_data));
-    }
+    const auto map_over = is_small_data ? os::copy_file_over : os::map_file_over;
     zeros_start = align_up(segment.file_end(), page);
-    if (segment.memory_size > segment.file_size) {
-      std::memset(first_segment_ + (segment.file_end() - layout.start()), 0, zeros_start - segment.file_end());
+    if (placement.pages != nullptr && segment.is_writable()) {
+      const FileOffset offset = std::exchange(placement.pages_offset, placement.pages_offset + range.size());
+      DLGRAFT_TRY(map_over(range, *placement.pages, offset, protection));
+    } else {
+      // Where changing the protection fails, mapping again tells why.
+      if (!is_in_place || is_small_data || (protection != os::read_only && !os::protect(range, protection))) {
+        const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
+        DLGRAFT_TRY(map_over(range, *source.file(), offset, protection));
+      }
+      if (segment.memory_size > segment.file_size) {
+        std::memset(first_segment_ + (segment.file_end() - layout.start()), 0, zeros_start - segment.file_end());
+      }
     }
   }
   if (zeros_start >= segment.end()) return {};

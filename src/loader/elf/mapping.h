@@ -7,10 +7,20 @@
 
 namespace dlgraft::loader {
 
+// For prepared images.
+struct Placement {
+  Address address = {};             // of the first page; zero leaves it to the system
+  const os::File* pages = nullptr;  // has the writable pages, one segment's after another, in place of the image's own
+  FileOffset pages_offset = {};
+};
+
 class ImageMapping {
  public:
   // From the file where its alignment allows, and otherwise as a copy. Until protect(), a copy is all writable.
-  static Result<ImageMapping> create(const link::Source& source, const elf::Layout& layout);
+  static Result<ImageMapping> create(const link::Source& source, const elf::Layout& layout, Placement placement = {});
+  // The writable pages that have contents in the file: their size in all, and those of one segment.
+  static uint64_t writable_size(const elf::Layout& layout);
+  os::MemoryRange writable_pages(const elf::Layout& layout, const elf::Segment& segment) const;
 
   // Where layout.start() lies.
   std::byte* first_segment() const { return first_segment_; }
@@ -26,9 +36,9 @@ class ImageMapping {
   void add_busy_pages(const elf::Image& image, std::vector<os::MemoryRange>& ranges) const;
 
  private:
-  Result<void> map_from_file(const link::Source& source, const elf::Layout& layout);
+  Result<void> map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement);
   Result<void> map_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment,
-                           bool is_in_place);
+                           bool is_in_place, Placement& placement);
   os::MemoryRange pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const;
 
   os::Mapping mapping_;

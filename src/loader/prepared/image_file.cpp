@@ -1,0 +1,47 @@
+#include "loader/prepared/image_file.h"
+
+#include <array>
+
+#include "os/process.h"
+
+namespace dlgraft::loader::prepared {
+
+namespace {
+
+Result<void> check_trust(const os::FileInfo& info) {
+  constexpr uint32_t writable_by_group_or_others = 022;
+  if ((info.permissions & writable_by_group_or_others) == 0 && (info.owner == 0 || info.owner == os::user_id()))
+    return {};
+  return fail(DLGRAFT_ERROR_PERMISSION_DENIED, "another user could write it");
+}
+
+}  // namespace
+
+Result<void> check_folder(const std::string& folder) {
+  const auto info = os::file_info(folder.c_str());
+  return info ? check_trust(*info) : Result<void>();
+}
+
+FileStamp stamp_of(const os::FileInfo& info, FileOffset offset) {
+  return {info.id.device, info.id.inode, offset.value, info.size, info.modified_ns, info.changed_ns};
+}
+
+Result<ImageFile> ImageFile::open(const std::string& path) {
+  ImageFile image;
+  DLGRAFT_TRY_ASSIGN(image.file_, os::File::open(path.c_str()));
+  DLGRAFT_TRY_ASSIGN(const os::FileInfo info, image.file_.info());
+  if (info.kind != os::FileKind::regular) return bad_image("it is no regular file");
+  DLGRAFT_TRY(check_trust(info));
+  std::array<std::byte, sizeof(Header)> start{};
+  DLGRAFT_TRY_ASSIGN(size_t count, image.file_.read_at({}, start));
+  DLGRAFT_TRY_ASSIGN(const Header header, read_header({start.data(), count}, info.size));
+  if (info.modified_ns / 1'000'000'000 != header.modified_seconds)
+    return bad_image("it has been changed since it was written");
+  image.bytes_.resize(align_up(header.metadata_size, sizeof(uint64_t)) / sizeof(uint64_t));
+  const auto bytes = std::as_writable_bytes(std::span(image.bytes_)).first(header.metadata_size);
+  DLGRAFT_TRY_ASSIGN(count, image.file_.read_at({}, bytes));
+  DLGRAFT_TRY_ASSIGN(image.metadata_, read_metadata({bytes.data(), count}, info.size));
+  return image;
+}
+
+}  // namespace dlgraft::loader::prepared

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "loader/prepared/format.h"
+#include "os/file.h"
+
+namespace dlgraft::loader::prepared {
+
+// A prepared image is code as far as trust goes. Fails if the folder exists, and anyone but this user and root could
+// write it.
+Result<void> check_folder(const std::string& folder);
+
+FileStamp stamp_of(const os::FileInfo& info, FileOffset offset);
+
+// An open image that is trusted, whole, and untouched since it was written.
+class ImageFile {
+ public:
+  static Result<ImageFile> open(const std::string& path);
+
+  const os::File& file() const { return file_; }
+  const Header& header() const { return metadata_.header; }
+  std::span<const MemberView> members() const { return metadata_.members; }
+
+ private:
+  os::File file_;
+  std::vector<uint64_t> bytes_;
+  Metadata metadata_;
+};
+
+}  // namespace dlgraft::loader::prepared

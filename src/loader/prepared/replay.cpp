@@ -1,0 +1,57 @@
+#include "loader/prepared/plan.h"
+
+namespace dlgraft::loader::prepared {
+namespace {
+
+Error damaged() { return bad_image("its bindings do not fit the library"); }
+
+// Writing what is there already would still cost the page its sharing.
+bool holds_already(const MappedLibrary& library, const link::Relocation& relocation, const link::Binding& binding) {
+  if (relocation.type->kind != arch::RelocationKind::absolute || relocation.type->width != sizeof(uint64_t) ||
+      binding.kind != link::Binding::Kind::address || !binding.definition ||
+      ElfLibrary::of(*binding.definition.object).life.state != LibraryState::mapped) {
+    return false;
+  }
+  const uint64_t value = link::compute(*relocation.type, binding.value, relocation.addend, {}, 0);
+  return library.image.bytes_from(relocation.place).read<uint64_t>(0) == value;
+}
+
+}  // namespace
+
+Result<void> replay_member(const MemberView& member, link::Objects providers, MappedLibrary& library, Binder& binder,
+                           std::vector<link::Fixup>& fixups) {
+  for (const uint16_t used : member.uses) {
+    if (used >= providers.size()) return damaged();
+    library.add_use(ElfLibrary::of(*providers[used]));
+  }
+  link::Relocator relocator(library);
+  const LinkAddress start = library.image.layout().start();
+  std::span<const Place> places = member.places;
+  for (const Binding& stored : member.bindings) {
+    link::Relocation relocation{.place = start,
+                                .type = library.image.architecture().relocation_type(stored.relocation_type),
+                                .symbol = elf::SymbolIndex{stored.symbol}};
+    if (relocation.type == nullptr || stored.place_count == 0 || stored.place_count > places.size()) return damaged();
+    link::Binding binding;
+    if (stored.provider == Binding::bind_again) {
+      relocation.addend = places.front().addend;
+      DLGRAFT_TRY_ASSIGN(binding, relocator.binding_of(relocation, binder));
+    } else {
+      const link::Object* provider = stored.provider < providers.size() ? providers[stored.provider] : nullptr;
+      const elf::Symbol* symbol =
+          provider ? provider->image.symbols().at(elf::SymbolIndex{stored.provider_symbol}) : nullptr;
+      if (symbol == nullptr) return damaged();
+      binding = binder.bind_to({provider, symbol}, false);
+    }
+    for (const Place& place : places.first(stored.place_count)) {
+      relocation.place = start + place.offset;
+      relocation.addend = place.addend;
+      if (stored.provider == Binding::bind_again && holds_already(library, relocation, binding)) continue;
+      if (!relocator.apply_plain(relocation, binding)) DLGRAFT_TRY(relocator.apply(relocation, binding, fixups));
+    }
+    places = places.subspan(stored.place_count);
+  }
+  return {};
+}
+
+}  // namespace dlgraft::loader::prepared
