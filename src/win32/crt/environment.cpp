@@ -15,6 +15,14 @@ namespace {
 
 constinit os::Mutex mutex;
 
+// For ever, since a DLL may hold on to what getenv returned.
+template <typename Char>
+const Char* keep(std::string_view text) {
+  static Immortal<std::set<std::basic_string<Char>>> kept;
+  const os::Locked locked(mutex);
+  return kept->insert(text_as<Char>(text)).first->c_str();
+}
+
 // The variables that a DLL can point at: _environ, __argv and the like, or their wide twins.
 template <typename Char>
 class Strings {
@@ -26,23 +34,19 @@ class Strings {
 
   Strings() {
     const os::ProgramArguments given = os::program_arguments();
-    for (int index = 0; index < given.count; ++index) argument_list_.push_back(keep(given.values[index]));
+    // The host may have taken its own options out, as GoogleTest does.
+    for (; argument_count < given.count && given.values[argument_count] != nullptr; ++argument_count) {
+      argument_list_.push_back(keep<Char>(given.values[argument_count]));
+    }
     argument_list_.push_back(nullptr);
     arguments = argument_list_.data();
-    argument_count = given.count;
-    command = keep(command_line());
-    program = keep(windows_path(os::executable_path().value_or("/")));
-  }
-
-  // For ever, since a DLL may hold on to what getenv returned.
-  const Char* keep(std::string_view text) {
-    const os::Locked locked(mutex);
-    return kept_.insert(text_as<Char>(text)).first->c_str();
+    command = keep<Char>(command_line());
+    program = keep<Char>(windows_path(os::executable_path().value_or("/")));
   }
 
   const Char*** refreshed_environment() {
     std::vector<const Char*> entries;
-    for (const std::string& entry : environment_entries()) entries.push_back(keep(entry));
+    for (const std::string& entry : environment_entries()) entries.push_back(keep<Char>(entry));
     entries.push_back(nullptr);
     const os::Locked locked(mutex);
     if (entries != environment_list_) environment_list_ = std::move(entries);
@@ -58,7 +62,6 @@ class Strings {
   const Char* program = nullptr;
 
  private:
-  std::set<std::basic_string<Char>> kept_;
   std::vector<const Char*> argument_list_;
   std::vector<const Char*> environment_list_;
   const Char** environment_ = nullptr;
@@ -68,7 +71,7 @@ template <typename Char>
 const Char* get_variable(const Char* name) {
   if (name == nullptr) return rejected(nullptr);
   const std::optional<std::string> value = environment_value(narrow(name));
-  return value ? Strings<Char>::get().keep(*value) : nullptr;
+  return value ? keep<Char>(*value) : nullptr;
 }
 
 template <typename Char>
