@@ -7,12 +7,12 @@ COMMAND_LIBRARIES := elf ffi capstone
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))
 
-# Optimising these would take far longer than it could ever save.
+# Optimising this would take far longer than it could ever save.
 $(call objects_of,src/cli/parse.cpp): EXTRA_FLAGS += -O0
 
 # The library is linked in, so the command runs from any folder. So is the C++ runtime: a namespace shares the
 # libstdc++ and libm of its host, and `dlgraft load` would then have nothing of theirs to map.
-$(COMMAND): $(COMMAND_OBJECTS) $(if $(wildcard src/api/*.cpp),$(STATIC_LIBRARY),$(filter-out %/entry.o,$(LIBRARY_OBJECTS)))
+$(COMMAND): $(COMMAND_OBJECTS) $(STATIC_LIBRARY)
 	$(call step,LINK) $(LINK_CXX) -static-libstdc++ -Wl,--as-needed,--gc-sections,--exclude-libs,ALL $^ \
 	  $(COMMAND_LIBRARIES:%=-l%) -o $@
 
@@ -22,3 +22,16 @@ ifeq ($(strip $(ABSENT_COMMAND_LIBRARIES)),)
 endif
 
 $(call objects_of,src/cli/explain/page_files.S): $(wildcard src/cli/explain/page/*)
+
+# The command writes its own manual page and completion script, which takes a machine that can run it.
+MANUAL_PAGE := share/man/man1/dlgraft.1
+BASH_COMPLETION := share/bash-completion/completions/dlgraft
+$(OUT)/$(MANUAL_PAGE): $(COMMAND)
+	$(call step,WRITE) $< --man-page > $@
+$(OUT)/$(BASH_COMPLETION): $(COMMAND)
+	$(call step,WRITE) $< --bash-completion > $@
+
+ifeq ($(CROSS),)
+  COMMAND_FILES += $(OUT)/$(MANUAL_PAGE) $(OUT)/$(BASH_COMPLETION)
+  INSTALLED_COMMAND += $(MANUAL_PAGE) $(BASH_COMPLETION)
+endif

@@ -5,6 +5,8 @@
 
 namespace dlgraft::cli {
 
+Command load_command();
+Command call_command();
 Command deps_command();
 Command symbols_command();
 Command check_command();
@@ -13,10 +15,7 @@ Command explain_command();
 // In the order of the help.
 inline std::vector<Command> all_commands() {
   return {
-      deps_command(),
-      symbols_command(),
-      check_command(),
-      explain_command(),
+      load_command(), call_command(), deps_command(), symbols_command(), check_command(), explain_command(),
   };
 }
 

@@ -17,6 +17,28 @@ std::string_view name_of(Need::Kind kind) {
   return names[static_cast<size_t>(kind)];
 }
 
+std::string_view name_of(link::SearchRule rule) {
+  switch (rule) {
+    case link::SearchRule::path:
+      return "path";
+    case link::SearchRule::option:
+      return "search_path";
+    case link::SearchRule::beside:
+      return "beside";
+    case link::SearchRule::rpath:
+      return "rpath";
+    case link::SearchRule::library_path:
+      return "ld_library_path";
+    case link::SearchRule::runpath:
+      return "runpath";
+    case link::SearchRule::cache:
+      return "ld_so_cache";
+    case link::SearchRule::default_folder:
+      break;
+  }
+  return "default_folder";
+}
+
 // How a need was met: a word for programs, and words for people.
 struct Rule {
   std::string_view name;
@@ -27,9 +49,7 @@ Rule rule_of(const Need& need, const Graph& graph) {
   if (need.provider == win32::Provider::none) return {"windows", "part of Windows, of which dlgraft provides nothing"};
   if (need.provider) return {"built_in", "built into dlgraft"};
   if (need.module->belongs_to_host && graph.host() != nullptr) return {"host", "the host has it"};
-  constexpr std::string_view names[] = {"path",    "search_path", "rpath",         "ld_library_path",
-                                        "runpath", "ld_so_cache", "default_folder"};
-  return {names[static_cast<size_t>(need.module->rule)], link::describe(need.module->rule)};
+  return {name_of(need.module->rule), link::describe(need.module->rule)};
 }
 
 class Tree {

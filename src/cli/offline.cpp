@@ -22,7 +22,7 @@ Parameter host_option() {
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host")};
   if (!arguments.has("--sysroot")) return options;
-  std::string root = arguments.value("--sysroot");
+  std::string root = os::absolute_path(arguments.value("--sysroot"));
   if (const auto info = os::file_info(root.c_str()); !info || info->kind != os::FileKind::directory) {
     return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{root}, ": the sysroot is no folder");
   }

@@ -27,8 +27,10 @@ constexpr size_t widest_column = 60;
   os::end_process_at_once(exit_failure);
 }
 
+bool is_terminal(FILE* stream) { return os::terminal_of(os::File::borrow(fileno(stream))).has_value(); }
+
 bool wants_colour(FILE* stream) {
-  return os::terminal_of(os::File::borrow(fileno(stream))) && os::environment_variable("NO_COLOR").empty() &&
+  return is_terminal(stream) && os::environment_variable("NO_COLOR").empty() &&
          os::environment_variable("TERM") != "dumb";
 }
 
@@ -76,6 +78,13 @@ void print_error(std::string_view message) {
 std::string styled(std::string_view text, Style style) {
   static const bool has_colour = wants_colour(stdout);
   return has_colour && style != Style::plain && !text.empty() ? with_escapes(text, style) : std::string(text);
+}
+
+std::string safe_for_output(std::string_view text) {
+  if (!is_terminal(stdout)) return std::string(text);
+  std::string out = printable(take_field(text, "\n"));
+  while (!text.empty()) append(out, "\n", Untrusted{take_field(text, "\n")});
+  return out;
 }
 
 std::string indented(std::string_view text, std::string_view margin) {

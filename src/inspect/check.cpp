@@ -6,7 +6,6 @@
 #include "inspect/findings.h"
 #include "link/order.h"
 #include "link/problems.h"
-#include "win32/unsupported.h"
 
 namespace dlgraft::inspect {
 namespace {
@@ -21,17 +20,12 @@ Result<void> check_may_execute(const Module& module) {
 void check_needs(const Module& module, Findings& findings) {
   for (const Need& need : module.needs) {
     if (!need.failure || need.kind == Need::Kind::optional_filtee) continue;
-    Error error = *need.failure;
-    const char* const objection = module.dll ? win32::why_dll_is_unsupported(need.name) : nullptr;
-    if (objection != nullptr && error.code == DLGRAFT_ERROR_FILE_NOT_FOUND) {
-      error = fail(DLGRAFT_ERROR_UNSUPPORTED, objection).about(need.name);
-    }
     if (need.is_required()) {
-      findings.add(module, need.name, link::dependency_error(std::move(error), *module.requester));
+      findings.add(module, need.name, link::dependency_error(*need.failure, *module.requester));
     } else {
       findings.warn(Warning::missing_optional_dependency, module, need.name,
                     need.kind == Need::Kind::delayed ? "its delay-loaded imports from " : "its forwarders to ",
-                    Untrusted{need.name}, " would fail when they are used\n  ", error.message);
+                    Untrusted{need.name}, " would fail when they are used\n  ", need.failure->message);
     }
   }
 }
@@ -49,8 +43,8 @@ void check_graph(const Graph& graph, Findings& findings) {
   const Module& root = graph.root();
   const bool is_for_here = graph.host() == nullptr && !graph.options().sysroot;
   if (is_for_here && root.architecture != &arch::native()) {
-    findings.passes<void>(root, fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is built for ", root.architecture->name,
-                                     ", but this machine is ", arch::native().name,
+    findings.passes<void>(root, fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is built for 64-bit ",
+                                     root.architecture->name, ", but this machine is ", arch::native().name,
                                      "; to check it for another machine, give --sysroot or --host"));
     // This machine's libraries say nothing about those of the right one.
     if (root.object) return;

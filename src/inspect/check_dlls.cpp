@@ -1,5 +1,7 @@
+#include "inspect/dll_binding.h"
 #include "inspect/findings.h"
 #include "link/lookalikes.h"
+#include "link/problems.h"
 #include "pe/directories.h"
 #include "pe/limits.h"
 #include "pe/relocations.h"
@@ -9,20 +11,6 @@ namespace dlgraft::inspect {
 namespace {
 
 constexpr size_t most_explained_imports = 256;
-
-// Whether the DLL that `need` stands for has the symbol, through any forwarders.
-bool provides(const Need* need, pe::SymbolName symbol) {
-  for (size_t hops = 0; need != nullptr && hops <= pe::max_forwarder_chain; ++hops) {
-    if (need->provider) return win32::find_export(*need->provider, symbol.name) != nullptr;
-    const auto entry = need->module != nullptr ? need->module->dll->exports.find(symbol) : std::nullopt;
-    if (!entry || entry->forwarder.empty()) return entry.has_value();
-    const auto forwarder = pe::Forwarder::parse(entry->forwarder);
-    if (!forwarder) return false;
-    need = need->module->need_for(forwarder->dll);
-    symbol = forwarder->symbol;
-  }
-  return false;
-}
 
 link::Lookalikes lookalikes_in(const Module* provider, std::span<const pe::SymbolName> missing) {
   std::vector<std::string_view> names;
@@ -42,7 +30,16 @@ void check_imports(const Module& module, const pe::ImportedDll& library, Finding
   if (need.failure) return;
   std::vector<pe::SymbolName> missing;
   for (const pe::Import& import : library.imports) {
-    if (!provides(&need, import.symbol)) missing.push_back(import.symbol);
+    const DllBinding binding = bind_import(module, library.name, import.symbol);
+    const bool is_endless = binding.hops.size() > pe::max_forwarder_chain;
+    if (binding.kind == DllBinding::Kind::exported || binding.kind == DllBinding::Kind::built_in) continue;
+    if (library.is_delayed || (binding.kind == DllBinding::Kind::missing_export && !is_endless)) {
+      missing.push_back(import.symbol);
+      continue;
+    }
+    const Error cause = is_endless ? bad_image("its forwarders go round in a circle").about(need.module->path)
+                                   : *binding.hops.back().need->failure;
+    findings.add(module, import.symbol.text(), link::dependency_error(cause, *module.requester));
   }
   const link::Lookalikes lookalikes = lookalikes_in(need.module, missing);
   for (const pe::SymbolName& symbol : missing) {
@@ -63,7 +60,10 @@ Result<void> check_tables(const Dll& dll) {
   DLGRAFT_TRY(pe::for_each_relocation(dll.image, [](const pe::Relocation&) {}));
   DLGRAFT_TRY(pe::read_tls(dll.image));
   DLGRAFT_TRY(pe::read_exception_table(dll.image));
-  DLGRAFT_TRY(pe::read_load_config(dll.image));
+  DLGRAFT_TRY_ASSIGN(const pe::LoadConfig config, pe::read_load_config(dll.image));
+  if (config.is_hybrid && dll.image.headers().machine == pe::Machine::x64) {
+    return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is an ARM64EC image, which mixes x86-64 and aarch64 code");
+  }
   return {};
 }
 

@@ -55,17 +55,18 @@ class NotingResolver final : public link::Resolver {
   std::vector<link::Import> missing_;
 };
 
-void check_versions(const Module& module, const link::Surroundings& surroundings, Findings& findings) {
+void check_versions(const Module& module, link::LaterCopies later_copies, Findings& findings) {
   for (const elf::Version& version : module.object->image.symbols().versions()) {
     const Need* need = version.file.empty() ? nullptr : module.need_for(version.file);
     if (need == nullptr || need->module == nullptr) continue;
-    auto checked = link::check_version(*module.object, version, *need->module->object, &surroundings);
+    auto checked = link::check_version(*module.object, version, *need->module->object, later_copies);
     if (!checked) findings.add(module, version.name, checked.take_error());
   }
 }
 
 void check_flags(const Module& module, Findings& findings) {
   const elf::Image& image = module.object->image;
+  findings.passes(module, link::check_may_be_opened(image.dynamic()));
   if (image.dynamic().has_text_relocations()) {
     findings.warn(
         Warning::text_relocations, module, {},
@@ -75,6 +76,20 @@ void check_flags(const Module& module, Findings& findings) {
     findings.warn(Warning::executable_stack, module, {},
                   "it asks for an executable stack, which dlgraft does not give; link it with -z noexecstack");
   }
+}
+
+// An entry that only a run can fill in is still zero, and linkers leave zero and all ones as padding.
+Result<void> check_routines(const link::Object& object, link::Objects scope) {
+  for (const elf::Routines* routines : {&object.image.dynamic().initializers, &object.image.dynamic().finalizers}) {
+    for (const uint64_t routine : routines->array) {
+      const auto holds_it = [&](const link::Object* other) {
+        return other->image.layout().is_code(Address(routine) - other->bias);
+      };
+      if (routine == 0 || routine == UINT64_MAX || holds_it(&object) || std::ranges::any_of(scope, holds_it)) continue;
+      return bad_image("one of its initialisers or finalisers is not in executable code");
+    }
+  }
+  return {};
 }
 
 Result<void> relocate(const Module& module, link::Resolver& resolver, std::vector<link::Fixup>& fixups) {
@@ -102,23 +117,25 @@ void check_elf(const Graph& graph, std::span<const Module* const> modules, Findi
   std::vector<const link::Object*> group;
   for (const Module* module : modules) group.push_back(&*module->object);
   const auto later_copies = [&](const link::Object& object) { return graph.later_copies(graph.module_of(object)); };
-  const link::Surroundings surroundings{.scope = graph.scope(), .later_copies = later_copies};
 
   NotingResolver resolver(graph, group, findings);
   std::vector<link::Fixup> fixups;
   for (const Module* module : modules) {
-    check_versions(*module, surroundings, findings);
+    check_versions(*module, later_copies, findings);
     check_flags(*module, findings);
-    findings.passes(*module, relocate(*module, resolver, fixups));
+    if (findings.passes(*module, relocate(*module, resolver, fixups))) {
+      findings.passes(*module, check_routines(*module->object, graph.scope()));
+    }
   }
   check_static_tls(modules, fixups, findings);
 
   if (resolver.missing().empty()) return;
-  const std::vector<std::string> texts = link::explain_missing(resolver.missing(), surroundings);
+  const std::vector<std::string> texts =
+      link::explain_missing(resolver.missing(), {.scope = graph.scope(), .later_copies = later_copies});
   for (size_t index = 0; index < texts.size(); ++index) {
     const auto& [importer, symbol] = resolver.missing()[index];
     findings.add(graph.module_of(*importer), importer->image.symbols().name_of(*symbol),
-                 fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, "undefined symbol: ", texts[index]));
+                 fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, texts[index]));
   }
 }
 

@@ -3,8 +3,11 @@
 #include <unordered_set>
 
 #include "arch/native.h"
+#include "link/dll_search.h"
 #include "link/order.h"
+#include "link/system_libraries.h"
 #include "pe/names.h"
+#include "win32/unsupported.h"
 
 namespace dlgraft::inspect {
 namespace {
@@ -75,8 +78,10 @@ Result<link::Found> open_library(const std::string& name, const GraphOptions& op
     return link::Found{std::move(source), link::SearchRule::path};
   }
   auto found = link::Search(settings_for(arch::native(), options)).find(name, nullptr);
+  if (found) return found;
+  if (auto dll = link::find_dll(name, nullptr, settings_for(arch::native(), options))) return dll;
   for (const arch::Architecture* architecture : {&arch::x86_64, &arch::aarch64}) {
-    if (found || architecture == &arch::native()) continue;
+    if (architecture == &arch::native()) continue;
     auto foreign = link::Search(settings_for(*architecture, options)).find(name, nullptr);
     if (foreign) return foreign;
   }
@@ -110,7 +115,8 @@ Result<void> Graph::read_root(const std::string& library) {
   const auto parent = host_ != nullptr ? host_->requester : nullptr;
   auto found = open_library(library, options_);
   if (host_ != nullptr && (!found || found->rule != link::SearchRule::path)) {
-    found = search_->find(library, parent.get());
+    auto by_host = search_->find(library, parent.get());
+    if (by_host || !found) found = std::move(by_host);
   }
   if (!found) return found.take_error();
   const link::Source& source = found->source;
@@ -120,7 +126,7 @@ Result<void> Graph::read_root(const std::string& library) {
     architecture_ = module->architecture;
     search_.emplace(settings_for(*architecture_, options_));
     Need libc{"libc.so.6"};
-    if (module->object && module->name() != libc.name) satisfy(libc, Format::elf, nullptr);
+    if (module->object) satisfy(libc, Format::elf, nullptr);
     read_needs();
     if (libc.module != nullptr) host_modules_ = breadth_first(*libc.module);
   }
@@ -158,6 +164,26 @@ void Graph::read_needs() {
   }
 }
 
+Result<link::Found> Graph::find_file(const std::string& name, Format format, const link::Requester* requester) const {
+  if (name.empty()) return bad_image("a dependency has no name");
+  if (requester != nullptr && requester->depth > link::max_dependency_depth) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, Untrusted{name}, ": it lies deeper than the limit of ",
+                link::max_dependency_depth);
+  }
+  if (format == Format::pe) {
+    const char* const objection = win32::why_dll_is_unsupported(name);
+    if (objection != nullptr) return fail(DLGRAFT_ERROR_UNSUPPORTED, objection).about(name);
+    return link::find_dll(name, requester, settings_for(*architecture_, options_));
+  }
+  // The parts of glibc, and libgcc_s, are the system's, whatever the search paths say.
+  const bool is_the_hosts_turn = root_ == nullptr && host_ != nullptr;
+  if (is_the_hosts_turn || !link::is_always_shared(link::system_role(name))) return search_->find(name, requester);
+  link::SearchSettings plain = settings_for(*architecture_, options_);
+  plain.option_folders = {};
+  auto found = link::Search(plain).find(name, host_ != nullptr ? host_->requester.get() : nullptr);
+  return found ? std::move(found) : search_->find(name, requester);
+}
+
 void Graph::satisfy(Need& need, Format format, const std::shared_ptr<const link::Requester>& requester) {
   const std::string key = key_of(need.name, format);
   if (format == Format::pe) need.provider = win32::provider_of(need.name);
@@ -167,7 +193,7 @@ void Graph::satisfy(Need& need, Format format, const std::shared_ptr<const link:
     return;
   }
   const auto find = [&]() -> Result<const Module*> {
-    DLGRAFT_TRY_ASSIGN(const link::Found found, search_->find(need.name, requester.get()));
+    DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(need.name, format, requester.get()));
     for (const auto& loaded : modules_) {
       if (loaded->file_id == found.source.file_info().id && loaded->format == format) return loaded.get();
     }
@@ -244,15 +270,8 @@ link::Binding Graph::bind(const link::Object& importer, const elf::Symbol& symbo
 }
 
 std::vector<std::string> Graph::later_copies(const Module& module) const {
-  std::vector<std::string> paths;
-  if (&module == root_ || module.belongs_to_host) return paths;
-  search_->for_each_candidate(file_name_of(module.path), module.requester->parent.get(),
-                              [&](const std::string& path, link::SearchRule) {
-                                const auto info = os::file_info(path.c_str());
-                                if (info && info->id != module.file_id) paths.push_back(path);
-                                return false;
-                              });
-  return paths;
+  if (module.belongs_to_host) return {};
+  return search_->later_copies(module.path, module.requester->parent.get());
 }
 
 }  // namespace dlgraft::inspect

@@ -51,6 +51,7 @@ class Graph : Pinned {
   Result<void> read_root(const std::string& library);
   Module& adopt(std::unique_ptr<Module> module, std::shared_ptr<const link::Requester> parent);
   void read_needs();
+  Result<link::Found> find_file(const std::string& name, link::Format format, const link::Requester* requester) const;
   void satisfy(Need& need, link::Format format, const std::shared_ptr<const link::Requester>& requester);
   Result<void> assign_addresses();
   void order_scope();

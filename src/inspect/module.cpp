@@ -1,6 +1,7 @@
 #include "inspect/module.h"
 
 #include "link/detached_image.h"
+#include "link/dll_search.h"
 #include "pe/names.h"
 
 namespace dlgraft::inspect {
@@ -15,13 +16,10 @@ Result<void> read_elf(Module& module, const link::Source& source, const arch::Ar
   return {};
 }
 
-Result<void> read_dll(Module& module, const arch::Architecture* wanted) {
+Result<void> read_dll(Module& module, const link::Source& source, const arch::Architecture* wanted) {
+  DLGRAFT_TRY(link::read_pe_headers(source, wanted));
   DLGRAFT_TRY_ASSIGN(pe::Image image, pe::Image::of_file(module.file.bytes()));
   module.architecture = arch::for_pe_machine(static_cast<uint16_t>(image.headers().machine));
-  if (wanted != nullptr && module.architecture != wanted) {
-    return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is a Windows image for ", module.architecture->name, ", not for ",
-                wanted->name);
-  }
   Dll& dll = module.dll.emplace(std::move(image));
   DLGRAFT_TRY_ASSIGN(dll.exports, pe::Exports::read(dll.image));
   DLGRAFT_TRY_ASSIGN(dll.imports, pe::read_imports(dll.image));
@@ -46,7 +44,7 @@ Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const a
   DLGRAFT_TRY_ASSIGN(module->format, link::identify(source));
   DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
   const bool is_elf = module->format == link::Format::elf;
-  DLGRAFT_TRY(is_elf ? read_elf(*module, source, wanted, programs) : read_dll(*module, wanted));
+  DLGRAFT_TRY(is_elf ? read_elf(*module, source, wanted, programs) : read_dll(*module, source, wanted));
   return module;
 }
 

@@ -80,12 +80,12 @@ Result<pe::Headers> read_pe_headers(const Source& source, const arch::Architectu
     start = Bytes(longer.data(), longer.size());
   }
   auto headers = pe::read_headers(start, source.size());
-  if (wanted == nullptr) return headers;
-  if (headers && static_cast<uint16_t>(headers->machine) != wanted->pe_machine) {
+  if (headers && wanted != nullptr && static_cast<uint16_t>(headers->machine) != wanted->pe_machine) {
     headers = fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is a Windows image for ", pe::machine_name(headers->machine));
   }
   if (headers || headers.error().code != DLGRAFT_ERROR_WRONG_ARCHITECTURE) return headers;
-  return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, headers.error().message, ", but this process is 64-bit ", wanted->name);
+  return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, headers.error().message,
+              wanted ? concat(", but the host is 64-bit ", wanted->name) : ", not for 64-bit x86-64 or aarch64");
 }
 
 }  // namespace dlgraft::link

@@ -73,6 +73,16 @@ Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architectu
   return elf::Layout::parse(*architecture, std::move(headers), source.size());
 }
 
+Result<void> check_may_be_opened(const elf::Dynamic& dynamic) {
+  if ((dynamic.flags_1 & DF_1_PIE) != 0) {
+    return bad_image("it is a position-independent executable program, not a shared library");
+  }
+  if ((dynamic.flags_1 & DF_1_NOOPEN) != 0) {
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it was linked with -z nodlopen, so it may be loaded only with a program");
+  }
+  return {};
+}
+
 Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory) {
   for (const elf::Segment& segment : layout.segments()) {
     DLGRAFT_TRY(source.read(segment.offset, {memory + (segment.address - layout.start()), segment.file_size}));

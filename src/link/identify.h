@@ -1,7 +1,7 @@
 // Tells what a file is by its content, and reads an ELF image's headers.
 #pragma once
 
-#include "elf/layout.h"
+#include "elf/image.h"
 #include "link/source.h"
 
 namespace dlgraft::link {
@@ -17,6 +17,9 @@ Result<const arch::Architecture*> elf_architecture(const Source& source, const a
 enum class Programs : bool { refused, allowed };
 Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architecture* wanted,
                                     Programs programs = Programs::refused);
+
+// Fails for what only the dynamic section shows to be no library for loading at run time.
+Result<void> check_may_be_opened(const elf::Dynamic& dynamic);
 
 // Lays the segments out in zeroed memory, where `memory` stands for layout.start().
 Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory);

@@ -112,7 +112,7 @@ std::string Lookalikes::hint_for(std::string_view missing) const {
 
 std::string readable_symbol(std::string_view name) {
   const std::string source = demangle(name.substr(0, longest_shown_name));
-  return name.starts_with(source) ? clipped(name) : concat(clipped(source), " [", clipped(name), "]");
+  return name.starts_with(source) ? clipped(name) : concat(clipped(name), " [", clipped(source), "]");
 }
 
 }  // namespace dlgraft::link

@@ -29,7 +29,7 @@ class Lookalikes {
   std::vector<Family> families_;  // sorted
 };
 
-// "f(int) [_Z1fi]": printable, and of a bounded length.
+// "_Z1fi [f(int)]": printable, and of a bounded length.
 std::string readable_symbol(std::string_view name);
 
 }  // namespace dlgraft::link

@@ -26,19 +26,22 @@ elf::SymbolQuery query_for(const Import& import) {
 
 std::string describe(const Import& import) {
   const elf::SymbolTable& symbols = import.importer->image.symbols();
-  std::string text = readable_symbol(symbols.name_of(*import.symbol));
-  if (const elf::Version* version = symbols.version_of(*import.symbol)) {
-    append(text, " (version ", name_of(*version), ")");
-  }
-  return concat(text, ", needed by ", Untrusted{import.importer->path});
+  const elf::Version* version = symbols.version_of(*import.symbol);
+  return concat(readable_symbol(symbols.name_of(*import.symbol)), " (",
+                version != nullptr ? concat("version ", name_of(*version), ", ") : "", "needed by ",
+                Untrusted{import.importer->path}, ")");
 }
 
-// Adds an indented paragraph for each import.
+// It starts as glibc's message does, which programs match.
+std::string describe_missing(const Import& import) { return "undefined symbol: " + describe(import); }
+
+// Adds a paragraph for each import. Every line but the first of the message is indented.
 void append_list(std::string& message, size_t count, FunctionRef<std::string(size_t)> paragraph_for) {
   size_t listed = 0;
   for (; listed < count && message.size() < longest_message; ++listed) {
     const std::string paragraph = paragraph_for(listed);
-    for (std::string_view rest = paragraph; !rest.empty();) append(message, "\n  ", take_field(rest, "\n"));
+    for (std::string_view rest = paragraph; !rest.empty();)
+      append(message, message.empty() ? "" : "\n  ", take_field(rest, "\n"));
   }
   if (listed < count) append(message, "\n  and ", count - listed, " more");
 }
@@ -58,14 +61,13 @@ Lookalikes lookalikes_in(Objects scope, std::span<const std::string_view> missin
 }
 
 // Calls `visit` for the files of the same name that a search passed up for `winner`.
-void for_each_later_copy(const Object& winner, const Surroundings& surroundings, size_t& budget,
+void for_each_later_copy(const Object& winner, LaterCopies later_copies, size_t& budget,
                          FunctionRef<void(const std::string& path, const elf::SymbolTable& symbols)> visit) {
-  std::vector<std::optional<FileKey>> seen;
-  for (const std::string& path : budget != 0 ? surroundings.later_copies(winner) : std::vector<std::string>()) {
-    const auto source = Source::open(path);
-    if (budget == 0 || !source || std::ranges::count(seen, source->key()) != 0) continue;
-    seen.push_back(source->key());
+  for (const std::string& path : later_copies(winner)) {
+    if (budget == 0) return;
     --budget;
+    const auto source = Source::open(path);
+    if (!source) continue;
     if (const auto copy = DetachedImage::read(*source, &winner.image.architecture())) {
       visit(path, copy->image.symbols());
     }
@@ -128,16 +130,15 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
 }
 
 [[gnu::cold]] Error version_error(const Object& importer, const elf::Version& needed, const Object& provider,
-                                  const Surroundings* surroundings) {
+                                  LaterCopies later_copies) {
   Error error = fail(DLGRAFT_ERROR_VERSION_NOT_FOUND, Untrusted{importer.path}, " needs version ", name_of(needed),
                      " of ", Untrusted{needed.file}, ", but the newest in ", Untrusted{provider.path}, " is ",
                      name_of(*newest_version(provider.image.symbols(), needed)));
   std::string remedy;
-  if (size_t budget = most_later_copies; surroundings != nullptr) {
-    for_each_later_copy(provider, *surroundings, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
-      if (remedy.empty() && defines(symbols, needed)) remedy = shadowing(provider, path);
-    });
-  }
+  size_t budget = most_later_copies;
+  for_each_later_copy(provider, later_copies, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
+    if (remedy.empty() && defines(symbols, needed)) remedy = shadowing(provider, path);
+  });
   add_hint(error.message, remedy.empty() ? "Use a newer copy of that library, or rebuild against this one" : remedy);
   return error;
 }
@@ -153,16 +154,18 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
   std::vector<std::string> shadowed(queries.size());
   size_t budget = most_later_copies;
   for (const Object* object : surroundings.scope) {
-    for_each_later_copy(*object, surroundings, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
-      for (size_t index = 0; index < queries.size(); ++index) {
-        if (shadowed[index].empty() && symbols.find(queries[index])) shadowed[index] = shadowing(*object, path);
-      }
-    });
+    for_each_later_copy(*object, surroundings.later_copies, budget,
+                        [&](const std::string& path, const elf::SymbolTable& symbols) {
+                          for (size_t index = 0; index < queries.size(); ++index) {
+                            if (shadowed[index].empty() && symbols.find(queries[index]))
+                              shadowed[index] = shadowing(*object, path);
+                          }
+                        });
   }
   const Lookalikes lookalikes = lookalikes_in(surroundings.scope, names);
   std::vector<std::string> texts;
   for (size_t index = 0; index < imports.size(); ++index) {
-    std::string& text = texts.emplace_back(describe(imports[index]));
+    std::string& text = texts.emplace_back(describe_missing(imports[index]));
     if (index >= queries.size()) continue;
     add_hint(text, shadowed[index]);
     add_hint(text, other_version_in(surroundings.scope, names[index]));
@@ -190,11 +193,11 @@ Error dependency_error(Error cause, const Requester& requester) {
 }
 
 Error missing_symbols(std::span<const Import> imports, const Surroundings& surroundings) {
-  Error error =
-      fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, imports.size(), " undefined symbol", imports.size() > 1 ? "s:" : ":");
+  Error error{DLGRAFT_ERROR_UNRESOLVED_IMPORT, {}};
   const auto explained = explain_missing(imports.first(std::min(imports.size(), most_explained_imports)), surroundings);
-  append_list(error.message, imports.size(),
-              [&](size_t index) { return index < explained.size() ? explained[index] : describe(imports[index]); });
+  append_list(error.message, imports.size(), [&](size_t index) {
+    return index < explained.size() ? explained[index] : describe_missing(imports[index]);
+  });
   return error;
 }
 
@@ -216,10 +219,10 @@ Error symbol_not_found(const elf::SymbolQuery& query, Objects scope) {
 }
 
 Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,
-                           const Surroundings* surroundings) {
+                           LaterCopies later_copies) {
   const elf::SymbolTable& symbols = provider.image.symbols();
   if (needed.is_weak || defines(symbols, needed) || std::ranges::none_of(symbols.versions(), is_own)) return {};
-  return version_error(importer, needed, provider, surroundings);
+  return version_error(importer, needed, provider, later_copies);
 }
 
 }  // namespace dlgraft::link

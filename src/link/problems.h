@@ -12,12 +12,14 @@ struct Import {
   const elf::Symbol* symbol;
 };
 
+// For a library that a search found: the further files of that name which the search would have reached next.
+using LaterCopies = FunctionRef<std::vector<std::string>(const Object&)>;
+
 // What may hold the cause of a missing symbol.
 struct Surroundings {
   Objects scope = {};   // where it was sought
   Objects loaded = {};  // everything in the process, in the scope or not
-  // For a library that a search found: the further files of that name which the search would have reached next.
-  FunctionRef<std::vector<std::string>(const Object&)> later_copies;
+  LaterCopies later_copies;
 };
 
 using dlgraft::demangle;
@@ -36,6 +38,6 @@ using dlgraft::demangle;
 
 // Fails if `provider`, the dependency that `needed` names, has versions but not this one.
 Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,
-                           const Surroundings* surroundings = nullptr);
+                           LaterCopies later_copies);
 
 }  // namespace dlgraft::link

@@ -4,6 +4,7 @@
 
 #include "arch/native.h"
 #include "link/identify.h"
+#include "link/sysroot.h"
 #include "os/error.h"
 #include "os/process.h"
 
@@ -25,6 +26,10 @@ bool take_token(std::string_view& text, std::string_view token) {
   if (is_braced ? next != '}' : continues) return false;
   text = rest.substr(is_braced);
   return true;
+}
+
+os::File open_candidate(std::string_view sysroot, const std::string& path, int& error_number) {
+  return os::File::try_open(sysroot.empty() ? path.c_str() : follow_links_below(sysroot, path).c_str(), error_number);
 }
 
 const Requester* program_above(const Requester* requester) {
@@ -176,7 +181,7 @@ Result<Found> Search::find(std::string_view name, const Requester* requester) {
   std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
   for_each_candidate(name, requester, [&](const std::string& path, SearchRule rule) {
     int error_number = 0;
-    os::File file = os::File::try_open(path.c_str(), error_number);
+    os::File file = open_candidate(settings_.sysroot, path, error_number);
     if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return false;
     auto source = file ? Source::from_file(std::move(file), path) : os::system_error(error_number, "cannot open");
     std::optional<Error> error;
@@ -198,6 +203,22 @@ Result<Found> Search::find(std::string_view name, const Requester* requester) {
   });
   if (found) return std::move(*found);
   return failure ? std::move(*failure) : not_found(name, requester);
+}
+
+std::vector<std::string> Search::later_copies(const std::string& found, const Requester* requester) {
+  std::vector<std::string> paths;
+  std::vector<os::FileId> seen;
+  bool is_past = false;
+  for_each_candidate(file_name_of(found), requester, [&](const std::string& candidate, SearchRule) {
+    std::string path = settings_.sysroot.empty() ? candidate : follow_links_below(settings_.sysroot, candidate);
+    if (const auto info = os::file_info(path.c_str()); info && std::ranges::count(seen, info->id) == 0) {
+      seen.push_back(info->id);
+      if (is_past) paths.push_back(std::move(path));
+    }
+    is_past = is_past || candidate == found;
+    return false;
+  });
+  return paths;
 }
 
 Error Search::not_found(std::string_view name, const Requester* requester) {

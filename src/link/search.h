@@ -59,6 +59,8 @@ class Search {
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
   Result<Found> find(std::string_view name, const Requester* requester);
+  // The other files of the same name that the search which gave `found` would have reached next.
+  [[gnu::cold]] std::vector<std::string> later_copies(const std::string& found, const Requester* requester);
 
   // These go in order until `visit` returns true, and say whether it did. The first gives every path that `name` could
   // have. The second gives the folders, with an empty one where ld.so.cache has its turn.

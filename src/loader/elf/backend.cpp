@@ -23,12 +23,7 @@ Result<std::unique_ptr<MappedLibrary>> map_library(Transaction& transaction, con
     plan = prepared::Plan::begin(transaction, source);
   DLGRAFT_TRY_ASSIGN(ImageMapping mapping, plan ? plan->map(source, layout) : ImageMapping::create(source, layout));
   DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), mapping.first_segment()));
-  const uint64_t flags = image.dynamic().flags_1;
-  if ((flags & DF_1_PIE) != 0)
-    return bad_image("it is a position-independent executable program, not a shared library");
-  if ((flags & DF_1_NOOPEN) != 0) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it was linked with -z nodlopen, so it may be loaded only with a program");
-  }
+  DLGRAFT_TRY(link::check_may_be_opened(image.dynamic()));
   return std::make_unique<MappedLibrary>(std::move(image), std::move(mapping), source, provenance);
 }
 

@@ -128,17 +128,8 @@ class GroupLinker {
       }
     });
     const auto later_copies = [&](const link::Object& object) {
-      std::vector<std::string> paths;
-      MappedLibrary* library = MappedLibrary::from(&ElfLibrary::of(object));
-      if (library == nullptr || library->origin() == DLGRAFT_ORIGIN_MEMORY) return paths;
-      bool is_past = false;
-      transaction_.search().for_each_candidate(file_name_of(object.path), library->requester()->parent.get(),
-                                               [&](const std::string& path, link::SearchRule) {
-                                                 if (is_past && os::file_info(path.c_str())) paths.push_back(path);
-                                                 is_past |= path == object.path;
-                                                 return false;
-                                               });
-      return paths;
+      const MappedLibrary* library = MappedLibrary::from(&ElfLibrary::of(object));
+      return library != nullptr ? library->later_copies(transaction_.search()) : std::vector<std::string>();
     };
     return link::missing_symbols(each_once(missing_), {scope_.objects(), loaded, later_copies}).about(root_.path);
   }

@@ -70,16 +70,27 @@ Result<void> MappedLibrary::find_dependencies(Transaction& transaction) {
     }
     add_dependency(*dependency);
     if (kind != elf::DependencyKind::needed) filtees_.push_back(dependency);
-    DLGRAFT_TRY(check_versions(needed, *dependency));
+    DLGRAFT_TRY(check_versions(needed, *dependency, transaction));
   }
   return {};
 }
 
-Result<void> MappedLibrary::check_versions(std::string_view needed_name, const ElfLibrary& dependency) const {
+Result<void> MappedLibrary::check_versions(std::string_view needed_name, ElfLibrary& dependency,
+                                           Transaction& transaction) const {
+  const auto copies = [&](const link::Object&) {
+    const MappedLibrary* mapped = from(&dependency);
+    return mapped != nullptr ? mapped->later_copies(transaction.search()) : std::vector<std::string>();
+  };
   for (const elf::Version& version : image.symbols().versions()) {
-    if (version.file == needed_name) DLGRAFT_TRY(link::check_version(*this, version, dependency));
+    if (version.file == needed_name) DLGRAFT_TRY(link::check_version(*this, version, dependency, copies));
   }
   return {};
+}
+
+std::vector<std::string> MappedLibrary::later_copies(link::Search& search) const {
+  // With no folder, it came from no search; and the process may not be allowed to look at files.
+  if (requester_->origin.empty()) return {};
+  return search.later_copies(path, requester_->parent.get());
 }
 
 bool MappedLibrary::binds_alike_under(const Policy& other) const {

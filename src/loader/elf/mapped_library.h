@@ -52,6 +52,7 @@ class MappedLibrary final : public ElfLibrary {
   Result<void> make_debuggable(const link::Source& source);
   // Fails unless each is code. They are addresses only once the image is relocated.
   Result<void> check_routines() const;
+  std::vector<std::string> later_copies(link::Search& search) const;
   // Makes it known to unwinders, debuggers and dladdr.
   void publish(const link::Object& program);
 
@@ -59,7 +60,7 @@ class MappedLibrary final : public ElfLibrary {
   Result<Address> stub(void (*entry)(), Address function, const elf::Symbol* symbol = nullptr);
 
  private:
-  Result<void> check_versions(std::string_view needed_name, const ElfLibrary& dependency) const;
+  Result<void> check_versions(std::string_view needed_name, ElfLibrary& dependency, Transaction& transaction) const;
   void run_initializers() const;
 
   ImageMapping mapping_;

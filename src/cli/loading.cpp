@@ -1,0 +1,94 @@
+#include "cli/loading.h"
+
+#include <new>
+
+#include "cli/output.h"
+#include "os/file.h"
+#include "os/system.h"
+
+namespace dlgraft::cli {
+namespace {
+
+constexpr size_t largest_input = size_t{4} << 30;
+
+// For the command this is a failed job, not a crash.
+void end_for_fatal_error(const char* message, void*) {
+  print_error(message);
+  os::end_process_at_once(exit_failure);
+}
+
+}  // namespace
+
+// A call that fails here makes every load fail, and is reported then.
+Loader Loader::from(const Arguments& arguments) {
+  Loader loader;
+  dlgraft_options* const options = loader.options_.get();
+  dlgraft_namespace* const space = dlgraft_namespace_new();
+  if (options == nullptr || space == nullptr) throw std::bad_alloc();
+  dlgraft_options_set_namespace(options, space);
+  dlgraft_namespace_free(space);
+  dlgraft_options_set_timing(options, true);
+  dlgraft_options_set_run_code(options, !arguments.has("--no-run"));
+  for (const std::string& folder : arguments.values("--search")) {
+    dlgraft_options_add_search_path(options, folder.c_str());
+  }
+  for (const std::string& glob : arguments.values("--allow")) {
+    glob.empty() ? dlgraft_options_restrict_imports(options) : dlgraft_options_allow_import(options, glob.c_str());
+  }
+  if (arguments.has("--cache")) dlgraft_options_set_cache_dir(options, arguments.value("--cache").c_str());
+  dlgraft_set_fatal_handler(end_for_fatal_error, nullptr);
+  return loader;
+}
+
+Result<Library> Loader::load(const std::string& name) const {
+  dlgraft_error* error = nullptr;
+  dlgraft_library* library = nullptr;
+  if (name == "-") {
+    constexpr const char* label = "<stdin>";
+    DLGRAFT_TRY_ASSIGN(const std::string bytes, about(label, os::File::borrow(0).read_rest(largest_input)));
+    library = dlgraft_load_memory(bytes.data(), bytes.size(), label, options_.get(), &error);
+  } else {
+    library = dlgraft_load_library(name.c_str(), options_.get(), &error);
+  }
+  if (library == nullptr) return take(error);
+  return Library(library, dlgraft_free_library);
+}
+
+Parameter loaded_operand(Occurs occurs) {
+  return {.name = "LIB",
+          .help = "An ELF library or a DLL: a path with a slash, a name to seek, or - for standard input",
+          .occurs = occurs,
+          .completes = Completes::file};
+}
+
+Parameter allow_option() {
+  return {"--allow", "GLOB", "Bind only the host symbols that match; may be repeated, and '' allows none",
+          Occurs::any_number};
+}
+
+Error take(dlgraft_error* error) {
+  const std::unique_ptr<dlgraft_error, void (*)(dlgraft_error*)> owned(error, dlgraft_error_free);
+  return {dlgraft_error_code(error), dlgraft_error_message(error)};
+}
+
+std::vector<dlgraft_library*> group_of(dlgraft_library* library) {
+  std::vector<dlgraft_library*> group{library};
+  const auto add = [](dlgraft_library* dependency, void* list) {
+    static_cast<decltype(group)*>(list)->push_back(dependency);
+    return true;
+  };
+  dlgraft_list_dependencies(library, add, &group);
+  return group;
+}
+
+std::vector<dlgraft_segment> segments_of(dlgraft_library* library) {
+  std::vector<dlgraft_segment> segments;
+  const auto add = [](const dlgraft_segment* segment, void* list) {
+    static_cast<decltype(segments)*>(list)->push_back(*segment);
+    return true;
+  };
+  dlgraft_list_segments(library, add, &segments);
+  return segments;
+}
+
+}  // namespace dlgraft::cli
