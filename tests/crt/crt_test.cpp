@@ -5,6 +5,7 @@
 #include "support/expect.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "win32/export_table.h"
 
 namespace dlgraft::test {
 namespace {
@@ -87,6 +88,12 @@ TEST_F(CRuntime, AFailedAssertionIsQuoted) {
   const Finished finished = play("assert");
   EXPECT_EQ(finished.status, 128 + SIGABRT);
   EXPECT_CONTAINS(finished.err, "!is_playing(\"assert\"), file fixtures/crt/scenarios.c, line ");
+}
+
+// GoogleTest has removed its own arguments from this process's.
+TEST_F(CRuntime, CountsOnlyTheArgumentsThatTheHostHasKept) {
+  const win32::ExportRecord* count = win32::find_export(win32::Provider::msvcrt, "__argc");
+  EXPECT_EQ(*static_cast<const int*>(count->address()), 1);
 }
 
 #ifdef HAS_MINGW
