@@ -52,6 +52,7 @@ struct Architecture {
   uint16_t pe_machine;
   int32_t ld_cache_flags;                            // how ld.so.cache marks its libraries
   std::span<const RelocationType> relocation_types;  // the relative type first, then by frequency
+  uint16_t got_relocation;                           // GLOB_DAT, which tells a GOT slot from a pointer in data
   TlsLayout tls;
   LoadAddressRules load_address;
   // The GNU property and the bit in it by which an image asks for its indirect branches to be guarded.

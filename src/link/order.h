@@ -24,12 +24,14 @@ std::vector<Node*> lookup_order(Node& root, const Edges& edges) {
   return order;
 }
 
-// `nodes` and all that they reach, each after its dependencies, and otherwise the last one first.
+// `nodes` and all that they reach, each after its dependencies, and otherwise the last one first. `left_out` is neither
+// listed nor passed through.
 template <typename Node, typename Edges>
-std::vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges& edges) {
+std::vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges& edges, Node* left_out = nullptr) {
   std::vector<Node*> order;
   order.reserve(nodes.size());
   PointerSet seen;
+  if (left_out != nullptr) seen.insert(left_out);
   std::vector<std::pair<Node*, size_t>> stack;
   for (auto start = nodes.rbegin(); start != nodes.rend(); ++start) {
     if (seen.insert(*start)) stack.emplace_back(*start, 0);
@@ -50,9 +52,8 @@ std::vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges&
 // The order of initialisers, from the lookup order. The root comes last even on a cycle.
 template <typename Node, typename Edges>
 std::vector<Node*> initialization_order(std::span<Node* const> nodes, const Edges& edges) {
-  std::vector<Node*> order = dependencies_first(nodes, edges);
-  const auto root = std::ranges::find(order, nodes.front());
-  std::rotate(root, root + 1, order.end());
+  std::vector<Node*> order = dependencies_first(nodes, edges, nodes.front());
+  order.push_back(nodes.front());
   return order;
 }
 

@@ -66,6 +66,8 @@ class Library : Pinned {
   virtual bool binds_alike_under(const Policy& other) const { return policy_->has_same_import_policy(other); }
   // Called before each handle is given out.
   virtual void prepare_for_lookups() {}
+  // Whether its initialiser goes before those of the rest of its load, its dependencies included.
+  virtual bool initializes_first() const { return false; }
   // These two run without the lock, and only if the policy runs code. A failed initialize() cleans up after itself.
   virtual Result<void> initialize() { return {}; }
   virtual void finalize(bool /*is_process_ending*/) {}
@@ -94,7 +96,8 @@ class Library : Pinned {
     bool is_kept = false;       // until its namespace goes
     bool is_registered = true;  // loads can find it
     bool has_claimed_addresses = false;
-    bool is_pending_root = false;                     // its load has yet to reach its initialiser
+    bool is_finalizing = false;    // `loader_thread` is unloading it, and its finaliser has not ended
+    bool is_pending_root = false;  // its load has yet to reach its initialiser
     os::ThreadId loader_thread = os::ThreadId::none;  // the one that loads it, then the one that initialises it
     size_t outer_handles = 0;                         // each keeps the namespace alive
     size_t inner_handles = 0;                         // opened by code in its own namespace

@@ -54,25 +54,10 @@ Library* find_unused() {
   return unused;
 }
 
-Library* next_to_finalize(Library* doomed) {
-  Library* latest = nullptr;
-  for (; doomed != nullptr; doomed = doomed->life.next_doomed) {
-    if (doomed->life.state != LibraryState::ready) continue;
-    if (latest == nullptr || doomed->life.initialization_order > latest->life.initialization_order) latest = doomed;
-  }
-  return latest;
-}
-
 // A finaliser may give the libraries new uses, so they all become suspects again.
-void finalize(Library* doomed) {
+void finalize_and_suspect(Library* doomed) {
   for (Library* library = doomed; library != nullptr; library = library->life.next_doomed) ++library->life.holds;
-  while (Library* library = next_to_finalize(doomed)) {
-    library->life.state = LibraryState::finalized;
-    if (!library->policy()->run_code) continue;
-    trace(Topic::libs, "libs: finalising ", Untrusted{library->location()});
-    const LoaderUnlocked unlocked;
-    library->finalize(false);
-  }
+  finalize(doomed);
   for (Library* library = doomed; library != nullptr; library = library->life.next_doomed) {
     --library->life.holds;
     suspect(*library);
@@ -106,7 +91,7 @@ void collect() noexcept {
     for (Library* library = doomed; library != nullptr; library = library->life.next_doomed) {
       library->space()->registry_of(*library).remove(*library);
     }
-    next_to_finalize(doomed) != nullptr ? finalize(doomed) : destroy(doomed);
+    has_finalizers_due(doomed) ? finalize_and_suspect(doomed) : destroy(doomed);
   }
   while (unlisted != nullptr && !runtime::is_any_walk_running())
     delete std::exchange(unlisted, unlisted->life.next_doomed);

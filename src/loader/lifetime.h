@@ -8,6 +8,11 @@ namespace dlgraft::loader {
 
 // Runs the initialisers that are still due among `order`, or waits for the threads that are running them.
 Result<void> initialize(std::span<Library* const> order);
+// For libraries that are being unloaded together: they are linked through next_doomed, and held by the caller.
+bool has_finalizers_due(Library* doomed) noexcept;
+void finalize(Library* doomed) noexcept;
+// For a library of the host's whose own finalisers are about to run. It takes the lock.
+void finalize_users_at_exit(const Library& used);
 
 // A handle that code in the library's own namespace opened does not keep that namespace alive; if it did, a plugin that
 // never closes one would pin them both. `opener` is that code's namespace, or null for the host.

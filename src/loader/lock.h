@@ -7,7 +7,7 @@
 namespace dlgraft::loader {
 
 os::RecursiveMutex& loader_mutex();
-// Signalled whenever an initialiser has ended.
+// Signalled whenever an initialiser or finaliser has ended.
 os::Condition& initializer_ended();
 
 // Every entry into the loader holds one.

@@ -37,8 +37,12 @@ Slots& slots() {
 
 [[gnu::noinline]] void* tls_get_addr_slowly(const TlsIndex* index) {
   if (index->module == 0) return pointer_to(Address(index->offset));  // a weak symbol that nothing defines
-  if (index->module < first_id) return system_tls_get_addr(index);
-  return dlgraft_tls_make_block(index->module - first_id) + index->offset;
+  // Code from old compilers calls with a misaligned stack. This variable makes the compiler align it afresh.
+  alignas(32) void* address = index->module < first_id
+                                  ? system_tls_get_addr(index)
+                                  : dlgraft_tls_make_block(index->module - first_id) + index->offset;
+  asm volatile("" : : "r"(&address) : "memory");
+  return address;
 }
 
 }  // namespace

@@ -52,6 +52,9 @@ Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Fun
   for (const auto table : {dynamic.plt_relocations, dynamic.relocations.subspan(dynamic.relative_count)}) {
     for (const Elf64_Rela& entry : table) {
       if (ELF64_R_SYM(entry.r_info) != index) continue;
+      // A pointer in data is left alone: where dlgraft is part of this module, it may be the very fallback.
+      const bool is_plt_slot = table.data() == dynamic.plt_relocations.data();
+      if (!is_plt_slot && ELF64_R_TYPE(entry.r_info) != module.image.architecture().got_relocation) continue;
       const Address place = module.bias + LinkAddress(entry.r_offset);
       const std::atomic_ref slot(*pointer_to<Function*>(place));
       Function* const before = slot;

@@ -50,6 +50,15 @@ Result<Library*> library_of(void* handle) {
   return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "that is no handle of a loaded library");
 }
 
+link_map* link_map_of(Library& library) {
+  dl_find_object found{};
+  const ElfLibrary* elf = ElfLibrary::from(&library);
+  const bool is_known =
+      library.space() == nullptr &&
+      runtime::system_lookups.find_object(pointer_to(elf->bias + elf->image.layout().start()), &found) == 0;
+  return is_known ? found.dlfo_link_map : &library.entry().map;
+}
+
 Result<Library*> module_at(Address address) {
   if (Library* library = library_at(address)) return library;
   DLGRAFT_TRY_ASSIGN(const Host* host, Host::current());

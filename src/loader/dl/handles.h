@@ -31,4 +31,7 @@ Result<Library*> library_of(void* handle);
 // Null for an address in no module.
 Result<Library*> module_at(Address address);
 
+// For the host's modules it is glibc's own, so that following it walks their list.
+link_map* link_map_of(Library& library);
+
 }  // namespace dlgraft::loader::dl

@@ -21,16 +21,6 @@ const elf::Symbol* symbol_at(const link::Object& object, Address address) {
   return best;
 }
 
-// For the host's modules it is glibc's own, so that following it walks their list.
-link_map* link_map_of(Library& library) {
-  dl_find_object found{};
-  const ElfLibrary* elf = ElfLibrary::from(&library);
-  const bool is_known =
-      library.space() == nullptr &&
-      runtime::system_lookups.find_object(pointer_to(elf->bias + elf->image.layout().start()), &found) == 0;
-  return is_known ? found.dlfo_link_map : &library.entry().map;
-}
-
 SharedRequester requester_of(ElfLibrary& library) {
   return library.space() != nullptr ? library.requester() : static_cast<HostLibrary&>(library).requester(true);
 }

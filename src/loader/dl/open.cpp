@@ -37,6 +37,8 @@ Result<void*> open_library(Address caller_address, std::optional<Lmid_t> space_i
     }
     DLGRAFT_TRY_ASSIGN(const Host* host, Host::current());
     add_handle(host->program());
+    // Programs read this handle as the head of glibc's list.
+    host->program().entry().map.l_next = link_map_of(host->program())->l_next;
     return &host->program().entry();
   }
   DLGRAFT_TRY_ASSIGN(Library* const caller, module_at(caller_address));

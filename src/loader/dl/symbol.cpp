@@ -29,7 +29,7 @@ Result<std::vector<const link::Object*>> scope_for(void* handle, ElfLibrary* cal
   const bool is_local = caller != nullptr && !mapped && !static_cast<HostLibrary*>(caller)->is_initial();
   if (is_local) caller->prepare_for_lookups();
   if (handle == RTLD_DEFAULT) {
-    if (mapped) return scope_of(*mapped);
+    if (mapped) return running_scope_of(*mapped);
     std::vector<const link::Object*> scope = global();
     if (is_local) scope.insert(scope.end(), caller->group().begin(), caller->group().end());
     return scope;

@@ -70,11 +70,23 @@ std::vector<const link::Object*> scope_of(MappedLibrary& library) {
   return scope;
 }
 
+std::vector<const link::Object*> running_scope_of(MappedLibrary& library) {
+  std::vector<const link::Object*> scope = scope_of(library);
+  if (library.life.users == 0) return scope;
+  for (const auto& [order, other] : library.space()->libraries()) {
+    const ElfLibrary* user = ElfLibrary::from(other.get());
+    if (user == nullptr || user == &library.root() || !user->life.is_registered || !user->has_group()) continue;
+    if (std::ranges::find(user->group(), &library) == user->group().end()) continue;
+    scope.insert(scope.end(), user->group().begin(), user->group().end());
+  }
+  return scope;
+}
+
 Binder::Binder(MappedLibrary& library, const link::Scope& scope)
     : library_(library),
       scope_(scope),
       policy_(*library.policy()),
-      is_symbolic_((library.image.dynamic().flags & DF_SYMBOLIC) != 0),
+      is_symbolic_((library.image.dynamic().flags & DF_SYMBOLIC) != 0 && !library.binds_deep()),
       has_shortcut_(policy_.symbols.empty() && !is_traced(Topic::bindings)) {}
 
 Binding Binder::resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) {

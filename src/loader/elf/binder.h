@@ -11,6 +11,8 @@ namespace dlgraft::loader {
 std::vector<const link::Object*> global_scope_of(Namespace& space, bool run_code);
 // That, with the group of the library's root before or after it.
 std::vector<const link::Object*> scope_of(MappedLibrary& library);
+// That, then the group of each library that has been opened since and depends on it: for what is bound after the load.
+std::vector<const link::Object*> running_scope_of(MappedLibrary& library);
 
 class Binder final : public link::Resolver {
  public:

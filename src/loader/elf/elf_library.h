@@ -24,6 +24,7 @@ class ElfLibrary : public Library, public link::Object {
   void for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const final;
   void for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const final;
   void prepare_for_lookups() final;
+  bool initializes_first() const final { return (image.dynamic().flags_1 & DF_1_INITFIRST) != 0; }
 
   // The library and its dependencies, in the order of lookup. It needs no lock once prepare_for_lookups() has run.
   link::Objects group() const { return group_; }

@@ -12,7 +12,7 @@ namespace {
 
 std::optional<Address> look_again(Stub& stub) {
   const LoaderLock lock;
-  const link::Scope scope(scope_of(*stub.library), 0);
+  const link::Scope scope(running_scope_of(*stub.library), 0);
   const link::Binding binding =
       Binder(*stub.library, scope).resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call);
   Address target(binding.value);

@@ -3,7 +3,9 @@
 #include <cxxabi.h>
 
 #include "link/problems.h"
+#include "loader/elf/binder.h"
 #include "loader/elf/host.h"
+#include "loader/elf/host_finalizers.h"
 #include "os/process.h"
 
 namespace dlgraft::loader {
@@ -189,6 +191,7 @@ void MappedLibrary::run_initializers() const {
 }
 
 Result<void> MappedLibrary::initialize() {
+  precede_host_finalizers_at_exit();
   Error error;
   try {
     run_initializers();
@@ -200,9 +203,10 @@ Result<void> MappedLibrary::initialize() {
   } catch (...) {
     error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception");
   }
-  std::vector<const link::Object*> scope;
-  for (Library* library : closure()) scope.push_back(ElfLibrary::from(library));
-  settle_exception_count(scope);
+  {
+    const LoaderLock lock;
+    settle_exception_count(scope_of(*this));
+  }
   // What it has registered with atexit must not outlive it.
   finalize(false);
   return std::move(error).about(path);
