@@ -22,7 +22,10 @@ $(LINKERS)/ld.%:
 foreign_linker = $(patsubst -fuse-ld=%,$(LINKERS)/ld.%,$(filter -fuse-ld=lld -fuse-ld=mold,$(1)))
 
 fixture_objects = $(patsubst %,$(OUT)/obj/elf/$(1)/%.o,$(filter-out %.map,$(2)))
-fixture_driver = $(if $(filter %.cpp,$(1)),$(CXX),$(CC)) $(TARGET_FLAGS)
+# GCC builds the libraries whichever compiler builds dlgraft, as some need its TLS dialects and unique symbols.
+fixture_cc = $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)gcc,$(CC) $(TARGET_FLAGS))
+fixture_cxx = $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)g++,$(CXX) $(TARGET_FLAGS))
+fixture_driver = $(call fixture_$(if $(filter %.cpp,$(1)),cxx,cc),$(2))
 fixture_link_flags = $(subst @ORIGIN,'$$ORIGIN',$(patsubst --%,-Wl$(comma)--%,$(1)))
 # $(1) as a run path for the fixture $(2): the way up to $(OUT), then down.
 space := $(subst ,, )
@@ -32,10 +35,11 @@ run_path_to = --rpath=@ORIGIN/$(subst $(space),,$(patsubst %,../,$(subst /, ,$(2
 define elf_fixture
 ELF_FIXTURES += $(FIXTURES)/$(1)
 $(OUT)/obj/elf/$(1)/%.o: fixtures/% $(FLAGS_FILE)
-	$$(call step,CC) $$(call fixture_driver,$$<) $$(if $$(filter %.cpp,$$<),-std=c++20) $(FIXTURE_FLAGS) $(3) -c $$< -o $$@
+	$$(call step,CC) $$(call fixture_driver,$$<,$(filter -shared,$(4))) $$(if $$(filter %.cpp,$$<),-std=c++20) \
+	  $(FIXTURE_FLAGS) $(3) -c $$< -o $$@
 $(FIXTURES)/$(1): $(call fixture_objects,$(1),$(2)) $(addprefix fixtures/,$(filter %.map,$(2))) \
   $(addprefix $(FIXTURES)/,$(5)) $(filter %.a,$(6)) | $(6) $(call foreign_linker,$(4))
-	$$(call step,LINK) $(call fixture_driver,$(2)) -B$(LINKERS) $$(filter %.o %.a,$$^) -Wl,--no-as-needed \
+	$$(call step,LINK) $(call fixture_driver,$(2),$(4)) -B$(LINKERS) $$(filter %.o %.a,$$^) -Wl,--no-as-needed \
 	  $(foreach need,$(5),-L$(FIXTURES)/$(dir $(need)) -Wl,-rpath-link,$(FIXTURES)/$(dir $(need)) -l:$(notdir $(need))) \
 	  $(patsubst %,-Wl$(comma)--version-script=fixtures/%,$(filter %.map,$(2))) $$(call fixture_link_flags,$(4)) -o $$@
 $(patsubst %,$(BUILD)/lint/fixtures/%.ok,$(2)): FIXTURE_MACROS = $(filter -D% -I% -std=% -fexceptions -fopenmp,$(3))
