@@ -88,6 +88,8 @@ class Graph {
     for (unsigned step = 0; step < step_count || !handles.empty(); ++step) {
       if (step >= step_count || (!handles.empty() && dice.one_in(3))) {
         const unsigned which = dice.below(handles.size());
+        // A library that outlives its user without ever having been opened forgets its indirect dependencies, in glibc.
+        for (unsigned library = 0; library < size_; ++library) loader.is_loaded(folder_ / std::to_string(library));
         loader.close(handles[which]);
         handles.erase(handles.begin() + which);
         trace += "close #" + std::to_string(which) + ": " + summary_of_finalizers(take_notes()) + "\n";
