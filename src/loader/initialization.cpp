@@ -209,6 +209,16 @@ void finalize(Library* doomed) noexcept {
 
 void finalize_users_at_exit(const Library& used) { finalize_at_exit(&used); }
 
+bool is_other_thread_in_routine() noexcept {
+  bool is_found = false;
+  Namespace::for_each([&](Namespace& space) {
+    for (const auto& [order, library] : space.libraries()) {
+      is_found |= is_busy(*library) && library->life.loader_thread != os::current_thread();
+    }
+  });
+  return is_found;
+}
+
 void abandon_other_threads_loads() noexcept {
   waiters = nullptr;
   Namespace::for_each([](Namespace& space) {

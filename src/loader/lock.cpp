@@ -14,8 +14,21 @@ constinit std::atomic<bool> has_fork_handlers{false};
 constinit unsigned fork_depth = 0;
 constinit unsigned keepers = 0;
 
+// Initialisers and finalisers take locks that a child would find held for ever, such as glibc's over its exit handlers.
+// They may also be waiting for this very thread, so the patience is limited.
+void let_running_routines_end() {
+  constexpr unsigned most_pauses = 200;
+  constexpr uint64_t pause_ns = 500'000;
+  const os::CancellationBlocked uncancelled;
+  for (unsigned pauses = 0; pauses < most_pauses && keepers == 0 && is_other_thread_in_routine(); ++pauses) {
+    const LoaderUnlocked unlocked;
+    os::sleep_ns(pause_ns);
+  }
+}
+
 void before_fork() {
   mutex.lock();
+  if (fork_depth == 0) let_running_routines_end();
   if (fork_depth++ == 0) runtime::table_mutex.lock();
 }
 
