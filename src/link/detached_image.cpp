@@ -28,6 +28,7 @@ Result<DetachedImage> DetachedImage::read(const Source& source, const arch::Arch
   }
   std::byte* const start = memory.data() + (layout.start() - first_page);
   DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), start));
+  DLGRAFT_TRY(image.symbols().check_versions());
   return DetachedImage{std::move(memory), std::move(image)};
 }
 
