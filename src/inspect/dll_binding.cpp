@@ -12,7 +12,7 @@ DllBinding bind_import(const Module& importer, std::string_view dll, const pe::S
     binding.hops.push_back({need, wanted.text()});
     if (need->module == nullptr) {
       if (need->failure) binding.kind = missing_dll;
-      if (need->provider && win32::find_export(*need->provider, wanted.name) != nullptr) binding.kind = built_in;
+      if (need->provider && win32::find_export(*need->provider, wanted) != nullptr) binding.kind = built_in;
       break;
     }
     const auto found = need->module->dll->exports.find(wanted);

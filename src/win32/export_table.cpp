@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "pe/imports.h"
 #include "pe/names.h"
 
 // The linker marks the ends of the section.
@@ -56,7 +57,7 @@ constexpr std::string_view other_parts_of_windows =
     "mmdevapi mpr msacm32 mscms msi msimg32 mswsock ncrypt netapi32 normaliz ntdsapi odbc32 ole32 oleacc oleaut32 "
     "opengl32 pathcch pdh powrprof propsys rpcrt4 rstrtmgr secur32 setupapi shcore shell32 shlwapi sspicli "
     "uiautomationcore urlmon user32 userenv usp10 uxtheme version wer wevtapi windowscodecs winhttp wininet winscard "
-    "winspool.drv wintrust winusb wldap32 ws2_32 wsock32 wtsapi32 xinput1_4 xmllite";
+    "winspool.drv wintrust winusb wldap32 wtsapi32 xinput1_4 xmllite";
 
 }  // namespace
 
@@ -73,13 +74,14 @@ std::optional<Provider> provider_of(std::string_view dll) {
   if (is_listed(stem, "advapi32 cryptbase cryptsp sechost api-ms-win-security-*")) return Provider::advapi32;
   if (is_listed(stem, "bcrypt bcryptprimitives")) return Provider::bcrypt;
   if (is_listed(stem, "winmm api-ms-win-mm-*")) return Provider::winmm;
+  if (is_listed(stem, "ws2_32 wsock32")) return Provider::ws2_32;
   if (is_listed(stem, other_parts_of_windows)) return Provider::none;
   return std::nullopt;
 }
 
 std::string_view dll_name_of(Provider provider) {
-  static constexpr char names[][13] = {
-      "kernel32.dll", "ucrtbase.dll", "msvcrt.dll", "advapi32.dll", "bcrypt.dll", "winmm.dll", ""};
+  static constexpr char names[][13] = {"kernel32.dll", "ucrtbase.dll", "msvcrt.dll", "advapi32.dll",
+                                       "bcrypt.dll",   "winmm.dll",    "ws2_32.dll", ""};
   return names[static_cast<size_t>(provider)];
 }
 
@@ -87,6 +89,18 @@ const ExportRecord* find_export(Provider provider, std::string_view name) {
   static const Index index;
   const ExportRecord* record = index.find(provider, name);
   return record == nullptr && provider == Provider::msvcrt ? index.find(Provider::crt, name) : record;
+}
+
+const ExportRecord* find_export(Provider provider, const pe::SymbolName& symbol) {
+  if (!symbol.is_ordinal()) return find_export(provider, symbol.name);
+  static constexpr struct {
+    uint8_t ordinal;
+    char name[16];
+  } of_ws2_32[] = {{111, "WSAGetLastError"}, {112, "WSASetLastError"}, {115, "WSAStartup"}, {116, "WSACleanup"}};
+  for (const auto& known : of_ws2_32) {
+    if (provider == Provider::ws2_32 && known.ordinal == symbol.ordinal) return find_export(provider, known.name);
+  }
+  return nullptr;
 }
 
 std::span<const ExportRecord> all_exports() {

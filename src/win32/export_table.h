@@ -6,6 +6,10 @@
 #include <span>
 #include <string_view>
 
+namespace dlgraft::pe {
+struct SymbolName;
+}
+
 namespace dlgraft::win32 {
 
 // A family of system DLLs that share their exports.
@@ -16,7 +20,8 @@ enum class Provider : uint8_t {
   advapi32,  // also cryptbase and sechost
   bcrypt,    // also bcryptprimitives
   winmm,
-  none,  // a part of Windows of which dlgraft provides nothing, such as user32
+  ws2_32,  // only the answer that there are no sockets
+  none,    // a part of Windows of which dlgraft provides nothing, such as user32
 };
 
 enum class ExportKind : uint8_t { function, data };
@@ -54,6 +59,8 @@ std::string_view dll_name_of(Provider provider);
 
 // Null if it is not provided.
 const ExportRecord* find_export(Provider provider, std::string_view name);
+// It also knows the few ordinals that Windows has fixed.
+const ExportRecord* find_export(Provider provider, const pe::SymbolName& symbol);
 // In no order.
 std::span<const ExportRecord> all_exports();
 

@@ -58,8 +58,8 @@ Target find_system_symbol(Dll& asker, std::string_view dll, win32::Provider prov
     const auto address = win32::import_from_host(*supplied);
     return {address ? *address : nullptr, false};
   }
-  const win32::ExportRecord* record = win32::find_export(provider, symbol.name);
-  if (record == nullptr || !is_allowed(*asker.policy(), symbol.name)) return {};
+  const win32::ExportRecord* record = win32::find_export(provider, symbol);
+  if (record == nullptr || !is_allowed(*asker.policy(), record->name())) return {};
   const auto address = asker.bind_to_runtime(*record);
   return address ? Target{*address, record->kind() == win32::ExportKind::function} : Target{};
 }
@@ -128,10 +128,10 @@ Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
 
 Result<void> ImportBinder::bind_to_runtime(const pe::ImportedDll& dll, win32::Provider provider,
                                            const pe::Import& import) {
-  const win32::ExportRecord* record = win32::find_export(provider, import.symbol.name);
+  const win32::ExportRecord* record = win32::find_export(provider, import.symbol);
   if (record == nullptr) return bind_to_nothing(dll, import);
-  if (!is_allowed(*importer_.policy(), import.symbol.name)) {
-    importer_.denied_imports_.push_back(concat(import.symbol.name, " of ", dll.name));
+  if (!is_allowed(*importer_.policy(), record->name())) {
+    importer_.denied_imports_.push_back(concat(record->name(), " of ", dll.name));
     return {};
   }
   DLGRAFT_TRY_ASSIGN(void* const address, importer_.bind_to_runtime(*record));
