@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "os/address_space.h"
 #include "pe/imports.h"
 #include "win32/export_table.h"
 #include "win32/loader.h"
@@ -41,6 +42,10 @@ class ModuleHandles {
   // Null if it has no such export.
   virtual void* symbol(HMODULE module, const pe::SymbolName& symbol) = 0;
   virtual const pe::Image* image(HMODULE module) = 0;
+
+  // The loader keeps track of how DLLs' pages are protected. Nothing for any other memory.
+  virtual std::optional<os::Region> region_around(Address page) = 0;
+  virtual void note_protection(os::MemoryRange pages, os::Protection protection) = 0;
 
  protected:
   ~ModuleHandles() = default;

@@ -9,8 +9,6 @@
 namespace dlgraft::loader {
 namespace {
 
-constexpr uint64_t windows_page_size = 4096;
-
 SharedRequester requester_of(const std::string& location, const std::string& absolute_path,
                              const Provenance& provenance) {
   return std::make_shared<link::Requester>(link::Requester::of(

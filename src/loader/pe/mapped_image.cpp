@@ -39,12 +39,13 @@ Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in) {
                 " is not free; link it without /FIXED");
   }
   const size_t dense = align_up(lead_in + dense_size(headers), os::page_size());
-  const bool is_large = dense >= huge_page_size;
-  DLGRAFT_TRY_ASSIGN(os::Mapping mapping,
-                     os::Mapping::anonymous(size, os::read_write, is_large ? huge_page_size : allocation_granularity));
-  if (is_large) os::prefer_huge_pages(mapping.range().first(align_down(dense, huge_page_size)));
+  // A huge page is faster to get than a quarter of its small ones, and is asked for where half of it will be used.
+  const size_t huge = align_down(dense + huge_page_size / 2, huge_page_size);
+  DLGRAFT_TRY_ASSIGN(os::Mapping mapping, os::Mapping::anonymous(std::max(size, huge), os::read_write,
+                                                                 huge != 0 ? huge_page_size : allocation_granularity));
+  if (huge != 0) os::prefer_huge_pages(mapping.range().first(huge));
   os::populate_for_writing(mapping.range().first(dense));
-  return mapping;
+  return mapping.split_front(align_up(size, os::page_size()));
 }
 
 }  // namespace
@@ -104,12 +105,28 @@ Result<void> MappedImage::relocate() {
 }
 
 Result<void> MappedImage::seal() {
-  for (const PageRun& run : plan_pages(headers(), lead_in_, os::page_size())) {
+  pages_ = plan_pages(headers(), lead_in_, os::page_size());
+  for (const PageRun& run : pages_) {
     const os::MemoryRange range = mapping_.range().subspan(run.offset, run.size);
     if (run.protection.execute) arch::flush_instruction_cache(range);
     if (run.protection != os::read_write) DLGRAFT_TRY(os::protect(range, run.protection));
   }
   return {};
+}
+
+os::Region MappedImage::region_around(Address address) const {
+  const Address start = address_of(mapping_.data());
+  const os::Locked locked(pages_mutex_);
+  const PageRun& run = *std::find_if(pages_.begin(), pages_.end(), [&](const PageRun& candidate) {
+    return address - start < candidate.offset + candidate.size;
+  });
+  return {
+      .start = start + run.offset, .end = start + run.offset + run.size, .mapped = true, .protection = run.protection};
+}
+
+void MappedImage::note_protection(os::MemoryRange pages, os::Protection protection) {
+  const os::Locked locked(pages_mutex_);
+  pages_ = with_change(pages_, {address_of(pages.data()) - address_of(mapping_.data()), pages.size(), protection});
 }
 
 }  // namespace dlgraft::loader

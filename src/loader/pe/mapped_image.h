@@ -6,6 +6,8 @@
 #include "base/lifetime.h"
 #include "link/source.h"
 #include "loader/pe/page_plan.h"
+#include "os/address_space.h"
+#include "os/thread.h"
 #include "pe/directories.h"
 #include "pe/exports.h"
 
@@ -18,6 +20,11 @@ class MappedImage : Pinned {
   // Also seeds the security cookie.
   Result<void> relocate();
   Result<void> seal();
+
+  // Start-up code asks about its own pages, and the kernel's answer would mean parsing /proc/self/maps each time.
+  // Both are for a sealed image, and an address in its pages.
+  os::Region region_around(Address address) const;
+  void note_protection(os::MemoryRange pages, os::Protection protection);
 
   const pe::Headers& headers() const { return image_.headers(); }
   const pe::Image& image() const { return image_; }
@@ -48,6 +55,8 @@ class MappedImage : Pinned {
   std::optional<pe::Tls> tls_;
   Bytes exception_table_;
   LinkAddress security_cookie_;
+  mutable os::Mutex pages_mutex_;
+  std::vector<PageRun> pages_;
 };
 
 }  // namespace dlgraft::loader

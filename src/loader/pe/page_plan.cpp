@@ -2,26 +2,23 @@
 
 #include <algorithm>
 
-#include "pe/format.h"
-
 namespace dlgraft::loader {
 namespace {
-
-// ARM64 code finds its data by 4 KB page, so no image can be moved by less.
-constexpr size_t windows_page_size = 4096;
 
 bool mixes_code_and_data(const std::vector<PageRun>& runs) {
   return std::any_of(runs.begin(), runs.end(),
                      [](const PageRun& run) { return run.protection.write && run.protection.execute; });
 }
 
+// The pages must follow the last run.
+void add(std::vector<PageRun>& runs, uint64_t start, uint64_t end, os::Protection protection) {
+  if (start >= end) return;
+  if (runs.empty() || runs.back().protection != protection) runs.push_back({start, 0, protection});
+  runs.back().size = end - runs.back().offset;
+}
+
 // Extends the plan to `end`. If the last page so far is wanted again, it gains the rights.
 void cover(std::vector<PageRun>& runs, uint64_t start, uint64_t end, os::Protection protection) {
-  const auto add = [&](uint64_t from, uint64_t to, os::Protection rights) {
-    if (from >= to) return;
-    if (runs.empty() || runs.back().protection != rights) runs.push_back({from, 0, rights});
-    runs.back().size = to - runs.back().offset;
-  };
   const uint64_t covered = runs.empty() ? 0 : runs.back().offset + runs.back().size;
   if (start < covered) {
     os::Protection shared = runs.back().protection;
@@ -29,10 +26,10 @@ void cover(std::vector<PageRun>& runs, uint64_t start, uint64_t end, os::Protect
     shared.execute = shared.execute || protection.execute;
     runs.back().size = start - runs.back().offset;
     if (runs.back().size == 0) runs.pop_back();
-    add(start, covered, shared);
+    add(runs, start, covered, shared);
   }
-  add(covered, start, os::read_only);
-  add(std::max(start, covered), end, protection);
+  add(runs, covered, start, os::read_only);
+  add(runs, std::max(start, covered), end, protection);
 }
 
 }  // namespace
@@ -55,6 +52,18 @@ std::vector<PageRun> plan_pages(const pe::Headers& headers, size_t lead_in, size
   }
   const uint64_t end = align_up(lead_in + headers.image_size, page_size);
   cover(runs, end, end, os::read_only);
+  return runs;
+}
+
+std::vector<PageRun> with_change(const std::vector<PageRun>& plan, const PageRun& change) {
+  std::vector<PageRun> runs;
+  for (const auto& [start, size, protection] : plan) {
+    const uint64_t from = std::clamp(change.offset, start, start + size);
+    const uint64_t to = std::clamp(change.offset + change.size, start, start + size);
+    add(runs, start, from, protection);
+    add(runs, from, to, change.protection);
+    add(runs, to, start + size, protection);
+  }
   return runs;
 }
 

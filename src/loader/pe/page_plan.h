@@ -8,6 +8,9 @@
 
 namespace dlgraft::loader {
 
+// ARM64 code finds its data by 4 KB page, so no image can be moved by less.
+inline constexpr size_t windows_page_size = 4096;
+
 struct PageRun {
   uint64_t offset = 0;  // in the mapping, not the image
   uint64_t size = 0;
@@ -19,5 +22,8 @@ size_t lead_in_for(const pe::Headers& headers, size_t page_size);
 
 // Covers the whole mapping. Every page is readable, and has the rights of each section that touches it.
 std::vector<PageRun> plan_pages(const pe::Headers& headers, size_t lead_in, size_t page_size);
+
+// What of `change` lies beyond the plan's end is left out.
+std::vector<PageRun> with_change(const std::vector<PageRun>& plan, const PageRun& change);
 
 }  // namespace dlgraft::loader

@@ -8,6 +8,14 @@ namespace {
 
 using win32::HMODULE;
 
+// Where pages are large, an image may start in the middle of one.
+const Dll* dll_on(Address page) {
+  for (uint64_t offset = 0; offset < os::page_size(); offset += windows_page_size) {
+    if (const Dll* dll = Dll::at(page + offset)) return dll;
+  }
+  return nullptr;
+}
+
 class Services final : public win32::Loader, win32::ModuleHandles {
   ModuleHandles& handles() override { return *this; }
 
@@ -58,6 +66,15 @@ class Services final : public win32::Loader, win32::ModuleHandles {
   const pe::Image* image(HMODULE module) override {
     const Dll* dll = Dll::with_handle(module);
     return dll != nullptr ? &dll->image().image() : nullptr;
+  }
+
+  std::optional<os::Region> region_around(Address page) override {
+    const Dll* dll = dll_on(page);
+    return dll != nullptr ? std::optional(dll->image().region_around(page)) : std::nullopt;
+  }
+
+  void note_protection(os::MemoryRange pages, os::Protection protection) override {
+    if (const Dll* dll = dll_on(address_of(pages.data()))) dll->image().note_protection(pages, protection);
   }
 };
 

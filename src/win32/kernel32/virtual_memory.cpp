@@ -9,7 +9,7 @@
 #include "os/thread.h"
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
-#include "win32/loader.h"
+#include "win32/module_loader.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -141,9 +141,10 @@ DWORD windows_protection(os::Protection protection) {
   return protection.write ? PAGE_READWRITE : protection.read ? PAGE_READONLY : PAGE_NOACCESS;
 }
 
-// Memory that no DLL allocated: an image, a stack, or anything of the host's. Only the kernel knows its state.
+// Memory that no DLL allocated: an image, a stack, or anything of the host's.
 std::optional<MemoryInformation> describe_foreign(Address page) {
-  const auto region = os::region_around(page);
+  auto region = has_loader() ? loader().handles().region_around(page) : std::nullopt;
+  if (!region) region = os::region_around(page);
   if (!region) return failure(ERROR_NOT_SUPPORTED);
   const Address end = std::min(region->end, Address(arch::windows_processor().highest_address + 1));
   if (!region->mapped) return MemoryInformation{page, {}, 0, end - page, MEM_FREE, PAGE_NOACCESS, 0};
@@ -288,6 +289,8 @@ WIN32_EXPORT(kernel32, BOOL, VirtualProtect, (void* address, SIZE_T size, DWORD 
       if (!allocation->commit(*pages, protection)) return FALSE;
     } else if (const auto changed = os::protect(pages->range(), *wanted); !changed) {
       return changed.error().system_error == ENOMEM ? failure(ERROR_INVALID_ADDRESS) : failure(changed.error());
+    } else if (has_loader()) {
+      loader().handles().note_protection(pages->range(), *wanted);
     }
   }
   *previous = before->protection;
