@@ -132,6 +132,11 @@ const Char** environment_list() {
 }
 
 template <typename Char>
+Errno get_environment(const Char*** result) {
+  return store_checked(result, environment_list<Char>());
+}
+
+template <typename Char>
 const Char*** arguments_variable() {
   return &Strings<Char>::get().arguments;
 }
@@ -206,6 +211,8 @@ CRT_EXPORT(_initialize_wide_environment, initialize_environment);
 
 WIN32_EXPORT_AS(msvcrt, __getmainargs, get_main_arguments<char>);
 WIN32_EXPORT_AS(msvcrt, __wgetmainargs, get_main_arguments<char16_t>);
+WIN32_EXPORT_AS(msvcrt, _get_environ, get_environment<char>);
+WIN32_EXPORT_AS(msvcrt, _get_wenviron, get_environment<char16_t>);
 WIN32_EXPORT_DATA(msvcrt, _environ, environment_variable<char>());
 WIN32_EXPORT_DATA(msvcrt, _wenviron, environment_variable<char16_t>());
 WIN32_EXPORT_DATA(msvcrt, __argc, api___p___argc());
