@@ -181,6 +181,12 @@ std::optional<MemoryInformation> describe(Address address) {
     if (const Allocation* allocation = allocation_at(page)) return allocation->describe(page);
     if (const auto next = allocations().upper_bound(page); next != allocations().end()) next_allocation = next->first;
   }
+  const Address stack_low = address_of(current_teb().deallocation_stack);
+  const Address stack_high = align_up(address_of(current_teb().stack_base), os::page_size());
+  if (stack_low != Address() && page >= stack_low && page < stack_high) {
+    return MemoryInformation{page,       stack_low,      PAGE_READWRITE, stack_high - page,
+                             MEM_COMMIT, PAGE_READWRITE, MEM_PRIVATE};
+  }
   auto found = describe_foreign(page);
   if (found) found->size = std::min(found->size, next_allocation - page);
   return found;
