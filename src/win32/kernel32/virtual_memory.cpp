@@ -157,17 +157,11 @@ std::optional<MemoryInformation> describe_foreign(Address page) {
                           MEM_COMMIT,
                           protection,
                           region->file_backed ? MEM_MAPPED : MEM_PRIVATE};
-  const auto belongs_to = [&](Address start, Address limit) {
-    found.allocation = start;
-    found.size = std::min(found.size, align_up(limit, os::page_size()) - page);
-  };
-  const Teb& teb = current_teb();
   if (const auto module = has_loader() ? loader().module_at(page) : std::nullopt) {
-    belongs_to(address_of(module->image.data()), address_of(module->image.data()) + module->image.size());
+    found.allocation = address_of(module->image.data());
+    found.size = std::min(found.size, align_up(found.allocation + module->image.size(), os::page_size()) - page);
     found.first_protection = PAGE_EXECUTE_WRITECOPY;
     found.type = MEM_IMAGE;
-  } else if (page >= address_of(teb.deallocation_stack) && page < address_of(teb.stack_base)) {
-    belongs_to(address_of(teb.deallocation_stack), address_of(teb.stack_base));
   }
   return found;
 }
