@@ -35,3 +35,12 @@ ifeq ($(CROSS),)
   COMMAND_FILES += $(OUT)/$(MANUAL_PAGE) $(OUT)/$(BASH_COMPLETION)
   INSTALLED_COMMAND += $(MANUAL_PAGE) $(BASH_COMPLETION)
 endif
+
+# The program that `dlgraft bench` starts for each measurement. Like most hosts it links libstdc++ and libm. It has no
+# run path, which every search would have to try: its caller preloads libdlgraft.so instead.
+PROBE := $(OUT)/libexec/dlgraft-probe
+$(PROBE): $(OUT)/obj/bench/probe/main.o $(SHARED_LIBRARY)
+	$(call step,LINK) $(LINK_CXX) $< -L$(OUT)/lib -Wl,-z,now,--no-as-needed -ldlgraft -lm -o $@
+
+COMMAND_FILES += $(PROBE)
+INSTALLED_COMMAND += libexec/dlgraft-probe

@@ -66,6 +66,10 @@ Parameter allow_option() {
           Occurs::any_number};
 }
 
+Parameter cache_option() {
+  return {"--cache", "DIR", "Use and keep prepared images in this folder", Occurs::at_most_once, Completes::folder};
+}
+
 Error take(dlgraft_error* error) {
   const std::unique_ptr<dlgraft_error, void (*)(dlgraft_error*)> owned(error, dlgraft_error_free);
   return {dlgraft_error_code(error), dlgraft_error_message(error)};

@@ -26,6 +26,7 @@ class Loader {
 
 Parameter loaded_operand(Occurs occurs);
 Parameter allow_option();
+Parameter cache_option();
 
 // Frees `error`.
 Error take(dlgraft_error* error);

@@ -94,6 +94,8 @@ void Namespace::for_each(FunctionRef<void(Namespace&)> visit) {
   for (const auto& [id, space] : created()) visit(*space);
 }
 
+uint64_t Namespace::newest_load_order() { return last_load_order; }
+
 Library& Namespace::adopt(std::unique_ptr<Library> library, SharedPolicy policy) {
   library->space_ = this;
   library->policy_ = std::move(policy);

@@ -53,6 +53,9 @@ class Namespace : Pinned {
   static Namespace* find(Id id);
   static void for_each(FunctionRef<void(Namespace&)> visit);
 
+  // Of the last library that any namespace has adopted.
+  static uint64_t newest_load_order();
+
   Id id() const { return id_; }
   bool sees_host() const { return id_ <= 0; }
   Registry& registry(bool run_code) { return registries_[run_code]; }

@@ -4,7 +4,7 @@
 
 #include "base/demangle.h"
 #include "cli/explain/report.h"
-#include "os/descriptor.h"
+#include "cli/report_file.h"
 
 extern "C" const char dlgraft_page_html[], dlgraft_page_style[], dlgraft_page_script[];
 
@@ -152,30 +152,10 @@ std::string fill_template(std::string_view data) {
   return page.append(rest);
 }
 
-// `explain --html a.so b.so` is an easy slip.
-bool is_library(const std::string& path) {
-  const auto file = os::File::open(path.c_str());
-  std::array<std::byte, 4> start = {};
-  if (!file || !file->read_at(FileOffset(), start)) return false;
-  const std::string_view magic = Bytes(start.data(), start.size()).as_text();
-  return magic == "\177ELF" || magic.starts_with("MZ");
-}
-
-Result<void> replace_file(const std::string& path, std::string_view text) {
-  const auto existing = os::file_info(path.c_str());
-  const bool is_regular = existing && existing->kind == os::FileKind::regular;
-  if (is_regular && is_library(path)) {
-    return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "--html would overwrite this library or program with the page");
-  }
-  DLGRAFT_TRY_ASSIGN(const os::File file, os::open_file(path.c_str(), {.write = true, .create = !existing}));
-  if (is_regular) DLGRAFT_TRY(os::resize(file, 0));
-  return file.write_all(std::as_bytes(std::span(text)));
-}
-
 }  // namespace
 
 Result<void> write_page(const std::string& path, std::span<const Explanation> builds) {
-  return about(path, replace_file(path, fill_template(data_of(builds))));
+  return write_report_file(path, fill_template(data_of(builds)));
 }
 
 }  // namespace dlgraft::cli

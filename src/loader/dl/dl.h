@@ -6,7 +6,7 @@
 #include <link.h>
 
 #include "base/units.h"
-#include "loader/policy.h"
+#include "loader/library.h"
 
 namespace dlgraft::loader::dl {
 
@@ -19,6 +19,19 @@ char* error();
 int address(const void* where, Dl_info* info);
 int address_extra(const void* where, Dl_info* info, void** extra, int flags);
 int info(void* handle, int request, void* result);
+
+// One call of dlopen or dlmopen with a name.
+struct Opening {
+  std::string_view name;
+  const Library* library;  // null if it failed, or was not loaded and RTLD_NOLOAD was given
+  std::string_view error;
+  uint64_t nanoseconds;
+  size_t libraries_mapped;  // by this call, apart from those that initialisers opened
+
+  bool is_prepared() const { return libraries_mapped != 0 && library->origin() == DLGRAFT_ORIGIN_PREPARED; }
+};
+using OpenObserver = void (*)(const Opening&);
+void set_open_observer(OpenObserver observer);
 
 // For what the host's own modules open. It starts as the plain policy.
 void set_host_policy(SharedPolicy policy);

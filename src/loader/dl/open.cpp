@@ -5,6 +5,7 @@
 #include "loader/elf/host.h"
 #include "loader/lifetime.h"
 #include "loader/lock.h"
+#include "os/process.h"
 
 namespace dlgraft::loader::dl {
 namespace {
@@ -14,6 +15,27 @@ constexpr int known_modes = RTLD_BINDING_MASK | RTLD_NOLOAD | RTLD_DEEPBIND | RT
 SharedPolicy& host_policy() {
   static Immortal<SharedPolicy> policy(plain_policy());
   return *policy;
+}
+
+constinit OpenObserver open_observer = nullptr;
+
+Result<Library*> load_observed(const Request& request, std::string_view file) {
+  if (open_observer == nullptr) return load_by_name(request, file);
+  const uint64_t newest_before = Namespace::newest_load_order();
+  const uint64_t start_ns = os::monotonic_ns();
+  auto library = load_by_name(request, file);
+  Opening opening{file, library ? *library : nullptr, {}, os::monotonic_ns() - start_ns, 0};
+  if (!library) opening.error = library.error().message;
+  try {
+    if (opening.library != nullptr && opening.library->life.load_order > newest_before) {
+      for (const Library* member : (*library)->closure())
+        opening.libraries_mapped += member->life.load_order > newest_before;
+    }
+    open_observer(opening);
+  } catch (const std::bad_alloc&) {
+    return library;  // the load itself has succeeded
+  }
+  return library;
 }
 
 // Programs match on glibc's words for this one.
@@ -57,7 +79,7 @@ Result<void*> open_library(Address caller_address, std::optional<Lmid_t> space_i
                         .promotes = (mode & RTLD_GLOBAL) != 0,
                         .keeps = (mode & RTLD_NODELETE) != 0,
                         .binds_deep = (mode & RTLD_DEEPBIND) != 0};
-  auto library = load_by_name(request, file);
+  auto library = load_observed(request, file);
   if (!library) return as_glibc_says(library.take_error(), file);
   // Nothing else would keep a namespace that dlmopen made.
   if (*library != nullptr && request.keeps && space_id == LM_ID_NEWLM) ++space->references;
@@ -69,6 +91,11 @@ Result<void*> open_library(Address caller_address, std::optional<Lmid_t> space_i
 void set_host_policy(SharedPolicy policy) {
   const LoaderLock lock;
   host_policy() = std::move(policy);
+}
+
+void set_open_observer(OpenObserver observer) {
+  const LoaderLock lock;
+  open_observer = observer;
 }
 
 void* open(Address caller, const char* file, int mode) {

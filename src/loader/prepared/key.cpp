@@ -31,9 +31,12 @@ uint64_t digest_of_symbols(const HostLibrary& library) {
   return hashes ? digest.add_all(*hashes).value() : digest.value();
 }
 
+// Imports from dlgraft itself are always bound afresh, so an image serves a host whichever way that has dlgraft.
 bool provides_nothing(const link::Object& object) {
+  const ElfLibrary& library = ElfLibrary::of(object);
+  if (library.space() != nullptr) return false;
   const auto hashes = object.image.symbols().partial_hashes();
-  return ElfLibrary::of(object).space() == nullptr && hashes && hashes->empty();
+  return (hashes && hashes->empty()) || library.name().starts_with("libdlgraft");
 }
 
 }  // namespace

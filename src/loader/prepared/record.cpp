@@ -48,7 +48,8 @@ class Recording::MemberRecorder final : public link::Observer {
     if (kind == RelocationKind::relative) return;
     const link::Definition definition = step.binding.definition;
     const elf::Symbol* own = library.image.symbols().at(relocation.symbol);
-    const bool is_absent = step.binding.kind == link::Binding::Kind::absent;
+    const bool is_absent = step.binding.kind == link::Binding::Kind::absent &&
+                           !library.image.symbols().name_of(*own).starts_with("dlgraft_");
     const bool is_from_table = (definition || is_absent) &&
                                !(library.policy()->resolver.function != nullptr && own && !elf::is_defined(*own)) &&
                                !(definition && elf::binding_of(*definition.symbol) == STB_GNU_UNIQUE &&

@@ -1,0 +1,96 @@
+#include "api/preload/settings.h"
+
+#include "api/preload/environment.h"
+#include "loader/dl/dl.h"
+#include "loader/lifetime.h"
+#include "loader/transaction.h"
+#include "os/process.h"
+#include "os/system.h"
+
+namespace dlgraft::preload {
+namespace {
+
+constinit bool reports_json = false;
+
+std::string quoted(std::string_view text) {
+  std::string json = "\"";
+  for (const char letter : printable(text)) (letter == '"' || letter == '\\' ? json += '\\' : json) += letter;
+  return json += '"';
+}
+
+void report(const loader::dl::Opening& opening) {
+  const std::string_view path = opening.library != nullptr ? opening.library->location() : std::string_view();
+  const std::string_view cause = opening.error.substr(0, opening.error.find('\n'));
+  if (reports_json) {
+    return os::write_to_stderr(concat(
+        "{\"pid\":", os::process_id(), ",\"name\":", quoted(opening.name),
+        ",\"path\":", opening.library ? quoted(path) : "null", ",\"time_ns\":", opening.nanoseconds,
+        ",\"libraries_mapped\":", opening.libraries_mapped, ",\"prepared\":", opening.is_prepared() ? "true" : "false",
+        ",\"error\":", cause.empty() ? "null" : quoted(cause), "}\n"));
+  }
+  const uint64_t microseconds = (opening.nanoseconds + 500) / 1000;
+  std::string time = concat(microseconds / 1000, ".", concat(1000 + microseconds % 1000).substr(1), " ms");
+  time.insert(0, 11 - std::min<size_t>(time.size(), 11), ' ');
+  std::string outcome = opening.library != nullptr ? "already loaded" : "not loaded";
+  if (opening.libraries_mapped != 0)
+    outcome = concat(opening.libraries_mapped, " mapped", opening.is_prepared() ? ", prepared" : "");
+  if (!cause.empty()) outcome = concat("failed: ", cause);
+  loader::write_trace({time, "  ", Untrusted{path.empty() ? opening.name : path}, " (", outcome, ")"});
+}
+
+loader::Policy policy_from_environment() {
+  loader::Policy policy;
+  policy.cache_dir = os::environment_variable(cache_variable);
+  for (std::string_view list = os::environment_variable(search_variable); !list.empty();) {
+    policy.search_paths.emplace_back(take_field(list, "\n"));
+  }
+  return policy;
+}
+
+// None of the libraries' code runs. Each is loaded twice, to show that its image works.
+bool prepare(std::string_view name) {
+  loader::Policy policy = policy_from_environment();
+  policy.run_code = false;
+  const loader::LoaderLock lock;
+  const bool is_apart = !os::environment_variable(namespace_variable).empty();
+  const loader::Request request{.space = is_apart ? &loader::Namespace::create() : &loader::Namespace::the_default(),
+                                .policy = std::make_shared<const loader::Policy>(std::move(policy))};
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const auto library = loader::load_by_name(request, name);
+    if (!library) {
+      os::write_to_stderr(concat("dlgraft: ", library.error().message, "\n"));
+      return false;
+    }
+    const dlgraft_origin origin = (*library)->origin();
+    loader::free_handle(**library);
+    if (origin == DLGRAFT_ORIGIN_PREPARED || origin == DLGRAFT_ORIGIN_HOST) return true;
+  }
+  os::write_to_stderr(concat("dlgraft: ", Untrusted{name}, ": it cannot be prepared; DLGRAFT_DEBUG=libs tells why\n"));
+  return false;
+}
+
+// The program may change its environment later.
+[[gnu::constructor]] void start() {
+  apply_settings();
+  std::string_view names = os::environment_variable(prepare_variable);
+  if (names.empty()) return;
+  bool has_failed = false;
+  while (!names.empty()) has_failed |= !prepare(take_field(names, "\n"));
+  os::end_process_at_once(has_failed ? 1 : 0);
+}
+
+}  // namespace
+
+void apply_settings() {
+  // Another library's initialiser may open something before this library's has run, but no thread has started by then.
+  static constinit std::atomic<bool> is_applied{false};
+  if (is_applied.exchange(true)) return;
+  if (loader::Policy policy = policy_from_environment(); !policy.cache_dir.empty() || !policy.search_paths.empty()) {
+    loader::dl::set_host_policy(std::make_shared<const loader::Policy>(std::move(policy)));
+  }
+  const std::string_view style = os::environment_variable(report_variable);
+  reports_json = style == "json";
+  if (!style.empty()) loader::dl::set_open_observer(report);
+}
+
+}  // namespace dlgraft::preload

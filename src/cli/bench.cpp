@@ -1,0 +1,87 @@
+#include "cli/bench/report.h"
+#include "cli/commands.h"
+#include "cli/helpers.h"
+#include "cli/output.h"
+#include "cli/report_file.h"
+#include "os/process.h"
+#include "os/programs.h"
+
+namespace dlgraft::cli {
+namespace {
+
+constexpr uint64_t most_runs = 100'000;
+
+// On a terminal each line replaces the last. Elsewhere there is one for each library.
+Result<Measurement> measure_with_progress(const std::string& library, const MeasureSettings& settings) {
+  const bool is_terminal = os::is_stderr_a_terminal();
+  if (!is_terminal) os::write_to_stderr(concat("Measuring ", Untrusted{library}, "\n"));
+  auto measurement = measure_first_load(library, settings, [&](uint64_t round) {
+    if (is_terminal)
+      os::write_to_stderr(
+          concat("\rMeasuring ", Untrusted{file_name_of(library)}, ": ", round + 1, " of ", settings.runs));
+  });
+  if (is_terminal) os::write_to_stderr("\r\033[K");
+  return measurement;
+}
+
+Result<int> run(const Arguments& arguments) {
+  MeasureSettings settings;
+  DLGRAFT_TRY_ASSIGN(settings.runs, arguments.number("--runs", settings.runs));
+  if (settings.runs == 0 || settings.runs > most_runs) return bad_usage("--runs takes 1 to ", most_runs);
+  DLGRAFT_TRY_ASSIGN(settings.probe, installed_file("libexec/dlgraft-probe"));
+  DLGRAFT_TRY_ASSIGN(settings.shared_library, installed_file("lib/libdlgraft.so"));
+  settings.is_cold = arguments.has("--cold");
+  settings.function = arguments.value("--call");
+  settings.search_folders = arguments.values("--search");
+  int status = exit_success;
+  std::vector<Measurement> measurements;
+  for (const std::string& library : arguments.values("LIB")) {
+    auto measurement = measure_with_progress(library, settings);
+    if (!measurement) {
+      print_error(measurement.error().message);
+      status = exit_failure;
+      continue;
+    }
+    if (!arguments.has("--json")) {
+      print(measurements.empty() ? "" : "\n");
+      print_measurement(*measurement, settings);
+      flush_output();
+    }
+    measurements.push_back(std::move(*measurement));
+  }
+  if (arguments.has("--json")) print_measurements_as_json(measurements, settings);
+  if (arguments.has("--trace")) DLGRAFT_TRY(write_report_file(arguments.value("--trace"), trace_of(measurements)));
+  return status;
+}
+
+}  // namespace
+
+Command bench_command() {
+  return {
+      .name = "bench",
+      .summary = "Time the first load of libraries, beside glibc's dlopen",
+      .description =
+          "Loads each library in fresh processes, in turn with glibc, with dlgraft, and with dlgraft from a prepared "
+          "image. The time runs from before the first call until the initialisers have run.\n"
+          "Phases and memory are measured in further runs, so that they do not disturb the totals.",
+      .parameters = {{.name = "LIB",
+                      .help = "A library's path or name",
+                      .occurs = Occurs::at_least_once,
+                      .completes = Completes::file},
+                     {.name = "--runs", .value = "N", .help = "How many times each loader is timed (25)"},
+                     {.name = "--cold", .help = "Drop the files from the page cache before each run"},
+                     {.name = "--call",
+                      .value = "SYMBOL",
+                      .help = "Also time up to the first call of this function, which takes no arguments"},
+                     {.name = "--trace",
+                      .value = "FILE",
+                      .help = "Write the phases as a trace for Perfetto",
+                      .completes = Completes::file},
+                     search_option(),
+                     json_option()},
+      .examples = {{"dlgraft bench libcurl.so.4", "See where the time goes in loading libcurl"},
+                   {"dlgraft bench ./plugin.so --cold --trace load.json", "The same from disk, with a trace"}},
+      .run = run};
+}
+
+}  // namespace dlgraft::cli

@@ -1,0 +1,49 @@
+#include "cli/helpers.h"
+
+#include "api/preload/environment.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "os/system.h"
+
+namespace dlgraft::cli {
+
+Result<std::string> installed_file(std::string_view relative) {
+  const std::string command = os::executable_path().value_or("bin/dlgraft");
+  std::string path = join_path(directory_of(directory_of(command)), relative);
+  if (!os::file_info(path.c_str())) {
+    return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{path}, " is missing; `make install` puts it there");
+  }
+  return path;
+}
+
+Result<void> set_lines_variable(const char* name, const std::vector<std::string>& lines) {
+  std::string value;
+  for (const std::string& line : lines) {
+    if (line.empty() || line.find('\n') != std::string::npos)
+      return bad_usage("a name is empty, or has a line break in it");
+    append(value, value.empty() ? "" : "\n", line);
+  }
+  return os::set_environment_variable(name, lines.empty() ? nullptr : value.c_str());
+}
+
+Result<void> preload_dlgraft(const Arguments& arguments) {
+  DLGRAFT_TRY_ASSIGN(const std::string library, installed_file("lib/dlgraft/libdlgraft-preload.so"));
+  if (library.find_first_of(": ") != std::string::npos) {
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library},
+                ": LD_PRELOAD cannot hold a path with a space or a colon; install dlgraft under another prefix");
+  }
+  // Last, so that the user's own wrappers of dlopen still come first.
+  std::string preloads(os::environment_variable("LD_PRELOAD"));
+  if (preloads.find(library) == std::string::npos) append(preloads, preloads.empty() ? "" : ":", library);
+  DLGRAFT_TRY(os::set_environment_variable("LD_PRELOAD", preloads.c_str()));
+  // The program may change its folder.
+  for (const auto& [option, variable] :
+       {std::pair("--cache", preload::cache_variable), std::pair("--search", preload::search_variable)}) {
+    std::vector<std::string> folders = arguments.values(option);
+    for (std::string& folder : folders) folder = folder.empty() ? folder : os::absolute_path(folder);
+    DLGRAFT_TRY(set_lines_variable(variable, folders));
+  }
+  return {};
+}
+
+}  // namespace dlgraft::cli

@@ -1,0 +1,15 @@
+// The files that are installed beside the command, and the settings that it passes to the preload library.
+#pragma once
+
+#include "cli/command.h"
+
+namespace dlgraft::cli {
+
+// `relative` is below the prefix, or the build folder, that the command runs from.
+Result<std::string> installed_file(std::string_view relative);
+
+// Has the programs that this process starts preload dlgraft, with the --cache and --search that were given.
+Result<void> preload_dlgraft(const Arguments& arguments);
+Result<void> set_lines_variable(const char* name, const std::vector<std::string>& lines);
+
+}  // namespace dlgraft::cli

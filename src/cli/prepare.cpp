@@ -1,0 +1,102 @@
+#include "api/preload/environment.h"
+#include "cli/cache.h"
+#include "cli/commands.h"
+#include "cli/helpers.h"
+#include "cli/loading.h"
+#include "cli/output.h"
+#include "inspect/graph.h"
+#include "os/process.h"
+#include "os/programs.h"
+#include "os/system.h"
+
+namespace dlgraft::cli {
+namespace {
+
+// As `dlgraft load` would, but without running its code. The second load shows that the image works.
+Result<void> prepare_here(const std::string& name, Arguments arguments) {
+  arguments.add("--no-run", "");
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    DLGRAFT_TRY_ASSIGN(const Library library, Loader::from(arguments).load(name));
+    const dlgraft_origin origin = dlgraft_library_origin(library.get());
+    if (origin == DLGRAFT_ORIGIN_PREPARED || origin == DLGRAFT_ORIGIN_HOST) return {};
+  }
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name}, ": it cannot be prepared; DLGRAFT_DEBUG=libs tells why");
+}
+
+// Any other would ignore the preload library, and so run to its end.
+Result<std::string> find_preloadable(const std::string& program) {
+  std::string path = program;
+  for (std::string_view folders = os::environment_variable("PATH");
+       path.find('/') == std::string::npos && !folders.empty();) {
+    const std::string candidate = join_path(take_field(folders, ":"), program);
+    if (os::file_info(candidate.c_str())) path = candidate;
+  }
+  DLGRAFT_TRY_ASSIGN(const auto graph, inspect::Graph::read(path, {}));
+  const inspect::Module& root = graph->root();
+  const auto info = os::file_info(root.path.c_str());
+  constexpr uint32_t set_id_bits = 06000;
+  if (root.object && root.object->image.layout().find(PT_INTERP) && info && (info->permissions & set_id_bits) == 0) {
+    return root.path;
+  }
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{path},
+              ": --host takes a dynamically linked program that is not set-uid; "
+              "any other prepares its images at its own first load");
+}
+
+// An image holds for one set of host libraries, so it has to be made inside the host.
+Result<int> prepare_in_host(const Arguments& arguments) {
+  DLGRAFT_TRY_ASSIGN(const std::string program, find_preloadable(arguments.value("--host")));
+  DLGRAFT_TRY(preload_dlgraft(arguments));
+  DLGRAFT_TRY(set_lines_variable(preload::prepare_variable, arguments.values("LIB")));
+  DLGRAFT_TRY(
+      os::set_environment_variable(preload::namespace_variable, arguments.has("--new-namespace") ? "1" : nullptr));
+  DLGRAFT_TRY_ASSIGN(const os::Ended ended, os::run_for_results({program}));
+  return ended.status == 0 ? exit_success : exit_failure;
+}
+
+Result<int> run(const Arguments& arguments) {
+  int status = exit_success;
+  if (arguments.has("--host")) {
+    DLGRAFT_TRY_ASSIGN(status, prepare_in_host(arguments));
+  } else {
+    for (const std::string& name : arguments.values("LIB")) {
+      if (const auto prepared = prepare_here(name, arguments); !prepared) {
+        print_error(prepared.error().message);
+        status = exit_failure;
+      }
+    }
+  }
+  DLGRAFT_TRY(print_cache(arguments.value("--cache"), arguments.has("--json"), false));
+  return status;
+}
+
+}  // namespace
+
+Command prepare_command() {
+  Parameter cache = cache_option();
+  cache.occurs = Occurs::once;
+  return {.name = "prepare",
+          .summary = "Write prepared images ahead of the first load",
+          .description =
+              "Writes a prepared image of each library with its dependencies, and lists the folder. None of their code "
+              "runs.\n"
+              "An image holds for one set of host libraries and options. Without --host it is for `dlgraft load`. With "
+              "--host it is for that program, whether it links dlgraft or goes through `dlgraft run`; the program is "
+              "started, and ended before its main function.",
+          .parameters = {{.name = "LIB",
+                          .help = "A library's path or name",
+                          .occurs = Occurs::at_least_once,
+                          .completes = Completes::file},
+                         cache,
+                         {.name = "--host",
+                          .value = "PROGRAM",
+                          .help = "The program that will load them",
+                          .completes = Completes::program},
+                         {.name = "--new-namespace", .help = "That program loads them into a new namespace"},
+                         search_option(),
+                         json_option()},
+          .examples = {{"dlgraft prepare libLLVM-14.so.1 --cache cache --host ./app", "Spare app its first slow load"}},
+          .run = run};
+}
+
+}  // namespace dlgraft::cli

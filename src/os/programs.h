@@ -1,0 +1,31 @@
+// Starting other programs, for the command.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace dlgraft::os {
+
+// The first word is sought on PATH. It returns only if that fails.
+Error replace_process(const std::vector<std::string>& command);
+
+struct Ended {
+  int status = 0;  // the exit status, or 128 plus the signal
+  std::string output;
+};
+
+// The program writes its results to this descriptor, so that whatever else it prints cannot mix with them.
+inline constexpr int results_descriptor = 3;
+// Its standard output is thrown away. `environment` has NAME=value, in place of this process's for those names.
+Result<Ended> run_for_results(const std::vector<std::string>& command,
+                              const std::vector<std::string>& environment = {});
+
+// Where the kernel agrees: pages that some process has mapped stay.
+void drop_from_page_cache(const char* path);
+bool is_stderr_a_terminal();
+// Empty, and for this user alone.
+Result<std::string> make_temporary_directory();
+
+}  // namespace dlgraft::os

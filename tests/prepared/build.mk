@@ -1,0 +1,1 @@
+$(eval $(call library_suite,prepared,$(call fixtures_in,prepared)))
