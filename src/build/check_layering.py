@@ -18,6 +18,7 @@ ALLOWED: dict[str, set[str]] = {
     "loader": {"base", "os", "arch", "elf", "pe", "link", "runtime", "win32"},
     "inspect": {"base", "os", "arch", "elf", "pe", "link", "win32"},
     "api": {"base", "os", "arch", "runtime", "win32", "loader"},
+    "static_host": {"base", "runtime"},
     "cli": {"base", "os", "inspect", "api"},
 }
 # Headers that only one layer may include.
@@ -25,6 +26,8 @@ RESERVED: dict[str, str] = {
     r"sys/(?!types\.h).*|linux/.*|(unistd|fcntl|dirent|pthread|sched|spawn|poll)\.h": "os",
     r"(libelf|gelf)\.h|capstone/.*": "inspect",
 }
+# arch/*/native asks the system about the CPU, and static_host stands in for parts of libc.
+STAND_ON_LIBC = {"native", "static_host"}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 ARCHITECTURE_TEST = re.compile(r"\b__(x86_64|aarch64)__\b")
 
@@ -42,7 +45,7 @@ def problems_in(path: Path) -> Iterator[str]:
         if bracket == '"':
             if header.split("/")[0] not in ALLOWED[layer] | {layer}:
                 yield f"{where}: {layer} may not include {header}"
-        elif "native" not in path.parts:  # arch/*/native asks the system about the CPU
+        elif not STAND_ON_LIBC.intersection(path.parts):
             for pattern, owner in RESERVED.items():
                 if layer != owner and re.fullmatch(pattern, header):
                     yield f"{where}: only src/{owner} may include <{header}>"

@@ -2,6 +2,7 @@
 // threads that block it and interrupt system calls, and /proc may not be there.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "base/function_ref.h"
@@ -34,8 +35,11 @@ class HostThreads {
     os::LibcLock lock;
   };
 
-  Lists* lists_ = nullptr;  // null where the caller is the only thread
-  size_t link_offset_ = 0;  // of a List within a thread's descriptor
+  static std::optional<HostThreads> find_in_static_host();
+
+  std::array<const List*, 2> lists_{};
+  os::LibcLock* lock_ = nullptr;  // null where the caller is the only thread
+  size_t link_offset_ = 0;        // of a List within a thread's descriptor
 };
 
 }  // namespace dlgraft::runtime

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "runtime/address_map.h"
+#include "runtime/static_host.h"
 #include "runtime/tls.h"
 
 namespace dlgraft::runtime {
@@ -68,6 +69,11 @@ void list_image(ImageEntry& entry, const link::Object& program) {
     for (const Elf64_Dyn& tag : program.image.dynamic().entries) {
       if (tag.d_tag == DT_DEBUG) system_debug = pointer_to<r_debug_extended>(Address(tag.d_un.d_ptr));
     }
+  }
+  if (const StaticHost* host = static_host(); host != nullptr && system_debug == nullptr && host->debug != nullptr) {
+    // Without DT_DEBUG, debuggers find it by its symbol. glibc fills it in only when it first opens a library.
+    system_debug = host->debug;
+    system_debug->base.r_brk = address_of(host->debugger_breakpoint).value;
   }
   tell_debugger(r_debug::RT_ADD);
   entry.map.l_prev = last_listed;

@@ -3,6 +3,7 @@
 #include "arch/native.h"
 #include "loader/lock.h"
 #include "os/process.h"
+#include "runtime/static_host.h"
 #include "runtime/unwinder_hook.h"
 
 namespace dlgraft::loader {
@@ -19,6 +20,13 @@ bool is_in_use(const Library& library) {
 bool is_relocated(const elf::Layout& layout, arch::Bias bias) {
   dl_find_object found{};
   return runtime::system_lookups.find_object(pointer_to(bias + layout.start()), &found) == 0;
+}
+
+bool is_own_module(const dl_phdr_info& info) {
+  const LinkAddress header = arch::own_elf_header() - arch::Bias{info.dlpi_addr};
+  return std::ranges::any_of(std::span(info.dlpi_phdr, info.dlpi_phnum), [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && segment.p_offset == 0 && segment.p_vaddr == header.value;
+  });
 }
 
 }  // namespace
@@ -110,6 +118,7 @@ Result<void> Host::refresh() {
   DLGRAFT_TRY(std::move(scan.outcome));
   std::erase_if(libraries_, [](const auto& library) { return !library->is_listed_; });
   if (global_scope_.empty()) {
+    DLGRAFT_TRY(add_static_libraries());
     find_initial_libraries();
     // dlgraft may share its GOT with an unwinder, and then must not call through the slots that it redirects.
     if (auto* function = system_function<decltype(dl_iterate_phdr)>("dl_iterate_phdr")) iterate = function;
@@ -150,6 +159,8 @@ Result<void> Host::note_module(const dl_phdr_info& info, Scan& scan) {
   }
   if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == os::vdso_address())
     return {};
+  // What glibc opens for itself in a static program, as for iconv, runs on a second libc.
+  if (runtime::static_host() != nullptr && !is_own_module(info)) return {};
   const arch::Bias bias{info.dlpi_addr};
   auto layout = elf::Layout::parse_running(arch::native(), {info.dlpi_phdr, info.dlpi_phnum});
   if (layout && !libraries_.empty() && !is_relocated(*layout, bias)) {
@@ -165,9 +176,28 @@ Result<void> Host::note_module(const dl_phdr_info& info, Scan& scan) {
   return {};
 }
 
+// The export table of a static program stands for its libc, libm and libgcc_s.
+Result<void> Host::add_static_libraries() {
+  if (runtime::static_host() == nullptr) return {};
+  if (libraries_.empty()) return fail(DLGRAFT_ERROR_UNSUPPORTED, "the static program cannot find its own ELF header");
+  libraries_.resize(1);
+  for (const auto* library = runtime::static_host()->libraries; library->soname != nullptr; ++library) {
+    dl_phdr_info info{};
+    info.dlpi_addr = address_of(library->headers).value;
+    info.dlpi_name = library->soname;
+    info.dlpi_phdr = library->headers;
+    DLGRAFT_TRY_ASSIGN(elf::Layout layout,
+                       elf::Layout::parse_running(arch::native(), {library->headers, library->header_count}));
+    DLGRAFT_TRY_ASSIGN(elf::Image image,
+                       about("the export table", elf::Image::parse_running(std::move(layout), {info.dlpi_addr})));
+    libraries_.push_back(std::make_unique<HostLibrary>(std::move(image), info));
+  }
+  return {};
+}
+
 // The program, the preloads and all that they need are listed first, in the order of the global scope.
 void Host::find_initial_libraries() {
-  size_t count = 1;
+  size_t count = runtime::static_host() != nullptr ? libraries_.size() : 1;
   for (size_t index = 0; index < count; ++index) {
     for (const elf::Dependency& dependency : libraries_[index]->image.dynamic().dependencies) {
       const auto found = std::ranges::find_if(
@@ -259,6 +289,8 @@ HostLibrary* Host::find_by_address(Address address) const {
 }
 
 Address Host::system_symbol(std::string_view name) const {
+  // There is no system loader, and the export table has dlgraft's own functions in place of its.
+  if (runtime::static_host() != nullptr) return {};
   const elf::SymbolQuery query(name);
   for (const auto& library : libraries_) {
     const elf::Symbol* symbol =

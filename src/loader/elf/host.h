@@ -70,6 +70,7 @@ class Host final : public runtime::StaticTlsHost, Pinned {
   Result<void> refresh();
   void mark_those_in_use() noexcept;
   Result<void> note_module(const dl_phdr_info& info, Scan& scan);
+  Result<void> add_static_libraries();
   void find_initial_libraries();
   void link_dependencies();
   Result<void> hook_unwinders();

@@ -7,6 +7,7 @@
 #include "loader/elf/lazy_calls.h"
 #include "loader/prepared/plan.h"
 #include "runtime/fatal.h"
+#include "runtime/static_host.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -131,7 +132,11 @@ class GroupLinker {
       const MappedLibrary* library = MappedLibrary::from(&ElfLibrary::of(object));
       return library != nullptr ? library->later_copies(transaction_.search()) : std::vector<std::string>();
     };
-    return link::missing_symbols(each_once(missing_), {scope_.objects(), loaded, later_copies}).about(root_.path);
+    Error error = link::missing_symbols(each_once(missing_), {scope_.objects(), loaded, later_copies});
+    if (runtime::static_host() != nullptr) {
+      error.message += "\n  A static host offers only what dlgraft-static-exports has put in its export table.";
+    }
+    return std::move(error).about(root_.path);
   }
 
   // For the whole group before anything is written, as references cross libraries.

@@ -1,0 +1,38 @@
+// What a statically linked program has in place of the system loader's tables. libdlgraft-static.a supplies it.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+
+namespace dlgraft::runtime {
+
+struct StaticHost {
+  // A stand-in for libc.so.6 or the like: an ELF image, linked at 0, whose absolute symbols lie in the program.
+  struct Library {
+    static constexpr uint16_t header_count = 2;
+    const char* soname;
+    const Elf64_Phdr* headers;  // the image starts with them
+  };
+
+  const Library* libraries;  // up to one with no soname
+
+  // glibc's own variables. Any is null where this libc.a lacks it.
+  void* threads_with_own_stacks;
+  void* threads_with_given_stacks;
+  void* thread_list_lock;
+  const void* thread_link_field;
+  r_debug_extended* debug;
+  void (*debugger_breakpoint)();
+};
+
+}  // namespace dlgraft::runtime
+
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const dlgraft::runtime::StaticHost dlgraft_static_host;
+
+namespace dlgraft::runtime {
+
+// Null unless the program was linked with dlgraft-static.
+inline const StaticHost* static_host() { return &dlgraft_static_host; }
+
+}  // namespace dlgraft::runtime
