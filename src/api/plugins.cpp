@@ -1,0 +1,138 @@
+#include <dlgraft/plugins.h>
+
+#include <algorithm>
+
+#include "api/boundary.h"
+#include "os/file.h"
+
+using namespace dlgraft;
+
+namespace {
+
+dlgraft_status reporting(dlgraft_error** error, FunctionRef<Result<void>()> body) {
+  dlgraft_status status = DLGRAFT_ERROR_OUT_OF_MEMORY;
+  api::returning_pointer(error, [&]() -> Result<void*> {
+    auto outcome = body();
+    status = outcome ? DLGRAFT_OK : outcome.error().code;
+    if (!outcome) return outcome.take_error();
+    return nullptr;
+  });
+  return status;
+}
+
+bool is_plugin_name(std::string_view name) {
+  if (name.starts_with('.')) return false;
+  constexpr std::string_view dll = ".dll";
+  const auto is_same_letter = [](char actual, char lower) {
+    return actual == lower || (lower != '.' && actual == lower - 'a' + 'A');
+  };
+  if (name.size() > dll.size() && std::ranges::equal(name.substr(name.size() - dll.size()), dll, is_same_letter))
+    return true;
+  for (size_t dot = 0; (dot = name.rfind('.')) != std::string_view::npos; name = name.substr(0, dot)) {
+    const std::string_view suffix = name.substr(dot + 1);
+    if (suffix == "so") return true;
+    if (suffix.empty() || suffix.find_first_not_of("0123456789") != std::string_view::npos) break;
+  }
+  return false;
+}
+
+Result<std::vector<std::string>> plugins_in(const char* directory) {
+  DLGRAFT_TRY_ASSIGN(const auto names, about(directory, os::list_directory(directory)));
+  std::vector<std::string> paths;
+  std::vector<os::FileId> seen;
+  for (const std::string& name : names) {
+    if (!is_plugin_name(name)) continue;
+    std::string path = join_path(directory, name);
+    // A dangling link stays in, for its load to report.
+    if (const auto info = os::file_info(path.c_str())) {
+      if (std::ranges::find(seen, info->id) != seen.end()) continue;
+      seen.push_back(info->id);
+    }
+    paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+// Only the lookups of an ELF library go on to its dependencies.
+bool may_be_own(const loader::Library& library, std::string_view name) {
+  bool is_own = library.format() != DLGRAFT_FORMAT_ELF;
+  if (!is_own) library.for_each_export([&](const dlgraft_export& symbol) { return !(is_own = symbol.name == name); });
+  return is_own;
+}
+
+// By bytes, since the pointer's type is the caller's.
+void fill_in(const dlgraft_entry_point& point, void* address) { std::memcpy(point.target, &address, sizeof address); }
+
+Result<void> find_entry_points(loader::Library& library, std::span<const dlgraft_entry_point> points) {
+  std::string missing;
+  for (const dlgraft_entry_point& point : points) {
+    const auto found = library.find_symbol(point.name, nullptr);
+    const bool is_own = found && may_be_own(library, point.name);
+    fill_in(point, is_own ? *found : nullptr);
+    if (is_own || !point.is_required) continue;
+    const std::string cause = found ? concat(Untrusted{point.name}, ", which only a dependency of it has")
+                                    : library.lookup_error(point.name, nullptr).message;
+    const std::string subject = concat(Untrusted{library.location()}, ": ");
+    append(missing, "\n  ", std::string_view(cause).substr(cause.starts_with(subject) ? subject.size() : 0));
+  }
+  if (missing.empty()) return {};
+  return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{library.location()},
+              ": it lacks required entry points:", missing);
+}
+
+}  // namespace
+
+dlgraft_status dlgraft_load_folder(const char* directory, const dlgraft_options* options, dlgraft_plugin_visitor visit,
+                                   void* context, dlgraft_error** error) {
+  return reporting(error, [&]() -> Result<void> {
+    if (directory == nullptr || *directory == '\0' || visit == nullptr) {
+      return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "loading a folder takes its path and a visitor");
+    }
+    DLGRAFT_TRY_ASSIGN(const auto paths, plugins_in(directory));
+    for (const std::string& path : paths) {
+      dlgraft_error* failure = nullptr;
+      dlgraft_library* library = dlgraft_load_library(path.c_str(), options, &failure);
+      const ScopeExit release([&] {
+        dlgraft_free_library(library);
+        dlgraft_error_free(failure);
+      });
+      if (!visit(path.c_str(), library, failure, context)) break;
+    }
+    return {};
+  });
+}
+
+dlgraft_status dlgraft_get_entry_points(dlgraft_library* library, const dlgraft_entry_point* points, size_t count,
+                                        dlgraft_error** error) {
+  const std::span wanted(points, points != nullptr ? count : 0);
+  const dlgraft_status status = reporting(error, [&]() -> Result<void> {
+    const auto is_whole = [](const dlgraft_entry_point& point) { return point.name && point.target; };
+    if (library == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the library is null");
+    if (wanted.size() != count || !std::ranges::all_of(wanted, is_whole)) {
+      return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "each entry point needs a name and a target");
+    }
+    return find_entry_points(*api::unwrap(library), wanted);
+  });
+  for (const dlgraft_entry_point& point : wanted) {
+    if (status != DLGRAFT_OK && point.target != nullptr) fill_in(point, nullptr);
+  }
+  return status;
+}
+
+size_t dlgraft_make_file_name(char* buffer, size_t size, dlgraft_format format, const char* name, const char* version) {
+  if (buffer == nullptr) size = 0;
+  size_t length = 0;
+  const auto write = [&](std::initializer_list<std::string_view> pieces) {
+    for (const std::string_view piece : pieces) {
+      if (length < size) piece.copy(buffer + length, size - length);
+      length += piece.size();
+    }
+  };
+  const std::string_view number = version != nullptr ? version : "";
+  if (name != nullptr && *name != '\0') {
+    if (format == DLGRAFT_FORMAT_ELF) write({"lib", name, number.empty() ? ".so" : ".so.", number});
+    if (format == DLGRAFT_FORMAT_PE) write({name, number, ".dll"});
+  }
+  if (size != 0) buffer[std::min(length, size - 1)] = '\0';
+  return length;
+}
