@@ -91,6 +91,9 @@ DLGRAFT_API dlgraft_status dlgraft_options_allow_import(dlgraft_options* options
 DLGRAFT_API dlgraft_status dlgraft_options_set_run_code(dlgraft_options* options, bool run_code);
 /* Keeps prepared images there, which make later loads faster. NULL, the default, uses none. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_cache_dir(dlgraft_options* options, const char* directory);
+/* With false, a load never turns to the file system: a library that is neither loaded nor provided is missing. That
+ * makes it an error, where a sandbox would kill the process for searching. */
+DLGRAFT_API dlgraft_status dlgraft_options_set_open_files(dlgraft_options* options, bool open_files);
 /* Gives debuggers a file in memory for each image that has no path. It takes memfd_create, which a sandbox may forbid.
  */
 DLGRAFT_API dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* options, bool debuggable);

@@ -112,6 +112,10 @@ dlgraft_status dlgraft_options_set_cache_dir(dlgraft_options* options, const cha
                         [&](Policy& policy) { policy.cache_dir = directory != nullptr ? directory : ""; });
 }
 
+dlgraft_status dlgraft_options_set_open_files(dlgraft_options* options, bool open_files) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.opens_files = open_files; });
+}
+
 dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* options, bool debuggable) {
   return change_options(options, __func__, true, [&](Policy& policy) { policy.debuggable = debuggable; });
 }

@@ -30,6 +30,7 @@ struct Policy {
   std::string cache_dir;
   uint64_t cache_limit = uint64_t{1} << 30;
   bool run_code = true;
+  bool opens_files = true;
   bool debuggable = false;
   bool timing = false;
 

@@ -65,6 +65,12 @@ link::Search& Transaction::search() {
   return search_ ? *search_ : search_.emplace(link::SearchSettings::of_process(policy().search_paths));
 }
 
+Result<void> Transaction::check_may_open(std::string_view name) const {
+  if (policy().opens_files) return {};
+  return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name},
+              ": it is not loaded, and the options allow no file to be opened");
+}
+
 Result<Library*> Transaction::find(std::string_view name, const SharedRequester& requester) {
   const bool is_path = name.find('/') != std::string_view::npos;
   if (!is_path) {
@@ -73,12 +79,13 @@ Result<Library*> Transaction::find(std::string_view name, const SharedRequester&
     if (library == nullptr) {
       DLGRAFT_TRY_ASSIGN(library, ask_provider(name, requester));
     }
-    if (library == nullptr && is_from_memory_) {
+    if (library == nullptr && (is_from_memory_ || !policy().opens_files)) {
       DLGRAFT_TRY_ASSIGN(library, find_cxx_runtime_without_files(*this, name, requester.get()));
     }
     if (library != nullptr) return library;
   }
-  auto found = search().find(name, requester.get());
+  auto allowed = check_may_open(name);
+  auto found = allowed ? search().find(name, requester.get()) : allowed.take_error();
   if (!found) {
     // A library outlives its file, and one from memory may have been given a path for a name.
     Library* loaded = is_path ? registry().find_by_name(name) : nullptr;
@@ -185,7 +192,8 @@ Result<Library*> Transaction::run(FunctionRef<Result<Library*>(Transaction&)> fi
 Result<Library*> load(const Request& request, FunctionRef<Result<Library*>(Transaction&)> find_root) {
   const LoaderLock lock;
   const ScopeExit tidy(release_unused_host_libraries);
-  CacheUse cache_use = request.policy->cache_dir.empty() ? CacheUse::none : CacheUse::read_and_write;
+  const bool has_cache = !request.policy->cache_dir.empty() && request.policy->opens_files;
+  CacheUse cache_use = has_cache ? CacheUse::read_and_write : CacheUse::none;
   for (unsigned attempts_left = 1024;; --attempts_left) {
     std::function<void()> before_restart;
     {

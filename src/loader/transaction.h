@@ -51,6 +51,8 @@ class Transaction : Pinned {
   // The host's modules, looked at once a load.
   Result<Host*> host();
   link::Search& search();
+  // Fails, as for a file that does not exist, if the policy keeps loads off the file system.
+  Result<void> check_may_open(std::string_view name) const;
   // A format laps it after each phase of each library.
   Stopwatch& stopwatch() { return stopwatch_; }
   // The libraries that it has added, the root first.

@@ -10,6 +10,7 @@
 #include "loader/lifetime.h"
 #include "loader/prepared/plan.h"
 #include "os/process.h"
+#include "runtime/static_host.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -64,11 +65,17 @@ Result<Library*> find_shared_by_name(Transaction& transaction, std::string_view 
   if (HostLibrary* library = host->find_by_name(name)) return host->share(*library, transaction);
   if (!link::is_always_shared(role)) return nullptr;
   HostLibrary* libc = host->find_by_name("libc.so.6");
-  if (libc == nullptr || role == SystemRole::core) {
+  if (libc == nullptr) {
+    return fail(
+        DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name},
+        ": the host is a static program without an export table; link it with `pkg-config --libs dlgraft-static`");
+  }
+  if (role == SystemRole::core || (role != SystemRole::merged && runtime::static_host() != nullptr)) {
     return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name},
                 ": the host has no such library, and a second C runtime cannot be loaded");
   }
   if (role == SystemRole::merged) return libc;
+  DLGRAFT_TRY(transaction.check_may_open(name));
   if (role == SystemRole::unwinder) return load_unwinder(transaction);
   return map_companion(transaction, name, *libc);
 }
@@ -77,6 +84,7 @@ Result<Library*> find_cxx_runtime_without_files(Transaction& transaction, std::s
                                                 const link::Requester* requester) {
   if (link::system_role(name) != SystemRole::cxx_runtime) return nullptr;
   const bool has_own_folder =
+      transaction.policy().opens_files &&
       transaction.search().for_each_folder(requester, [](const std::string&, link::SearchRule rule) {
         return rule == link::SearchRule::option || rule == link::SearchRule::rpath || rule == link::SearchRule::runpath;
       });
@@ -110,6 +118,7 @@ Result<SharedRequester> requester_for(Transaction& transaction, std::string_view
   DLGRAFT_TRY_ASSIGN(Host* const host, transaction.host());
   Library* const caller = transaction.request().caller;
   if (MappedLibrary* mapped = MappedLibrary::from(caller)) return mapped->requester();
+  if (!transaction.policy().opens_files) return SharedRequester();
   const bool needs_origin = name.find('$') != std::string_view::npos ||
                             os::environment_variable("LD_LIBRARY_PATH").find('$') != std::string_view::npos;
   return (ElfLibrary::from(caller) ? *static_cast<HostLibrary*>(caller) : host->program()).requester(needs_origin);

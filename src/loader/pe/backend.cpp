@@ -24,6 +24,7 @@ Result<Library*> take_dll(Transaction& transaction, const link::Source& source, 
 
 Result<Library*> seek(Transaction& transaction, std::string_view name, const SharedRequester& requester,
                       std::span<const std::string> more_folders) {
+  DLGRAFT_TRY(transaction.check_may_open(name));
   std::vector<std::string> folders = transaction.policy().search_paths;
   folders.insert(folders.end(), more_folders.begin(), more_folders.end());
   DLGRAFT_TRY_ASSIGN(const link::Found found,
@@ -36,6 +37,7 @@ Result<Library*> seek(Transaction& transaction, std::string_view name, const Sha
 Result<Library*> locate(Transaction& transaction, std::string_view name, const SharedRequester& requester,
                         std::span<const std::string> more_folders) {
   if (name.starts_with('/')) {
+    DLGRAFT_TRY(transaction.check_may_open(name));
     DLGRAFT_TRY_ASSIGN(const link::Source source, about(name, link::Source::open(std::string(name))));
     return take_dll(transaction, source, requester);
   }
