@@ -1,0 +1,126 @@
+// Programs that were linked from an installed prefix, with the linker's warnings as errors.
+#include <dlgraft/status.h>
+
+#include "support/expect.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace dlgraft::test {
+namespace {
+
+Finished run_host(const std::string& host, const std::string& scenario) {
+  // A cross build has Debian's libraries in a folder of its own.
+  return run_built({fixture_path("installed/" + host), scenario, fixture_path("hosts"), output_path("debian/lib")},
+                   {.timeout_seconds = 60});
+}
+
+std::string output_of(const std::string& host, const std::string& scenario) {
+  const Finished finished = run_host(host, scenario);
+  EXPECT_EQ(finished.status, 0) << finished;
+  return finished.out;
+}
+
+constexpr const char* cxx_report = "sum 1092, destroyed 9, from the plugin 2.5\n";
+
+class InstalledHost : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+#ifdef DLGRAFT_SANITIZED
+    GTEST_SKIP() << "sanitizers cannot be linked into static programs";
+#endif
+  }
+  static std::string output(const std::string& scenario) { return output_of(GetParam(), scenario); }
+};
+
+// The last is a dynamic program with libdlgraft.a, which shows what the right answers are.
+INSTANTIATE_TEST_SUITE_P(, InstalledHost, testing::Values("static", "static_pie", "archive"),
+                         [](const auto& host) { return host.param; });
+
+TEST_P(InstalledHost, NeedsNoSharedDlgraftOrCxxRuntime) {
+  const std::string headers = run({"readelf", "-ld", fixture_path("installed/" + GetParam())}).out;
+  EXPECT_EQ(headers.find("INTERP") != std::string::npos, GetParam() == "archive") << headers;
+  EXPECT_LACKS(headers, "libdlgraft");
+  EXPECT_LACKS(headers, "libstdc++");
+}
+
+TEST_P(InstalledHost, RunsZlib) { EXPECT_EQ(output("zlib"), "1 4000 0 cbf43926\n"); }
+TEST_P(InstalledHost, RunsSqlite) { EXPECT_EQ(output("sqlite"), "7.0\n"); }
+TEST_P(InstalledHost, RunsOpenSsl) { EXPECT_EQ(output("openssl"), "ba7816bf8f01cfea 1\n"); }
+TEST_P(InstalledHost, RunsCxxWithThreadsAndExceptions) { EXPECT_EQ(output("cxx"), cxx_report); }
+
+TEST_P(InstalledHost, GivesEachNamespaceItsOwnCxxRuntime) {
+  EXPECT_EQ(output("cxx_in_namespaces"), std::string(cxx_report) + cxx_report);
+}
+
+TEST_P(InstalledHost, SharesItsOwnLibc) { EXPECT_EQ(output("one_libc"), "errno 1\nstdout 1\nmalloc 1\ncbrt 3\n"); }
+
+TEST_P(InstalledHost, GivesInitialExecDataToOldAndNewThreads) {
+  EXPECT_EQ(output("initial_exec"), "initial value\ninitial value\ninitial value\n");
+}
+
+TEST_P(InstalledHost, ForgetsTheHandlersOfAnUnloadedPlugin) { EXPECT_EQ(output("unload"), "exit handler\nforked\n"); }
+TEST_P(InstalledHost, ServesOldSymbolVersions) { EXPECT_EQ(output("old_versions"), "1024 2.718 0 /\n/tmp/file\n"); }
+
+TEST_P(InstalledHost, HonoursAnAllowList) {
+  const Finished finished = run_host(GetParam(), "allow_list");
+  EXPECT_EQ(finished.status, DLGRAFT_ERROR_IMPORT_DENIED) << finished;
+  EXPECT_CONTAINS(finished.err, "malloc");
+  EXPECT_LACKS(finished.err, "memcpy");
+}
+
+using StaticHost = InstalledHost;
+
+TEST_F(StaticHost, RefusesAnOldVersionWithAnotherAbi) {
+  const Finished finished = run_host("static", "old_abi");
+  EXPECT_EQ(finished.status, DLGRAFT_ERROR_UNRESOLVED_IMPORT) << finished;
+  EXPECT_CONTAINS(finished.err, "totalorder");
+  EXPECT_CONTAINS(finished.err, "GLIBC_2.25");
+}
+
+TEST_F(StaticHost, HasTheNameServiceOnlyWhenAsked) {
+  EXPECT_EQ(output_of("static", "name_service"), "none, 0 none, EAI_FAIL\n");
+  EXPECT_EQ(output_of("name_service", "name_service"), "found, 0 root, address\n");
+}
+
+TEST_F(StaticHost, ACutDownTableServesItsPluginAndNoMore) {
+  EXPECT_EQ(output_of("cut_down", "cxx"), cxx_report);
+  const Finished finished = run_host("cut_down", "sqlite");
+  EXPECT_EQ(finished.status, DLGRAFT_ERROR_UNRESOLVED_IMPORT) << finished;
+  EXPECT_CONTAINS(finished.err, "dlgraft-static-exports");
+  const auto size_of = [](const std::string& host) { return read_file(fixture_path("installed/" + host)).size(); };
+  EXPECT_LT(size_of("cut_down") + 1'000'000, size_of("static"));
+}
+
+TEST_F(StaticHost, TheGeneratorSaysWhatIsWrong) {
+  const std::string generator = output_path("stage/libexec/dlgraft-static-exports");
+  const Finished lost = run({generator, fixture_path("hosts/libuser.so")});
+  EXPECT_EQ(lost.status, 1);
+  EXPECT_CONTAINS(lost.err, "needs 'libcounter.so.1', which was not found");
+  const Finished bad = run({generator, source_path("Makefile")});
+  EXPECT_EQ(bad.status, 1);
+  EXPECT_CONTAINS(bad.err, "Makefile");
+  EXPECT_LACKS(bad.err, "Traceback");
+}
+
+using Example = InstalledHost;
+
+TEST_F(Example, PluginHost) {
+  EXPECT_EQ(run_built({output_path("examples/plugin_host"), output_path("examples/plugins")}).out,
+            "libgreeter1.so: hello\nlibgreeter2.so: good morning\nlibgreeter2.so: good night\n");
+  const Finished others = run_built({output_path("examples/plugin_host"), fixture_path("hosts")});
+  EXPECT_CONTAINS(others.out, "libold_abi.so is no greeter");
+  EXPECT_CONTAINS(others.out, "cannot load " + fixture_path("hosts/libclient.so"));
+}
+
+TEST_F(Example, Embedded) { EXPECT_EQ(run_built({output_path("examples/embedded")}).out, "good morning\n"); }
+
+TEST_F(Example, HotReload) {
+  const std::string greeter = output_path("examples/plugins/libgreeter");
+  const Finished finished = run_built({output_path("examples/hot_reload")},
+                                      {.input = greeter + "1.so\n" + greeter + "3.so\n" + greeter + "2.so\n"});
+  EXPECT_CONTAINS(finished.out, "hello\nkeeping the old build: " + greeter + "3.so");
+  EXPECT_CONTAINS(finished.out, "\nhello\ngood morning\n");
+}
+
+}  // namespace
+}  // namespace dlgraft::test
