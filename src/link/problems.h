@@ -1,7 +1,6 @@
 // Why a group of images cannot be linked, in words. The library's errors and the command's reports share them.
 #pragma once
 
-#include "base/demangle.h"
 #include "link/scope.h"
 #include "link/search.h"
 
@@ -21,8 +20,6 @@ struct Surroundings {
   Objects loaded = {};  // everything in the process, in the scope or not
   LaterCopies later_copies;
 };
-
-using dlgraft::demangle;
 
 // A text for each import: its name and who needs it, then an indented line for each likely cause.
 [[gnu::cold]] std::vector<std::string> explain_missing(std::span<const Import> imports,

@@ -171,6 +171,23 @@ TEST(Load, BindsOnlyWhatIsAllowed) {
   EXPECT_EQ(run_dlgraft({"load", fixture("libtop.so"), "--allow", ""}).status, 0);
 }
 
+TEST(Load, KeepsAndUsesPreparedImages) {
+  const TemporaryFolder folder;
+  const Words words{"load", "libstdc++.so.6", "--cache", folder / "cache"};
+  EXPECT_EQ(query(words, ".loads[0].libraries[0].origin"), "file");
+  EXPECT_EQ(query(words, ".loads[0].libraries[0].origin"), "prepared");
+}
+
+TEST(Load, RunsNoCodeIfAsked) {
+  EXPECT_CONTAINS(run_dlgraft({"load", fixture("libnoisy.so")}).err, "initialised");
+  for (Words words : {Words{"load", "--no-run"}, Words{"check"}, Words{"deps"}, Words{"symbols"}}) {
+    words.push_back(fixture("libnoisy.so"));
+    const Finished finished = run_dlgraft(words);
+    EXPECT_EQ(finished.status, 0);
+    EXPECT_EQ(finished.err, "");
+  }
+}
+
 TEST(Load, ListsADllsMissingImports) {
   EXPECT_EQ(query({"load", dll("user")}, "[.loads[0] | .libraries[0].format, ([.missing_imports[].name] | sort)]"),
             R"(["pe",["MessageBeep","withdrawn"]])");
@@ -224,6 +241,9 @@ TEST(Call, AMistakeIsAMessageAndNoCrash) {
       {{dll("functions"), "variable"}, "variable is data"},
       {{"libc.so.6", "errno@GLIBC_PRIVATE"}, "is data"},
       {{fixture("libfunctions.so"), "same", "42"}, "returned 0x2a, where there is no string"},
+      {{fixture("libprovider.so"), "throws"}, "threw an exception: out of \\x1b[31mpaper"},
+      {{dll("functions"), "weigh", "1", "2.0", "pointer:null"}, "command_functions.dll+0x"},
+      {{dll("user"), "beep"}, "MessageBeep"},
   };
   for (auto [words, complaint] : cases) {
     words.insert(words.begin(), {"call", "--returns", "string"});

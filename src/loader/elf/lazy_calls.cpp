@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "base/demangle.h"
 #include "loader/elf/binder.h"
 #include "loader/lock.h"
 #include "os/process.h"
@@ -31,7 +32,7 @@ uint64_t resolve_call(Stub* stub) try {
     errno = saved_errno;
     return target->value;
   }
-  const std::string name = link::demangle(stub->library->image.symbols().name_of(*stub->symbol));
+  const std::string name = demangle(stub->library->image.symbols().name_of(*stub->symbol));
   runtime::fatal_error(concat(Untrusted{stub->library->path}, " called an undefined symbol: ", Untrusted{name}));
 } catch (const std::bad_alloc&) {
   runtime::fatal_error("no memory to bind a function");
