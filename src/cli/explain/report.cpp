@@ -100,7 +100,7 @@ void write_overview(JsonWriter& json, const Explanation& explanation) {
   json.field("file_size", explanation.file_size);
   json.field("page_size", explanation.page_size);
   json.field("base", Hex{explanation.base.value});
-  json.field("size", explanation.extent.size);
+  write_range(json, explanation.extent);
   json.field("bias", explain::signed_hex(explanation.bias));
   write_objects(json, "bias_methods", explanation.bias_methods, [&](const explain::BiasMethod& method) {
     json.field("method", method.method);

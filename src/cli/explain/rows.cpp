@@ -11,7 +11,7 @@ using explain::Row;
 using explain::Status;
 
 constexpr size_t widest_symbol = 32;
-constexpr size_t most_slots = 6;  // a function may stand in thousands of vtables
+constexpr size_t most_slots = 4;  // a function may stand in thousands of vtables
 
 std::string name_text(std::string_view name, bool demangles) { return printable(demangles ? demangle(name) : name); }
 
@@ -158,8 +158,13 @@ void print_trail(const Explanation& explanation, const explain::Trail& trail, bo
     const std::string label = label_text(explanation, address, demangles);
     return concat(Hex{address.value}, label.empty() ? "" : concat(" (", label, ")"));
   };
+  explain::Index last_rule = explain::no_index;
   for (const explain::Slot& slot : slots) {
     const Row& row = explanation.rows[slot.row];
+    if (std::exchange(last_rule, row.rule) == row.rule && slot.use.empty() && slot.stub.empty()) {
+      print("     So is the slot at ", where(row.place), ".\n");
+      continue;
+    }
     if (!slot.use.empty()) {
       step("The code at ", where(slot.use.front().address), " uses ", symbol);
       print_listing(explanation, slot, slot.use);
@@ -172,7 +177,7 @@ void print_trail(const Explanation& explanation, const explain::Trail& trail, bo
     print("     ", explanation.rule_of(row).meaning, "\n");
   }
   if (slots.size() < trail.slots.size()) {
-    print("\n   --symbol lists the other ", counted(trail.slots.size() - slots.size(), "slot"), ".\n");
+    print("     --symbol lists the other ", counted(trail.slots.size() - slots.size(), "slot"), ".\n");
   }
   step("The loader seeks ", symbol);
   print_probes(trail.probes);

@@ -13,7 +13,9 @@ namespace dlgraft::inspect::explain {
 namespace {
 
 // Decoding all of a large library would take seconds. So a quick scan names suspects, and only the bytes around each
-// are decoded. x86-64 code that is entered at a wrong byte falls into step well within the lead.
+// are decoded. x86-64 code that is entered at a wrong byte soon falls into step, except in a table of stubs, which
+// repeats. So each start within one stub's length is tried.
+constexpr uint64_t longest_stub = 16;
 constexpr uint64_t window_lead = 96;
 constexpr uint64_t window_size = 192;
 
@@ -172,6 +174,8 @@ class Decoder : Pinned {
     cs_close(&handle_);
   }
 
+  uint64_t step() const { return set_.step; }
+
   Listing decode(const Code& code, uint64_t offset, uint64_t end) {
     Listing listing;
     while (instruction_ != nullptr && offset < std::min<uint64_t>(end, code.bytes.size())) {
@@ -203,6 +207,19 @@ class Decoder : Pinned {
   cs_insn* instruction_ = nullptr;
 };
 
+// Nothing if no instruction that covers `offset` refers to `target`.
+std::optional<Sighting> confirm(Decoder& decoder, const Code& code, uint64_t offset, LinkAddress target) {
+  for (uint64_t lead = window_lead; lead > window_lead - longest_stub; lead -= decoder.step()) {
+    const uint64_t start = offset - std::min(offset, lead);
+    Listing window = decoder.decode(code, start, start + window_size);
+    for (size_t at = 0; at < window.size(); ++at) {
+      const bool covers = code.address + offset - window[at].address < window[at].bytes.size();
+      if (covers && window[at].refers_to == target) return Sighting{std::move(window), at};
+    }
+  }
+  return std::nullopt;
+}
+
 // The first listing that `extract` makes of a reference to `target`.
 Listing search(const InstructionSet& set, std::span<const Code> all_code, LinkAddress target,
                FunctionRef<Listing(const Sighting&)> extract) {
@@ -210,15 +227,8 @@ Listing search(const InstructionSet& set, std::span<const Code> all_code, LinkAd
   for (const Code& code : all_code) {
     for (uint64_t offset = 0; offset < code.bytes.size(); offset += set.step) {
       if (!set.is_suspect(code, offset, target)) continue;
-      const uint64_t start = offset - std::min(offset, window_lead);
-      Sighting sighting{decoder.decode(code, start, start + window_size)};
-      const auto found = std::ranges::find_if(sighting.window, [&](const Instruction& instruction) {
-        return instruction.refers_to == target &&
-               code.address + offset - instruction.address < instruction.bytes.size();
-      });
-      if (found == sighting.window.end()) continue;
-      sighting.at = static_cast<size_t>(found - sighting.window.begin());
-      if (Listing listing = extract(sighting); !listing.empty()) return listing;
+      const auto sighting = confirm(decoder, code, offset, target);
+      if (Listing listing = sighting ? extract(*sighting) : Listing(); !listing.empty()) return listing;
     }
   }
   return {};

@@ -23,7 +23,10 @@ class Recorder final : public link::Resolver, public link::Observer {
       : graph_(graph), image_(graph.root().object->image), libraries_(libraries), explanation_(explanation) {}
 
   Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
-    return is_built_in(symbol) ? Binding() : graph_.bind(importer, symbol, purpose);
+    const Binding binding = graph_.bind(importer, symbol, purpose);
+    const link::Definition& found = binding.definition;
+    const bool is_systems = !found || graph_.module_of(*found.object).belongs_to_host;
+    return is_systems && is_built_in(symbol) ? Binding() : binding;
   }
 
   void observe(const link::Step& step) override {
@@ -188,7 +191,8 @@ Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation
   DLGRAFT_TRY(relocator.apply_relative());
   Result<void> applied = relocator.apply_symbolic(recorder, left_to_the_run);
   if (!applied && graph.root().is_program()) {
-    return applied.take_error().about("it is a program, and dlgraft relocates as for a library");
+    return fail(DLGRAFT_ERROR_UNSUPPORTED,
+                "it is a program; explain takes a library, and --host the program that loads it");
   }
   return applied;
 }

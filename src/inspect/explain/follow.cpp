@@ -2,7 +2,6 @@
 
 #include "base/demangle.h"
 #include "inspect/dll_binding.h"
-#include "link/system_libraries.h"
 
 namespace dlgraft::inspect::explain {
 namespace {
@@ -54,13 +53,13 @@ class ElfSearch {
         symbol_(*importer_.image.symbols().at(static_cast<elf::SymbolIndex>(reference.origin))),
         query_(reference.name, purpose, importer_.image.symbols().version_of(symbol_)) {}
 
-  std::vector<Probe> probes() && {
+  std::vector<Probe> probes(bool is_built_in) && {
     const bool is_private = elf::binding_of(symbol_) == STB_LOCAL || elf::visibility_of(symbol_) != STV_DEFAULT;
     if (elf::is_defined(symbol_) && is_private) {
       note("the library itself, as the symbol cannot be overridden", importer_, &symbol_);
       return std::move(probes_);
     }
-    if (!elf::is_defined(symbol_) && link::is_taken_over(query_.name)) {
+    if (is_built_in) {
       probes_.push_back({"the loader", "dlgraft", Verdict::wins, {}, "its own function, which knows dlgraft's images"});
       is_decided_ = true;
     }
@@ -161,7 +160,9 @@ Result<std::vector<Trail>> follow(const Graph& graph, const Explanation& explana
       return rule.job == "plt" || rule.is_tls;
     });
     const auto purpose = is_only_called ? elf::LookupPurpose::call : elf::LookupPurpose::address;
-    trail.probes = module.dll ? probe_dlls(module, reference) : ElfSearch(graph, reference, purpose).probes();
+    const bool is_built_in = reference.provider != no_index && explanation.libraries[reference.provider].path.empty();
+    trail.probes =
+        module.dll ? probe_dlls(module, reference) : ElfSearch(graph, reference, purpose).probes(is_built_in);
   }
   if (!trails.empty()) return trails;
   const bool is_own = std::ranges::any_of(explanation.symbols, [&](const Label& own) { return own.name == symbol; });

@@ -33,11 +33,19 @@ function readIndexes(text, count) {
   return indexes;
 }
 
+// For a column whose numbers a Number holds exactly.
+function readNumbers(text, count) {
+  const halves = new Uint32Array(readColumn(text, count).buffer);
+  const numbers = new Float64Array(count);
+  for (let row = 0; row < count; ++row) numbers[row] = halves[2 * row] + halves[2 * row + 1] * 2 ** 32;
+  return numbers;
+}
+
 class Build {
   constructor(data) {
     Object.assign(this, data);
     this.bias = data.bias.startsWith("-") ? -BigInt(data.bias.slice(1)) : BigInt(data.bias);
-    this.start = BigInt.asUintN(64, BigInt(data.base) - this.bias);  // as linked
+    this.start = BigInt(data.address);  // the first page, as linked
     this.page_count = data.size / data.page_size;
     this.column = {};
     for (const name of ["addend", "before", "before_high", "value"]) {
@@ -46,10 +54,10 @@ class Build {
     for (const name of ["rule", "symbol", "section", "owner", "target"]) {
       this.column[name] = readIndexes(data.columns[name], this.count);
     }
-    this.column.distance = Float64Array.from(readColumn(data.columns.distance, this.count), Number);
+    this.column.distance = readNumbers(data.columns.distance, this.count);
     this.columns = null;
     this.sections.forEach((section) => (section.relocations = 0));
-    for (const section of this.column.section) if (section >= 0) ++this.sections[section].relocations;
+    this.column.section.forEach((section) => section >= 0 && ++this.sections[section].relocations);
   }
 
   // Pictures work in distances from the image's first page, which a Number holds exactly.
@@ -69,13 +77,14 @@ class Build {
     const rule = this.rules[column.rule[row]];
     const symbol = this.symbols[column.symbol[row]];
     const addend = column.addend[row];
+    const target = addend + this.bias - BigInt(this.base) + this.start;
     return {
       place, rule, symbol, addend,
       section: this.sections[column.section[row]]?.name ?? "",
       before: column.before[row] | column.before_high[row] << 64n,
       value: rule.status === "written" || rule.status === "absent" ? column.value[row] : null,
       owner: this.labelled(column.owner[row], place),
-      target: this.labelled(column.target[row], this.format === "ELF" ? addend : addend - this.start),
+      target: this.labelled(column.target[row], BigInt.asUintN(64, target)),
     };
   }
 
@@ -85,7 +94,7 @@ class Build {
       S: ["the symbol", symbol.value ?? `&${symbol.name}`],
       A: ["the addend", signedHex(addend)],
       B: ["the load bias", signedHex(this.bias)],
-      P: ["the place", hex(BigInt.asUintN(64, place + this.bias))],
+      P: ["the place", hex(this.runAddress(place - this.start))],
       Z: ["the symbol's size", symbol.size],
       L: ["the provider", symbol.provider ?? "?"],
     };
@@ -122,9 +131,11 @@ class Build {
         this.searchable.map((names) => flags(names, (name) => name.includes(word)));
       // An address may be given as linked or as loaded.
       const address = /^0x[0-9a-f]+$/.test(word) ? BigInt(word) : null;
-      const [linked, loaded] = address === null ? [-1, -1] : [address - this.start, address - BigInt(this.base)].map(Number);
+      const [linked, loaded] =
+        address === null ? [-1, -1] : [address - this.start, address - BigInt(this.base)].map(Number);
       let kept = 0;
-      for (const row of rows.subarray(0, count)) {
+      for (let position = 0; position < count; ++position) {
+        const row = rows[position];
         if (inRule[rule[row]] || inSymbol[symbol[row]] || (sectionOf[row] >= 0 && inSection[sectionOf[row]]) ||
             (owner[row] >= 0 && inLabel[owner[row]]) || (target[row] >= 0 && inLabel[target[row]]) ||
             distance[row] === linked || distance[row] === loaded) {

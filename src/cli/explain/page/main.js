@@ -39,13 +39,15 @@ function drawComparison() {
   const sides = builds.map(rulesBySymbol);
   const listed = (rules = [], key) => [...new Set([...rules].map((rule) => rule[key]))].sort().join(", ");
   const names = [...new Set(sides.flatMap((side) => [...side.keys()]))];
-  const differing = new Set(names.filter((name) => listed(sides[0].get(name), "job") !== listed(sides[1].get(name), "job")));
+  const differing =
+    new Set(names.filter((name) => listed(sides[0].get(name), "job") !== listed(sides[1].get(name), "job")));
   const rows = [...differing, ...names.filter((name) => !differing.has(name))].slice(0, mostRows).map((name) =>
     html("tr", action(differing.has(name) ? "mono differs" : "mono", () => show(name)), html("td", {}, name),
          sides.map((side) => html("td", {}, listed(side.get(name), "type") || "–"))));
   const rest = names.length - rows.length;
   return html("div", {class: "scrolls"},
-    html("table", {}, html("tr", {}, html("th", {}, "symbol"), builds.map((build) => html("th", {}, titleOf(build)))), rows),
+    html("table", {},
+         html("tr", {}, html("th", {}, "symbol"), builds.map((build) => html("th", {}, titleOf(build)))), rows),
     rest ? html("p", {class: "faint"}, `The search below finds the other ${grouped(rest)}.`) : null);
 }
 
@@ -63,9 +65,10 @@ const tables = addCards("relocations").map((card, index) =>
 
 if (isPair) {
   // What differs between two builds is mostly in their relocations, so those move up.
-  document.getElementById("layout").after(document.getElementById("relocations"), document.getElementById("comparison"));
-  document.getElementById("comparison").hidden = false;
-  document.querySelector("#comparison .card").append(drawComparison());
+  const comparison = document.getElementById("comparison");
+  document.getElementById("layout").after(document.getElementById("relocations"), comparison);
+  comparison.hidden = false;
+  comparison.querySelector(".card").append(drawComparison());
 }
 
 function drawPictures() {

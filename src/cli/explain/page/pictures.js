@@ -106,7 +106,8 @@ function drawPages(build, width, show) {
   Object.assign(canvas.style, {width: `${width}px`, height: `${height}px`});
   const pen = canvas.getContext("2d");
   pen.scale(scale, scale);
-  const colours = Object.fromEntries(["read", "execute", "write", "dirty", "wash"].map((name) => [name, themeColour(name)]));
+  const colours =
+    Object.fromEntries(["read", "execute", "write", "dirty", "wash"].map((name) => [name, themeColour(name)]));
   const busiest = cells.reduce((most, cell) => Math.max(most, cell.relocations), 1);
   const side = size - (size > 12 ? 3 : 1);
   cells.forEach(({segment, relocations}, index) => {
@@ -178,14 +179,16 @@ function drawGraph(build, width, show) {
   const edges = libraries.flatMap((library, from) => library.needs.map((to) => {
     const leaves = spots[to].column < spots[from].column ? -1 : 1;  // to the left, or to the right
     const enters = spots[to].column > spots[from].column ? -1 : 1;
-    const sideOf = (index, side) => [corners[index][0] + (side > 0 ? nodeWidth : 0), corners[index][1] + nodeHeight / 2];
+    const sideOf = (index, side) =>
+      [corners[index][0] + (side > 0 ? nodeWidth : 0), corners[index][1] + nodeHeight / 2];
     const [[x0, y0], [x1, y1]] = [sideOf(from, leaves), sideOf(to, enters)];
     const bend = columnGap * 0.6;
     const d = `M${x0} ${y0}C${x0 + leaves * bend} ${y0} ${x1 + enters * bend} ${y1} ${x1} ${y1}` +
               `m${enters * 5} -3l${-enters * 5} 3l${enters * 5} 3`;
     return {from, to, path: svg("path", {class: spots[from].children.includes(to) ? "edge" : "edge further", d})};
   }));
-  const light = (index) => edges.forEach(({from, to, path}) => path.classList.toggle("lit", from === index || to === index));
+  const light = (index) =>
+    edges.forEach(({from, to, path}) => path.classList.toggle("lit", from === index || to === index));
 
   const room = Math.floor((nodeWidth - 16) / characterWidth);
   const nodes = libraries.map((library, index) => {
@@ -194,7 +197,8 @@ function drawGraph(build, width, show) {
     const classes = library.missing ? "node missing" : "node";
     const attributes = provided ? action(classes, () => show({provider: library.name})) : {class: classes};
     return svg("g", {...attributes, mouseenter: () => light(index), mouseleave: () => light(null)},
-      svg("title", {}, [library.path ?? library.name, library.note, library.base && `at ${library.base}`].filter(Boolean).join("\n")),
+      svg("title", {}, [library.path ?? library.name, library.note, library.base && `at ${library.base}`]
+        .filter(Boolean).join("\n")),
       svg("rect", {x, y, width: nodeWidth, height: nodeHeight, rx: 5}),
       svg("text", {x: x + 8, y: y + 16, class: "strong"},
           shortened(library.rank ? `${library.rank}. ${library.name}` : library.name, room)),
@@ -217,15 +221,17 @@ function drawTypes(build, _width, show) {
 }
 
 function drawBias(build) {
+  const bias = signedHex(build.bias);
   return html("table", {}, build.bias_methods.map(({method, working, value, note}) =>
     html("tr", {}, html("th", {}, method),
          html("td", {}, working ? html("div", {class: "mono"}, working === value ? null : `${working} = `,
-                                       html("b", {class: value === signedHex(build.bias) ? "" : "unresolved"}, value)) : null,
+                                       html("b", {class: value === bias ? "" : "unresolved"}, value)) : null,
               note ? html("div", {class: "faint"}, note) : null))));
 }
 
 function drawFacts(build) {
-  const fact = (figure, name, classes = "") => html("div", {}, html("b", {class: classes}, figure), html("span", {}, name));
+  const fact = (figure, name, classes = "") =>
+    html("div", {}, html("b", {class: classes}, figure), html("span", {}, name));
   const {at_run_time: later, unresolved} = build.by_status;
   return html("div", {class: "facts"},
     fact(build.architecture, build.format),

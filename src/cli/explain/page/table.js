@@ -8,7 +8,8 @@ function drawBytes(word, width, other) {
   return Array.from({length: width}, (_, index) => {
     if (word === null) return html("span", {class: "faint"}, "??");
     const byte = byteOf(word, index);
-    return html("span", {class: byte === byteOf(other ?? word, index) ? "" : "changed"}, byte.toString(16).padStart(2, "0"));
+    const isChanged = byte !== byteOf(other ?? word, index);
+    return html("span", {class: isChanged ? "changed" : ""}, byte.toString(16).padStart(2, "0"));
   });
 }
 
@@ -45,8 +46,10 @@ class RelocationTable {
     Object.assign(this, {build, onChoose, position: -1, rows: new Uint32Array(0)});
     this.filter = {text: "", type: "", section: "", provider: "", page: null};
 
-    const menu = (key, names) => html("select", {"aria-label": key, change: (event) => this.refine({[key]: event.target.value})},
-      html("option", {value: ""}, `any ${key}`), [...new Set(names)].map((name) => html("option", {value: name}, name)));
+    const menu = (key, names) =>
+      html("select", {"aria-label": key, change: (event) => this.refine({[key]: event.target.value})},
+           html("option", {value: ""}, `any ${key}`),
+           [...new Set(names)].map((name) => html("option", {value: name}, name)));
     this.menus = {
       type: menu("type", build.by_type.map(({type}) => type)),
       section: menu("section", build.sections.filter(({relocations}) => relocations).map(({name}) => name)),
@@ -64,7 +67,8 @@ class RelocationTable {
     card.append(html("div", {class: "browser"},
       html("div", {},
         html("div", {class: "filters"}, Object.values(this.menus), this.pageButton, this.tally),
-        html("div", {class: "row heads"}, ["place", "section", "type", "symbol", "provider"].map((name) => html("span", {}, name))),
+        html("div", {class: "row heads"},
+             ["place", "section", "type", "symbol", "provider"].map((name) => html("span", {}, name))),
         this.scroller),
       this.working));
     this.refine({});
@@ -104,7 +108,8 @@ class RelocationTable {
   drawRow(position) {
     const {place, rule, symbol, section, target} = this.build.relocation(this.rows[position]);
     const name = symbol.name ? symbolTitle(symbol) : target && `→ ${target}`;
-    return html("div", {class: "row", role: "option", "aria-selected": position === this.position, click: () => this.pick(position)},
+    return html("div", {class: "row", role: "option", "aria-selected": position === this.position,
+                        click: () => this.pick(position)},
       html("span", {}, hex(place)), html("span", {}, section), html("span", {class: rule.status}, rule.type),
       html("span", {class: symbol.name ? "" : "faint", title: visible(name)}, name),
       html("span", {class: rule.status === "unresolved" ? "unresolved" : "faint"}, providerName(symbol)));
@@ -134,7 +139,8 @@ class RelocationTable {
 
   step(event) {
     const screen = Math.floor(this.scroller.clientHeight / rowHeight);
-    const distance = {ArrowDown: 1, ArrowUp: -1, PageDown: screen, PageUp: -screen, End: Infinity, Home: -Infinity}[event.key];
+    const distance =
+      {ArrowDown: 1, ArrowUp: -1, PageDown: screen, PageUp: -screen, End: Infinity, Home: -Infinity}[event.key];
     if (distance === undefined || !this.rows.length) return;
     event.preventDefault();
     this.pick(Math.max(0, Math.min(this.rows.length - 1, this.position + distance)));

@@ -1,0 +1,10 @@
+#!/bin/sh
+# chromium.sh ARGUMENT...
+# Runs the Chromium on PATH without a window, a profile of the user's, or any use of the network.
+set -eu
+profile=$(mktemp -d)
+trap 'rm -rf "$profile"' EXIT
+# It refuses to start as root with its sandbox on.
+if [ "$(id -u)" = 0 ]; then set -- --no-sandbox "$@"; fi
+chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+  --disable-component-update --disable-sync --user-data-dir="$profile" "$@"
