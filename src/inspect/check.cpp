@@ -77,7 +77,7 @@ std::vector<Finding> check(const std::string& library, const GraphOptions& optio
   Findings findings;
   check_graph(**graph, findings);
   std::vector<Finding> all = findings.take();
-  std::ranges::stable_partition(all, &Finding::is_error);
+  std::stable_partition(all.begin(), all.end(), [](const Finding& finding) { return finding.is_error(); });
   return all;
 }
 
