@@ -162,7 +162,7 @@ SCENARIO(Tls, FirstAccessWithAMisalignedStack) {
 
 SCENARIO(Tls, FirstDescriptorAccessKeepsLiveRegisters) {
   const bool is_x86 = own_machine() == EM_X86_64;
-  // Before 2.40, glibc saves no vector register there on x86-64.
+  // On x86-64, glibc 2.36 saves no vector register there, and gets wrong sums.
   if (is_x86 && !loader.has(Difference::descriptors_keep_vector_registers)) return;
   const std::string features = is_x86 ? read_file("/proc/cpuinfo") : "";
   for (const auto& [bytes, feature] : {std::pair{"16", ""}, {"32", " avx "}, {"64", " avx512f "}}) {
@@ -238,7 +238,7 @@ SCENARIO(Tls, TensOfKilobytesOfInitialExec) {
   const std::string refusal = loader.refusal(large);
   EXPECT_CONTAINS(refusal, large);
   if (!loader.has(Difference::static_tls_comes_from_a_reserve)) return;
-  EXPECT_CONTAINS(refusal, "DLGRAFT_STATIC_TLS");
+  for (const char* part : {"needs 4", "1024 bytes are left", "DLGRAFT_STATIC_TLS("}) EXPECT_CONTAINS(refusal, part);
   std::vector<std::string> steps;
   std::string expected;
   for (int round = 0; round < 20; ++round) {

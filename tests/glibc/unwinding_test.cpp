@@ -75,6 +75,15 @@ SCENARIO(Unwinding, CLibraryInEveryKindOfHost) {
   }
 }
 
+SCENARIO(Unwinding, InAHostWithoutASharedLibgcc) {
+  for (const auto& [library, function] :
+       {std::pair{"no_cleanups", "trace_back"}, {"cleanups", "cancel_thread"}, {"exceptions", "throw_and_catch"}}) {
+    EXPECT_PRINTS(loader.run_host("c_host_without_libgcc",
+                                  {"lacks", "libgcc_s.so.1", "load", unwinding(library), "call", function}),
+                  "ok\nok\n");
+  }
+}
+
 SCENARIO(Unwinding, CxxLibrariesInEveryKindOfCHost) {
   for (const std::string form : forms_of_linking) {
     SCOPED_TRACE(form);

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include "link/problems.h"
+#include "loader/elf/backend.h"
 #include "loader/elf/binder.h"
 #include "loader/elf/host.h"
 #include "loader/elf/host_finalizers.h"
@@ -16,6 +17,20 @@ bool is_placeholder(uint64_t routine) { return routine == 0 || routine == UINT64
 
 std::string origin_of(const link::Source& source, const Provenance& provenance) {
   return provenance.has_path ? os::absolute_path(std::string(directory_of(source.name()))) : std::string();
+}
+
+// These functions make glibc load libgcc_s in mid-call if the host has none, too late for it to be told of any image.
+Result<void> fetch_unwinder_for(const elf::Image& image, Transaction& transaction) {
+  constexpr std::string_view unwinder = "libgcc_s.so.1";
+  if (Host::known().find_by_name(unwinder) != nullptr) return {};
+  const auto unwinds = [&](const elf::Symbol& symbol) {
+    const std::string_view name = image.symbols().name_of(symbol);
+    return name == "backtrace" || name == "pthread_exit" || name == "pthread_cancel" || name == "thrd_exit";
+  };
+  if (std::ranges::none_of(image.symbols().imports(), unwinds)) return {};
+  auto found = find_shared_by_name(transaction, unwinder);
+  // Only the call for a fresh start is passed on: a system without libgcc_s can still load the library.
+  return !found && found.error().code == DLGRAFT_ERROR_SYSTEM ? found.take_error() : Result<void>();
 }
 
 // dlgraft's own copy of the C++ runtime has caught an exception that the library's copy still counts as in flight.
@@ -74,7 +89,7 @@ Result<void> MappedLibrary::find_dependencies(Transaction& transaction) {
     if (kind != elf::DependencyKind::needed) filtees_.push_back(dependency);
     DLGRAFT_TRY(check_versions(needed, *dependency, transaction));
   }
-  return {};
+  return runs_code() ? fetch_unwinder_for(image, transaction) : Result<void>();
 }
 
 Result<void> MappedLibrary::check_versions(std::string_view needed_name, ElfLibrary& dependency,
