@@ -31,6 +31,7 @@ struct ThunkData {
   void* context;
 };
 inline constexpr size_t thunk_size = sizeof(ThunkData);
+inline constexpr size_t built_in_thunk_count = 32;
 void write_thunk(std::byte* code, uint32_t distance_to_data);
 
 // Call before any code can reach the two routines below that save every register.
@@ -49,4 +50,7 @@ extern "C" {
 // its fourth argument. The second calls it with the context, and jumps to what it returns with every register intact.
 [[gnu::visibility("hidden")]] void dlgraft_arch_call_with_context();
 [[gnu::visibility("hidden")]] void dlgraft_arch_resolve_and_call();
+// Thunks that need no generated code, thunk_size apart, and their data.
+[[gnu::visibility("hidden")]] void dlgraft_arch_built_in_thunks();
+[[gnu::visibility("hidden")]] extern dlgraft::arch::ThunkData dlgraft_arch_thunk_data[dlgraft::arch::built_in_thunk_count];
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <charconv>
+#include <cstring>
 
 namespace dlgraft {
 namespace {
@@ -77,7 +78,10 @@ std::string printable(std::string_view text) {
   return out;
 }
 
-std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+std::string_view file_name_of(std::string_view path) {
+  const void* slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());
+  return slash != nullptr ? path.substr(static_cast<size_t>(static_cast<const char*>(slash) - path.data()) + 1) : path;
+}
 
 std::string_view directory_of(std::string_view path) {
   const size_t slash = path.rfind('/');

@@ -24,15 +24,17 @@ class Tags {
 
  private:
   static constexpr size_t standard_count = DT_RELRENT + 1;
-  static constexpr int64_t further_tags[] = {DT_GNU_HASH, DT_VERSYM,    DT_VERDEF,       DT_VERNEED,
-                                             DT_FLAGS_1,  DT_RELACOUNT, dt_android_rela, dt_android_relr};
+  static constexpr size_t further_count = 8;
 
   static constexpr size_t slot_of(int64_t tag) {
     if (static_cast<uint64_t>(tag) < standard_count) return static_cast<size_t>(tag);
-    return standard_count + static_cast<size_t>(std::ranges::find(further_tags, tag) - further_tags);
+    size_t slot = standard_count;
+    const auto passes = [&](auto... further) { return ((tag != further && ++slot != 0) && ...); };
+    passes(DT_GNU_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED, DT_FLAGS_1, DT_RELACOUNT, dt_android_rela, dt_android_relr);
+    return slot;
   }
 
-  std::array<uint64_t, standard_count + std::size(further_tags)> values_{};
+  std::array<uint64_t, standard_count + further_count> values_{};
   uint64_t present_ = 0;
 };
 

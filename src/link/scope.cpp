@@ -6,27 +6,32 @@ namespace dlgraft::link {
 namespace {
 
 constexpr size_t most_indexed_objects = UINT8_MAX;
-constexpr uint64_t fewest_probes_worth_an_index = 8192;
+constexpr uint64_t fewest_probes_worth_an_index = 16384;
 constexpr uint64_t largest_index = uint64_t{1} << 17;
-// Indexing a symbol costs about as much as this many probes of a filter.
-constexpr uint64_t probes_per_indexed_symbol = 1;
+// Indexing a symbol, with the memory that takes, costs about as much as this many probes of a filter.
+constexpr uint64_t probes_per_indexed_symbol = 2;
 
 }  // namespace
 
 Scope::Scope(std::vector<const Object*> objects, uint64_t expected_lookups) : objects_(std::move(objects)) {
   if (expected_lookups * objects_.size() < fewest_probes_worth_an_index) return;
-  // Index the front of the list for as long as it pays. What comes after is searched one by one.
+  // Index the front of the list, as far as saves most. What comes after is searched one by one.
   std::vector<std::span<const uint32_t>> indexed;
+  size_t best_count = 0;
   uint64_t symbol_count = 0;
-  for (const Object* object : objects_) {
-    const auto hashes = object->image.symbols().partial_hashes();
-    if (!hashes || indexed.size() == most_indexed_objects) break;
-    if ((symbol_count + hashes->size()) * probes_per_indexed_symbol > expected_lookups * (indexed.size() + 3)) break;
-    symbol_count += hashes->size();
+  for (uint64_t symbols = 0, best_saving = 0; indexed.size() < std::min(objects_.size(), most_indexed_objects);) {
+    const auto hashes = objects_[indexed.size()]->image.symbols().partial_hashes();
+    if (!hashes || (symbols += hashes->size()) > largest_index / 2) break;
     indexed.push_back(*hashes);
-    if (symbol_count > largest_index / 4) break;
+    const uint64_t spared = expected_lookups * indexed.size();
+    if (const uint64_t cost = symbols * probes_per_indexed_symbol; spared > cost + best_saving) {
+      best_saving = spared - cost;
+      best_count = indexed.size();
+      symbol_count = symbols;
+    }
   }
-  if (indexed.size() < 2) return;
+  if (best_count < 2) return;
+  indexed.resize(best_count);
   const uint64_t slots = std::min(std::bit_ceil(symbol_count * 3 + 2), largest_index);
   slot_shift_ = 32 - static_cast<unsigned>(std::countr_zero(slots));
   first_definer_.assign(slots, static_cast<uint8_t>(indexed.size()));

@@ -64,7 +64,8 @@ Result<File> File::in_memory(const char* name, std::span<const std::byte> conten
 
 Result<FileInfo> File::info() const {
   struct stat status;
-  if (fstat(descriptor_, &status) != 0) return system_error(errno, "cannot examine");
+  // glibc's fstat passes an empty path from a page of its own, which would have to be faulted in.
+  if (fstatat(descriptor_, "", &status, AT_EMPTY_PATH) != 0) return system_error(errno, "cannot examine");
   return info_of(status);
 }
 

@@ -1,4 +1,4 @@
-// A page of identical stubs, then a page with each one's data at the same offset. The pages are kept for reuse.
+// The first few are part of the library. Beyond those there is a page of identical stubs, then a page with each one's data at the same offset. The pages are kept for reuse.
 #include "runtime/thunks.h"
 
 #include <atomic>
@@ -10,6 +10,7 @@ namespace dlgraft::runtime {
 namespace {
 
 constinit arch::ThunkData* first_free = nullptr;  // linked through `context`
+constinit size_t built_in_taken = 0;
 
 void release(arch::ThunkData* data) {
   *data = {Address(), first_free};
@@ -34,6 +35,7 @@ Result<void> add_pages() {
 Result<Thunk> Thunk::make(Address target, void* context) {
   Thunk thunk;
   const os::Locked locked(table_mutex);
+  if (first_free == nullptr && built_in_taken < arch::built_in_thunk_count) release(&dlgraft_arch_thunk_data[built_in_taken++]);
   if (first_free == nullptr) DLGRAFT_TRY(add_pages());
   thunk.data_ = std::exchange(first_free, static_cast<arch::ThunkData*>(first_free->context));
   *thunk.data_ = {target, context};
@@ -46,7 +48,11 @@ Thunk::~Thunk() {
   release(data_);
 }
 
-Address Thunk::address() const { return address_of(data_) - os::page_size(); }
+Address Thunk::address() const {
+  const uint64_t offset = address_of(data_) - address_of(dlgraft_arch_thunk_data);
+  if (offset < sizeof dlgraft_arch_thunk_data) return address_of(&dlgraft_arch_built_in_thunks) + offset;
+  return address_of(data_) - os::page_size();
+}
 
 void Thunk::retarget(Address target) { std::atomic_ref(data_->target.value) = target.value; }
 

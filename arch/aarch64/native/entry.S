@@ -147,3 +147,26 @@ function dlgraft_arch_resolve_and_call
   leave_frame 16
   br x16
 end dlgraft_arch_resolve_and_call
+
+function dlgraft_arch_built_in_thunks
+  .set offset, 0
+  .rept 32
+  .if offset
+  hint 34
+  .endif
+  adrp x16, dlgraft_arch_thunk_data + offset
+  add x16, x16, :lo12:dlgraft_arch_thunk_data + offset
+  b 1f
+  .set offset, offset + 16
+  .endr
+1:
+  ldr x17, [x16]
+  br x17
+end dlgraft_arch_built_in_thunks
+
+  .section .data.rel.local, "aw"
+  .p2align 4
+  .globl dlgraft_arch_thunk_data
+  .hidden dlgraft_arch_thunk_data
+dlgraft_arch_thunk_data:
+  .zero 32 * 16

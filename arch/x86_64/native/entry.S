@@ -135,4 +135,24 @@ function dlgraft_arch_resolve_and_call
   jmp *%r11
 end dlgraft_arch_resolve_and_call
 
+function dlgraft_arch_built_in_thunks
+  .set offset, 0
+  .rept 32
+  .if offset
+  endbr64
+  .endif
+  leaq dlgraft_arch_thunk_data + offset(%rip), %r11
+  jmp *(%r11)
+  .p2align 4
+  .set offset, offset + 16
+  .endr
+end dlgraft_arch_built_in_thunks
+
+  .section .data.rel.local, "aw"
+  .p2align 4
+  .globl dlgraft_arch_thunk_data
+  .hidden dlgraft_arch_thunk_data
+dlgraft_arch_thunk_data:
+  .zero 32 * 16
+
   .section .note.GNU-stack, "", @progbits

@@ -54,7 +54,8 @@ runtime::SystemTls HostLibrary::system_tls() const {
 
 runtime::TlsModule& HostLibrary::tls() {
   const LoaderLock lock;
-  return tls_ ? *tls_ : tls_.emplace(*this, system_tls());
+  if (!tls_) tls_ = std::make_unique<runtime::TlsModule>(*this, system_tls());
+  return *tls_;
 }
 
 SharedRequester HostLibrary::requester(bool needs_origin) {
@@ -200,8 +201,8 @@ void Host::find_initial_libraries() {
   size_t count = runtime::static_host() != nullptr ? libraries_.size() : 1;
   for (size_t index = 0; index < count; ++index) {
     for (const elf::Dependency& dependency : libraries_[index]->image.dynamic().dependencies) {
-      const auto found = std::ranges::find_if(
-          libraries_, [&](const auto& library) { return library->answers_to(file_name_of(dependency.name)); });
+      const std::string_view name = file_name_of(dependency.name);
+      const auto found = std::ranges::find_if(libraries_, [&](const auto& library) { return library->answers_to(name); });
       if (found != libraries_.end()) count = std::max(count, static_cast<size_t>(found - libraries_.begin()) + 1);
     }
   }
@@ -261,7 +262,7 @@ HostLibrary* Host::find_by_name(std::string_view name) const {
   // One that has no soname, or was needed by another name, is known by the name of its file.
   for (const auto& library : libraries_) {
     if (library->is_initial_ || library->image.dynamic().soname.empty()) {
-      if (file_name_of(library->path) == name) return library.get();
+      if (library->has_file_name(name)) return library.get();
     }
   }
   return nullptr;

@@ -13,7 +13,8 @@ class HostLibrary final : public ElfLibrary {
   // Loaded with the program, so that it is in the global scope and stays for good.
   bool is_initial() const { return is_initial_; }
   link::SystemRole role() const { return role_; }
-  bool answers_to(std::string_view wanted) const { return name() == wanted || file_name_of(path) == wanted; }
+  bool answers_to(std::string_view wanted) const { return name() == wanted || has_file_name(wanted); }
+  bool has_file_name(std::string_view wanted) const { return path.ends_with(wanted) && file_name_of(path) == wanted; }
   runtime::SystemTls system_tls() const;
 
   runtime::TlsModule& tls() override;
@@ -29,7 +30,7 @@ class HostLibrary final : public ElfLibrary {
   const Elf64_Phdr* running_headers_;
   link::SystemRole role_;
   runtime::SystemTls system_tls_;
-  std::optional<runtime::TlsModule> tls_;
+  std::unique_ptr<runtime::TlsModule> tls_;
   SharedRequester requester_;
   // The system loader's handle, which keeps the host from unloading it under its users.
   std::optional<void*> pin_;
