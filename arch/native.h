@@ -52,5 +52,6 @@ extern "C" {
 [[gnu::visibility("hidden")]] void dlgraft_arch_resolve_and_call();
 // Thunks that need no generated code, thunk_size apart, and their data.
 [[gnu::visibility("hidden")]] void dlgraft_arch_built_in_thunks();
-[[gnu::visibility("hidden")]] extern dlgraft::arch::ThunkData dlgraft_arch_thunk_data[dlgraft::arch::built_in_thunk_count];
+[[gnu::visibility(
+    "hidden")]] extern dlgraft::arch::ThunkData dlgraft_arch_thunk_data[dlgraft::arch::built_in_thunk_count];
 }

@@ -2,6 +2,14 @@
 
 namespace dlgraft {
 
+Error::Error(dlgraft_status status, std::string text, int error_number) noexcept
+    : code(status), message(std::move(text)), system_error(error_number) {}
+Error::Error(const Error& other) = default;
+Error::Error(Error&& other) noexcept = default;
+Error& Error::operator=(const Error& other) = default;
+Error& Error::operator=(Error&& other) noexcept = default;
+Error::~Error() = default;
+
 Error Error::about(std::string_view subject) && {
   return {code, concat(Untrusted{subject}, ": ", message), system_error};
 }

@@ -11,7 +11,16 @@
 
 namespace dlgraft {
 
+// Its members are out of line and cold, which keeps every path that passes one on out of the code that succeeds.
 struct Error {
+  Error() = default;
+  [[gnu::cold]] Error(dlgraft_status status, std::string text, int error_number = 0) noexcept;
+  [[gnu::cold]] Error(const Error& other);
+  [[gnu::cold]] Error(Error&& other) noexcept;
+  [[gnu::cold]] Error& operator=(const Error& other);
+  [[gnu::cold]] Error& operator=(Error&& other) noexcept;
+  [[gnu::cold]] ~Error();
+
   dlgraft_status code = DLGRAFT_OK;
   std::string message;   // already printable
   int system_error = 0;  // errno, where a system call failed
@@ -36,7 +45,7 @@ template <typename T>
 class [[nodiscard]] Result {
  public:
   template <typename U = T>
-  requires std::is_convertible_v<U&&, T> Result(U&& value) : value_(std::forward<U>(value)) {}
+  requires std::is_convertible_v<U&&, T> Result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
   Result(Error error) : error_(std::move(error)) {}
 
   explicit operator bool() const { return value_.has_value(); }

@@ -6,19 +6,28 @@ FIRST_LOAD_OBJECTS := $(filter-out %/dll_search.o %/lookalikes.o %/foreign_files
   $(call objects_of,$(wildcard $(addsuffix /*.cpp,src/base src/elf src/link src/runtime src/loader src/loader/elf \
   src/loader/prepared arch arch/$(ARCH)) $(patsubst %,src/os/%.cpp,error file memory process thread) \
   src/api/loading.cpp src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S))))
+SMALL_CODE_FLAGS := --param=max-inline-insns-single=16 --param=max-inline-insns-auto=6 -falign-functions=1 -falign-jumps=1
 $(FIRST_LOAD_OBJECTS): EXTRA_FLAGS += -ffunction-sections -fdata-sections
+# Code that runs once is paid for by its size.
+INNER_LOOP_OBJECTS := $(call objects_of,src/elf/symbols src/link/relocate src/link/scope src/runtime/address_map \
+  src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/prepared/replay)
+$(filter-out $(INNER_LOOP_OBJECTS),$(FIRST_LOAD_OBJECTS)): EXTRA_FLAGS += $(if $(IS_CLANG),,$(SMALL_CODE_FLAGS))
 
 first_load = $(foreach file,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%),$(file)($(1)))
+FIRST_LOAD_START := HIDDEN(dlgraft_first_load_start = .);
+FIRST_LOAD_END := HIDDEN(dlgraft_first_load_end = .);
 FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld
 $(FIRST_LOAD_SCRIPT): src/build/first_load.mk $(FIRST_LOAD_ORDER)
 	$(call step,WRITE) printf 'SECTIONS { %s } INSERT %s;\n' \
 	  '.rodata.first : { $(call first_load,.rodata .rodata.*) }' 'AFTER .rela.dyn' \
-	  ".text.first : { *crtbeginS.o(.text) *($$(sed 's/^/.text./' $(FIRST_LOAD_ORDER) | tr '\n' ' ')) }" 'AFTER .init' \
+	  ".text.first : { $(FIRST_LOAD_START) *crtbeginS.o(.text) *($$(sed 's/^/.text./' $(FIRST_LOAD_ORDER) | tr '\n' ' ')) $(FIRST_LOAD_END) }" 'AFTER .init' \
 	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) }' 'AFTER .data' > $@
 # Only GNU ld reads the script in this way.
 FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \
   $(if $(filter-out -fuse-ld=bfd,$(filter -fuse-ld=%,$(LDFLAGS) $(CXX))),,-Wl,-T,$(FIRST_LOAD_SCRIPT))
 
 .PHONY: first-load-order
-first-load-order: $(OUT)/libexec/dlgraft-probe ## Profile a first load again, after a change to the load path (needs valgrind)
-	sh src/build/profile-first-load.sh $(abspath $(OUT)) > $(OUT)/first_load.order && mv $(OUT)/first_load.order $(FIRST_LOAD_ORDER)
+first-load-order: ## Profile a first load again, after a change to the load path (needs valgrind)
+	echo unordered > $(FIRST_LOAD_ORDER) # valgrind names no function outside .text
+	$(MAKE) $(PARALLEL) $(OUT)/libexec/dlgraft-probe
+	sh src/build/profile-first-load.sh $(abspath $(OUT)) > $(FIRST_LOAD_ORDER)

@@ -4,6 +4,10 @@
 #include "runtime/image_list.h"
 #include "runtime/lock.h"
 
+// Where the build has gathered the code of a first load; null in a link that did not.
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char dlgraft_first_load_start[];
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char dlgraft_first_load_end[];
+
 namespace dlgraft::loader {
 namespace {
 
@@ -44,6 +48,18 @@ void after_fork_in_child() {
   after_fork();
 }
 
+// None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
+void prefetch_own_code() {
+  static constinit std::atomic<bool> is_done{false};
+  constexpr size_t cache_line = 64;
+  if (is_done.load(std::memory_order_relaxed)) return;
+  is_done.store(true, std::memory_order_relaxed);
+  const Address end = address_of(dlgraft_first_load_end);
+  for (Address line = address_of(dlgraft_first_load_start); line < end; line = line + cache_line) {
+    __builtin_prefetch(pointer_to(line), 0, 2);
+  }
+}
+
 // A fork can catch the loader half way only from another thread. Until there is one, this would be a good part of a
 // small library's load time for nothing.
 void prepare_for_forks() {
@@ -57,6 +73,7 @@ os::RecursiveMutex& loader_mutex() { return mutex; }
 os::Condition& initializer_ended() { return condition; }
 
 LoaderLock::LoaderLock() {
+  prefetch_own_code();
   prepare_for_forks();
   mutex.lock();
 }

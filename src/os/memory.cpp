@@ -94,11 +94,6 @@ Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offse
   return {};
 }
 
-Result<void> copy_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
-  DLGRAFT_TRY(map(range.data(), range.size(), protection, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, &file, offset));
-  return {};
-}
-
 Result<void> map_zeros_over(MemoryRange range, Protection protection) {
   DLGRAFT_TRY(map(range.data(), range.size(), protection, anonymous_flags | MAP_FIXED));
   return {};

@@ -67,8 +67,6 @@ class Mapping {
 
 // These replace or change pages that the caller owns.
 Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection);
-// The same, with each page copied at once.
-Result<void> copy_file_over(MemoryRange range, const File& file, FileOffset offset, Protection protection);
 Result<void> map_zeros_over(MemoryRange range, Protection protection);
 Result<void> protect(MemoryRange range, Protection protection);
 

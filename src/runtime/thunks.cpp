@@ -1,4 +1,5 @@
-// The first few are part of the library. Beyond those there is a page of identical stubs, then a page with each one's data at the same offset. The pages are kept for reuse.
+// The first few are part of the library. Beyond those there is a page of identical stubs, then a page with each one's
+// data at the same offset. The pages are kept for reuse.
 #include "runtime/thunks.h"
 
 #include <atomic>
@@ -35,7 +36,8 @@ Result<void> add_pages() {
 Result<Thunk> Thunk::make(Address target, void* context) {
   Thunk thunk;
   const os::Locked locked(table_mutex);
-  if (first_free == nullptr && built_in_taken < arch::built_in_thunk_count) release(&dlgraft_arch_thunk_data[built_in_taken++]);
+  if (first_free == nullptr && built_in_taken < arch::built_in_thunk_count)
+    release(&dlgraft_arch_thunk_data[built_in_taken++]);
   if (first_free == nullptr) DLGRAFT_TRY(add_pages());
   thunk.data_ = std::exchange(first_free, static_cast<arch::ThunkData*>(first_free->context));
   *thunk.data_ = {target, context};

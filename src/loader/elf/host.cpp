@@ -202,7 +202,8 @@ void Host::find_initial_libraries() {
   for (size_t index = 0; index < count; ++index) {
     for (const elf::Dependency& dependency : libraries_[index]->image.dynamic().dependencies) {
       const std::string_view name = file_name_of(dependency.name);
-      const auto found = std::ranges::find_if(libraries_, [&](const auto& library) { return library->answers_to(name); });
+      const auto found =
+          std::ranges::find_if(libraries_, [&](const auto& library) { return library->answers_to(name); });
       if (found != libraries_.end()) count = std::max(count, static_cast<size_t>(found - libraries_.begin()) + 1);
     }
   }

@@ -61,7 +61,8 @@ class GroupLinker {
     const std::vector<Library*> order = link::initialization_order<Library>(
         transaction_.fresh(), [](const Library& library) -> auto& { return library.dependencies(); });
     members_.reserve(transaction_.fresh().size());
-    // Relocations of one symbol share a lookup. Counting the symbols costs a page or two, so small libraries are spared.
+    // Relocations of one symbol share a lookup. Counting the symbols costs a page or two, so small libraries are
+    // spared.
     constexpr uint64_t few_relocations = 1000;
     uint64_t lookups = 0;
     for (Library* library : order) {
@@ -72,7 +73,8 @@ class GroupLinker {
       const elf::Dynamic& dynamic = mapped.image.dynamic();
       if (is_replaying()) continue;
       const uint64_t symbolic = dynamic.relocations.size() - dynamic.relative_count + dynamic.plt_relocations.size();
-      lookups += symbolic < few_relocations ? symbolic : std::min<uint64_t>(symbolic, mapped.image.symbols().all().size());
+      lookups +=
+          symbolic < few_relocations ? symbolic : std::min<uint64_t>(symbolic, mapped.image.symbols().all().size());
     }
     scope_ = link::Scope(scope_of(root_), lookups);
   }

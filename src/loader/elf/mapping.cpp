@@ -6,7 +6,7 @@
 namespace dlgraft::loader {
 namespace {
 
-// A writable segment of this size or less is all but sure to have every page written.
+// Up to this size, a writable segment is best left to its page faults.
 constexpr uint64_t small_data_size = 16384;
 
 os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
@@ -116,17 +116,15 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
   LinkAddress zeros_start = align_down(segment.address, page);
   if (segment.file_size != 0) {
     const os::MemoryRange range = pages(layout, segment.address, segment.file_end());
-    const bool is_small_data = segment.is_writable() && segment.file_size <= small_data_size;
-    const auto map_over = is_small_data ? os::copy_file_over : os::map_file_over;
     zeros_start = align_up(segment.file_end(), page);
     if (placement.pages != nullptr && segment.is_writable()) {
       const FileOffset offset = std::exchange(placement.pages_offset, placement.pages_offset + range.size());
-      DLGRAFT_TRY(map_over(range, *placement.pages, offset, protection));
+      DLGRAFT_TRY(os::map_file_over(range, *placement.pages, offset, protection));
     } else {
       // Where changing the protection fails, mapping again tells why.
-      if (!is_in_place || is_small_data || (protection != os::read_only && !os::protect(range, protection))) {
+      if (!is_in_place || (protection != os::read_only && !os::protect(range, protection))) {
         const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
-        DLGRAFT_TRY(map_over(range, *source.file(), offset, protection));
+        DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection));
       }
       if (segment.memory_size > segment.file_size) {
         std::memset(first_segment_ + (segment.file_end() - layout.start()), 0, zeros_start - segment.file_end());
