@@ -6,6 +6,7 @@
 #include "greeter.h"
 
 extern const char plugin_start[], plugin_end[];
+__asm__(".globl plugin_start, plugin_end");
 __asm__(".pushsection .rodata; plugin_start: .incbin \"" PLUGIN "\"; plugin_end: .popsection");
 
 int main(void) {

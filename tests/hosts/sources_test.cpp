@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "hosts/host.h"
+#include "support/process.h"
 
 namespace dlgraft::test {
 namespace {
@@ -315,7 +316,8 @@ TEST(Namespaces, LeaveNothingBehind) {
   const size_t heap = mallinfo2().uordblks;
   constexpr int rounds = 12;
   std::thread(come_and_go, rounds).join();
-  EXPECT_LT(mallinfo2().uordblks, heap + 32 * rounds);
+  // An emulator does not reuse addresses, so there the map from addresses to images grows by a few nodes.
+  EXPECT_LT(mallinfo2().uordblks, heap + (is_emulated() ? 4096 : 32) * rounds);
   EXPECT_EQ(free_descriptor(), descriptor);
   EXPECT_LT(count_mappings(), mappings + rounds);
   EXPECT_FALSE(is_mapped(folder.path()));
