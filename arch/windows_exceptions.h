@@ -4,6 +4,7 @@
 //   FuncletRegisters                       what a funclet shares with its function besides the frame, from a Context
 //   call_funclet(code, argument, establisher, registers)
 //   without_signature(return_address)
+//   wraps_host_callback(pc)                whether a frame of dlgraft stands there for a callback of the host
 //   set_teb(context, teb)                  for a context that was captured in the host's code
 #pragma once
 

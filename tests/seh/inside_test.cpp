@@ -42,6 +42,7 @@ TEST(InsideDlls, MsvcExceptions) { expect_output("seh_msvc_exceptions", "msvc_ex
 TEST(InsideDlls, MsvcTypeInformation) { expect_output("seh_msvc_types", "msvc_types"); }
 #ifdef __x86_64__  // MinGW's GCC has no other target
 TEST(InsideDlls, MingwExceptions) { expect_output("seh_mingw/exceptions", "mingw_exceptions"); }
+TEST(InsideDlls, MingwExceptionsWithTheRuntimeLinkedIn) { expect_output("seh_mingw_static", "mingw_exceptions"); }
 #endif
 
 TEST(InsideDlls, MicrosoftsCxxLibraryIsRefusedByName) {

@@ -1,4 +1,6 @@
 // See arch/windows_exceptions.h. The offsets are those of win_arm64::Context, JumpBuffer and FuncletRegisters.
+#include "arch/aarch64/native/asm_notes.h"
+
 #define CONTEXT_X 8
 #define CONTEXT_SP 0x100
 #define CONTEXT_V 0x110
@@ -155,12 +157,3 @@ function win32_call_on_stack
   .cfi_def_cfa sp, 0
   ret
 end win32_call_on_stack
-
-  .section .note.GNU-stack, "", %progbits
-
-// GNU_PROPERTY_AARCH64_FEATURE_1_BTI and _PAC, without which the whole library would lose them.
-  .section .note.gnu.property, "a"
-  .p2align 3
-  .long 4, 16, 5
-  .asciz "GNU"
-  .long 0xc0000000, 4, 3, 0

@@ -21,6 +21,9 @@ inline uint64_t without_signature(uint64_t return_address) {
   return lr;
 }
 
+extern "C" [[gnu::visibility("hidden")]] const char win32_return_from_host[];
+inline bool wraps_host_callback(uint64_t pc) { return pc == address_of(win32_return_from_host).value; }
+
 inline void set_teb(windows::Context& context, void* teb) { context.x[18] = address_of(teb).value; }
 
 }  // namespace dlgraft::arch

@@ -92,6 +92,9 @@ routine win32_leave_for_host
   .endr
   ldr x17, CONTEXT
   blr x17
+  .globl win32_return_from_host
+  .hidden win32_return_from_host
+win32_return_from_host:
   ldr x18, [x29, 16]
   close_frame 32
   ret

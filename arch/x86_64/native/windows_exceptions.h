@@ -20,6 +20,7 @@ struct FuncletRegisters {
 }
 
 inline uint64_t without_signature(uint64_t return_address) { return return_address; }
+inline bool wraps_host_callback(uint64_t /*pc*/) { return false; }
 inline void set_teb(windows::Context& /*context*/, void* /*teb*/) {}
 
 }  // namespace dlgraft::arch

@@ -6,6 +6,7 @@
 #include "os/process.h"
 #include "os/thread.h"
 #include "win32/kernel32/text_arguments.h"
+#include "win32/seh/guard.h"
 
 namespace dlgraft::win32 {
 
@@ -271,8 +272,11 @@ WIN32_EXPORT(kernel32, BOOL, InitOnceExecuteOnce,
   BOOL pending = FALSE;
   if (!api_InitOnceBeginInitialize(once, 0, &pending, context)) return FALSE;
   if (!pending) return TRUE;
-  if (call_dll(routine, once, argument, context)) return api_InitOnceComplete(once, 0, context ? *context : nullptr);
-  api_InitOnceComplete(once, INIT_ONCE_INIT_FAILED, nullptr);
+  const auto give_up = [&] { api_InitOnceComplete(once, INIT_ONCE_INIT_FAILED, nullptr); };
+  BOOL succeeded = FALSE;
+  seh::call_with_cleanup([&] { succeeded = call_dll(routine, once, argument, context); }, give_up);
+  if (succeeded) return api_InitOnceComplete(once, 0, context ? *context : nullptr);
+  give_up();
   return FALSE;
 }
 

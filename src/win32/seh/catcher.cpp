@@ -8,7 +8,7 @@ namespace dlgraft::win32::seh {
 
 void Catcher::take(ExceptionRecord& record) {
   taken_ = record;
-  const UnwindTarget target{frame(), address_of(arch::win32_marked_return).value};
+  const UnwindTarget target{as_target(), address_of(arch::win32_marked_return).value};
   if (const auto thrown = GccException::of(record)) thrown->set_target(target);
   unwind_to(record, target);
 }

@@ -37,8 +37,9 @@ class Marker : Pinned {
   // Null unless the context is that of a marker's frame.
   static Marker* of_frame(const Context& context, const arch::Memory& stack);
   uint64_t address() const { return address_of(&link_).value; }
-  // Serves as the target of an unwind.
   uint64_t frame() const { return link_.frame; }
+  // What an unwind to the marker aims at. On ARM64, frame() itself is the establisher frame of what the marker calls.
+  uint64_t as_target() const { return link_.frame + 8; }
 
   virtual void on_search(Raised& /*raised*/) {}
   // Either an unwind passes the marker, or it ends here.

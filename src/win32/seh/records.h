@@ -71,8 +71,9 @@ struct DispatcherContext {
   const arch::FuncletRegisters* registers;
 
   uint32_t rva_of(uint64_t address) const { return static_cast<uint32_t>(address - image_base); }
-  // Of the instruction that the frame is at.
-  uint32_t current_rva() const { return rva_of(pc) - (pc_is_return_address != 0 ? arch::windows::call_distance : 0); }
+  // What to look up in a table of scopes. On ARM64 it is the call's last byte, since clang ends a range one byte into
+  // the next instruction.
+  uint32_t current_rva() const { return rva_of(pc) - (pc_is_return_address != 0 && arch::windows::call_distance != 0); }
 };
 
 }  // namespace dlgraft::win32::seh

@@ -39,7 +39,7 @@ bool StackWalk::next() {
     const HostStep step = unwind_host_frame(pc - (frame.interrupted ? 0 : 1), stack_, frame.caller);
     end_ = step == HostStep::outermost ? End::outermost : End::unknown_code;
     if (step == HostStep::done) {
-      after_host_ = !is_runtime_code(pc);
+      after_host_ = !is_runtime_code(pc) || arch::wraps_host_callback(pc);
     } else {
       // A call through a bad pointer has left nothing but its return address.
       frame.caller = frame.context;

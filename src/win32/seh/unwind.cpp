@@ -35,7 +35,7 @@ class Unwinder : public Marker {
     }
     // A guarded call is reached even past code that has no unwind tables.
     Marker* guard = innermost_guard();
-    if (guard != nullptr && guard->frame() == target_.frame) arrive_at(*guard);
+    if (guard != nullptr && guard->as_target() == target_.frame) arrive_at(*guard);
     return false;
   }
 
@@ -43,7 +43,7 @@ class Unwinder : public Marker {
 
  private:
   bool is_the_target(const Frame& frame) const {
-    if (frame.marker != nullptr) return frame.marker->frame() == target_.frame;
+    if (frame.marker != nullptr) return frame.marker->as_target() == target_.frame;
     if (!frame.code || frame.code->function == nullptr) return false;
     // Compilers disagree on what to give setjmp as the frame, but its stack pointer tells.
     if (jump_ != nullptr && frame.context.sp() <= jump_->sp && jump_->sp < frame.caller.sp()) return true;
