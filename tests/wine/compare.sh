@@ -22,7 +22,9 @@ observe() {
 
 failures=0
 for dll; do
-  if observe wine wine "$runner.exe" "$dll" && observe dlgraft "$runner" "$dll" &&
+  # Wine seeks dependencies beside a DLL only if its path has a drive.
+  windows_path=Z:$(printf %s "$dll" | tr / '\134')
+  if observe wine wine "$runner.exe" "$windows_path" && observe dlgraft "$runner" "$dll" &&
     diff -au "$work/wine.txt" "$work/dlgraft.txt"; then
     echo "same under Wine: $(basename "$dll") ($(wc -l <"$work/wine.txt") lines)"
   else
