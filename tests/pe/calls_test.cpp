@@ -84,8 +84,10 @@ TEST_F(Basic, IsRelocatedAndZeroFilled) {
 }
 
 TEST_F(Basic, HasNoPageThatIsWritableAndExecutable) {
-  EXPECT_EQ(protection_at(dll_.call<void*>("unexported_function")), "r-xp");
-  EXPECT_EQ(protection_at(dll_.symbol("add")), "r-xp");
+  // qemu lists code under the read-only pages before it, so there the x may be missing.
+  const std::string code = is_emulated() ? "r-" : "r-xp";
+  EXPECT_EQ(protection_at(dll_.call<void*>("unexported_function")).substr(0, code.size()), code);
+  EXPECT_EQ(protection_at(dll_.symbol("add")).substr(0, code.size()), code);
   EXPECT_EQ(protection_at(dll_.symbol("counter")), "rw-p");
   EXPECT_EQ(protection_at(dll_.symbol("greeting")).substr(0, 2), "r-");
 }
