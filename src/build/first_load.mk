@@ -20,7 +20,7 @@ FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld
 $(FIRST_LOAD_SCRIPT): src/build/first_load.mk $(FIRST_LOAD_ORDER)
 	$(call step,WRITE) printf 'SECTIONS { %s } INSERT %s;\n' \
 	  '.rodata.first : { $(call first_load,.rodata .rodata.*) }' 'AFTER .rela.dyn' \
-	  ".text.first : { $(FIRST_LOAD_START) *crtbeginS.o(.text) *($$(sed 's/^/.text./' $(FIRST_LOAD_ORDER) | tr '\n' ' ')) $(FIRST_LOAD_END) }" 'AFTER .init' \
+	  ".text.first : { $(FIRST_LOAD_START) *crtbeginS.o(.text) $$(sed 's/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') $(FIRST_LOAD_END) }" 'AFTER .init' \
 	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) }' 'AFTER .data' > $@
 # Only GNU ld reads the script in this way.
 FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \

@@ -15,5 +15,9 @@ profile "$1" "$work/cache" prepared
 profile "$1" "" plain
 
 # A compiler numbers the copies of a function that it specialises, and gives a constructor two names.
-awk '/^ob=/ { is_ours = /libdlgraft/ } /^fn=[_a-z]/ && is_ours { print substr($0, 4) }' "$work"/*.profile \
-  | sed -E "s/'[0-9]+$//; s/\..*/.*/; s/([CD])[12]E/\1?E/" | LC_ALL=C sort -u
+functions_in() {
+  awk '/^ob=/ { is_ours = /libdlgraft/ } /^fn=[_a-z]/ && is_ours { print substr($0, 4) }' "$work/$1.profile" \
+    | sed -E "s/'[0-9]+$//; s/\..*/.*/; s/([CD])[12]E/\1?E/" | LC_ALL=C sort -u
+}
+functions_in plain | tee "$work/plain"
+functions_in prepared | grep -vxFf "$work/plain"

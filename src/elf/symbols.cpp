@@ -85,9 +85,8 @@ Result<void> SymbolTable::parse_gnu_hash(Bytes table) {
   if (buckets->empty()) return {};
   buckets_ = *buckets;
   gnu_chains_ = table.from(buckets_at + buckets->size_bytes()).as_array<uint32_t>();
-  // With no shift, a filter that is asked about a partial hash could wrongly say no.
-  filter_ = header.filter_shift == 0 ? &passes_all : filter->data();
-  filter_mask_ = header.filter_shift == 0 ? 0 : header.filter_words - 1;
+  filter_ = filter->data();
+  filter_mask_ = header.filter_words - 1;
   filter_shift_ = header.filter_shift;
   return {};
 }
@@ -100,12 +99,6 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
   sysv_chains_ = words->subspan(buckets_.size());
   if (!buckets_.empty()) filter_ = &passes_all;
   return {};
-}
-
-// hash % bucket count, by two multiplications.
-inline uint32_t SymbolTable::bucket_of(uint32_t hash) const {
-  const uint64_t fraction = bucket_count_inverse_ * hash;
-  return buckets_[static_cast<size_t>(static_cast<unsigned __int128>(fraction) * buckets_.size() >> 64)];
 }
 
 [[gnu::flatten]] const Symbol* SymbolTable::find_past_filter(const SymbolQuery& query) const {
@@ -128,15 +121,13 @@ inline uint32_t SymbolTable::bucket_of(uint32_t hash) const {
   return match.best();
 }
 
-bool SymbolTable::may_define_past_filter(uint32_t partial_hash) const {
+bool SymbolTable::may_define_past_filter(uint32_t hash) const {
   if (!is_gnu_) return true;
-  for (const uint32_t hash : {partial_hash, partial_hash | 1}) {
-    const uint32_t first = bucket_of(hash);
-    if (first == STN_UNDEF) continue;
-    for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
-      if ((gnu_chains_[at] & ~1U) == partial_hash) return true;
-      if ((gnu_chains_[at] & 1) != 0) break;
-    }
+  const uint32_t first = bucket_of(hash);
+  if (first == STN_UNDEF) return false;
+  for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
+    if ((gnu_chains_[at] ^ hash) >> 1 == 0) return true;
+    if ((gnu_chains_[at] & 1) != 0) break;
   }
   return false;
 }

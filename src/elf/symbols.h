@@ -64,23 +64,25 @@ class SymbolTable {
   static Result<SymbolTable> parse(const SymbolTableBytes& bytes);
 
   const Symbol* find(const SymbolQuery& query) const {
-    const uint64_t word = filter_word(query.hash);
-    if ((word >> (query.hash & 63) & word >> (query.hash >> filter_shift_ & 63) & 1) == 0) return nullptr;
-    return find_past_filter(query);
+    return passes_filter(query.hash) ? find_past_filter(query) : nullptr;
   }
 
-  // The GNU table stores each defined symbol's hash but for the lowest bit. Such a partial hash lets a lookup rule
-  // tables out without reading, or faulting in, the name.
+  // The GNU table stores each defined symbol's hash but for the lowest bit, which its bucket gives away. So a lookup
+  // can rule tables out without reading, or faulting in, the name.
   std::optional<uint32_t> partial_hash_of(SymbolIndex index) const {
     const uint32_t position = static_cast<uint32_t>(index) - first_hashed_;
     if (position >= gnu_chains_.size()) return std::nullopt;
     return gnu_chains_[position] & ~1U;
   }
-  bool may_define(uint32_t partial_hash) const {
-    const uint64_t word = filter_word(partial_hash);
-    if ((word >> (partial_hash & 63) & 3) == 0 || (word >> (partial_hash >> filter_shift_ & 63) & 1) == 0) return false;
-    return may_define_past_filter(partial_hash);
+  // Nothing if both candidates share a bucket.
+  std::optional<uint32_t> hash_of(SymbolIndex index, uint32_t partial_hash) const {
+    // Of the two buckets' chains, the symbol is on the one that starts nearest before it.
+    const uint32_t from_even = static_cast<uint32_t>(index) - bucket_of(partial_hash);
+    const uint32_t from_odd = static_cast<uint32_t>(index) - bucket_of(partial_hash | 1);
+    if (from_even == from_odd) return std::nullopt;
+    return partial_hash | uint32_t{from_odd < from_even};
   }
+  bool may_define(uint32_t hash) const { return passes_filter(hash) && may_define_past_filter(hash); }
   // Those of all hashed symbols, with any lowest bit. Nothing if lookups do not go by a GNU table.
   std::optional<std::span<const uint32_t>> partial_hashes() const;
 
@@ -120,13 +122,20 @@ class SymbolTable {
  private:
   class Match;
 
-  uint64_t filter_word(uint32_t hash) const { return filter_[hash >> 6 & filter_mask_]; }
-  uint32_t bucket_of(uint32_t hash) const;
+  bool passes_filter(uint32_t hash) const {
+    const uint64_t word = filter_[hash >> 6 & filter_mask_];
+    return (word >> (hash & 63) & word >> (hash >> filter_shift_ & 63) & 1) != 0;
+  }
+  // The first symbol for hash % bucket count, by two multiplications.
+  uint32_t bucket_of(uint32_t hash) const {
+    const uint64_t fraction = bucket_count_inverse_ * hash;
+    return buckets_[static_cast<size_t>(static_cast<unsigned __int128>(fraction) * buckets_.size() >> 64)];
+  }
   uint16_t version_index_of(const Symbol& symbol) const;
   Result<void> parse_gnu_hash(Bytes table);
   Result<void> parse_sysv_hash(Bytes table);
   const Symbol* find_past_filter(const SymbolQuery& query) const;
-  bool may_define_past_filter(uint32_t partial_hash) const;
+  bool may_define_past_filter(uint32_t hash) const;
 
   static constexpr uint64_t rejects_all = 0;
   static constexpr uint64_t passes_all = ~uint64_t{0};

@@ -15,6 +15,28 @@ bool is_tls(RelocationKind kind) {
          kind == RelocationKind::tls_static || kind == RelocationKind::tls_descriptor;
 }
 
+elf::SymbolIndex symbol_of(const Elf64_Rela& entry) { return static_cast<elf::SymbolIndex>(ELF64_R_SYM(entry.r_info)); }
+
+// A function or a variable that others can bind to, at an address in the image.
+bool is_plain_definition(const elf::Symbol& symbol) {
+  constexpr auto bit = [](unsigned binding, unsigned type) { return uint64_t{1} << ELF64_ST_INFO(binding, type); };
+  constexpr uint64_t kinds = bit(STB_GLOBAL, STT_FUNC) | bit(STB_GLOBAL, STT_OBJECT) | bit(STB_GLOBAL, STT_NOTYPE) |
+                             bit(STB_WEAK, STT_FUNC) | bit(STB_WEAK, STT_OBJECT) | bit(STB_WEAK, STT_NOTYPE);
+  return symbol.st_info < 64 && (kinds >> symbol.st_info & 1) != 0 && elf::is_defined(symbol) &&
+         symbol.st_shndx != SHN_ABS && symbol.st_value != 0;
+}
+
+// Symbols come in no order, so each would otherwise begin with a wait for memory.
+[[gnu::always_inline]] inline void prefetch_symbols(const elf::SymbolTable& symbols, const Elf64_Rela* entry,
+                                                    const Elf64_Rela* end) {
+  constexpr ptrdiff_t far = 12;
+  constexpr ptrdiff_t near = 4;
+  if (end - entry <= far) return;
+  symbols.prefetch(symbol_of(entry[far]));
+  const elf::Symbol* next = symbols.at(symbol_of(entry[near]));
+  if (next != nullptr && !elf::is_defined(*next)) symbols.prefetch_name(*next);
+}
+
 bool fits_field(const arch::RelocationType& type, uint64_t value) {
   const unsigned bits = type.width * 8U;
   const bool as_unsigned = value >> bits == 0;
@@ -196,37 +218,62 @@ Result<void> Relocator::apply(const Relocation& relocation, const Binding& bindi
   return {};
 }
 
+// For as long as the entries are of this type, in this segment, and name plain symbols of the image's own that nothing
+// interposes. Most symbolic relocations end here. Returns the first that does not.
+const Elf64_Rela* Relocator::apply_own(const Elf64_Rela* entry, const Elf64_Rela* end, const arch::RelocationType& type,
+                                       const Scope& scope) {
+  if (window_size_ < word_size) return entry;
+  const elf::SymbolTable& symbols = object_.image.symbols();
+  std::byte* const window = window_;
+  const uint64_t start = window_start_.value;
+  const uint64_t last_offset = window_size_ - word_size;
+  const uint64_t addend_mask = type.has_addend ? UINT64_MAX : 0;
+  while (entry != end && ELF64_R_TYPE(entry->r_info) == type.number) {
+    prefetch_symbols(symbols, entry, end);
+    const uint64_t info = entry->r_info;
+    const elf::Symbol* symbol = symbols.at(symbol_of(*entry));
+    if (symbol == nullptr || !is_plain_definition(*symbol) || !scope.is_first_to_define(object_, symbol_of(*entry)))
+      break;
+    const uint64_t S = object_.bias.value + symbol->st_value;
+    for (; entry != end && entry->r_info == info; ++entry) {
+      const uint64_t offset = entry->r_offset - start;
+      if (offset > last_offset) return entry;
+      const uint64_t value = S + (static_cast<uint64_t>(entry->r_addend) & addend_mask);
+      std::memcpy(window + offset, &value, word_size);
+    }
+  }
+  return entry;
+}
+
 Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, RelocationTable table, Resolver& resolver,
                                     std::vector<Fixup>& fixups) {
   const arch::Architecture& architecture = object_.image.architecture();
+  const Scope* const own_scope = observer_ == nullptr ? resolver.scope_for_own_symbols() : nullptr;
   const arch::RelocationType* type = &architecture.relative_type();
-  // Linkers sort by symbol, so one lookup often serves a run of entries.
-  std::optional<uint64_t> last_info;
-  Binding binding;
-  const elf::SymbolTable& symbols = object_.image.symbols();
-  const auto symbol_ahead = [&](const Elf64_Rela& from, ptrdiff_t distance) {
-    return static_cast<elf::SymbolIndex>(ELF64_R_SYM((&from + std::min(distance, &entries.back() - &from))->r_info));
-  };
-  for (const Elf64_Rela& stored : entries) {
-    const Elf64_Rela entry = stored;
-    if (const auto number = static_cast<uint32_t>(ELF64_R_TYPE(entry.r_info)); number != type->number) {
+  const Elf64_Rela* const end = entries.data() + entries.size();
+  for (const Elf64_Rela* entry = entries.data(); entry != end;) {
+    if (const auto number = static_cast<uint32_t>(ELF64_R_TYPE(entry->r_info)); number != type->number) {
       type = architecture.relocation_type(number);
       if (type == nullptr) {
-        return fail(DLGRAFT_ERROR_UNSUPPORTED, "the relocation at ", Hex{entry.r_offset}, " has type ", number,
+        return fail(DLGRAFT_ERROR_UNSUPPORTED, "the relocation at ", Hex{entry->r_offset}, " has type ", number,
                     ", which ", architecture.name, " shared libraries do not use");
       }
     }
-    const Relocation relocation{LinkAddress(entry.r_offset), type,
-                                static_cast<elf::SymbolIndex>(ELF64_R_SYM(entry.r_info)), entry.r_addend};
-    if (entry.r_info != last_info || type->kind == RelocationKind::irelative) {
-      // Symbols come in no order, so each would otherwise begin with a wait for memory.
-      symbols.prefetch(symbol_ahead(stored, 12));
-      const elf::Symbol* next = symbols.at(symbol_ahead(stored, 4));
-      if (next != nullptr && !elf::is_defined(*next)) symbols.prefetch_name(*next);
-      DLGRAFT_TRY_ASSIGN(binding, bind(relocation, resolver));
-      last_info = entry.r_info;
+    if (own_scope != nullptr && is_whole_address(*type)) {
+      entry = apply_own(entry, end, *type, *own_scope);
+      if (entry == end || ELF64_R_TYPE(entry->r_info) != type->number) continue;
+    } else {
+      prefetch_symbols(object_.image.symbols(), entry, end);
     }
-    if (!apply_plain(relocation, binding)) DLGRAFT_TRY(apply(relocation, binding, fixups, table));
+    const uint64_t info = entry->r_info;
+    Relocation relocation{LinkAddress(entry->r_offset), type, symbol_of(*entry), entry->r_addend};
+    DLGRAFT_TRY_ASSIGN(const Binding binding, bind(relocation, resolver));
+    // Linkers sort by symbol, so one lookup often serves a run of entries.
+    do {
+      relocation.place = LinkAddress(entry->r_offset);
+      relocation.addend = entry->r_addend;
+      if (!apply_plain(relocation, binding)) DLGRAFT_TRY(apply(relocation, binding, fixups, table));
+    } while (++entry != end && entry->r_info == info && type->kind != RelocationKind::irelative);
   }
   return {};
 }

@@ -41,6 +41,8 @@ class Resolver {
  public:
   // For a symbol that another image could provide: the engine binds local and protected ones itself.
   virtual Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) = 0;
+  // Where this scope alone decides about the importer's own symbols, the engine binds most of them without asking.
+  virtual const Scope* scope_for_own_symbols() const { return nullptr; }
 
  protected:
   ~Resolver() = default;
@@ -78,6 +80,12 @@ constexpr uint64_t compute(const arch::RelocationType& type, uint64_t S, int64_t
   return S + A;
 }
 
+// S + A, in a full word.
+constexpr bool is_whole_address(const arch::RelocationType& type) {
+  return (type.kind == arch::RelocationKind::absolute || type.kind == arch::RelocationKind::jump_slot) &&
+         type.width == sizeof(uint64_t);
+}
+
 // Writes a value of up to eight bytes, at a place that the engine has proven. Fails if it does not fit.
 Result<void> store(const Object& object, const Relocation& relocation, uint64_t value);
 
@@ -98,8 +106,7 @@ class Relocator {
   bool apply_plain(const Relocation& relocation, const Binding& binding) {
     const arch::RelocationType& type = *relocation.type;
     const uint64_t offset = relocation.place - window_start_;
-    if ((type.kind != arch::RelocationKind::absolute && type.kind != arch::RelocationKind::jump_slot) ||
-        type.width != sizeof(uint64_t) || binding.kind != Binding::Kind::address || observer_ != nullptr ||
+    if (!is_whole_address(type) || binding.kind != Binding::Kind::address || observer_ != nullptr ||
         !fits(offset, sizeof(uint64_t), window_size_)) {
       return false;
     }
@@ -117,6 +124,8 @@ class Relocator {
   Result<void> apply_packed();
   bool add_bias(LinkAddress place, std::optional<int64_t> addend);
   Result<Binding> bind(const Relocation& relocation, Resolver& resolver) const;
+  const Elf64_Rela* apply_own(const Elf64_Rela* entry, const Elf64_Rela* end, const arch::RelocationType& type,
+                              const Scope& scope);
   Result<void> apply_table(std::span<const Elf64_Rela> entries, RelocationTable table, Resolver& resolver,
                            std::vector<Fixup>& fixups);
 

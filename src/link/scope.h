@@ -50,12 +50,19 @@ class Scope {
   Objects objects() const { return objects_; }
   Definition find(const elf::SymbolQuery& query) const { return find_in(objects().subspan(skip(query.hash)), query); }
 
-  // True only if no object before `owner` defines the name behind one of its partial hashes. That is the usual case,
-  // and then the symbol binds to itself without its name being read.
-  bool is_first_to_define(const Object& owner, uint32_t partial_hash) const {
-    for (const Object* object : objects().subspan(skip(partial_hash))) {
+  // True only if no object before `owner` defines the name of one of its own symbols. That is the usual case, and then
+  // the symbol binds to itself without its name being read.
+  bool is_first_to_define(const Object& owner, elf::SymbolIndex index) const {
+    const elf::SymbolTable& symbols = owner.image.symbols();
+    const auto partial_hash = symbols.partial_hash_of(index);
+    if (!partial_hash) return false;
+    const Objects candidates = objects().subspan(skip(*partial_hash));
+    if (!candidates.empty() && candidates.front() == &owner) return true;
+    const auto hash = symbols.hash_of(index, *partial_hash);
+    if (!hash) return false;
+    for (const Object* object : candidates) {
       if (object == &owner) return true;
-      if (object->image.symbols().may_define(partial_hash)) return false;
+      if (object->image.symbols().may_define(*hash)) return false;
     }
     return false;
   }

@@ -12,6 +12,8 @@
 namespace dlgraft::os {
 
 size_t page_size();
+// Where pages are 4K.
+inline constexpr size_t huge_page_size = size_t{2} << 20;
 
 struct Protection {
   bool read = false;

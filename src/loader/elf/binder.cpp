@@ -89,17 +89,7 @@ Binder::Binder(MappedLibrary& library, const link::Scope& scope)
       is_symbolic_((library.image.dynamic().flags & DF_SYMBOLIC) != 0 && !library.binds_deep()),
       has_shortcut_(policy_.symbols.empty() && !is_traced(Topic::bindings)) {}
 
-Binding Binder::resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) {
-  if (has_shortcut_ && elf::is_defined(symbol) && elf::binding_of(symbol) != STB_GNU_UNIQUE &&
-      elf::is_offered(symbol)) {
-    const elf::SymbolTable& symbols = importer.image.symbols();
-    const auto hash = symbols.partial_hash_of(symbols.index_of(symbol));
-    if (hash && scope_.is_first_to_define(importer, *hash)) return Binding::to({&importer, &symbol});
-  }
-  return resolve_slowly(symbol, purpose);
-}
-
-Binding Binder::resolve_slowly(const elf::Symbol& symbol, elf::LookupPurpose purpose) {
+Binding Binder::resolve(const link::Object& /*importer*/, const elf::Symbol& symbol, elf::LookupPurpose purpose) {
   const elf::SymbolTable& symbols = library_.image.symbols();
   const elf::SymbolQuery query(symbols.name_of(symbol), purpose, symbols.version_of(symbol));
   const bool is_import = !elf::is_defined(symbol);

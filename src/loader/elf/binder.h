@@ -19,6 +19,7 @@ class Binder final : public link::Resolver {
   Binder(MappedLibrary& library, const link::Scope& scope);
 
   link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;
+  const link::Scope* scope_for_own_symbols() const override { return has_shortcut_ ? &scope_ : nullptr; }
 
   // For dlsym from inside the library. The binding is unresolved if there is no such symbol that it may have.
   link::Binding resolve_name(const elf::SymbolQuery& query, bool is_default_scope);
@@ -30,7 +31,6 @@ class Binder final : public link::Resolver {
   const std::vector<link::Import>& denied() const { return denied_; }
 
  private:
-  link::Binding resolve_slowly(const elf::Symbol& symbol, elf::LookupPurpose purpose);
   link::Binding look_up(const elf::SymbolQuery& query, bool is_import, bool records_use);
 
   MappedLibrary& library_;

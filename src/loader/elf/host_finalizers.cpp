@@ -33,12 +33,17 @@ Result<void> add_hook(const HostLibrary& library) {
                                     [&] { first_to_run = hook.thunk.address().value; });
 }
 
+// The program comes first under glibc too, and the C and C++ runtimes work after their finalisers.
+bool needs_hook(const Library& library) {
+  return library.space() == nullptr && &library != &Host::known().program() &&
+         static_cast<const HostLibrary&>(library).role() == link::SystemRole::none;
+}
+
 // Exit handlers run before any finaliser. Where a hook cannot be had, dlgraft's own turn still finalises everything.
 void add_hooks() try {
   const LoaderLock lock;
   for (const auto& library : Host::known().libraries()) {
-    // The program comes first under glibc too, and the C and C++ runtimes work after their finalisers.
-    if (library.get() == &Host::known().program() || library->role() != link::SystemRole::none) continue;
+    if (!needs_hook(*library)) continue;
     if (library->life.users != 0 && !library->image.dynamic().finalizers.array.empty() && !add_hook(*library)) return;
   }
 } catch (const std::bad_alloc&) {
@@ -47,7 +52,8 @@ void add_hooks() try {
 
 }  // namespace
 
-void precede_host_finalizers_at_exit() {
+void precede_host_finalizers_at_exit(const Library& user) {
+  if (std::ranges::none_of(user.uses(), [](const Library* used) { return needs_hook(*used); })) return;
   static constinit std::atomic<bool> is_arranged{false};
   if (!is_arranged.exchange(true)) std::atexit(add_hooks);
 }

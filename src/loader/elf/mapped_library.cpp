@@ -181,6 +181,7 @@ void MappedLibrary::publish(const link::Object& program) {
   claim_addresses();
   runtime::list_image(entry(), program);
   is_listed_ = true;
+  precede_host_finalizers_at_exit(*this);
 }
 
 Result<Address> MappedLibrary::stub(void (*thunk_entry)(), Address function, const elf::Symbol* symbol) {
@@ -206,7 +207,6 @@ void MappedLibrary::run_initializers() const {
 }
 
 Result<void> MappedLibrary::initialize() {
-  precede_host_finalizers_at_exit();
   Error error;
   try {
     run_initializers();

@@ -87,6 +87,13 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
   mapping.bias_ = arch::bias_between(layout.start(), address_of(mapping.first_segment_));
   if (mapping.is_file_backed_) {
     DLGRAFT_TRY(mapping.map_from_file(source, layout, placement));
+    // The dynamic section is read first, and its page, which also has the GOT, is written soon after: one fault will
+    // do.
+    const elf::Segment dynamic = layout.find(PT_DYNAMIC).value_or(elf::Segment{});
+    if (const elf::Segment* home = layout.segment_holding(dynamic.address, 1); home != nullptr && home->is_writable()) {
+      std::byte* const first = mapping.first_segment_ + (dynamic.address - layout.start());
+      __atomic_fetch_add(reinterpret_cast<volatile uint8_t*>(first), 0, __ATOMIC_RELAXED);
+    }
     return mapping;
   }
   if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();

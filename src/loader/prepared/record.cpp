@@ -122,7 +122,9 @@ Recording::~Recording() = default;
 Address Recording::next_address(const elf::Layout& layout) {
   if (next_address_ == Address()) return {};
   const size_t page = os::page_size();
-  const uint64_t alignment = arch::bias_alignment(layout.alignment(), page);
+  // A large file keeps its place in a huge page, as where the kernel chooses, so that it can be mapped by those.
+  const uint64_t unit = layout.end() - layout.start() >= os::huge_page_size ? os::huge_page_size : page;
+  const uint64_t alignment = arch::bias_alignment(layout.alignment(), unit);
   const LinkAddress start = align_down(layout.start(), page);
   const Address address = align_up(next_address_, alignment) + start.value % alignment;
   next_address_ = address + (align_up(layout.end(), page) - start);

@@ -7,9 +7,8 @@ Error damaged() { return bad_image("its bindings do not fit the library"); }
 
 // Writing what is there already would still cost the page its sharing.
 bool holds_already(const MappedLibrary& library, const link::Relocation& relocation, const link::Binding& binding) {
-  if (relocation.type->kind != arch::RelocationKind::absolute || relocation.type->width != sizeof(uint64_t) ||
-      binding.kind != link::Binding::Kind::address || !binding.definition ||
-      ElfLibrary::of(*binding.definition.object).life.state != LibraryState::mapped) {
+  if (!link::is_whole_address(*relocation.type) || binding.kind != link::Binding::Kind::address ||
+      !binding.definition || ElfLibrary::of(*binding.definition.object).life.state != LibraryState::mapped) {
     return false;
   }
   const uint64_t value = link::compute(*relocation.type, binding.value, relocation.addend, {}, 0);
