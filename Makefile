@@ -37,10 +37,6 @@ clean: ## Remove everything that was built
 	rm -rf $(BUILD)
 
 help: ## Show this list
-	@grep -hE '^[a-z][a-z0-9%-]*:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort \
-	  | awk -F'\t' '{ printf "  %-20s %s\n", $$1, $$2 }'
-	@echo
-	@echo 'Variables: ARCH=x86_64|aarch64, PREFIX, DESTDIR, CC, CXX, CPPFLAGS, CXXFLAGS, LDFLAGS, BUILD=folder,'
-	@echo '           WERROR=1, SANITIZE=address,undefined|thread, FILTER=GoogleTest-pattern, V=1'
+	@sh src/build/help.sh $(filter-out %.d,$(MAKEFILE_LIST))
 
 -include $(shell find $(OUT) -name '*.d' -type f 2>/dev/null)
