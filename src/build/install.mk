@@ -5,7 +5,7 @@ DEST := $(DESTDIR)$(abspath $(PREFIX))
 INSTALLED_LIBRARY += $(wildcard include/dlgraft/*) lib/$(SONAME) lib/libdlgraft.so lib/libdlgraft.a \
   lib/pkgconfig/dlgraft.pc lib/cmake/dlgraft/dlgraft-config.cmake lib/cmake/dlgraft/dlgraft-config-version.cmake
 
-.PHONY: install install-lib uninstall always
+.PHONY: install install-lib uninstall dist always
 
 install: install-lib $(addprefix $(DEST)/,$(INSTALLED_COMMAND)) ## Install the library and the command under PREFIX
 
@@ -15,6 +15,17 @@ uninstall: ## Remove what `make install` put under PREFIX
 	rm -f $(addprefix $(DEST)/,$(INSTALLED_LIBRARY) $(INSTALLED_COMMAND))
 	@for folder in $(addprefix $(DEST)/,include/dlgraft lib/cmake/dlgraft lib/dlgraft share/dlgraft); do \
 	  [ ! -d $$folder ] || rmdir --ignore-fail-on-non-empty $$folder; done
+
+DIST_NAME := dlgraft-$(VERSION)
+DIST_ARCHIVE := $(BUILD)/$(DIST_NAME).tar.gz
+# An unpacked archive has no repository to ask.
+LIST_SOURCES := $(if $(wildcard .git),git ls-files -z,\
+  find Makefile README.md .ci .clang-* .gitignore arch bench docs fixtures include src tests -type f ! -name '*.pyc' -print0)
+
+dist: $(DIST_ARCHIVE) ## Pack the source as build/dlgraft-VERSION.tar.gz
+$(DIST_ARCHIVE): always
+	$(call step,TAR) $(LIST_SOURCES) > $@.list && LC_ALL=C sort -z $@.list | tar -czf $@ --owner=0 --group=0 \
+	  --numeric-owner --transform 's|^|$(DIST_NAME)/|S' --null -T - && rm $@.list
 
 FILL_TEMPLATE = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|g; s|@VERSION@|$(VERSION)|g; s|@SONAME@|$(SONAME)|g' $< > $@ \
   && chmod 644 $@

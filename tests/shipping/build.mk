@@ -1,0 +1,26 @@
+# What a user gets: the binary interface, and an installed prefix.
+SHIPPING_PACKAGES := binutils cmake zlib1g
+TEST_PACKAGES += $(SHIPPING_PACKAGES)
+LIST_ABI := python3 tests/shipping/list_abi.py $(SHARED_LIBRARY) $(wildcard include/dlgraft/*.h)
+
+.PHONY: abi-list test-abi test-install test-dist
+
+abi-list: $(SHARED_LIBRARY) ## Write tests/shipping/abi.txt, after an addition to the public interface
+	@$(LIST_ABI) > $(OUT)/abi.txt && cp $(OUT)/abi.txt tests/shipping/abi.txt
+
+test-abi: $(SHARED_LIBRARY)
+	@$(LIST_ABI) > $(OUT)/abi.txt
+	@diff -u tests/shipping/abi.txt $(OUT)/abi.txt \
+	  || { echo 'No line of tests/shipping/abi.txt may change or go. For an addition, run make abi-list.'; exit 1; }
+	@echo "== abi: $$(wc -l < $(OUT)/abi.txt) symbols and values are as listed"
+
+test-install: $(LIBRARY_FILES) $(EXPORT_GENERATOR) $(COMMAND_FILES)
+	+@MAKE='$(MAKE)' sh tests/shipping/install.sh $(VERSION) $(CURDIR)
+
+test-dist: $(DIST_ARCHIVE) ## Build and install from the archive of `make dist`, delete its tree, and use the result
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES)
+	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/install.sh $(VERSION) $(abspath $<)
+
+ifeq ($(SANITIZE),)
+  suites: test-abi $(if $(CROSS),,test-install)
+endif
