@@ -15,12 +15,12 @@ $(filter-out $(INNER_LOOP_OBJECTS),$(FIRST_LOAD_OBJECTS)): EXTRA_FLAGS += $(if $
 
 first_load = $(foreach file,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%),$(file)($(1)))
 FIRST_LOAD_START := HIDDEN(dlgraft_first_load_start = .);
-FIRST_LOAD_END := HIDDEN(dlgraft_first_load_end = .);
+FIRST_LOAD_END := *(.text.startup .text.startup.*) HIDDEN(dlgraft_first_load_end = .);
 FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld
 $(FIRST_LOAD_SCRIPT): src/build/first_load.mk $(FIRST_LOAD_ORDER)
 	$(call step,WRITE) printf 'SECTIONS { %s } INSERT %s;\n' \
 	  '.rodata.first : { $(call first_load,.rodata .rodata.*) }' 'AFTER .rela.dyn' \
-	  ".text.first : { $(FIRST_LOAD_START) *crtbeginS.o(.text) $$(sed 's/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') $(FIRST_LOAD_END) }" 'AFTER .init' \
+	  ".text.first : { $(FIRST_LOAD_START) *crtbeginS.o(.text) $$(sed 's/^END_OF_PLAIN_LOAD$$/$(FIRST_LOAD_END)/; t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'AFTER .init' \
 	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) }' 'AFTER .data' > $@
 # Only GNU ld reads the script in this way.
 FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \
@@ -28,6 +28,6 @@ FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \
 
 .PHONY: first-load-order
 first-load-order: ## Profile a first load again, after a change to the load path (needs valgrind)
-	echo unordered > $(FIRST_LOAD_ORDER) # valgrind names no function outside .text
+	echo END_OF_PLAIN_LOAD > $(FIRST_LOAD_ORDER) # valgrind names no function outside .text
 	$(MAKE) $(PARALLEL) $(OUT)/libexec/dlgraft-probe
 	sh src/build/profile-first-load.sh $(abspath $(OUT)) > $(FIRST_LOAD_ORDER)

@@ -20,4 +20,5 @@ functions_in() {
     | sed -E "s/'[0-9]+$//; s/\..*/.*/; s/([CD])[12]E/\1?E/" | LC_ALL=C sort -u
 }
 functions_in plain | tee "$work/plain"
+echo END_OF_PLAIN_LOAD
 functions_in prepared | grep -vxFf "$work/plain"

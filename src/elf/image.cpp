@@ -166,7 +166,7 @@ class Image::Parser {
     const LinkAddress stated(tags_[tag]);
     if (!running_bias_) return stated;
     const LinkAddress unbiased = Address(stated.value) - *running_bias_;
-    return image_.layout_.segment_holding(unbiased, 0) ? unbiased : stated;
+    return image_.layout_.segment_holding(unbiased, 1) ? unbiased : stated;
   }
 
   Bytes open_table(int64_t tag, size_t alignment, std::string_view what) {

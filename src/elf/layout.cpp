@@ -85,9 +85,8 @@ std::optional<Segment> Layout::find(uint32_t type) const {
 }
 
 const Segment* Layout::segment_holding(LinkAddress address, uint64_t size) const {
-  // From the back, so that an empty range on a border belongs to the segment that starts there.
-  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
-    if (segment->holds(address, size)) return &*segment;
+  for (const Segment& segment : segments_) {
+    if (segment.holds(address, size)) return &segment;
   }
   return nullptr;
 }

@@ -52,7 +52,7 @@ class Scope {
 
   // True only if no object before `owner` defines the name of one of its own symbols. That is the usual case, and then
   // the symbol binds to itself without its name being read.
-  bool is_first_to_define(const Object& owner, elf::SymbolIndex index) const {
+  [[gnu::always_inline]] bool is_first_to_define(const Object& owner, elf::SymbolIndex index) const {
     const elf::SymbolTable& symbols = owner.image.symbols();
     const auto partial_hash = symbols.partial_hash_of(index);
     if (!partial_hash) return false;

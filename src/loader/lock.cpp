@@ -52,10 +52,13 @@ void after_fork_in_child() {
 void prefetch_own_code() {
   static constinit std::atomic<bool> is_done{false};
   constexpr size_t cache_line = 64;
+  constexpr size_t smallest_page = 4096;
   if (is_done.load(std::memory_order_relaxed)) return;
   is_done.store(true, std::memory_order_relaxed);
-  const Address end = address_of(dlgraft_first_load_end);
-  for (Address line = address_of(dlgraft_first_load_start); line < end; line = line + cache_line) {
+  const Address start = align_down(address_of(dlgraft_first_load_start), cache_line);
+  for (Address line = start; line < address_of(dlgraft_first_load_end); line = line + cache_line) {
+    // A prefetch does not fault its page in.
+    if (line.value % smallest_page == 0) static_cast<void>(*pointer_to<const volatile char>(line));
     __builtin_prefetch(pointer_to(line), 0, 2);
   }
 }
