@@ -37,6 +37,22 @@ const Requester* program_above(const Requester* requester) {
   return requester;
 }
 
+bool is_current(const CacheFile& cache, const std::string& path) {
+  const auto now = os::file_info(path.c_str());
+  return now && now->id == cache.info.id && now->size == cache.info.size && now->changed_ns == cache.info.changed_ns;
+}
+
+// Null if it cannot be had.
+std::shared_ptr<const CacheFile> map_cache_file(const std::string& path) {
+  int error_number = 0;
+  const os::File file = os::File::try_open(path.c_str(), error_number);
+  if (!file) return nullptr;
+  const auto info = file.info();
+  if (!info) return nullptr;
+  auto mapping = os::Mapping::of_file(file, {}, info->size, os::read_only);
+  return mapping ? std::make_shared<const CacheFile>(CacheFile{std::move(*mapping), *info}) : nullptr;
+}
+
 }  // namespace
 
 Requester Requester::of(std::string name, std::string origin, const elf::Dynamic& dynamic,
@@ -140,13 +156,9 @@ bool Search::has_hwcaps_folder(const std::string& folder) {
 
 std::string Search::cached_path(std::string_view name) {
   if (!cache_) {
-    int error_number = 0;
-    if (const os::File file = os::File::try_open(concat(settings_.sysroot, cache_path).c_str(), error_number)) {
-      const auto info = file.info();
-      auto mapping = os::Mapping::of_file(file, {}, info ? info->size : 0, os::read_only);
-      if (mapping) cache_file_ = std::move(*mapping);
-    }
-    cache_.emplace(cache_file_.bytes());
+    const std::string file_path = concat(settings_.sysroot, cache_path);
+    if (!cache_file_ || !is_current(*cache_file_, file_path)) cache_file_ = map_cache_file(file_path);
+    cache_.emplace(cache_file_ ? cache_file_->mapping.bytes() : Bytes());
   }
   const std::string_view path = cache_->find(name, *settings_.architecture, settings_.hwcaps);
   return path.empty() ? std::string() : concat(settings_.sysroot, path);

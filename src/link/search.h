@@ -49,12 +49,22 @@ struct Found {
   SearchRule rule;
 };
 
-// One load's searches. It keeps ld.so.cache open between them, and no longer.
+// ld.so.cache, as it was when it was mapped.
+struct CacheFile {
+  os::Mapping mapping;
+  os::FileInfo info;
+};
+
+// One load's searches.
 class Search {
  public:
   using Visit = FunctionRef<bool(const std::string& path, SearchRule rule)>;
 
-  explicit Search(const SearchSettings& settings) : settings_(settings) {}
+  // `known` spares mapping ld.so.cache again, if that has not changed since an earlier search.
+  explicit Search(const SearchSettings& settings, std::shared_ptr<const CacheFile> known = nullptr)
+      : settings_(settings), cache_file_(std::move(known)) {}
+
+  const std::shared_ptr<const CacheFile>& cache_file() const { return cache_file_; }
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
@@ -76,7 +86,7 @@ class Search {
 
   SearchSettings settings_;
   std::optional<LdCache> cache_;
-  os::Mapping cache_file_;
+  std::shared_ptr<const CacheFile> cache_file_;
   std::vector<std::pair<std::string, bool>> hwcaps_folders_seen_;
 };
 

@@ -12,6 +12,12 @@
 namespace dlgraft::loader {
 namespace {
 
+// From the last load that succeeded, so that one which fails leaves no mapping behind.
+std::shared_ptr<const link::CacheFile>& kept_cache_file() {
+  static Immortal<std::shared_ptr<const link::CacheFile>> file;
+  return *file;
+}
+
 Result<Library*> finish(const Request& request, Library& root, std::span<Library* const> order) {
   const Namespace* opener = request.caller != nullptr ? request.caller->space() : nullptr;
   if (request.promotes) promote(root, *request.space, request.policy->run_code);
@@ -62,7 +68,8 @@ Result<Host*> Transaction::host() {
 }
 
 link::Search& Transaction::search() {
-  return search_ ? *search_ : search_.emplace(link::SearchSettings::of_process(policy().search_paths));
+  return search_ ? *search_
+                 : search_.emplace(link::SearchSettings::of_process(policy().search_paths), kept_cache_file());
 }
 
 Result<void> Transaction::check_may_open(std::string_view name) const {
@@ -165,11 +172,11 @@ Result<void> Transaction::check_reuse(const Library& library, bool is_root) cons
 }
 
 Result<void> Transaction::link(Library& root) {
-  search_.reset();
   if (fresh_.empty()) return {};
   stopwatch_.restart();
   DLGRAFT_TRY(root.format() == DLGRAFT_FORMAT_ELF ? link_elf(*this, root) : link_pe(*this, root));
   prepared_plan.reset();
+  if (search_) kept_cache_file() = search_->cache_file();
   for (Library* library : fresh_) library->life.state = LibraryState::linked;
   return {};
 }

@@ -28,6 +28,11 @@ std::string_view environment_variable(const char* name) {
   return value ? value : "";
 }
 
+bool is_under_valgrind() {
+  static const bool is_preloaded = environment_variable("LD_PRELOAD").find("/vgpreload_") != std::string_view::npos;
+  return is_preloaded;
+}
+
 ProgramArguments program_arguments() { return {arguments_at_start.count, arguments_at_start.values, environ}; }
 
 std::optional<std::string> executable_path() { return link_target("/proc/self/exe"); }

@@ -15,6 +15,9 @@ bool is_privileged();
 // Empty if it is unset, and always in a privileged process.
 std::string_view environment_variable(const char* name);
 
+// It finds a library's symbols by seeing both its code and its data mapped from the file.
+bool is_under_valgrind();
+
 struct ProgramArguments {
   int count = 0;
   char** values = nullptr;

@@ -2,11 +2,12 @@
 
 #include "arch/native.h"
 #include "link/identify.h"
+#include "os/process.h"
 
 namespace dlgraft::loader {
 namespace {
 
-// Up to this size, a writable segment is best left to its page faults.
+// A writable segment up to this size has nearly every page written, and is quicker read than mapped.
 constexpr uint64_t small_data_size = 16384;
 
 os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
@@ -120,6 +121,11 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
                                        const elf::Segment& segment, bool is_in_place, Placement& placement) {
   const size_t page = os::page_size();
   const os::Protection protection = protection_for(segment.flags);
+  if (protection == os::read_write && segment.file_size <= small_data_size && placement.pages == nullptr &&
+      !os::is_under_valgrind()) {
+    DLGRAFT_TRY(os::map_zeros_over(pages(layout, segment.address, segment.end()), protection));
+    return source.read(segment.offset, {first_segment_ + (segment.address - layout.start()), segment.file_size});
+  }
   LinkAddress zeros_start = align_down(segment.address, page);
   if (segment.file_size != 0) {
     const os::MemoryRange range = pages(layout, segment.address, segment.file_end());
