@@ -12,8 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-# The parts of glibc that are empty shells around libc, for which dlgraft uses libc itself.
-MERGED = ("libpthread.so", "libdl.so", "libutil.so", "libanl.so")
+# glibc maps these anew, where dlgraft uses what the host has: the empty shells around libc, and the system loader.
+NEVER_MAPPED = ("libpthread.so", "libdl.so", "libutil.so", "libanl.so", "ld-linux")
 TIMEOUT_SECONDS = 300
 
 
@@ -37,7 +37,7 @@ def run(command: list[str]) -> tuple[bool, list[list[str]]]:
 
 
 def facts(lines: list[list[str]], kind: str) -> dict[str, list[str]]:
-    return {line[1]: line[2:] for line in lines if line[0] == kind and not Path(line[1]).name.startswith(MERGED)}
+    return {line[1]: line[2:] for line in lines if line[0] == kind and not Path(line[1]).name.startswith(NEVER_MAPPED)}
 
 
 def differences(program: list[str], library: str) -> tuple[list[str], int]:
