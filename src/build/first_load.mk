@@ -10,7 +10,7 @@ SMALL_CODE_FLAGS := --param=max-inline-insns-single=16 --param=max-inline-insns-
 $(FIRST_LOAD_OBJECTS): EXTRA_FLAGS += -ffunction-sections -fdata-sections
 # Code that runs once is paid for by its size.
 INNER_LOOP_OBJECTS := $(call objects_of,src/elf/symbols src/link/relocate src/link/scope src/runtime/address_map \
-  src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/prepared/replay)
+  src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
 $(filter-out $(INNER_LOOP_OBJECTS),$(FIRST_LOAD_OBJECTS)): EXTRA_FLAGS += $(if $(IS_CLANG),,$(SMALL_CODE_FLAGS))
 
 first_load = $(foreach file,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%),$(file)($(1)))

@@ -5,6 +5,11 @@
 
 #include <algorithm>
 
+#include <dlfcn.h>
+
+#include <map>
+#include <thread>
+
 #include "hosts/host.h"
 
 namespace {
@@ -255,6 +260,32 @@ TEST_F(Plugins, LibrariesAndTheirExportsAreListed) {
 // ---- The C++ layer ----
 
 using CxxLayer = Policy;
+
+TEST_F(Plugins, ThousandsOfLookupsFromTwoThreadsKeepGivingWhatDlsymGives) {
+  dlgraft_library* library = dlgraft_load_library("libstdc++.so.6", nullptr, nullptr);
+  void* reference = dlopen("libstdc++.so.6", RTLD_NOW | RTLD_NOLOAD);
+  std::map<std::string, void*> expected;
+  const auto add = [](const dlgraft_export* symbol, void* names) {
+    if (symbol->is_function) (*static_cast<decltype(expected)*>(names))[symbol->name] = nullptr;
+    return true;
+  };
+  ASSERT_EQ(dlgraft_list_exports(library, add, &expected), DLGRAFT_OK);
+  ASSERT_GT(expected.size(), 3000U);
+  for (auto& [name, address] : expected) address = dlsym(reference, name.c_str());
+  const auto look_up_all = [&] {
+    for (int pass = 0; pass < 3; ++pass) {
+      for (const auto& [name, address] : expected) {
+        ASSERT_EQ(dlgraft_get_symbol(library, name.c_str(), nullptr), address) << name;
+        ASSERT_EQ(dlgraft_get_symbol(library, std::string(name).replace(name.size() / 4, 1, "?").c_str(), nullptr),
+                  nullptr);
+      }
+    }
+  };
+  std::thread other(look_up_all);
+  look_up_all();
+  other.join();
+  dlgraft_free_library(library);
+}
 
 TEST_F(CxxLayer, ASymbolKeepsItsLibraryLoaded) {
   Symbol<int()> copy;

@@ -13,7 +13,8 @@ using Align = Table::Align;
 constexpr size_t most_libraries_shown = 12;
 constexpr double widest_bar = 24;
 
-uint64_t whole(double value) { return static_cast<uint64_t>(std::max(value, 0.0) + 0.5); }
+// Rounds without libm, which the command must not link.
+uint64_t whole(double value) { return (static_cast<uint64_t>(std::max(value, 0.0) * 2) + 1) / 2; }
 std::string time_text(double nanoseconds) { return duration_text(whole(nanoseconds)); }
 
 std::string ratio_text(double ratio) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "link/relocate.h"
+#include "loader/elf/lookup_memo.h"
 #include "loader/transaction.h"
 #include "runtime/tls.h"
 
@@ -49,16 +50,18 @@ class ElfLibrary : public Library, public link::Object {
   ElfLibrary(elf::Image parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin);
 
  private:
+  std::optional<void*> search_group(std::string_view symbol, const char* version);
   std::optional<void*> special_value_of(const elf::Symbol& symbol);
 
   std::vector<const link::Object*> group_;
+  LookupMemo memo_;
   std::atomic<bool> has_group_{false};
 };
 
 // The query of dlsym, or with a version that of dlvsym.
 class NameQuery : Pinned {
  public:
-  NameQuery(const char* name, const char* version)
+  NameQuery(std::string_view name, const char* version)
       : version_{.name = version != nullptr ? version : "", .is_exact = true},
         query_(name, elf::LookupPurpose::by_name, version != nullptr ? &version_ : nullptr) {}
 
