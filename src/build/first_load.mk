@@ -14,13 +14,13 @@ INNER_LOOP_OBJECTS := $(call objects_of,src/elf/symbols src/link/relocate src/li
 $(filter-out $(INNER_LOOP_OBJECTS),$(FIRST_LOAD_OBJECTS)): EXTRA_FLAGS += $(if $(IS_CLANG),,$(SMALL_CODE_FLAGS))
 
 first_load = $(foreach file,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%),$(file)($(1)))
-FIRST_LOAD_START := HIDDEN(dlgraft_first_load_start = .);
-FIRST_LOAD_END := *(.text.startup .text.startup.*) HIDDEN(dlgraft_first_load_end = .);
+mark = HIDDEN(dlgraft_first_$(1) = .);
+FIRST_LOAD_END := *(.text.startup .text.startup.*) $(call mark,load_end)
 FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld
 $(FIRST_LOAD_SCRIPT): src/build/first_load.mk $(FIRST_LOAD_ORDER)
 	$(call step,WRITE) printf 'SECTIONS { %s } INSERT %s;\n' \
-	  '.rodata.first : { $(call first_load,.rodata .rodata.*) }' 'AFTER .rela.dyn' \
-	  ".text.first : { $(FIRST_LOAD_START) *crtbeginS.o(.text) $$(sed 's/^END_OF_PLAIN_LOAD$$/$(FIRST_LOAD_END)/; t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'AFTER .init' \
+	  '.rodata.first : { $(call mark,constants_start) $(call first_load,.rodata .rodata.*) $(call mark,constants_end) }' 'AFTER .rela.dyn' \
+	  ".text.first : { $(call mark,load_start) *crtbeginS.o(.text) $$(sed 's/^END_OF_PLAIN_LOAD$$/$(FIRST_LOAD_END)/; t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'AFTER .init' \
 	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) }' 'AFTER .data' > $@
 # Only GNU ld reads the script in this way.
 FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \

@@ -29,7 +29,7 @@ Result<Source> Source::from_file(os::File file, std::string name, FileOffset sta
   source.file_ = std::move(file);
   source.start_ = start;
   source.size_ = size != 0 ? size : info.size - start.value;
-  source.head_.resize(std::min<uint64_t>(source.size_, 1024));
+  source.head_.resize(std::min<uint64_t>(source.size_, 896));
   DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, source.head_));
   if (count < source.head_.size()) source.head_.resize(source.size_ = count);
   return source;

@@ -4,9 +4,11 @@
 #include "runtime/image_list.h"
 #include "runtime/lock.h"
 
-// Where the build has gathered the code of a first load; null in a link that did not.
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char dlgraft_first_load_start[];
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char dlgraft_first_load_end[];
+// Where the build has gathered the code and the constants of a first load; null in a link that did not.
+extern "C" {
+[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_load_start[], dlgraft_first_load_end[];
+[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_constants_start[], dlgraft_first_constants_end[];
+}
 
 namespace dlgraft::loader {
 namespace {
@@ -48,19 +50,23 @@ void after_fork_in_child() {
   after_fork();
 }
 
-// None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
-void prefetch_own_code() {
-  static constinit std::atomic<bool> is_done{false};
+void prefetch(Address start, Address end) {
   constexpr size_t cache_line = 64;
   constexpr size_t smallest_page = 4096;
-  if (is_done.load(std::memory_order_relaxed)) return;
-  is_done.store(true, std::memory_order_relaxed);
-  const Address start = align_down(address_of(dlgraft_first_load_start), cache_line);
-  for (Address line = start; line < address_of(dlgraft_first_load_end); line = line + cache_line) {
+  for (Address line = align_down(start, cache_line); line < end; line = line + cache_line) {
     // A prefetch does not fault its page in.
     if (line.value % smallest_page == 0) static_cast<void>(*pointer_to<const volatile char>(line));
     __builtin_prefetch(pointer_to(line), 0, 2);
   }
+}
+
+// None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
+void prefetch_own_code() {
+  static constinit std::atomic<bool> is_done{false};
+  if (is_done.load(std::memory_order_relaxed)) return;
+  is_done.store(true, std::memory_order_relaxed);
+  prefetch(address_of(dlgraft_first_constants_start), address_of(dlgraft_first_constants_end));
+  prefetch(address_of(dlgraft_first_load_start), address_of(dlgraft_first_load_end));
 }
 
 // A fork can catch the loader half way only from another thread. Until there is one, this would be a good part of a

@@ -4,9 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-
-#include <dlfcn.h>
-
 #include <map>
 #include <thread>
 

@@ -7,8 +7,16 @@
 namespace dlgraft::loader {
 namespace {
 
-// A writable segment up to this size has nearly every page written, and is quicker read than mapped.
-constexpr uint64_t small_data_size = 16384;
+// Reading a writable segment is quicker than mapping it, if nearly every page will be written and they are too few for
+// a huge page. That holds for RELRO, and for a little data after it.
+bool is_best_read(const elf::Layout& layout, const elf::Segment& segment) {
+  constexpr uint64_t most_plain_data = 16 << 10;
+  constexpr uint64_t most_in_all = 96 << 10;
+  const elf::Segment relro = layout.find(PT_GNU_RELRO).value_or(elf::Segment{});
+  const uint64_t relro_size = relro.address == segment.address ? std::min(relro.memory_size, segment.file_size) : 0;
+  return segment.flags == (PF_R | PF_W) && segment.file_size <= most_in_all &&
+         segment.file_size - relro_size <= most_plain_data && !os::is_under_valgrind();
+}
 
 os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
   const bool executes = (flags & PF_X) != 0;
@@ -121,8 +129,7 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
                                        const elf::Segment& segment, bool is_in_place, Placement& placement) {
   const size_t page = os::page_size();
   const os::Protection protection = protection_for(segment.flags);
-  if (protection == os::read_write && segment.file_size <= small_data_size && placement.pages == nullptr &&
-      !os::is_under_valgrind()) {
+  if (placement.pages == nullptr && is_best_read(layout, segment)) {
     DLGRAFT_TRY(os::map_zeros_over(pages(layout, segment.address, segment.end()), protection));
     return source.read(segment.offset, {first_segment_ + (segment.address - layout.start()), segment.file_size});
   }
@@ -222,7 +229,7 @@ void ImageMapping::add_busy_pages(const elf::Image& image, std::vector<os::Memor
   const LinkAddress last_place(relative.empty() ? 0 : relative.back().r_offset);
   const uint64_t count = dynamic.relocations.size() + places_in_a_packed_entry * dynamic.packed_relocations.size();
   for (const elf::Segment& segment : layout.segments()) {
-    if (protection_for(segment.flags) != os::read_write || segment.file_size <= small_data_size) continue;
+    if (protection_for(segment.flags) != os::read_write || is_best_read(layout, segment)) continue;
     for (const LinkAddress end : {std::max(last_place, relro.end()), relro.end()}) {
       if (end <= segment.address) break;
       const os::MemoryRange range = pages(layout, segment.address, std::min(end, segment.file_end()));
