@@ -3,7 +3,8 @@ PRELOAD_LIBRARY := $(OUT)/lib/dlgraft/libdlgraft-preload.so
 PRELOAD_OBJECTS := $(call objects_of,$(call sources_in,src/api/preload))
 $(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
-$(PRELOAD_LIBRARY): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(PRELOAD_OBJECTS) $(LARGE_TLS_RESERVE) src/api/preload/exports.map
+$(PRELOAD_LIBRARY): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(PRELOAD_OBJECTS) \
+  $(LARGE_TLS_RESERVE) src/api/preload/exports.map
 	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) -Wl,-soname,$(@F),--wrap=dl_iterate_phdr \
 	  -Wl,--version-script,src/api/preload/exports.map $(filter %.o,$^) -o $@
 

@@ -7,8 +7,9 @@ TLS_RESERVE_SOURCE := src/runtime/static_tls_reserve.cpp
 LIBRARY_OBJECTS := $(call objects_of,$(filter-out $(TLS_RESERVE_SOURCE),$(LIBRARY_SOURCES)))
 SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
+SHARED_ONLY_OBJECTS := $(call objects_of,$(call sources_in,src/api/shared))
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec
-$(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): EXTRA_FLAGS += $(LIBRARY_FLAGS)
+$(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
 $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
@@ -25,7 +26,8 @@ LIBRARY_FILES := $(SHARED_LIBRARY) $(STATIC_LIBRARY)
 SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed,--gc-sections,-Bsymbolic-functions \
   $(FIRST_LOAD_LINK_FLAGS) -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
 
-$(OUT)/lib/$(SONAME): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
+$(OUT)/lib/$(SONAME): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) \
+  $(SMALL_TLS_RESERVE) src/api/exports.map
 	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) -Wl,-soname,$(SONAME),--version-script,src/api/exports.map \
 	  $(filter %.o,$^) -o $@
 

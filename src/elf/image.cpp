@@ -58,7 +58,7 @@ class Image::Parser {
     read_names();
     read_flags();
     DLGRAFT_TRY(read_relocations());
-    dynamic_.initializers = routines(DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, "initialiser");
+    if (!running_bias_) dynamic_.initializers = routines(DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, "initialiser");
     dynamic_.finalizers = routines(DT_FINI, DT_FINI_ARRAY, DT_FINI_ARRAYSZ, "finaliser");
     const SymbolTableBytes tables = symbol_tables();
     if (!damaged_.empty()) return bad_image("its ", damaged_, " is damaged, or lies outside the image");
@@ -109,6 +109,7 @@ class Image::Parser {
     if (tags_.has(DT_RPATH) && !dynamic_.runpath) dynamic_.rpath = string(tags_[DT_RPATH]);
     dynamic_.dependencies.reserve(dependency_count_);
     for (const Elf64_Dyn& entry : dynamic_.entries) {
+      if (dynamic_.dependencies.size() == dependency_count_) break;
       const auto kind = dependency_kind(entry.d_tag);
       if (kind) dynamic_.dependencies.push_back({string(entry.d_un.d_val), *kind});
     }
@@ -156,7 +157,7 @@ class Image::Parser {
     return {.symbols = open_table(DT_SYMTAB, alignof(Symbol), "symbol table"),
             .strings = Bytes(strings_.data(), strings_.size()),
             .gnu_hash = open_table(DT_GNU_HASH, alignof(uint64_t), "GNU hash table"),
-            .sysv_hash = open_table(DT_HASH, alignof(uint32_t), "hash table"),
+            .sysv_hash = tags_.has(DT_GNU_HASH) ? Bytes() : open_table(DT_HASH, alignof(uint32_t), "hash table"),
             .version_indexes = open_table(DT_VERSYM, alignof(uint16_t), "symbol version table"),
             .version_definitions = open_table(DT_VERDEF, 1, "list of versions"),
             .version_needs = open_table(DT_VERNEED, 1, "list of needed versions")};

@@ -47,7 +47,7 @@ class Image {
   // `memory` is where layout.start() lies.
   static Result<Image> parse(Layout layout, std::byte* memory);
   // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
-  // It may have no dynamic section at all.
+  // It may have no dynamic section at all. Its initialisers have run, and are left out.
   static Result<Image> parse_running(Layout layout, arch::Bias bias);
 
   const arch::Architecture& architecture() const { return layout_.architecture(); }

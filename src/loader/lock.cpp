@@ -7,7 +7,8 @@
 // Where the build has gathered the code and the constants of a first load; null in a link that did not.
 extern "C" {
 [[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_load_start[], dlgraft_first_load_end[];
-[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_constants_start[], dlgraft_first_constants_end[];
+[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_constants_start[],
+    dlgraft_first_constants_end[];
 }
 
 namespace dlgraft::loader {

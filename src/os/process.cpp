@@ -14,7 +14,7 @@ namespace {
 constinit ProgramArguments arguments_at_start;
 
 // glibc shows the arguments to initialisers, and to nobody else.
-void remember_arguments(int count, char** values, char** /*environment*/) {
+[[gnu::section(".text.startup")]] void remember_arguments(int count, char** values, char** /*environment*/) {
   arguments_at_start = {count, values, nullptr};
 }
 [[gnu::used, gnu::section(".init_array.00100")]] auto* const remember_arguments_entry = &remember_arguments;

@@ -8,7 +8,8 @@
 
 #include "os/memory.h"
 
-extern "C" void* __libc_stack_end;
+// Weak, or the library would need the system loader by name.
+extern "C" [[gnu::weak]] void* __libc_stack_end;
 
 namespace dlgraft::os {
 namespace {

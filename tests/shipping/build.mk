@@ -12,6 +12,8 @@ test-abi: $(SHARED_LIBRARY)
 	@$(LIST_ABI) > $(OUT)/abi.txt
 	@diff -u tests/shipping/abi.txt $(OUT)/abi.txt \
 	  || { echo 'No line of tests/shipping/abi.txt may change or go. For an addition, run make abi-list.'; exit 1; }
+	@! readelf -d $(SHARED_LIBRARY) | grep NEEDED | grep -vE '\[(libc|libgcc_s)\.so' \
+	  || { echo 'libdlgraft.so may need libc and libgcc_s alone.'; exit 1; }
 	@echo "== abi: $$(wc -l < $(OUT)/abi.txt) symbols and values are as listed"
 
 test-install: $(LIBRARY_FILES) $(EXPORT_GENERATOR) $(COMMAND_FILES)
