@@ -55,7 +55,8 @@ class Image::Parser {
     }
     DLGRAFT_TRY(read_entries(image_.bytes_from(section->address).as_array<Elf64_Dyn>()));
     strings_ = sized_table<char>(DT_STRTAB, DT_STRSZ, "string table");
-    read_names();
+    DLGRAFT_TRY(read_names());
+    if (!running_bias_) DLGRAFT_TRY(check_search_effort());
     read_flags();
     DLGRAFT_TRY(read_relocations());
     if (!running_bias_) dynamic_.initializers = routines(DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, "initialiser");
@@ -103,7 +104,7 @@ class Image::Parser {
     return std::nullopt;
   }
 
-  void read_names() {
+  Result<void> read_names() {
     if (tags_.has(DT_SONAME)) dynamic_.soname = string(tags_[DT_SONAME]);
     if (tags_.has(DT_RUNPATH)) dynamic_.runpath = string(tags_[DT_RUNPATH]);
     if (tags_.has(DT_RPATH) && !dynamic_.runpath) dynamic_.rpath = string(tags_[DT_RPATH]);
@@ -111,8 +112,31 @@ class Image::Parser {
     for (const Elf64_Dyn& entry : dynamic_.entries) {
       if (dynamic_.dependencies.size() == dependency_count_) break;
       const auto kind = dependency_kind(entry.d_tag);
-      if (kind) dynamic_.dependencies.push_back({string(entry.d_un.d_val), *kind});
+      if (!kind) continue;
+      if (dynamic_.dependencies.emplace_back(Dependency{string(entry.d_un.d_val), *kind}).name.size() >
+          max_library_name_length) {
+        return beyond_limit("the length of a dependency's name", max_library_name_length);
+      }
     }
+    return {};
+  }
+
+  // A search costs the product of these.
+  Result<void> check_search_effort() const {
+    const std::string_view path = dynamic_.runpath.value_or(dynamic_.rpath);
+    if (path.size() > max_run_path_length) return beyond_limit("the length of its run path", max_run_path_length);
+    if (std::ranges::count(path, ':') >= max_run_path_folders) {
+      return beyond_limit("the number of folders on its run path", max_run_path_folders);
+    }
+    if (std::ranges::count(dynamic_.dependencies, DependencyKind::optional_filtee, &Dependency::kind) >
+        max_optional_filtees) {
+      return beyond_limit("the number of its auxiliary filtees", max_optional_filtees);
+    }
+    return {};
+  }
+
+  [[gnu::cold]] static Error beyond_limit(std::string_view what, uint32_t limit) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, what, " is beyond the limit of ", limit);
   }
 
   void read_flags() {

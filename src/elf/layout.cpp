@@ -55,6 +55,7 @@ Result<Layout> Layout::parse_running(const arch::Architecture& architecture, std
 Result<void> Layout::read_segments(uint64_t file_size) {
   segments_.reserve(4);
   uint64_t needed_size = 0;
+  uint64_t contents_size = 0;
   for (const Elf64_Phdr& header : headers()) {
     if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
     const Segment segment = segment_of(header);
@@ -63,6 +64,7 @@ Result<void> Layout::read_segments(uint64_t file_size) {
       return bad_image("the segment at ", Hex{segment.address.value}, " overlaps or precedes the one before it");
     }
     if (segment.file_size != 0) needed_size = std::max(needed_size, segment.offset.value + segment.file_size);
+    contents_size += segment.file_size;
     alignment_ = std::max(alignment_, segment.alignment);
     segments_.push_back(segment);
   }
@@ -72,6 +74,9 @@ Result<void> Layout::read_segments(uint64_t file_size) {
   }
   if (const uint64_t size = end() - start(); size > max_mapped_size) {
     return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
+  }
+  if (contents_size / max_file_repeats > file_size) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "its segments repeat the file more than ", max_file_repeats, " times");
   }
   return {};
 }

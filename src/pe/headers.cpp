@@ -75,6 +75,7 @@ Section section_of(const SectionHeader& header, uint32_t section_alignment) {
 Result<void> take_sections(Headers& headers, Bytes table, uint64_t file_size) {
   uint64_t memory_end = headers.headers_size;
   uint64_t file_end = headers.headers_size;
+  uint64_t contents_size = 0;
   headers.sections.reserve(table.size() / sizeof(SectionHeader));
   for (size_t offset = 0; const auto header = table.read<SectionHeader>(offset); offset += sizeof(SectionHeader)) {
     Section section = section_of(*header, headers.section_alignment);
@@ -86,9 +87,13 @@ Result<void> take_sections(Headers& headers, Bytes table, uint64_t file_size) {
     }
     memory_end = section.address.value + section.size;
     if (section.file_size != 0) file_end = std::max(file_end, section.file_offset.value + section.file_size);
+    contents_size += section.file_size;
     headers.sections.push_back(std::move(section));
   }
   if (file_end > file_size) return truncated(file_size, file_end);
+  if (contents_size / max_file_repeats > file_size) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "its sections repeat the file more than ", max_file_repeats, " times");
+  }
   return {};
 }
 

@@ -58,6 +58,11 @@ class ImportReader {
       if (!symbol || !image_.is_in_section(slot, slot_size)) {
         return bad_image("import ", dll.imports.size(), " from ", Untrusted{*name}, " is damaged");
       }
+      text_size_ += name->size() + symbol->name.size();
+      if (text_size_ > max_import_text) {
+        return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "the names of its imports take more than ", max_import_text,
+                    " bytes");
+      }
       dll.imports.push_back({*symbol, slot});
     }
     dlls_.push_back(std::move(dll));
@@ -67,6 +72,7 @@ class ImportReader {
   const Image& image_;
   std::vector<ImportedDll> dlls_;
   size_t import_count_ = 0;
+  size_t text_size_ = 0;
 };
 
 }  // namespace
