@@ -171,6 +171,13 @@ std::byte* TlsModule::block() const {
   return static_cast<std::byte*>(tls_get_addr(&start));
 }
 
+std::byte* TlsModule::block_for_lookup() const {
+  std::byte* block = existing_block();
+  if (block == nullptr) block = ThreadBlocks::make_block(slot_);
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
+}
+
 std::byte* TlsModule::existing_block() const {
   if (static_offset_) return SystemTls{0, static_offset_}.block();
   return slot_ < dlgraft_tls_blocks.count ? dlgraft_tls_blocks.blocks[slot_] : nullptr;

@@ -76,7 +76,7 @@ std::optional<void*> ElfLibrary::special_value_of(const elf::Symbol& symbol) {
   const link::Binding binding = link::Binding::to({this, &symbol});
   if (binding.kind == link::Binding::Kind::tls) {
     if (!image.tls()) return std::nullopt;
-    return pointer_to(dlgraft::address_of(tls().block()) + binding.value);
+    return pointer_to(dlgraft::address_of(tls().block_for_lookup()) + binding.value);
   }
   const Address address(binding.value);
   if (binding.kind != link::Binding::Kind::indirect) return pointer_to(address);
