@@ -1,6 +1,8 @@
 #include "loader/lock.h"
 
 #include "loader/lifetime.h"
+#include "loader/pe/entry_points.h"
+#include "loader/pe/forks.h"
 #include "runtime/image_list.h"
 #include "runtime/lock.h"
 
@@ -36,17 +38,23 @@ void let_running_routines_end() {
 void before_fork() {
   mutex.lock();
   if (fork_depth == 0) let_running_routines_end();
-  if (fork_depth++ == 0) runtime::table_mutex.lock();
+  if (fork_depth++ != 0) return;
+  lock_dll_tables();
+  runtime::table_mutex.lock();
 }
 
 void after_fork() {
-  if (--fork_depth == 0) runtime::table_mutex.unlock();
+  if (--fork_depth == 0) {
+    runtime::table_mutex.unlock();
+    unlock_dll_tables();
+  }
   mutex.unlock();
 }
 
 void after_fork_in_child() {
   condition.reset_after_fork();
   runtime::forget_other_threads_walks();
+  EntryPoints::forget_other_threads_calls();
   abandon_other_threads_loads();
   after_fork();
 }

@@ -6,6 +6,7 @@
 
 #include "os/thread.h"
 #include "win32/thread.h"
+#include "win32/thread_list.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -43,8 +44,6 @@ class ThreadBlocks : public ThreadState {
   std::vector<std::vector<void*>> tables_;
 };
 
-constinit os::Mutex templates_mutex;
-
 // By index.
 std::vector<std::optional<TlsTemplate>>& templates() {
   static Immortal<std::vector<std::optional<TlsTemplate>>> templates;
@@ -60,7 +59,7 @@ void destroy_blocks(size_t index) {
 }  // namespace
 
 StaticTls::StaticTls(const TlsTemplate& contents) {
-  const os::Locked locked(templates_mutex);
+  const os::Locked locked(tls_templates_mutex);
   while (index_ < templates().size() && templates()[index_]) ++index_;
   if (index_ == templates().size()) templates().emplace_back();
   ScopeExit undo([&] { destroy_blocks(index_); });
@@ -72,13 +71,13 @@ StaticTls::StaticTls(const TlsTemplate& contents) {
 }
 
 StaticTls::~StaticTls() {
-  const os::Locked locked(templates_mutex);
+  const os::Locked locked(tls_templates_mutex);
   destroy_blocks(index_);
   templates()[index_].reset();
 }
 
 void create_static_tls_blocks() {
-  const os::Locked locked(templates_mutex);
+  const os::Locked locked(tls_templates_mutex);
   auto& blocks = per_thread<ThreadBlocks>();
   for (size_t index = 0; index < templates().size(); ++index) {
     if (const auto& contents = templates()[index]) blocks.create(current_teb(), index, *contents);

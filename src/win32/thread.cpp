@@ -8,6 +8,7 @@
 #include "win32/loader.h"
 #include "win32/seh/faults.h"
 #include "win32/static_tls.h"
+#include "win32/thread_list.h"
 
 namespace dlgraft::win32 {
 
@@ -15,7 +16,8 @@ constinit thread_local Thread* win32_attached_thread = nullptr;
 
 namespace {
 
-constinit os::Mutex threads_mutex;
+constexpr char no_teb[] = "this thread cannot be given the TEB that a DLL needs";
+
 constinit Thread* first_thread = nullptr;
 constinit size_t keys_assigned = 0;
 constinit os::ThreadExitHook exit_hook([](void*) { detach_thread(); });
@@ -60,6 +62,15 @@ void destroy_states(Thread& thread) {
   }
 }
 
+// For the calling thread, once it is enlisted.
+void discard(Thread* thread) {
+  delist(*thread);
+  destroy_states(*thread);
+  arch::install_teb(nullptr);
+  win32_attached_thread = nullptr;
+  delete thread;
+}
+
 }  // namespace
 
 size_t ThreadStateKey::assign() {
@@ -73,18 +84,27 @@ size_t ThreadStateKey::assign() {
   return number_;
 }
 
-Thread& attach_thread() {
-  if (win32_attached_thread != nullptr) return *win32_attached_thread;
-  auto* thread = new (std::nothrow) Thread();
-  if (thread != nullptr) fill_in(thread->teb);
-  if (thread == nullptr || !enlist(*thread) || !arch::install_teb(&thread->teb)) {
-    runtime::fatal_error("this thread cannot be given the TEB that a DLL needs");
-  }
+Result<void> try_to_attach_thread() {
+  if (win32_attached_thread != nullptr) return {};
+  auto* thread = new Thread();
+  fill_in(thread->teb);
+  ScopeExit undo([&] { discard(thread); });
+  if (!enlist(*thread) || !arch::install_teb(&thread->teb)) return fail(DLGRAFT_ERROR_SYSTEM, no_teb);
   win32_attached_thread = thread;
   create_static_tls_blocks();
   seh::prepare_thread_for_faults();
   if (has_loader()) loader().thread_attached();
-  return *thread;
+  undo.dismiss();
+  return {};
+}
+
+Thread& attach_thread() {
+  try {
+    if (win32_attached_thread != nullptr || try_to_attach_thread()) return *win32_attached_thread;
+  } catch (const std::bad_alloc&) {
+    runtime::fatal_error("no memory for the TEB and thread-local data that a DLL needs");
+  }
+  runtime::fatal_error(no_teb);
 }
 
 // For win32_enter_dll, which relies on the registers that Windows' convention keeps.
@@ -97,11 +117,7 @@ void detach_thread() {
     if (ThreadState* state = slot.load()) state->thread_is_ending();
   }
   if (has_loader()) loader().thread_detaching();
-  delist(*thread);
-  destroy_states(*thread);
-  arch::install_teb(nullptr);
-  win32_attached_thread = nullptr;
-  delete thread;
+  discard(thread);
 }
 
 Peb& process_block() { return peb; }

@@ -4,6 +4,7 @@
 #include "link/lookalikes.h"
 #include "loader/lifetime.h"
 #include "loader/pe/binder.h"
+#include "loader/pe/forks.h"
 #include "pe/names.h"
 
 namespace dlgraft::loader {
@@ -93,7 +94,7 @@ Result<void*> Dll::export_for_host(const pe::SymbolName& symbol) {
 }
 
 Result<void*> Dll::entry_thunk(void* function) {
-  const os::Locked locked(thunks_mutex_);
+  const os::Locked locked(dll_thunks_mutex);
   runtime::Thunk& thunk = entry_thunks_[function];
   if (!thunk) {
     DLGRAFT_TRY_ASSIGN(thunk, runtime::Thunk::make(address_of(win32_enter_dll), function));
@@ -142,7 +143,7 @@ void Dll::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const 
 Result<void*> Dll::bind_to_runtime(const win32::ExportRecord& record) {
   void* const function = record.address();
   if (!win32::needs_calling_dll(record)) return function;
-  const os::Locked locked(thunks_mutex_);
+  const os::Locked locked(dll_thunks_mutex);
   CallerNote& note = caller_notes_[function];
   if (!note.thunk) {
     note.function = function;

@@ -101,7 +101,7 @@ class Dll final : public Library, public win32::ModuleLoader {
   std::deque<MissingImport> missing_imports_;
   std::vector<std::string> denied_imports_;
 
-  os::Mutex thunks_mutex_;
+  // Under dll_thunks_mutex.
   std::map<void*, runtime::Thunk> entry_thunks_;
   std::map<void*, CallerNote> caller_notes_;
 };

@@ -1,5 +1,6 @@
 #include "loader/pe/entry_points.h"
 
+#include "loader/pe/forks.h"
 #include "win32/seh/guard.h"
 #include "win32/thread.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 using Listeners = std::vector<std::shared_ptr<EntryPoints>>;
 
-constinit os::Mutex listeners_mutex;
+constinit thread_local unsigned own_running_calls = 0;
 
 // In the order of their attaching.
 Listeners& listeners() {
@@ -29,6 +30,8 @@ bool EntryPoints::call(Reason reason, bool is_process_ending) const {
     return win32::call_dll(pointer_to<EntryPoint>(address_of(image_.at(address))), image_.base(), reason,
                            is_process_ending);
   };
+  ++own_running_calls;
+  const ScopeExit end([] { --own_running_calls; });
   if (const auto& tls = image_.tls()) {
     for (const LinkAddress callback : tls->callbacks) call_at(callback);
   }
@@ -39,7 +42,7 @@ bool EntryPoints::call(Reason reason, bool is_process_ending) const {
 
 Result<void> EntryPoints::attach_process() {
   // First, since the loading thread is not announced to the DLL.
-  win32::attach_thread();
+  DLGRAFT_TRY(win32::try_to_attach_thread());
   bool has_accepted = false;
   {
     const os::Locked locked(mutex_);
@@ -73,6 +76,11 @@ void EntryPoints::stop_thread_events() {
 void EntryPoints::announce(Reason reason) {
   const os::Locked locked(mutex_);
   if (wants_threads_ && !is_muted_) call(reason);
+}
+
+void EntryPoints::forget_other_threads_calls() noexcept {
+  if (own_running_calls != 0) return;  // one of the locks is this thread's
+  for (const auto& listener : listeners()) std::construct_at(&listener->mutex_);
 }
 
 void EntryPoints::announce_thread_start() {

@@ -28,6 +28,8 @@ class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
   // To every attached DLL.
   static void announce_thread_start();
   static void announce_thread_end();
+  // In the child of a fork, under listeners_mutex: the calls that other threads were making will never return.
+  static void forget_other_threads_calls() noexcept;
 
  private:
   enum class Reason : uint32_t { process_detach, process_attach, thread_attach, thread_detach };

@@ -1,0 +1,17 @@
+// What the loader needs of the list of attached threads.
+#pragma once
+
+#include "base/result.h"
+#include "os/thread.h"
+
+namespace dlgraft::win32 {
+
+// As attach_thread(), for a caller that can report a failure. After one, std::bad_alloc included, the thread is as it
+// was.
+Result<void> try_to_attach_thread();
+
+// Taken in this order, and held across a fork.
+inline constinit os::Mutex tls_templates_mutex;
+inline constinit os::Mutex threads_mutex;
+
+}  // namespace dlgraft::win32
