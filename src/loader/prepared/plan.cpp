@@ -28,7 +28,7 @@ std::unique_ptr<Plan> Plan::begin(Transaction& transaction, const link::Source& 
     return nullptr;
   }
   const uint64_t key = key_for(transaction.request(), os::absolute_path(root.name()));
-  auto plan = std::make_unique<Plan>(transaction, join_path(folder, image_name(root.name(), key)), key);
+  auto plan = std::make_unique<Plan>(transaction, join_path(folder, image_name(root.name(), key)));
   if (transaction.cache_use() == CacheUse::read_and_write) {
     auto image = ImageFile::open(plan->path_);
     if (image && image->header().key == key && is_source_of(*image->members().front().member, root)) {
@@ -38,12 +38,11 @@ std::unique_ptr<Plan> Plan::begin(Transaction& transaction, const link::Source& 
     trace(Topic::libs, "libs: ", Untrusted{plan->path_},
           " is not used: ", image ? std::string_view("the library has changed") : image.error().message);
   }
-  plan->recording_ = std::make_unique<Recording>();
+  plan->recording_ = std::make_unique<Recording>(key);
   return plan;
 }
 
-Plan::Plan(Transaction& transaction, std::string path, uint64_t key)
-    : transaction_(transaction), path_(std::move(path)), key_(key) {}
+Plan::Plan(Transaction& transaction, std::string path) : transaction_(transaction), path_(std::move(path)) {}
 
 Plan::~Plan() = default;
 
@@ -103,7 +102,7 @@ link::Observer* Plan::observer_for(MappedLibrary& library) {
 
 [[gnu::cold]] void Plan::store() noexcept try {
   if (!recording_) return;
-  auto contents = recording_->contents(key_, scope_digest_);
+  auto contents = recording_->contents(scope_digest_);
   const auto stored =
       contents ? write_image(path_, *contents, transaction_.policy().cache_limit) : contents.take_error();
   if (stored) recording_->outwait_clock_tick();

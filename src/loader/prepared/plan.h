@@ -16,7 +16,7 @@ class Plan : Pinned {
   // For the root of a load. Null where prepared images are off or cannot be trusted.
   static std::unique_ptr<Plan> begin(Transaction& transaction, const link::Source& root);
 
-  Plan(Transaction& transaction, std::string path, uint64_t key);
+  Plan(Transaction& transaction, std::string path);
   ~Plan();
 
   // For each library that the load maps.
@@ -38,7 +38,6 @@ class Plan : Pinned {
 
   Transaction& transaction_;
   std::string path_;
-  uint64_t key_;
   std::optional<ImageFile> image_;
   std::unique_ptr<Recording> recording_;
   std::vector<const link::Object*> providers_;

@@ -18,12 +18,14 @@ Error cannot_prepare(const MappedLibrary& library, std::string_view reason) {
   return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library.path}, " ", reason);
 }
 
-// In the second quarter of the address space, whatever its size.
-Address random_address() {
-  uint64_t random = 0;
-  if (!os::random_bytes(std::as_writable_bytes(std::span(&random, 1)))) return {};
-  const uint64_t quarter = std::bit_floor(address_of(&random).value) / 2;
-  return Address(quarter + random % quarter);
+// In the second quarter of the address space, whatever its size. It is random for each process, but within one the same
+// draw gives the same address: runtime::image_at() keeps a little memory for each address that it has known, and a
+// group whose image cannot be stored is recorded at every load.
+Address random_address(uint64_t key, uint64_t draw) {
+  static constinit uint64_t secret = 0;
+  if (secret == 0 && !os::random_bytes(std::as_writable_bytes(std::span(&secret, 1)))) return {};
+  const uint64_t quarter = std::bit_floor(address_of(&key).value) / 2;
+  return Address(quarter + Digest().add(secret).add(key).add(draw).add(secret).value() % quarter);
 }
 
 template <typename T>
@@ -116,17 +118,24 @@ class Recording::MemberRecorder final : public link::Observer {
   bool is_storable_ = true;
 };
 
-Recording::Recording() : next_address_(random_address()) {}
+Recording::Recording(uint64_t key) : key_(key) {}
 Recording::~Recording() = default;
 
 Address Recording::next_address(const elf::Layout& layout) {
-  if (next_address_ == Address()) return {};
+  constexpr uint64_t most_draws = 16;
   const size_t page = os::page_size();
   // A large file keeps its place in a huge page, as where the kernel chooses, so that it can be mapped by those.
   const uint64_t unit = layout.end() - layout.start() >= os::huge_page_size ? os::huge_page_size : page;
   const uint64_t alignment = arch::bias_alignment(layout.alignment(), unit);
   const LinkAddress start = align_down(layout.start(), page);
-  const Address address = align_up(next_address_, alignment) + start.value % alignment;
+  const auto placed_from = [&](Address free) { return align_up(free, alignment) + start.value % alignment; };
+  // Other instances of the group may lie at the first few.
+  for (uint64_t draw = 0; next_address_ == Address() && draw < most_draws; ++draw) {
+    const Address drawn = random_address(key_, draw);
+    if (library_at(placed_from(drawn)) == nullptr) next_address_ = drawn;
+  }
+  if (next_address_ == Address()) return {};
+  const Address address = placed_from(next_address_);
   next_address_ = address + (align_up(layout.end(), page) - start);
   return address;
 }
@@ -135,7 +144,7 @@ link::Observer& Recording::add_member(MappedLibrary& library, link::Objects prov
   return *members_.emplace_back(std::make_unique<MemberRecorder>(library, providers));
 }
 
-Result<ImageContents> Recording::contents(uint64_t key, uint64_t scope_digest) {
+Result<ImageContents> Recording::contents(uint64_t scope_digest) {
   std::ranges::sort(members_, {}, [](const auto& member) { return member->library.life.load_order; });
   ImageContents contents;
   std::string& metadata = contents.metadata;
@@ -165,7 +174,7 @@ Result<ImageContents> Recording::contents(uint64_t key, uint64_t scope_digest) {
                 .pages_checksum = pages_digest.value(),
                 .file_size = contents.size,
                 .modified_seconds = contents.modified_seconds,
-                .key = key,
+                .key = key_,
                 .scope_digest = scope_digest,
                 .page_size = static_cast<uint32_t>(os::page_size()),
                 .member_count = static_cast<uint32_t>(members.size())};

@@ -22,14 +22,14 @@ struct ImageContents {
 
 class Recording : Pinned {
  public:
-  Recording();
+  explicit Recording(uint64_t key);
   ~Recording();
 
   // A group goes to an address drawn at random, far from where the system puts mappings, so that it is free next time.
   Address next_address(const elf::Layout& layout);
   link::Observer& add_member(MappedLibrary& library, link::Objects providers);
   // Fails for a group that cannot be prepared.
-  Result<ImageContents> contents(uint64_t key, uint64_t scope_digest);
+  Result<ImageContents> contents(uint64_t scope_digest);
   // File times move in ticks. Until the one in which a library was last changed is over, it could be changed again and
   // keep its stamp.
   void outwait_clock_tick() const;
@@ -37,6 +37,7 @@ class Recording : Pinned {
  private:
   class MemberRecorder;
 
+  uint64_t key_;
   Address next_address_;
   std::vector<std::unique_ptr<MemberRecorder>> members_;
 };
