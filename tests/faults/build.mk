@@ -1,0 +1,12 @@
+# Damaged images, failing calls, and long or crowded use.
+TEST_PACKAGES += valgrind $(if $(IS_CLANG),libclang-rt-dev)
+
+$(OUT)/tests/faults: $(OUT)/obj/tests/glibc/synthetic.o
+$(OUT)/obj/tests/faults/%.o: EXTRA_FLAGS += -Wno-dangling-else $(if $(SANITIZE),-DDLGRAFT_SANITIZED)
+ifeq ($(CROSS),)
+  $(eval $(call library_suite,faults,$(FAULT_FIXTURES)))
+endif
+
+.PHONY: soak
+soak: $(OUT)/tests/faults $(FAULT_FIXTURES) ## Load and free ELF libraries and DLLs 100,000 times, and check that nothing grows
+	DLGRAFT_TEST_CYCLES=100000 $< --gtest_filter='Cycles.*'
