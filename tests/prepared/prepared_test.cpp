@@ -83,9 +83,7 @@ class Prepared : public testing::Test {
     return first + ", " + in_new_process(environment);
   }
 
-  static std::string preloading(const std::string& path) {
-    return (is_emulated() ? "QEMU_SET_ENV=LD_PRELOAD=" : "LD_PRELOAD=") + path;
-  }
+  static std::string preloading(const std::string& path) { return "LD_PRELOAD=" + path; }
 
   std::vector<Image> images(bool verify = true) const {
     std::vector<Image> found;

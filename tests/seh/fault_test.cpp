@@ -1,5 +1,6 @@
 // Hardware faults, and the signal handlers that they take.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <climits>
 #include <csignal>
@@ -120,7 +121,8 @@ TEST_F(Faults, AStackOverflowIsSurvived) {
       EXPECT_CONTAINS(message, "more frames");
     }
   };
-  overflow();
+  // With pages larger than its own, qemu lets the first thread write into a guard page that it calls unreadable.
+  if (!is_emulated() || getpagesize() == 4096) overflow();
   std::thread(overflow).join();
 }
 

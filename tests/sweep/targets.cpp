@@ -47,7 +47,9 @@ struct Module {
 };
 
 int add_module(dl_phdr_info* info, size_t /*size*/, void* context) {
-  Module module{os::real_path(info->dlpi_name).value_or(info->dlpi_name), info->dlpi_addr};
+  // By its file's name alone: an emulator shows one folder under two paths.
+  const std::string path = os::real_path(info->dlpi_name).value_or(info->dlpi_name);
+  Module module{std::string(file_name_of(path)), info->dlpi_addr};
   module.tls_id = info->dlpi_tls_modid;
   for (const Elf64_Phdr& header : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
     const uint64_t start = module.bias + header.p_vaddr;

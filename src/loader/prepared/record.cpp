@@ -147,6 +147,7 @@ link::Observer& Recording::add_member(MappedLibrary& library, link::Objects prov
 Result<ImageContents> Recording::contents(uint64_t scope_digest) {
   std::ranges::sort(members_, {}, [](const auto& member) { return member->library.life.load_order; });
   ImageContents contents;
+  contents.zeros.resize(os::page_size() / sizeof(uint64_t));
   std::string& metadata = contents.metadata;
   metadata.resize(sizeof(Header) + members_.size() * sizeof(Member));
   std::vector<Member> members;
@@ -156,7 +157,11 @@ Result<ImageContents> Recording::contents(uint64_t scope_digest) {
     const MappedLibrary& library = recorder->library;
     for (const elf::Segment& segment : library.image.layout().segments()) {
       const os::MemoryRange pages = recorder->library.mapping().writable_pages(library.image.layout(), segment);
-      contents.pages.emplace_back(pages.data(), pages.size());
+      if (pages.empty()) continue;
+      // The rest of the last page is not the segment's, and may lie beyond the end of its file.
+      const size_t used = align_up(library.bias + segment.file_end(), sizeof(uint64_t)) - address_of(pages.data());
+      contents.pages.emplace_back(pages.data(), used);
+      contents.pages.emplace_back(contents.zeros.data(), pages.size() - used);
     }
   }
   contents.size = align_up(metadata.size(), os::page_size());

@@ -16,6 +16,7 @@ namespace dlgraft::loader::prepared {
 struct ImageContents {
   std::string metadata;  // with its padding
   std::vector<Bytes> pages;
+  std::vector<uint64_t> zeros;  // for `pages` to point into
   uint64_t size = 0;
   int64_t modified_seconds = 0;
 };

@@ -142,7 +142,8 @@ DWORD windows_protection(os::Protection protection) {
 }
 
 // Memory that no DLL allocated: an image, a stack, or anything of the host's.
-std::optional<MemoryInformation> describe_foreign(Address page) {
+std::optional<MemoryInformation> describe_foreign(Address address) {
+  const Address page = align_down(address, os::page_size());
   auto region = has_loader() ? loader().handles().region_around(page) : std::nullopt;
   if (!region) region = os::region_around(page);
   if (!region) return failure(ERROR_NOT_SUPPORTED);
@@ -157,7 +158,8 @@ std::optional<MemoryInformation> describe_foreign(Address page) {
                           MEM_COMMIT,
                           protection,
                           region->file_backed ? MEM_MAPPED : MEM_PRIVATE};
-  if (const auto module = has_loader() ? loader().module_at(page) : std::nullopt) {
+  // With large pages, an image may start in the middle of one.
+  if (const auto module = has_loader() ? loader().module_at(address) : std::nullopt) {
     found.allocation = address_of(module->image.data());
     found.size = std::min(found.size, align_up(found.allocation + module->image.size(), os::page_size()) - page);
     found.first_protection = PAGE_EXECUTE_WRITECOPY;
@@ -181,7 +183,7 @@ std::optional<MemoryInformation> describe(Address address) {
     return MemoryInformation{page,       stack_low,      PAGE_READWRITE, stack_high - page,
                              MEM_COMMIT, PAGE_READWRITE, MEM_PRIVATE};
   }
-  auto found = describe_foreign(page);
+  auto found = describe_foreign(address);
   if (found) found->size = std::min(found->size, next_allocation - page);
   return found;
 }
