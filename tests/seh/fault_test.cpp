@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "seh/guarded.h"
+#include "support/process.h"
 
 namespace dlgraft::test {
 namespace {
