@@ -105,8 +105,12 @@ TEST_F(Kernel32AndHost, ATerminalIsAConsole) {
   close(keyboard);
 }
 
+// glibc reads it once, at the first conversion.
+const bool has_own_iconv_modules =
+    is_emulated() && setenv("GCONV_PATH", output_path("debian-libc/lib/gconv").c_str(), 1) == 0;
+
 TEST_F(Kernel32AndHost, OtherScriptsComeFromTheCLibrary) {
-  if (is_emulated()) GTEST_SKIP() << "a cross-compiler's C library has no iconv modules";
+  ASSERT_EQ(has_own_iconv_modules, is_emulated());
   EXPECT_TRUE(passes("other_scripts"));
 }
 
