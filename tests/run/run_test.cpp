@@ -100,6 +100,20 @@ TEST(Run, KeepsAPreloadedMallocThatAsksDlsymForTheNext) {
   EXPECT_EQ(under_dlgraft({opener, plugin, "plugin_entry"}, wrapped).out, "42\n");
 }
 
+TEST(Run, AnswersASanitizersLookupsWithoutCallingItsWrappers) {
+  const Finished finished = under_dlgraft({fixture_path("run/intercepted"), plugin, "plugin_entry"}, watching_glibc);
+  EXPECT_EQ(finished.out, "1 undefined symbol: absent_function\n1 1 1\n1\n42\n") << finished;
+  EXPECT_LACKS(finished.err, opened_by_glibc);
+}
+
+TEST(Run, RefusesALinkerScriptInGlibcsWords) {
+  const TemporaryFolder folder;
+  const std::string script = folder.write("libscript.so", "GROUP ( libz.so.1 )" + std::string(64, '\n'));
+  const Words program{opener, script, "zlibVersion"};
+  EXPECT_EQ(run(program).out, script + ": invalid ELF header\n");
+  EXPECT_CONTAINS(under_dlgraft(program).out, script + ": invalid ELF header: it is a linker script");
+}
+
 TEST(Run, ReportsAsJsonAndUsesACache) {
   const TemporaryFolder folder;
   const auto report = [&](const std::string& library) {

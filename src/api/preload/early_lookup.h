@@ -4,14 +4,19 @@
 
 #include <link.h>
 
+#include <optional>
+
 #include "base/units.h"
 
 namespace dlgraft::preload {
 
 int system_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context);
 
-// The first function or variable of this name, in the modules after the one that holds `after`, or with zero in all.
-// Null if there is none.
-void* find_early(const char* name, Address after);
+// The first symbol of this name, and of this version unless that is null, in the modules after the one that holds
+// `after`, or with zero in all. Its address is null if it is thread-local or absolute, which takes the loader.
+std::optional<void*> find_early(const char* name, const char* version, Address after);
+
+// Null if libc has no such function.
+void* find_in_libc(const char* name);
 
 }  // namespace dlgraft::preload

@@ -3,12 +3,39 @@
 #include "api/preload/settings.h"
 #include "loader/dl/dl.h"
 #include "loader/dl/handles.h"
+#include "loader/elf/takeovers.h"
+#include "loader/namespace.h"
 
 using namespace dlgraft;
 namespace dl = loader::dl;
 
 // It must be read in the entry point's own frame.
 #define CALLER address_of(__builtin_return_address(0))
+
+namespace {
+
+// A sanitizer asks for the next definition of each function that it wraps, some by version and some in vain, and until
+// it has them all its wrappers crash. So this takes no lock and no memory. With no value, the loader has to answer.
+std::optional<void*> find_while_starting(Address caller, void* handle, const char* name, const char* version) {
+  if (handle != RTLD_NEXT && handle != RTLD_DEFAULT) return std::nullopt;
+  if (!preload::is_starting() || loader::Namespace::newest_load_order() != 0) return std::nullopt;
+  const std::optional<void*> found = preload::find_early(name, version, handle == RTLD_NEXT ? caller : Address());
+  if (!found) {
+    static constinit thread_local char message[96] = "undefined symbol: ";
+    constexpr size_t name_at = sizeof "undefined symbol: " - 1;
+    message[name_at + std::string_view(name).copy(message + name_at, sizeof message - name_at - 1)] = '\0';
+    dl::set_lasting_error(message);
+    return nullptr;
+  }
+  if (*found == nullptr) return std::nullopt;
+  dl::clear_error();
+  const elf::SymbolQuery query(name);
+  const loader::Takeover* takeover = query.name.starts_with("dl") ? loader::find_takeover(query) : nullptr;
+  if (takeover == nullptr || *found != preload::find_in_libc(name)) return found;
+  return pointer_to(loader::takeover_for(*takeover, nullptr));
+}
+
+}  // namespace
 
 extern "C" {
 
@@ -23,11 +50,12 @@ DLGRAFT_API void* dlmopen(Lmid_t space, const char* file, int mode) noexcept {
 }
 
 DLGRAFT_API void* dlsym(void* handle, const char* name) noexcept {
+  if (const auto found = find_while_starting(CALLER, handle, name, nullptr)) return *found;
   const bool is_in_global_scope =
       (handle == RTLD_DEFAULT || handle == RTLD_NEXT) && loader::library_at(CALLER) == nullptr;
   // For the family's own names, the next definition would be glibc's, which knows nothing of dlgraft's handles.
   if (is_in_global_scope && !std::string_view(name).starts_with("dl")) {
-    if (void* found = preload::find_early(name, handle == RTLD_NEXT ? CALLER : Address())) {
+    if (void* found = preload::find_early(name, nullptr, handle == RTLD_NEXT ? CALLER : Address()).value_or(nullptr)) {
       dl::clear_error();
       return found;
     }
@@ -36,6 +64,7 @@ DLGRAFT_API void* dlsym(void* handle, const char* name) noexcept {
 }
 
 DLGRAFT_API void* dlvsym(void* handle, const char* name, const char* version) noexcept {
+  if (const auto found = find_while_starting(CALLER, handle, name, version)) return *found;
   return dl::versioned_symbol(CALLER, handle, name, version);
 }
 

@@ -11,6 +11,7 @@ namespace dlgraft::preload {
 namespace {
 
 constinit bool reports_json = false;
+constinit std::atomic<bool> is_applied{false};
 
 std::string quoted(std::string_view text) {
   std::string json = "\"";
@@ -81,9 +82,10 @@ bool prepare(std::string_view name) {
 
 }  // namespace
 
+bool is_starting() { return !is_applied; }
+
 void apply_settings() {
   // Another library's initialiser may open something before this library's has run, but no thread has started by then.
-  static constinit std::atomic<bool> is_applied{false};
   if (is_applied.exchange(true)) return;
   if (loader::Policy policy = policy_from_environment(); !policy.cache_dir.empty() || !policy.search_paths.empty()) {
     loader::dl::set_host_policy(std::make_shared<const loader::Policy>(std::move(policy)));

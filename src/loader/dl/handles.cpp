@@ -10,30 +10,29 @@ namespace dlgraft::loader::dl {
 namespace {
 
 constinit thread_local char* message = nullptr;
-constinit thread_local bool is_unread = false;
+constinit thread_local char* unread = nullptr;
 
 constinit os::ThreadExitHook free_message([](void*) {
   std::free(std::exchange(message, nullptr));
-  is_unread = false;
+  unread = nullptr;
 });
 
 }  // namespace
 
-void clear_error() noexcept { is_unread = false; }
+void clear_error() noexcept { unread = nullptr; }
+
+void set_lasting_error(char* text) noexcept { unread = text; }
 
 void set_error(std::string_view text) noexcept {
+  static constinit char no_memory[] = "out of memory";
   char* const copy = strndup(text.data(), text.size());
-  is_unread = true;
+  unread = copy != nullptr ? copy : no_memory;
   if (char* const earlier = std::exchange(message, copy)) return std::free(earlier);
   const os::Locked locked(runtime::table_mutex);
   free_message.arm(&message);
 }
 
-char* error() {
-  static constinit char no_memory[] = "out of memory";
-  if (!std::exchange(is_unread, false)) return nullptr;
-  return message != nullptr ? message : no_memory;
-}
+char* error() { return std::exchange(unread, nullptr); }
 
 Library* own_library_of(void* handle) {
   if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) return nullptr;

@@ -7,6 +7,8 @@ namespace dlgraft::loader::dl {
 
 void clear_error() noexcept;
 void set_error(std::string_view message) noexcept;
+// It makes no copy, and so needs no memory.
+void set_lasting_error(char* text) noexcept;
 
 // Runs one of the family. On failure it leaves the message for dlerror, and returns `failed`.
 template <typename Returned, typename Body>

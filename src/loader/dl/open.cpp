@@ -38,11 +38,15 @@ Result<Library*> load_observed(const Request& request, std::string_view file) {
   return library;
 }
 
-// Programs match on glibc's words for this one.
+// Programs match on glibc's words for these.
 Error as_glibc_says(Error error, std::string_view file) {
   if (error.code == DLGRAFT_ERROR_FILE_NOT_FOUND && error.system_error == ENOENT) {
     error.message = concat(Untrusted{file}, ": cannot open shared object file: No such file or directory",
                            file.find('/') == std::string_view::npos ? concat("\n  ", error.message) : "");
+  } else if (const size_t cause = error.message.find(": it is a linker script");
+             error.code == DLGRAFT_ERROR_BAD_IMAGE && cause != std::string::npos) {
+    // Foreign-function interfaces take this as their cue to read the script.
+    error.message.insert(cause, ": invalid ELF header");
   }
   return error;
 }
