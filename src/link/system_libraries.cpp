@@ -58,22 +58,4 @@ bool is_compiler_support(std::string_view symbol) {
   return std::ranges::any_of(support_prefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });
 }
 
-bool is_taken_over(std::string_view symbol) {
-  static constexpr char names[][25] = {"dlopen",
-                                       "dlmopen",
-                                       "dlclose",
-                                       "dlsym",
-                                       "dlvsym",
-                                       "dlerror",
-                                       "dladdr",
-                                       "dladdr1",
-                                       "dlinfo",
-                                       "dl_iterate_phdr",
-                                       "_dl_find_object",
-                                       "__tls_get_addr",
-                                       "__cxa_thread_atexit",
-                                       "__cxa_thread_atexit_impl"};
-  return std::ranges::any_of(names, [&](const char* name) { return symbol == name; });
-}
-
 }  // namespace dlgraft::link

@@ -1,6 +1,7 @@
 // The libraries of which a process can have only one copy.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -22,7 +23,24 @@ inline bool is_always_shared(SystemRole role) { return role != SystemRole::none 
 // Whether a compiler or its start-up files refer to this symbol unasked, so that no allow-list need name it.
 bool is_compiler_support(std::string_view symbol);
 
-// Whether the loader binds this import to a function of its own, because glibc's knows nothing of dlgraft's images.
-bool is_taken_over(std::string_view symbol);
+// The imports that the loader binds to functions of its own, because glibc's know nothing of dlgraft's images.
+inline constexpr char taken_over[][25] = {"dlopen",
+                                          "dlmopen",
+                                          "dlclose",
+                                          "dlsym",
+                                          "dlvsym",
+                                          "dlerror",
+                                          "dladdr",
+                                          "dladdr1",
+                                          "dlinfo",
+                                          "dl_iterate_phdr",
+                                          "_dl_find_object",
+                                          "__tls_get_addr",
+                                          "__cxa_thread_atexit",
+                                          "__cxa_thread_atexit_impl"};
+
+constexpr bool is_taken_over(std::string_view symbol) {
+  return std::ranges::any_of(taken_over, [&](const char* name) { return symbol == name; });
+}
 
 }  // namespace dlgraft::link

@@ -9,5 +9,21 @@
   .popsection
   .pushsection .note.GNU-stack, "", %progbits
   .popsection
+
+// A function that only dlgraft sees, and that an indirect call may enter.
+.macro function name
+  .globl \name
+  .hidden \name
+  .type \name, %function
+  .p2align 4
+\name:
+  .cfi_startproc
+  hint 34  // bti c
+.endm
+
+.macro end name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
 // clang-format on
 #endif

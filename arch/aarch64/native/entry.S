@@ -1,21 +1,6 @@
 // The routines that arch/native.h declares.
 #include "arch/aarch64/native/asm_notes.h"
 
-.macro function name
-  .globl \name
-  .hidden \name
-  .type \name, %function
-  .p2align 4
-\name:
-  .cfi_startproc
-  hint 34  // bti c
-.endm
-
-.macro end name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
-
 .macro enter_frame bytes
   hint 25  // paciasp
   .cfi_negate_ra_state

@@ -7,21 +7,6 @@
 #define CONTEXT_FPCR 0x310
 #define CONTEXT_FPSR 0x314
 
-.macro function name
-  .globl \name
-  .hidden \name
-  .type \name, %function
-  .p2align 4
-\name:
-  .cfi_startproc
-  hint 34  // bti c
-.endm
-
-.macro end name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
-
 // `operation` is ldr or str.
 .macro move_registers operation, kind, size, base, offset, numbers:vararg
   .set slot, \offset

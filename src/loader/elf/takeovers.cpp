@@ -1,5 +1,6 @@
 #include "loader/elf/takeovers.h"
 
+#include "link/system_libraries.h"
 #include "loader/dl/dl.h"
 #include "loader/elf/mapped_library.h"
 #include "loader/elf/thread_destructors.h"
@@ -53,6 +54,10 @@ constexpr Takeover takeovers[] = {
     {"dladdr1", address_extra},
     {"dlinfo", info},
 };
+
+static_assert(std::size(takeovers) == std::size(link::taken_over) &&
+                  std::ranges::all_of(takeovers, [](const Takeover& entry) { return link::is_taken_over(entry.name); }),
+              "the offline reports must know the same names");
 
 constexpr uint64_t hash_filter = [] {
   uint64_t bits = 0;
