@@ -1,4 +1,5 @@
 // Exceptions that come out of a DLL: guarded calls, and the report where there is none.
+#include <array>
 #include <csetjmp>
 #include <cstring>
 #include <thread>
@@ -194,6 +195,25 @@ TEST(DllMain, AnExceptionFailsTheLoad) {
   const DllFailure failure = load_failure(dll_path("seh_throwing_dll_main"));
   EXPECT_EQ(failure.code, DLGRAFT_ERROR_EXCEPTION);
   EXPECT_CONTAINS(failure.what(), "C++ exception of type Failure: no licence\n  at seh_throwing_dll_main.dll+0x");
+}
+
+TEST(DllMain, AnExceptionAtAnyOtherEventEndsOnlyThatCall) {
+  // By reason: unload, load, start and end of a thread.
+  std::array<int, 4> events{};
+  const auto use_from_two_threads = [&] {
+    const LoadedDll dll(dll_path("seh_throwing_events"));
+    const auto count = [&] { dll.call<void>("count_events_in", events.data()); };
+    count();
+    std::thread(count).join();
+    std::thread(count).join();
+  };
+  use_from_two_threads();
+  EXPECT_EQ(events, (std::array{1, 0, 2, 2}));
+
+  // A guarded call further out would take the exception past the loader's locks, which the next load needs.
+  EXPECT_EQ(exception_from(use_from_two_threads), "");
+  std::thread([] { const LoadedDll again(dll_path("seh_throwing_events")); }).join();
+  EXPECT_EQ(events, (std::array{2, 0, 4, 4}));
 }
 
 TEST_F(Unguarded, AnExceptionIsAFatalError) {

@@ -1,6 +1,7 @@
 #include "loader/pe/entry_points.h"
 
 #include "loader/pe/forks.h"
+#include "loader/trace.h"
 #include "win32/seh/guard.h"
 #include "win32/thread.h"
 
@@ -24,20 +25,38 @@ Listeners current_listeners() {
 
 }  // namespace
 
-bool EntryPoints::call(Reason reason, bool is_process_ending) const {
+// Guarded, since an exception would leave the loader's frames without releasing their locks.
+Result<bool> EntryPoints::call(LinkAddress function, Reason reason, bool is_process_ending) const {
   using EntryPoint = win32::BOOL WINAPI(win32::HMODULE, Reason, uintptr_t);
-  const auto call_at = [&](LinkAddress address) {
-    return win32::call_dll(pointer_to<EntryPoint>(address_of(image_.at(address))), image_.base(), reason,
-                           is_process_ending);
-  };
   ++own_running_calls;
   const ScopeExit end([] { --own_running_calls; });
+  win32::BOOL answer = 0;
+  DLGRAFT_TRY(win32::seh::guarded_call([&] {
+    answer = win32::call_dll(pointer_to<EntryPoint>(address_of(image_.at(function))), image_.base(), reason,
+                             is_process_ending);
+  }));
+  // Windows looks at the low byte alone.
+  return static_cast<uint8_t>(answer) != 0;
+}
+
+Result<bool> EntryPoints::accepts_process() const {
   if (const auto& tls = image_.tls()) {
-    for (const LinkAddress callback : tls->callbacks) call_at(callback);
+    for (const LinkAddress callback : tls->callbacks) DLGRAFT_TRY(call(callback, Reason::process_attach));
   }
   const LinkAddress dll_main = image_.headers().entry_point;
-  // Windows looks at the low byte alone.
-  return dll_main.value == 0 || static_cast<uint8_t>(call_at(dll_main)) != 0;
+  if (dll_main.value == 0) return true;
+  return call(dll_main, Reason::process_attach);
+}
+
+void EntryPoints::notify(Reason reason, bool is_process_ending) const {
+  const auto tell = [&](LinkAddress function) {
+    const auto answer = call(function, reason, is_process_ending);
+    if (!answer) trace(Topic::libs, "libs: ignoring what a DllMain or TLS callback let out: ", answer.error().message);
+  };
+  if (const auto& tls = image_.tls()) {
+    for (const LinkAddress callback : tls->callbacks) tell(callback);
+  }
+  if (const LinkAddress dll_main = image_.headers().entry_point; dll_main.value != 0) tell(dll_main);
 }
 
 Result<void> EntryPoints::attach_process() {
@@ -52,18 +71,18 @@ Result<void> EntryPoints::attach_process() {
     }
     wants_threads_ = true;
     ScopeExit stop([&] { stop_thread_events(); });
-    DLGRAFT_TRY(win32::seh::guarded_call([&] { has_accepted = call(Reason::process_attach); }));
+    DLGRAFT_TRY_ASSIGN(has_accepted, accepts_process());
     if (has_accepted) stop.dismiss();
   }
   if (has_accepted) return {};
-  DLGRAFT_TRY(win32::seh::guarded_call([&] { call(Reason::process_detach); }));
+  notify(Reason::process_detach);
   return fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "its DllMain returned FALSE");
 }
 
 void EntryPoints::detach_process(bool is_process_ending) {
   win32::attach_thread();
   stop_thread_events();
-  call(Reason::process_detach, is_process_ending);
+  notify(Reason::process_detach, is_process_ending);
 }
 
 void EntryPoints::stop_thread_events() {
@@ -75,7 +94,7 @@ void EntryPoints::stop_thread_events() {
 
 void EntryPoints::announce(Reason reason) {
   const os::Locked locked(mutex_);
-  if (wants_threads_ && !is_muted_) call(reason);
+  if (wants_threads_ && !is_muted_) notify(reason);
 }
 
 void EntryPoints::forget_other_threads_calls() noexcept {

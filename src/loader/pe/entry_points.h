@@ -34,7 +34,10 @@ class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
  private:
   enum class Reason : uint32_t { process_detach, process_attach, thread_attach, thread_detach };
 
-  bool call(Reason reason, bool is_process_ending = false) const;
+  Result<bool> call(LinkAddress function, Reason reason, bool is_process_ending = false) const;
+  Result<bool> accepts_process() const;
+  // For the events that cannot fail. As on Windows, an exception ends only the call that it leaves.
+  void notify(Reason reason, bool is_process_ending = false) const;
   void announce(Reason reason);
 
   const MappedImage& image_;
