@@ -39,6 +39,11 @@ TEST_F(CRuntime, UcrtbasePassesItsChecks) {
   EXPECT_CONTAINS(finished.out, "float_environment: ok\r\n");
 }
 
+TEST_F(CRuntime, ServesTheStartUpCodeOfOlderCompilers) {
+  const Finished finished = run_dll("crt_old_start_up");
+  EXPECT_EQ(finished.status, 0) << finished;
+}
+
 TEST_F(CRuntime, StandardStreamsAreTheHostsInTextMode) {
   const Finished finished = play("echo", "41 and the rest\r\n");
   EXPECT_EQ(finished.status, 0);

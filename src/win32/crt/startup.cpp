@@ -123,6 +123,12 @@ WIN32_EXPORT(msvcrt, void*, _encoded_null, ()) {
 // It frees the names that those runtimes' type_info::name has made. That is not provided, so there are none.
 WIN32_EXPORT(msvcrt, void, __clean_type_info_names_internal, (void* /*list*/)) {}
 
+// The start-up code of Visual C++ 2015 calls these three. Later releases of vcruntime140 record nothing either.
+WIN32_EXPORT(crt, void, __telemetry_main_invoke_trigger, (HMODULE)) {}
+WIN32_EXPORT(crt, void, __telemetry_main_return_trigger, (HMODULE)) {}
+WIN32_EXPORT_RAW(crt, __vcrt_InitializeCriticalSectionEx,
+                 find_export(Provider::kernel32, "InitializeCriticalSectionEx")->address());
+
 CRT_EXPORT(_crt_atexit, add_exit_procedure);
 WIN32_EXPORT_AS(msvcrt, atexit, add_exit_procedure);
 WIN32_EXPORT(crt, int, _crt_at_quick_exit, (Procedure procedure)) { return add_to_table(&at_quick_exit, procedure); }

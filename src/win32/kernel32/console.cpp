@@ -123,6 +123,9 @@ WIN32_EXPORT(kernel32, BOOL, SetStdHandle, (DWORD which, HANDLE handle)) {
   return descriptor.has_value();
 }
 
+// The linked-in runtime of Visual C++ up to 2010 calls it at start-up. There is no such limit to raise.
+WIN32_EXPORT(kernel32, uint32_t, SetHandleCount, (uint32_t count)) { return count; }
+
 WIN32_EXPORT(kernel32, BOOL, GetConsoleMode, (HANDLE handle, DWORD* mode)) {
   const auto console = console_of(handle);
   if (!console) return FALSE;
