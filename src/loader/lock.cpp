@@ -78,14 +78,14 @@ void prefetch_own_code() {
   prefetch(address_of(dlgraft_first_load_start), address_of(dlgraft_first_load_end));
 }
 
+}  // namespace
+
 // A fork can catch the loader half way only from another thread. Until there is one, this would be a good part of a
 // small library's load time for nothing.
 void prepare_for_forks() {
   if (has_fork_handlers.load(std::memory_order_acquire) || os::is_single_threaded()) return;
   if (os::add_fork_handlers(before_fork, after_fork, after_fork_in_child)) has_fork_handlers = true;
 }
-
-}  // namespace
 
 os::RecursiveMutex& loader_mutex() { return mutex; }
 os::Condition& initializer_ended() { return condition; }

@@ -10,6 +10,9 @@ os::RecursiveMutex& loader_mutex();
 // Signalled whenever an initialiser or finaliser has ended.
 os::Condition& initializer_ended();
 
+// Adds the handlers that keep the locks sound across a fork, once there is a second thread.
+void prepare_for_forks();
+
 // Every entry into the loader holds one.
 class LoaderLock : Pinned {
  public:

@@ -24,6 +24,7 @@ namespace {
 constexpr uint64_t first_id = uint64_t{1} << 30;
 
 constinit TlsGetAddr* system_tls_get_addr = nullptr;
+void (*prepare_for_forks)() = nullptr;
 
 struct Slots {
   std::vector<TlsModule*> modules;
@@ -52,6 +53,7 @@ Slots& slots() {
 class ThreadBlocks {
  public:
   static std::byte* make_block(uint64_t slot) {
+    if (prepare_for_forks != nullptr) prepare_for_forks();
     std::optional<SystemTls> system;
     {
       const os::Locked locked(table_mutex);
@@ -128,6 +130,8 @@ class ThreadBlocks {
 }
 
 void set_system_tls_get_addr(TlsGetAddr* function) { system_tls_get_addr = function; }
+
+void set_fork_preparer(void (*prepare)()) { prepare_for_forks = prepare; }
 
 TlsDescriptor TlsDescriptor::absent(int64_t addend) {
   return {address_of(&dlgraft_arch_tlsdesc_absent), static_cast<uint64_t>(addend)};

@@ -26,6 +26,9 @@ using TlsGetAddr = void*(const TlsIndex*);
 void* tls_get_addr(const TlsIndex* index);
 void set_system_tls_get_addr(TlsGetAddr* function);
 
+// Called before a thread's first access takes a lock, which may be the first that any second thread has taken.
+void set_fork_preparer(void (*prepare)());
+
 // A module of the host's, whose blocks the system loader keeps.
 struct SystemTls {
   uint64_t id = 0;

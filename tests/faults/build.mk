@@ -3,9 +3,7 @@ TEST_PACKAGES += valgrind $(if $(IS_CLANG),libclang-rt-dev)
 
 $(OUT)/tests/faults: $(OUT)/obj/tests/glibc/synthetic.o
 $(OUT)/obj/tests/faults/%.o: EXTRA_FLAGS += -Wno-dangling-else $(if $(SANITIZE),-DDLGRAFT_SANITIZED)
-ifeq ($(CROSS),)
-  $(eval $(call library_suite,faults,$(FAULT_FIXTURES)))
-endif
+$(eval $(call library_suite,faults,$(FAULT_FIXTURES)))
 
 .PHONY: soak
 soak: $(OUT)/tests/faults $(FAULT_FIXTURES) ## Load and free ELF libraries and DLLs 100,000 times, and check that nothing grows

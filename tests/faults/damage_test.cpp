@@ -328,6 +328,8 @@ TEST(Loops, InVersionListsEnd) {
   expect_outcome(DLGRAFT_ERROR_BAD_IMAGE, needing_versions(30000, 30000, 0, 1));
 }
 
+TEST(Loops, OfOneDependencyNamedOverAndOverEnd) { expect_outcome(DLGRAFT_OK, needing_versions(1, 1000, 0, 16384)); }
+
 TEST(Loops, OfDependenciesEnd) {
   const TemporaryFolder folder;
   SyntheticLibrary("hen").needs("egg").with_name(DT_FILTER, "hen").write(folder);

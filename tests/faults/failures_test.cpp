@@ -139,6 +139,25 @@ TEST(Failures, UsingAPreparedImage) {
   fail_each_call(way);
 }
 
+TEST(Failures, AnInitializerThatThrowsLeavesNoExitHandler) {
+  if (is_sanitized) GTEST_SKIP() << "a sanitizer stands in for the functions that this test must replace";
+  in_child([] {
+    int registered_handlers = 0;
+    const DllOptions options;
+    dlgraft_options_define_symbol(options, "registered_handlers", &registered_handlers);
+    const std::string path = fixture_path("faults/librefusing.so");
+    EXPECT_EQ(load_failure(path, options).code, DLGRAFT_ERROR_INITIALIZER_FAILED);
+    for_each_fault(Call::allocation, 1, [&](Fault fault) {
+      start_injecting(fault);
+      const dlgraft_library* library = dlgraft_load_library(path.c_str(), options, nullptr);
+      const bool has_failed = stop_injecting() != nullptr;
+      EXPECT_EQ(library, nullptr);
+      EXPECT_EQ(registered_handlers, 0) << fault.index;
+      return has_failed;
+    });
+  });
+}
+
 // ---- Cycles ----
 
 size_t highest_tls_id(dlgraft_library* plugin) {

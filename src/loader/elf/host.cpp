@@ -126,6 +126,7 @@ Result<void> Host::refresh() {
     if (auto* function = system_function<int(void*, dl_find_object*)>("_dl_find_object")) {
       runtime::system_lookups = {function, iterate};
     }
+    runtime::set_fork_preparer(prepare_for_forks);
     runtime::set_system_tls_get_addr(system_function<runtime::TlsGetAddr>("__tls_get_addr"));
   }
   link_dependencies();

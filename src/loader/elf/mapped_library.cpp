@@ -72,7 +72,8 @@ Result<void> MappedLibrary::find_dependencies(Transaction& transaction) {
                 ": it lies deeper among the dependencies than the limit of ", link::max_dependency_depth);
   }
   dependencies_.reserve(image.dynamic().dependencies.size());
-  for (const auto& [needed, kind] : image.dynamic().dependencies) {
+  for (const elf::Dependency& entry : image.dynamic().dependencies) {
+    const auto& [needed, kind] = entry;
     if (needed.empty()) return bad_image(Untrusted{path}, ": it names a dependency with no name");
     auto found = transaction.find(needed, requester_);
     if (!found) {
@@ -85,9 +86,12 @@ Result<void> MappedLibrary::find_dependencies(Transaction& transaction) {
           bad_image(Untrusted{(*found)->location()}, ": it is a Windows DLL, which an ELF library cannot link to"),
           *requester_);
     }
+    // Checking the versions once more for each time that it is named could take an hour.
+    const auto earlier = std::span(image.dynamic().dependencies.data(), &entry);
+    const bool is_repeated = std::ranges::find(earlier, needed, &elf::Dependency::name) != earlier.end();
     add_dependency(*dependency);
     if (kind != elf::DependencyKind::needed) filtees_.push_back(dependency);
-    DLGRAFT_TRY(check_versions(needed, *dependency, transaction));
+    if (!is_repeated) DLGRAFT_TRY(check_versions(needed, *dependency, transaction));
   }
   return runs_code() ? fetch_unwinder_for(image, transaction) : Result<void>();
 }
@@ -207,11 +211,16 @@ void MappedLibrary::run_initializers() const {
 }
 
 Result<void> MappedLibrary::initialize() {
+  // What a failed one has registered with atexit must not outlive it, even if there is no memory to tell of the
+  // failure.
+  ScopeExit undo([&] { finalize(false); });
   Error error;
   try {
     run_initializers();
+    undo.dismiss();
     return {};
   } catch (const abi::__forced_unwind&) {
+    undo.dismiss();
     throw;
   } catch (const std::exception& exception) {
     error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception: ", Untrusted{exception.what()});
@@ -222,8 +231,6 @@ Result<void> MappedLibrary::initialize() {
     const LoaderLock lock;
     settle_exception_count(scope_of(*this));
   }
-  // What it has registered with atexit must not outlive it.
-  finalize(false);
   return std::move(error).about(path);
 }
 
