@@ -1,10 +1,13 @@
 // A tree shaped like a page table: a slot at any level can stand for all that lies below it, so a large image takes few
-// slots, and the cost does not grow with the number of images. Nodes are never freed, which is what lets readers go
-// without a lock; addresses get reused, so their number stays small.
+// slots, and the cost does not grow with the number of images. An empty node is kept for reuse and never freed, which
+// is what lets readers go without a lock: one that was in it meanwhile sees the count of reuses change, and looks
+// again.
 #include "runtime/address_map.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <utility>
 
 namespace dlgraft::runtime {
 namespace {
@@ -15,27 +18,51 @@ constexpr unsigned address_bits = 52;
 constexpr unsigned top_shift = address_bits - bits_per_level;
 constexpr uintptr_t is_image = 1;
 
-using Node = std::array<std::atomic<uintptr_t>, 1U << bits_per_level>;
+struct Node {
+  std::array<std::atomic<uintptr_t>, 1U << bits_per_level> slots{};
+  Node* next_spare = nullptr;
+};
 
 constinit Node root{};
+constinit Node* spares = nullptr;
+constinit std::atomic<uint64_t> reuses{0};
 
-size_t slot_of(uint64_t address, unsigned shift) { return address >> shift & (root.size() - 1); }
+size_t slot_of(uint64_t address, unsigned shift) { return address >> shift & (root.slots.size() - 1); }
+
+Node* empty_node() {
+  if (spares == nullptr) return new Node;
+  ++reuses;
+  return std::exchange(spares, spares->next_spare);
+}
 
 void fill(Node& node, unsigned shift, uint64_t start, uint64_t end, uintptr_t value) {
   const uint64_t slot_size = uint64_t{1} << shift;
   while (start < end) {
     const uint64_t stop = std::min(end, align_down(start, slot_size) + slot_size);
-    std::atomic<uintptr_t>& slot = node[slot_of(start, shift)];
+    std::atomic<uintptr_t>& slot = node.slots[slot_of(start, shift)];
     uintptr_t below = slot.load(std::memory_order_relaxed);
     const bool has_node = below != 0 && (below & is_image) == 0;
     if (!has_node && (stop - start == slot_size || value == 0 || shift == page_bits)) {
       slot.store(value, std::memory_order_release);
     } else {
-      if (!has_node) slot.store(below = address_of(new Node{}).value, std::memory_order_release);
-      fill(*pointer_to<Node>(Address(below)), shift - bits_per_level, start, stop, value);
+      if (!has_node) slot.store(below = address_of(empty_node()).value, std::memory_order_release);
+      Node& child = *pointer_to<Node>(Address(below));
+      fill(child, shift - bits_per_level, start, stop, value);
+      if (value == 0 && std::ranges::all_of(child.slots, [](const auto& other) { return other == 0; })) {
+        slot.store(0, std::memory_order_release);
+        child.next_spare = std::exchange(spares, &child);
+      }
     }
     start = stop;
   }
+}
+
+uintptr_t walk_to(Address address) {
+  uintptr_t slot = address_of(&root).value;
+  for (unsigned shift = top_shift; slot != 0 && (slot & is_image) == 0 && shift >= page_bits; shift -= bits_per_level) {
+    slot = pointer_to<const Node>(Address(slot))->slots[slot_of(address.value, shift)].load(std::memory_order_acquire);
+  }
+  return slot;
 }
 
 }  // namespace
@@ -48,11 +75,11 @@ void remove_from_address_map(Address start, Address end) noexcept { fill(root, t
 
 const ImageEntry* image_at(Address address) noexcept {
   if (address.value >> address_bits != 0) return nullptr;
-  const Node* node = &root;
-  for (unsigned shift = top_shift;; shift -= bits_per_level) {
-    const uintptr_t slot = (*node)[slot_of(address.value, shift)].load(std::memory_order_acquire);
-    if (slot == 0 || (slot & is_image) != 0) return pointer_to<const ImageEntry>(Address(slot & ~is_image));
-    node = pointer_to<const Node>(Address(slot));
+  for (;;) {
+    const uint64_t reuses_before = reuses.load(std::memory_order_acquire);
+    const uintptr_t slot = walk_to(address);
+    if (reuses.load(std::memory_order_acquire) == reuses_before)
+      return pointer_to<const ImageEntry>(Address(slot & ~is_image));
   }
 }
 

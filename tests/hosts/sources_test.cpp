@@ -316,8 +316,8 @@ TEST(Namespaces, LeaveNothingBehind) {
   const size_t heap = mallinfo2().uordblks;
   constexpr int rounds = 12;
   std::thread(come_and_go, rounds).join();
-  // An emulator does not reuse addresses, so there the map from addresses to images grows by a few nodes.
-  EXPECT_LT(mallinfo2().uordblks, heap + (is_emulated() ? 4096 : 32) * rounds);
+  // An emulator does not reuse addresses, so there the map from addresses to images may need a few more nodes.
+  EXPECT_LT(mallinfo2().uordblks, heap + size_t{32} * rounds + (is_emulated() ? 4096 : 0));
   EXPECT_EQ(free_descriptor(), descriptor);
   EXPECT_LT(count_mappings(), mappings + rounds);
   EXPECT_FALSE(is_mapped(folder.path()));
