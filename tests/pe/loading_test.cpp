@@ -162,6 +162,7 @@ TEST(MissingImports, DoNotStopTheLoadAndAreListed) {
 
 TEST(MissingImportsDeathTest, CallingOneNamesTheDllAndTheFunction) {
   EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("show"), "gaps.dll called MessageBoxA of USER32.dll");
+  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("hang_up"), "called #3 \\(closesocket\\) of WS2_32.dll");
   EXPECT_DEATH(LoadedDll(dll_path("delayed")).call("delayed_show"), "delayed.dll called MessageBoxA of USER32.dll");
 }
 

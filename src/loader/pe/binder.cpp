@@ -45,9 +45,27 @@ std::optional<void*> supplied_to(const Dll& importer, std::string_view dll, cons
   return policy.supplied(symbol.text(), dll, importer.location());
 }
 
+// MSVC imports Berkeley's socket functions by their fixed ordinals, which say nothing to a reader.
+constexpr std::string_view socket_ordinals =
+    "#1 accept #2 bind #3 closesocket #4 connect #5 getpeername #6 getsockname #7 getsockopt #8 htonl #9 htons "
+    "#10 ioctlsocket #11 inet_addr #12 inet_ntoa #13 listen #14 ntohl #15 ntohs #16 recv #17 recvfrom #18 select "
+    "#19 send #20 sendto #21 setsockopt #22 shutdown #23 socket #51 gethostbyaddr #52 gethostbyname "
+    "#53 getprotobyname #54 getprotobynumber #55 getservbyname #56 getservbyport #57 gethostname #151 __WSAFDIsSet";
+
+std::string readable_name(const MissingImport& import) {
+  if (pe::lower_case(import.dll) != "ws2_32.dll") return import.name;
+  for (std::string_view rest = socket_ordinals; !rest.empty();) {
+    const std::string_view ordinal = take_field(rest, " ");
+    const std::string_view name = take_field(rest, " ");
+    if (ordinal == import.name) return concat(ordinal, " (", name, ")");
+  }
+  return import.name;
+}
+
 [[noreturn]] void report_call(const MissingImport* import) {
-  win32::seh::fail_with_backtrace(concat(Untrusted{import->importer->location()}, " called ", Untrusted{import->name},
-                                         " of ", Untrusted{import->dll},
+  const std::string name = readable_name(*import);
+  win32::seh::fail_with_backtrace(concat(Untrusted{import->importer->location()}, " called ", Untrusted{name}, " of ",
+                                         Untrusted{import->dll},
                                          ", which nothing provides; dlgraft_options_define_symbol can supply it"));
 }
 
