@@ -35,7 +35,9 @@ bench: ## Time dlgraft beside glibc, and DLL loads beside Wine
 
 bench-programs: $(BENCH) $(BENCH_PLUGINS) $(BENCH_FILES)/generated/done $(COMMAND_FILES)
 
+# A file that is not yet on disk would count as dirty memory.
 bench-elf: bench-programs
+	@sync
 	@$(BENCH) $(abspath $(OUT)) $(if $(FILTER),--benchmark_filter='$(FILTER)') --benchmark_out=$(OUT)/bench/results.json
 
 chart: ## Redraw the chart of docs/performance.md from the last `make bench`

@@ -41,6 +41,10 @@ class SymbolTable::Match {
     const uint16_t index = table_.version_index_of(symbol);
     const bool is_hidden = (index & hidden_bit) != 0;
     if (query_.version != nullptr) {
+      if (!table_.versions_.is_worth_reading()) {
+        const uint16_t wanted = table_.versions_.index_of_own(query_.version->name, table_.strings_);
+        if (wanted != 0 && (index & index_mask) > VER_NDX_GLOBAL) return (index & index_mask) == wanted;
+      }
       const Version* version = table_.version_of(symbol);
       return version ? version->name == query_.version->name : !is_hidden && !query_.version->is_exact;
     }

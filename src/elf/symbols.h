@@ -116,6 +116,7 @@ class SymbolTable {
   // Whether it is name@VERSION rather than name@@VERSION.
   bool has_hidden_version(const Symbol& symbol) const;
   std::span<const Version> versions() const { return versions_.all(strings_); }
+  bool defines_version(std::string_view name) const { return versions_.index_of_own(name, strings_) != 0; }
   // Without this they are read on first use, and count as none if they are damaged.
   Result<void> check_versions() const { return versions_.check(strings_); }
 

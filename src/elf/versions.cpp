@@ -76,6 +76,22 @@ Versions& Versions::operator=(Versions&& other) noexcept {
   return *this;
 }
 
+uint16_t Versions::index_of_own(std::string_view name, Bytes strings) const {
+  walks_.store(walks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  uint64_t at = 0;
+  while (const auto entry = definitions_.read<Elf64_Verdef>(at)) {
+    const auto first = definitions_.read<Elf64_Verdaux>(at + entry->vd_aux);
+    const auto stored = first ? strings.slice(first->vda_name, name.size() + 1) : std::nullopt;
+    if (stored && stored->as_text().back() == '\0' && stored->as_text().starts_with(name) &&
+        (entry->vd_flags & VER_FLG_BASE) == 0) {
+      return entry->vd_ndx;
+    }
+    if (entry->vd_next == 0) break;
+    at += entry->vd_next;
+  }
+  return 0;
+}
+
 Result<void> Versions::check(Bytes strings) const {
   if (!table(strings).is_sound) return bad_image("its symbol version tables are damaged");
   return {};

@@ -31,6 +31,13 @@ class Versions {
   // Indexed as the symbol version table does.
   std::span<const Version> all(Bytes strings) const { return table(strings).versions; }
   Result<void> check(Bytes strings) const;
+  // The index of the version of this name that the image defines, or zero. A small load asks its host's libc this a few
+  // dozen times, which is cheaper than reading the whole table.
+  uint16_t index_of_own(std::string_view name, Bytes strings) const;
+  bool is_worth_reading() const {
+    constexpr uint32_t most_walks = 64;
+    return table_.load(std::memory_order_relaxed) != nullptr || walks_.load(std::memory_order_relaxed) > most_walks;
+  }
 
  private:
   struct Table {
@@ -46,6 +53,7 @@ class Versions {
 
   Bytes definitions_;
   Bytes needs_;
+  mutable std::atomic<uint32_t> walks_{0};
   mutable std::atomic<const Table*> table_{nullptr};
 };
 

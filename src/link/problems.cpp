@@ -95,8 +95,7 @@ void add_hint(std::string& text, const std::string& hint) {
 bool is_own(const elf::Version& version) { return !version.name.empty() && version.file.empty(); }
 
 bool defines(const elf::SymbolTable& symbols, const elf::Version& wanted) {
-  return std::ranges::any_of(
-      symbols.versions(), [&](const elf::Version& version) { return is_own(version) && version.name == wanted.name; });
+  return symbols.defines_version(wanted.name);
 }
 
 // "GLIBCXX_" for GLIBCXX_3.4.30. A name without a number is a family of its own.

@@ -11,7 +11,7 @@ namespace dlgraft::link {
 
 // An image, and where it runs. Offline, that is not where its bytes are.
 struct Object : Pinned {
-  Object(elf::Image parsed, arch::Bias load_bias, std::string file_path)
+  Object(elf::Image&& parsed, arch::Bias load_bias, std::string file_path)
       : image(std::move(parsed)), bias(load_bias), path(std::move(file_path)) {}
 
   // For a symbol that it defines, and that is not thread-local.

@@ -24,13 +24,18 @@ struct Node {
 };
 
 constinit Node root{};
+constinit std::array<Node, 6> first_nodes{};  // in a page that the process has written already
+constinit size_t first_nodes_taken = 0;
 constinit Node* spares = nullptr;
 constinit std::atomic<uint64_t> reuses{0};
+// Of all images so far. The modules that a host starts with lie outside, so their frames cost an unwinder no walk.
+constinit std::atomic<uint64_t> lowest{UINT64_MAX};
+constinit std::atomic<uint64_t> highest{0};
 
 size_t slot_of(uint64_t address, unsigned shift) { return address >> shift & (root.slots.size() - 1); }
 
 Node* empty_node() {
-  if (spares == nullptr) return new Node;
+  if (spares == nullptr) return first_nodes_taken < first_nodes.size() ? &first_nodes[first_nodes_taken++] : new Node;
   ++reuses;
   return std::exchange(spares, spares->next_spare);
 }
@@ -68,13 +73,15 @@ uintptr_t walk_to(Address address) {
 }  // namespace
 
 void add_to_address_map(Address start, Address end, const ImageEntry& image) {
+  lowest = std::min<uint64_t>(lowest, start.value);
+  highest = std::max<uint64_t>(highest, end.value);
   fill(root, top_shift, start.value, end.value, address_of(&image).value | is_image);
 }
 
 void remove_from_address_map(Address start, Address end) noexcept { fill(root, top_shift, start.value, end.value, 0); }
 
 const ImageEntry* image_at(Address address) noexcept {
-  if (address.value >> address_bits != 0) return nullptr;
+  if (address.value >= highest || address.value < lowest) return nullptr;
   for (;;) {
     const uint64_t reuses_before = reuses.load(std::memory_order_acquire);
     const uintptr_t slot = walk_to(address);

@@ -19,7 +19,7 @@ std::optional<void*> plain_value_of(const link::Object& object, const elf::Symbo
 
 }  // namespace
 
-ElfLibrary::ElfLibrary(elf::Image parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin)
+ElfLibrary::ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin)
     : Library(DLGRAFT_FORMAT_ELF, origin, name_for(parsed, file_path),
               align_down(load_bias + parsed.layout().start(), os::page_size()),
               align_up(load_bias + parsed.layout().end(), os::page_size())),

@@ -47,7 +47,7 @@ class ElfLibrary : public Library, public link::Object {
   std::optional<void*> value_of(const elf::Symbol& symbol);
 
  protected:
-  ElfLibrary(elf::Image parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin);
+  ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin);
 
  private:
   std::optional<void*> search_group(std::string_view symbol, const char* version);

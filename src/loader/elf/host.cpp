@@ -31,7 +31,7 @@ bool is_own_module(const dl_phdr_info& info) {
 
 }  // namespace
 
-HostLibrary::HostLibrary(elf::Image parsed, const dl_phdr_info& info)
+HostLibrary::HostLibrary(elf::Image&& parsed, const dl_phdr_info& info)
     : ElfLibrary(std::move(parsed), {info.dlpi_addr}, info.dlpi_name != nullptr ? info.dlpi_name : "",
                  DLGRAFT_ORIGIN_HOST),
       running_headers_(info.dlpi_phdr),

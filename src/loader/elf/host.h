@@ -8,7 +8,7 @@ namespace dlgraft::loader {
 
 class HostLibrary final : public ElfLibrary {
  public:
-  HostLibrary(elf::Image parsed, const dl_phdr_info& info);
+  HostLibrary(elf::Image&& parsed, const dl_phdr_info& info);
 
   // Loaded with the program, so that it is in the global scope and stays for good.
   bool is_initial() const { return is_initial_; }

@@ -51,7 +51,7 @@ void settle_exception_count(link::Objects scope) {
 
 }  // namespace
 
-MappedLibrary::MappedLibrary(elf::Image parsed, ImageMapping mapping, const link::Source& source,
+MappedLibrary::MappedLibrary(elf::Image&& parsed, ImageMapping mapping, const link::Source& source,
                              const Provenance& provenance)
     : ElfLibrary(std::move(parsed), mapping.bias(), source.name(),
                  source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY),
@@ -214,7 +214,7 @@ Result<void> MappedLibrary::initialize() {
   // What a failed one has registered with atexit must not outlive it, even if there is no memory to tell of the
   // failure.
   ScopeExit undo([&] { finalize(false); });
-  Error error;
+  std::optional<Error> error;
   try {
     run_initializers();
     undo.dismiss();
@@ -231,7 +231,7 @@ Result<void> MappedLibrary::initialize() {
     const LoaderLock lock;
     settle_exception_count(scope_of(*this));
   }
-  return std::move(error).about(path);
+  return std::move(*error).about(path);
 }
 
 void MappedLibrary::finalize(bool is_process_ending) {

@@ -21,7 +21,7 @@ struct Stub {
 
 class MappedLibrary final : public ElfLibrary {
  public:
-  MappedLibrary(elf::Image parsed, ImageMapping mapping, const link::Source& source, const Provenance& provenance);
+  MappedLibrary(elf::Image&& parsed, ImageMapping mapping, const link::Source& source, const Provenance& provenance);
 
   // Null for the host's copy of a library, and for a DLL.
   static MappedLibrary* from(Library* library) {
