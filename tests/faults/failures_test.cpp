@@ -193,7 +193,8 @@ void expect_flat_cycles(const Way& way, uint64_t cache_limit = 0) {
       return highest_tls_id(plugin);
     };
     size_t tls_id = 0;
-    for (int warming = 0; warming < 4; ++warming) tls_id = std::max(tls_id, cycle());
+    // The version table of a host library is read once, after some dozens of lookups.
+    for (int warming = 0; warming < 80; ++warming) tls_id = std::max(tls_id, cycle());
     const Footprint before = Footprint::now();
     for (size_t count = 0; count < cycles && !testing::Test::HasFailure(); ++count) EXPECT_LE(cycle(), tls_id);
     expect_no_growth(before);
