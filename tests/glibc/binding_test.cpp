@@ -1,7 +1,9 @@
 // Which file a name means, and which definition a reference gets.
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
+#include <thread>
 
 #include "glibc/scenario.h"
 #include "glibc/synthetic.h"
@@ -135,6 +137,49 @@ SCENARIO(Symbols, LibraryThatTheHostOpenedIsSharedAndKept) {
   EXPECT_EQ(bound(user), "shared");
   user.free();
   EXPECT_FALSE(Glibc::loader.is_loaded(path));
+}
+
+TEST(HostLibraries, OneThatTheHostClosesDuringALoadIsNotRead) {
+  const auto scenario = [](const Loader&) {
+    const TemporaryFolder folder;
+    void* hosts =
+        Glibc::loader.must_open(SyntheticLibrary("libgoing.so").with_name(DT_SONAME, "libgoing.so").write(folder));
+    // A file as large as the one that goes would take its place, and could be read in its stead.
+    const auto large = [](const char* name) {
+      return SyntheticLibrary(name).defines("name", std::string(1 << 20, 'x'));
+    };
+    large("libsecond.so").write(folder);
+    large("libfirst.so").needs("libsecond.so").write(folder);
+    dlgraft_options* const options = dlgraft_options_new();
+    dlgraft_options_add_search_path(options, folder.path().c_str());
+    const auto close_and_decline = [](const char*, size_t*, void* handle) -> const void* {
+      if (void* open = std::exchange(*static_cast<void**>(handle), nullptr)) dlclose(open);
+      return nullptr;
+    };
+    dlgraft_options_set_provider(options, close_and_decline, &hosts);
+    EXPECT_NE(dlgraft_load_library("libfirst.so", options, nullptr), nullptr);
+    EXPECT_EQ(hosts, nullptr);
+    dlgraft_options_free(options);
+  };
+  run_scenario(scenario, Dlgraft::loader);
+}
+
+SCENARIO(Symbols, HostOpensAndClosesLibrariesThroughoutLoads) {
+  const TemporaryFolder folder;
+  const auto shared = SyntheticLibrary("libshared.so").with_name(DT_SONAME, "libshared.so").defines("name", "shared");
+  const std::string user =
+      SyntheticLibrary("libuser.so").needs(shared.write(folder)).refers("slot", "name").write(folder);
+  std::atomic<bool> is_over = false;
+  std::thread host([&] {
+    while (!is_over) {
+      for (const std::string& path : {folder.path() + "/libshared.so", elf_fixture("unwinding/libstatic_runtime.so")}) {
+        Library(Glibc::loader, path).free();
+      }
+    }
+  });
+  for (int round = 0; round < (is_emulated() ? 100 : 2000); ++round) EXPECT_EQ(bound(Library(loader, user)), "shared");
+  is_over = true;
+  host.join();
 }
 
 SCENARIO(Symbols, LibraryThatTheHostOpenedAsGlobal) {

@@ -29,6 +29,8 @@ bool is_own_module(const dl_phdr_info& info) {
   });
 }
 
+Bytes bytes_of(const elf::Layout& layout) { return {layout.headers().data(), layout.headers().size_bytes()}; }
+
 }  // namespace
 
 HostLibrary::HostLibrary(elf::Image&& parsed, const dl_phdr_info& info)
@@ -75,12 +77,8 @@ SharedRequester HostLibrary::requester(bool needs_origin) {
 }
 
 struct Host::Scan {
-  Host& host;
-  std::optional<std::pair<uint64_t, uint64_t>> changes = {};
-  bool is_complete = true;
-  bool is_unchanged = false;
   bool has_removals = false;
-  Result<void> outcome = {};
+  bool is_complete = true;
 };
 
 Host& Host::known() {
@@ -93,45 +91,62 @@ Result<Host*> Host::current() {
   return &known();
 }
 
-Result<void> Host::refresh() {
-  const auto visit = [](dl_phdr_info* info, size_t, void* context) noexcept {
-    Scan& scan = *static_cast<Scan*>(context);
-    if (!scan.changes) {
-      scan.changes.emplace(info->dlpi_adds, info->dlpi_subs);
-      scan.is_unchanged = scan.changes == scan.host.changes_seen_;
-      if (scan.is_unchanged) return 1;
-      scan.has_removals = !scan.host.changes_seen_ || scan.host.changes_seen_->second != info->dlpi_subs;
-      scan.host.changes_seen_.reset();
-      scan.host.mark_those_in_use();
-    }
+// Until `visit` returns true or fails. No exception may pass through the system loader.
+Result<void> Host::for_each_module(FunctionRef<Result<bool>(const dl_phdr_info&)> visit) const {
+  struct Walk {
+    decltype(visit) step;
+    Result<bool> is_over;
+  } walk{visit, false};
+  const auto take_step = [](dl_phdr_info* info, size_t, void* context) noexcept -> int {
+    auto& [step, is_over] = *static_cast<Walk*>(context);
     try {
-      scan.outcome = scan.host.note_module(*info, scan);
+      is_over = step(*info);
     } catch (const std::bad_alloc&) {
-      scan.outcome = Error{DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory"};
+      is_over = Error{DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory"};
     }
-    return scan.outcome ? 0 : 1;
+    return !is_over || *is_over;
   };
-  Scan scan{*this};
-  // glibc's own function, once it is known: the fallback of dlgraft's may be another copy of dlgraft.
-  static constinit auto* iterate = &dl_iterate_phdr;
-  iterate(visit, &scan);
-  if (scan.is_unchanged) return {};
-  DLGRAFT_TRY(std::move(scan.outcome));
+  iterate_(take_step, &walk);
+  DLGRAFT_TRY(std::move(walk.is_over));
+  return {};
+}
+
+// The system loader unmaps nothing during a walk of its list, so the whole update runs in the first step of one.
+Result<void> Host::refresh() {
+  return for_each_module([this](const dl_phdr_info& first) -> Result<bool> {
+    const Changes changes{first.dlpi_adds, first.dlpi_subs};
+    if (changes != changes_seen_) DLGRAFT_TRY(update(changes));
+    return true;
+  });
+}
+
+Result<void> Host::update(Changes changes) {
+  Scan scan{.has_removals = !changes_seen_ || changes_seen_->removals != changes.removals};
+  changes_seen_.reset();
+  mark_those_in_use();
+  DLGRAFT_TRY(for_each_module([&](const dl_phdr_info& info) -> Result<bool> {
+    DLGRAFT_TRY(note_module(info, scan));
+    return false;
+  }));
   std::erase_if(libraries_, [](const auto& library) { return !library->is_listed_; });
   if (global_scope_.empty()) {
     DLGRAFT_TRY(add_static_libraries());
     find_initial_libraries();
     // dlgraft may share its GOT with an unwinder, and then must not call through the slots that it redirects.
-    if (auto* function = system_function<decltype(dl_iterate_phdr)>("dl_iterate_phdr")) iterate = function;
+    if (auto* function = system_function<decltype(dl_iterate_phdr)>("dl_iterate_phdr")) iterate_ = function;
     if (auto* function = system_function<int(void*, dl_find_object*)>("_dl_find_object")) {
-      runtime::system_lookups = {function, iterate};
+      runtime::system_lookups = {function, iterate_};
     }
     runtime::set_fork_preparer(prepare_for_forks);
     runtime::set_system_tls_get_addr(system_function<runtime::TlsGetAddr>("__tls_get_addr"));
   }
+  for (const auto& library : libraries_) {
+    if (library->is_initial_ || !library->headers_copy_.empty()) continue;
+    library->headers_copy_ = bytes_of(library->image.layout()).as_text();
+  }
   link_dependencies();
   DLGRAFT_TRY(hook_unwinders());
-  if (scan.is_complete) changes_seen_ = scan.changes;
+  if (scan.is_complete) changes_seen_ = changes;
   return {};
 }
 
@@ -149,7 +164,6 @@ void Host::mark_those_in_use() noexcept {
   }
 }
 
-// It runs under the system loader's lock, so the module cannot go meanwhile.
 Result<void> Host::note_module(const dl_phdr_info& info, Scan& scan) {
   for (const auto& library : libraries_) {
     HostLibrary& known = *library;
@@ -248,24 +262,26 @@ Result<void> Host::hook_unwinders() {
 }
 
 std::optional<Host::Home> Host::tls_home_of(const std::byte* address) {
-  for (const auto& library : libraries_) {
-    const auto& segment = library->image.tls();
-    if (!segment) continue;
-    const std::byte* block = library->system_tls().block();
-    if (address_of(address) - address_of(block) < segment->memory_size) return Home{library.get(), block};
+  const HostLibrary* const own = find_by_address(arch::own_elf_header());
+  // The host could be closing any other, so those are asked only for an area that one of them has added.
+  for (const bool stays : {true, false}) {
+    for (const auto& library : libraries_) {
+      const auto& segment = library->image.tls();
+      if (!segment || (library->is_initial_ || library.get() == own) != stays) continue;
+      const std::byte* block = library->system_tls().block();
+      if (address_of(address) - address_of(block) < segment->memory_size) return Home{library.get(), block};
+    }
   }
   return std::nullopt;
 }
 
 HostLibrary* Host::find_by_name(std::string_view name) const {
   for (const auto& library : libraries_) {
-    if (library->image.dynamic().soname == name) return library.get();
+    if (library->has_soname() && library->name() == name) return library.get();
   }
   // One that has no soname, or was needed by another name, is known by the name of its file.
   for (const auto& library : libraries_) {
-    if (library->is_initial_ || library->image.dynamic().soname.empty()) {
-      if (library->has_file_name(name)) return library.get();
-    }
+    if ((library->is_initial_ || !library->has_soname()) && library->has_file_name(name)) return library.get();
   }
   return nullptr;
 }
@@ -274,10 +290,8 @@ HostLibrary* Host::find_by_file(const link::Source& source, const elf::Layout& l
   if (source.file() == nullptr || source.start_in_file() != FileOffset()) return nullptr;
   for (const auto& library : libraries_) {
     // The headers rule nearly every module out, without a system call.
-    if (Bytes(library->running_headers_, library->image.layout().headers().size_bytes()).as_text() !=
-        Bytes(layout.headers().data(), layout.headers().size_bytes()).as_text()) {
-      continue;
-    }
+    const Bytes headers = library->is_initial_ ? bytes_of(library->image.layout()) : Bytes(library->headers_copy_);
+    if (headers.as_text() != bytes_of(layout).as_text()) continue;
     const auto info = os::file_info(library->path.c_str());
     if (info && info->id == source.file_info().id) return library.get();
   }
@@ -312,8 +326,10 @@ Result<Library*> Host::share(HostLibrary& library, Transaction& transaction) {
 void Host::pin(const std::string& path) {
   decltype(dlopen)* open = nullptr;
   decltype(dlclose)* close = nullptr;
+  std::optional<Changes> before;
   {
     const LoaderLock lock;
+    before = changes_seen_;
     open = system_function<decltype(dlopen)>("dlopen");
     close = system_function<decltype(dlclose)>("dlclose");
   }
@@ -323,6 +339,8 @@ void Host::pin(const std::string& path) {
   });
   const LoaderLock lock;
   if (!refresh()) return;
+  // It was gone when it was asked for, and may have come back since.
+  if (handle == nullptr && (!before || before != changes_seen_)) return;
   for (const auto& library : libraries_) {
     if (library->path != path || library->pin_) continue;
     library->pin_ = std::exchange(handle, nullptr);

@@ -1,4 +1,7 @@
 // The modules that the system loader has loaded, read from their own tables. All of it needs the loader's lock.
+//
+// At any moment the host may close a module that it opened late. Until that is pinned, its memory may be read only in
+// Host::update(); its name, path, segments and copied headers are safe at all times.
 #pragma once
 
 #include "link/system_libraries.h"
@@ -13,6 +16,7 @@ class HostLibrary final : public ElfLibrary {
   // Loaded with the program, so that it is in the global scope and stays for good.
   bool is_initial() const { return is_initial_; }
   link::SystemRole role() const { return role_; }
+  bool has_soname() const { return !image.dynamic().soname.empty(); }
   bool answers_to(std::string_view wanted) const { return name() == wanted || has_file_name(wanted); }
   bool has_file_name(std::string_view wanted) const { return path.ends_with(wanted) && file_name_of(path) == wanted; }
   runtime::SystemTls system_tls() const;
@@ -28,6 +32,7 @@ class HostLibrary final : public ElfLibrary {
   friend class Host;
 
   const Elf64_Phdr* running_headers_;
+  std::string headers_copy_;  // unless it is initial
   link::SystemRole role_;
   runtime::SystemTls system_tls_;
   std::unique_ptr<runtime::TlsModule> tls_;
@@ -67,8 +72,16 @@ class Host final : public runtime::StaticTlsHost, Pinned {
 
  private:
   struct Scan;
+  // The system loader's counts.
+  struct Changes {
+    uint64_t additions;
+    uint64_t removals;
+    friend bool operator==(const Changes&, const Changes&) = default;
+  };
 
+  Result<void> for_each_module(FunctionRef<Result<bool>(const dl_phdr_info&)> visit) const;
   Result<void> refresh();
+  Result<void> update(Changes changes);
   void mark_those_in_use() noexcept;
   Result<void> note_module(const dl_phdr_info& info, Scan& scan);
   Result<void> add_static_libraries();
@@ -80,7 +93,9 @@ class Host final : public runtime::StaticTlsHost, Pinned {
 
   std::vector<std::unique_ptr<HostLibrary>> libraries_;
   std::vector<const link::Object*> global_scope_;
-  std::optional<std::pair<uint64_t, uint64_t>> changes_seen_;
+  std::optional<Changes> changes_seen_;
+  // glibc's own function, once it is known: the fallback of dlgraft's may be another copy of dlgraft.
+  decltype(&dl_iterate_phdr) iterate_ = &dl_iterate_phdr;
   size_t pin_count_ = 0;
 };
 
