@@ -1,0 +1,62 @@
+#!/bin/sh
+# fresh-root.sh ARCHIVE ROOT MAKE_OPTIONS GOAL...
+# Makes a minimal Debian 12 in ROOT, with GNU make as its one addition, and makes each GOAL of the source archive there.
+# That proves that the goals install all that they need. ROOT stays after a failure, to be looked at.
+set -eu
+suite=bookworm
+[ "$(id -u)" -eq 0 ] || exec sudo sh "$0" "$@"
+
+archive=$1
+root=$2
+make_options=$3
+
+# The address of the archive with this label, as this machine's apt reaches it.
+mirror() { apt-get indextargets --format "\$(REPO_URI)" "Label: $1" 'Identifier: Packages' | head -n 1; }
+
+bootstrap() {
+  [ -n "$(mirror Debian)" ] || apt-get update -qq
+  main=$(mirror Debian)
+  security=$(mirror Debian-Security)
+  [ -n "$main" ] || { echo "This machine's apt has no Debian mirror among its sources." >&2; exit 1; }
+
+  # debootstrap does not read apt's settings.
+  eval "$(apt-config shell http_proxy Acquire::http::Proxy https_proxy Acquire::https::Proxy)"
+  export http_proxy https_proxy
+  debootstrap --variant=minbase --include=make $suite "$root" "$main" >"$root.log" 2>&1 || { cat "$root.log"; exit 1; }
+
+  echo "deb $main $suite main" >"$root/etc/apt/sources.list"
+  [ -z "$security" ] || echo "deb $security $suite-security main" >>"$root/etc/apt/sources.list"
+  # Only how to download: the rest has hooks for programs that the root lacks.
+  apt-config dump --no-empty Acquire | grep -v '^Acquire::IndexTargets' >"$root/etc/apt/apt.conf.d/50machine"
+  cp /etc/hosts "$root/etc/hosts"
+}
+
+make_goals() {
+  mount --bind "$root" "$root"
+  mount -t proc proc "$root/proc"
+  mount --rbind /sys "$root/sys"
+  mount --rbind /dev "$root/dev"
+  mkdir "$root/source"
+  tar -xzf "$archive" -C "$root/source" --strip-components=1
+  for goal in "$@"; do
+    echo "== fresh root: make $goal"
+    # shellcheck disable=SC2086 # one word an option
+    env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root ${http_proxy:+http_proxy=$http_proxy} \
+      ${https_proxy:+https_proxy=$https_proxy} chroot "$root" make -C /source $make_options "$goal" </dev/null
+  done
+}
+
+if [ -n "${FRESH_ROOT_IS_UNSHARED-}" ]; then
+  shift 3
+  bootstrap
+  make_goals "$@"
+  exit
+fi
+
+rm -rf --one-file-system "$root"
+# However the run ends, its mounts and its processes go with these namespaces.
+FRESH_ROOT_IS_UNSHARED=1 unshare --mount --propagation private --pid --kill-child --mount-proc sh "$0" "$@" ||
+  { echo "== fresh root FAILED; it is kept in $root"; exit 1; }
+rm -rf --one-file-system "$root" "$root.log"
+shift 3
+echo "== fresh root: passed: $*"
