@@ -37,14 +37,6 @@ struct RelocationType {
   bool has_addend = true;
 };
 
-// Where the static TLS blocks lie.
-enum class TlsVariant : uint8_t { above_thread_pointer, below_thread_pointer };
-
-struct TlsLayout {
-  TlsVariant variant;
-  uint16_t thread_pointer_alignment;  // the least, whatever the program's own TLS asks for
-};
-
 struct Architecture {
   std::string_view name;
   std::string_view multiarch;  // its folder below /lib
@@ -53,7 +45,7 @@ struct Architecture {
   int32_t ld_cache_flags;                            // how ld.so.cache marks its libraries
   std::span<const RelocationType> relocation_types;  // the relative type first, then by frequency
   uint16_t got_relocation;                           // GLOB_DAT, which tells a GOT slot from a pointer in data
-  TlsLayout tls;
+  uint16_t thread_pointer_alignment;                 // the least, whatever the program's own TLS asks for
   LoadAddressRules load_address;
   // The GNU property and the bit in it by which an image asks for its indirect branches to be guarded.
   uint32_t feature_property = 0;

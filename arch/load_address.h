@@ -10,7 +10,6 @@ namespace dlgraft::arch {
 // Each architecture's load_address.h gives its own.
 struct LoadAddressRules {
   uint32_t smallest_page;
-  uint32_t largest_page;
   // Whether every linker puts the link address of _DYNAMIC in GOT[0], so that `&_DYNAMIC - GOT[0]` is the bias.
   bool got_starts_with_dynamic;
 };

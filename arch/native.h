@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "arch/architecture.h"
+#include "arch/built_in_thunks.h"
 
 namespace dlgraft::arch {
 
@@ -31,7 +32,7 @@ struct ThunkData {
   void* context;
 };
 inline constexpr size_t thunk_size = sizeof(ThunkData);
-inline constexpr size_t built_in_thunk_count = 32;
+inline constexpr size_t built_in_thunk_count = DLGRAFT_BUILT_IN_THUNKS;
 void write_thunk(std::byte* code, uint32_t distance_to_data);
 
 // Call before any code can reach the two routines below that save every register.

@@ -6,7 +6,6 @@
 
 namespace dlgraft::arch {
 
-inline constexpr LoadAddressRules aarch64_load_address{
-    .smallest_page = 4096, .largest_page = 65536, .got_starts_with_dynamic = false};
+inline constexpr LoadAddressRules aarch64_load_address{.smallest_page = 4096, .got_starts_with_dynamic = false};
 
 }  // namespace dlgraft::arch

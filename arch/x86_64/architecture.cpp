@@ -49,7 +49,7 @@ constexpr Architecture x86_64{.name = "x86-64",
                               .ld_cache_flags = 0x0303,
                               .relocation_types = relocation_types,
                               .got_relocation = R_X86_64_GLOB_DAT,
-                              .tls = {TlsVariant::below_thread_pointer, 64},
+                              .thread_pointer_alignment = 64,
                               .load_address = x86_64_load_address};
 
 }  // namespace dlgraft::arch

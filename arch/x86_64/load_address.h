@@ -6,7 +6,6 @@
 
 namespace dlgraft::arch {
 
-inline constexpr LoadAddressRules x86_64_load_address{
-    .smallest_page = 4096, .largest_page = 4096, .got_starts_with_dynamic = true};
+inline constexpr LoadAddressRules x86_64_load_address{.smallest_page = 4096, .got_starts_with_dynamic = true};
 
 }  // namespace dlgraft::arch

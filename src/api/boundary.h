@@ -53,6 +53,9 @@ dlgraft_status returning_status(const Body& body) {
   }
 }
 
+// The same for a function that gives both a status and an error.
+dlgraft_status reporting(dlgraft_error** error, FunctionRef<Result<void>()> body);
+
 // Applies one dlgraft_options_ call, named `call`. If that fails, so does every load with these options.
 dlgraft_status change_options(dlgraft_options* options, const char* call, bool are_arguments_valid,
                               FunctionRef<void(loader::Policy&)> change);

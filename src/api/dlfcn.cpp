@@ -5,18 +5,17 @@
 
 namespace dl = dlgraft::loader::dl;
 
-// It must be read in the entry point's own frame.
-#define CALLER dlgraft::address_of(__builtin_return_address(0))
-
-void* dlgraft_dlopen(const char* file, int mode) { return dl::open(CALLER, file, mode); }
-void* dlgraft_dlmopen(Lmid_t space, const char* file, int mode) { return dl::open_in(CALLER, space, file, mode); }
-void* dlgraft_dlsym(void* handle, const char* name) { return dl::symbol(CALLER, handle, name); }
+void* dlgraft_dlopen(const char* file, int mode) { return dl::open(DLGRAFT_CALLER, file, mode); }
+void* dlgraft_dlmopen(Lmid_t space, const char* file, int mode) {
+  return dl::open_in(DLGRAFT_CALLER, space, file, mode);
+}
+void* dlgraft_dlsym(void* handle, const char* name) { return dl::symbol(DLGRAFT_CALLER, handle, name); }
 
 void* dlgraft_dlvsym(void* handle, const char* name, const char* version) {
-  return dl::versioned_symbol(CALLER, handle, name, version);
+  return dl::versioned_symbol(DLGRAFT_CALLER, handle, name, version);
 }
 
-int dlgraft_dlclose(void* handle) { return dl::close(CALLER, handle); }
+int dlgraft_dlclose(void* handle) { return dl::close(DLGRAFT_CALLER, handle); }
 char* dlgraft_dlerror() { return dl::error(); }
 int dlgraft_dladdr(const void* address, Dl_info* info) { return dl::address(address, info); }
 

@@ -8,6 +8,20 @@ dlgraft_error* api::out_of_memory() {
   return &*error;
 }
 
+dlgraft_status api::reporting(dlgraft_error** error, FunctionRef<Result<void>()> body) {
+  if (error != nullptr) *error = nullptr;
+  try {
+    Result<void> result = body();
+    if (result) return DLGRAFT_OK;
+    const dlgraft_status code = result.error().code;
+    if (error != nullptr) *error = new dlgraft_error{result.take_error()};
+    return code;
+  } catch (const std::bad_alloc&) {
+    if (error != nullptr) *error = out_of_memory();
+    return DLGRAFT_ERROR_OUT_OF_MEMORY;
+  }
+}
+
 const char* dlgraft_version() { return DLGRAFT_VERSION_STRING; }
 
 dlgraft_status dlgraft_error_code(const dlgraft_error* error) {

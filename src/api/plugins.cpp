@@ -9,17 +9,6 @@ using namespace dlgraft;
 
 namespace {
 
-dlgraft_status reporting(dlgraft_error** error, FunctionRef<Result<void>()> body) {
-  dlgraft_status status = DLGRAFT_ERROR_OUT_OF_MEMORY;
-  api::returning_pointer(error, [&]() -> Result<void*> {
-    auto outcome = body();
-    status = outcome ? DLGRAFT_OK : outcome.error().code;
-    if (!outcome) return outcome.take_error();
-    return nullptr;
-  });
-  return status;
-}
-
 bool is_plugin_name(std::string_view name) {
   if (name.starts_with('.')) return false;
   constexpr std::string_view dll = ".dll";
@@ -84,7 +73,7 @@ Result<void> find_entry_points(loader::Library& library, std::span<const dlgraft
 
 dlgraft_status dlgraft_load_folder(const char* directory, const dlgraft_options* options, dlgraft_plugin_visitor visit,
                                    void* context, dlgraft_error** error) {
-  return reporting(error, [&]() -> Result<void> {
+  return api::reporting(error, [&]() -> Result<void> {
     if (directory == nullptr || *directory == '\0' || visit == nullptr) {
       return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "loading a folder takes its path and a visitor");
     }
@@ -105,7 +94,7 @@ dlgraft_status dlgraft_load_folder(const char* directory, const dlgraft_options*
 dlgraft_status dlgraft_get_entry_points(dlgraft_library* library, const dlgraft_entry_point* points, size_t count,
                                         dlgraft_error** error) {
   const std::span wanted(points, points != nullptr ? count : 0);
-  const dlgraft_status status = reporting(error, [&]() -> Result<void> {
+  const dlgraft_status status = api::reporting(error, [&]() -> Result<void> {
     const auto is_whole = [](const dlgraft_entry_point& point) { return point.name && point.target; };
     if (library == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the library is null");
     if (wanted.size() != count || !std::ranges::all_of(wanted, is_whole)) {

@@ -1,3 +1,4 @@
+#include "api/preload/prepare.h"
 #include "api/preload/environment.h"
 #include "cli/cache.h"
 #include "cli/commands.h"
@@ -12,15 +13,13 @@
 namespace dlgraft::cli {
 namespace {
 
-// As `dlgraft load` would, but without running its code. The second load shows that the image works.
+// As `dlgraft load` would, but without running its code.
 Result<void> prepare_here(const std::string& name, Arguments arguments) {
   arguments.add("--no-run", "");
-  for (int attempt = 0; attempt < 2; ++attempt) {
+  return preload::prepare_by_loading(name, [&]() -> Result<dlgraft_origin> {
     DLGRAFT_TRY_ASSIGN(const Library library, Loader::from(arguments).load(name));
-    const dlgraft_origin origin = dlgraft_library_origin(library.get());
-    if (origin == DLGRAFT_ORIGIN_PREPARED || origin == DLGRAFT_ORIGIN_HOST) return {};
-  }
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name}, ": it cannot be prepared; DLGRAFT_DEBUG=libs tells why");
+    return dlgraft_library_origin(library.get());
+  });
 }
 
 // Any other would ignore the preload library, and so run to its end.

@@ -60,10 +60,7 @@ Result<void> check_tables(const Dll& dll) {
   DLGRAFT_TRY(pe::for_each_relocation(dll.image, [](const pe::Relocation&) {}));
   DLGRAFT_TRY(pe::read_tls(dll.image));
   DLGRAFT_TRY(pe::read_exception_table(dll.image));
-  DLGRAFT_TRY_ASSIGN(const pe::LoadConfig config, pe::read_load_config(dll.image));
-  if (config.is_hybrid && dll.image.headers().machine == pe::Machine::x64) {
-    return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is an ARM64EC image, which mixes x86-64 and aarch64 code");
-  }
+  DLGRAFT_TRY(pe::read_load_config(dll.image));
   return {};
 }
 

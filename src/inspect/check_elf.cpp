@@ -3,6 +3,7 @@
 #include "inspect/findings.h"
 #include "link/lookalikes.h"
 #include "link/problems.h"
+#include "link/routines.h"
 #include "link/system_libraries.h"
 
 namespace dlgraft::inspect {
@@ -78,18 +79,14 @@ void check_flags(const Module& module, Findings& findings) {
   }
 }
 
-// An entry that only a run can fill in is still zero, and linkers leave zero and all ones as padding.
+// An entry that only a run can fill in is still zero, and so passes.
 Result<void> check_routines(const link::Object& object, link::Objects scope) {
-  for (const elf::Routines* routines : {&object.image.dynamic().initializers, &object.image.dynamic().finalizers}) {
-    for (const uint64_t routine : routines->array) {
-      const auto holds_it = [&](const link::Object* other) {
-        return other->image.layout().is_code(Address(routine) - other->bias);
-      };
-      if (routine == 0 || routine == UINT64_MAX || holds_it(&object) || std::ranges::any_of(scope, holds_it)) continue;
-      return bad_image("one of its initialisers or finalisers is not in executable code");
-    }
-  }
-  return {};
+  return link::check_routines(object.image.dynamic(), [&](Address routine) {
+    const auto holds_it = [&](const link::Object* other) {
+      return other->image.layout().is_code(routine - other->bias);
+    };
+    return holds_it(&object) || std::ranges::any_of(scope, holds_it);
+  });
 }
 
 Result<void> relocate(const Module& module, link::Resolver& resolver, std::vector<link::Fixup>& fixups) {

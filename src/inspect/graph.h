@@ -70,16 +70,4 @@ class Graph : Pinned {
   link::Scope scope_;
 };
 
-// For link::Relocator.
-class GraphResolver final : public link::Resolver {
- public:
-  explicit GraphResolver(const Graph& graph) : graph_(graph) {}
-  link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
-    return graph_.bind(importer, symbol, purpose);
-  }
-
- private:
-  const Graph& graph_;
-};
-
 }  // namespace dlgraft::inspect

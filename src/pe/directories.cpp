@@ -64,7 +64,10 @@ Result<LoadConfig> read_load_config(const Image& image) {
       return bad_image("the security cookie lies outside the image");
     }
   }
-  config.is_hybrid = bytes->read<uint64_t>(hybrid_metadata_field).value_or(0) != 0;
+  // With the ARM64 machine this is ARM64X, whose native half serves.
+  if (bytes->read<uint64_t>(hybrid_metadata_field).value_or(0) != 0 && image.headers().machine == Machine::x64) {
+    return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is an ARM64EC image, which mixes x86-64 and aarch64 code");
+  }
   return config;
 }
 

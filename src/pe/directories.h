@@ -19,9 +19,9 @@ Result<std::optional<Tls>> read_tls(const Image& image);
 
 struct LoadConfig {
   LinkAddress security_cookie;  // zero, or 8 bytes in a section
-  bool is_hybrid = false;       // ARM64EC or ARM64X
 };
 
+// It fails for an ARM64EC image, which only this directory tells from an x64 one.
 Result<LoadConfig> read_load_config(const Image& image);
 
 // The table of functions that unwinding searches. Its entries are unchecked.

@@ -30,9 +30,6 @@ class Exports {
 
   // The name that the DLL was linked under. It may be empty.
   std::string_view dll_name() const { return dll_name_; }
-  // Ordinals run from first_ordinal() for ordinal_count(), with gaps.
-  uint32_t first_ordinal() const { return first_ordinal_; }
-  size_t ordinal_count() const { return addresses_.size() / sizeof(uint32_t); }
 
   // Nothing if there is no such export, or its entry is damaged.
   std::optional<Export> find(const SymbolName& symbol) const;
@@ -40,6 +37,7 @@ class Exports {
   Result<std::vector<NamedExport>> list() const;
 
  private:
+  size_t ordinal_count() const { return addresses_.size() / sizeof(uint32_t); }
   size_t name_count() const { return names_.size() / sizeof(uint32_t); }
   std::optional<std::string_view> name(size_t position) const;
   std::optional<Export> named(size_t position) const;

@@ -60,7 +60,7 @@ bool find_home(StaticTlsArea& area, StaticTlsHost& host) {
 
 // What every thread's copy of the area has in common.
 uint64_t alignment_of(const StaticTlsArea& area) {
-  return std::max<uint64_t>(arch::native().tls.thread_pointer_alignment,
+  return std::max<uint64_t>(arch::native().thread_pointer_alignment,
                             area.module->image.tls().value_or(elf::Segment{}).alignment);
 }
 

@@ -1,5 +1,6 @@
 // The routines that arch/native.h declares.
 #include "arch/aarch64/native/asm_notes.h"
+#include "arch/built_in_thunks.h"
 
 .macro enter_frame bytes
   hint 25  // paciasp
@@ -135,7 +136,7 @@ end dlgraft_arch_resolve_and_call
 
 function dlgraft_arch_built_in_thunks
   .set offset, 0
-  .rept 32
+  .rept DLGRAFT_BUILT_IN_THUNKS
   .if offset
   hint 34
   .endif
@@ -154,4 +155,4 @@ end dlgraft_arch_built_in_thunks
   .globl dlgraft_arch_thunk_data
   .hidden dlgraft_arch_thunk_data
 dlgraft_arch_thunk_data:
-  .zero 32 * 16
+  .zero DLGRAFT_BUILT_IN_THUNKS * 16

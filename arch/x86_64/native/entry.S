@@ -1,4 +1,5 @@
 // The routines that arch/native.h declares.
+#include "arch/built_in_thunks.h"
 
 .macro function name
   .globl \name
@@ -137,7 +138,7 @@ end dlgraft_arch_resolve_and_call
 
 function dlgraft_arch_built_in_thunks
   .set offset, 0
-  .rept 32
+  .rept DLGRAFT_BUILT_IN_THUNKS
   .if offset
   endbr64
   .endif
@@ -153,6 +154,6 @@ end dlgraft_arch_built_in_thunks
   .globl dlgraft_arch_thunk_data
   .hidden dlgraft_arch_thunk_data
 dlgraft_arch_thunk_data:
-  .zero 32 * 16
+  .zero DLGRAFT_BUILT_IN_THUNKS * 16
 
   .section .note.GNU-stack, "", @progbits

@@ -9,9 +9,6 @@
 using namespace dlgraft;
 namespace dl = loader::dl;
 
-// It must be read in the entry point's own frame.
-#define CALLER address_of(__builtin_return_address(0))
-
 namespace {
 
 // A sanitizer asks for the next definition of each function that it wraps, some by version and some in vain, and until
@@ -41,34 +38,35 @@ extern "C" {
 
 DLGRAFT_API void* dlopen(const char* file, int mode) noexcept {
   preload::apply_settings();
-  return dl::open(CALLER, file, mode);
+  return dl::open(DLGRAFT_CALLER, file, mode);
 }
 
 DLGRAFT_API void* dlmopen(Lmid_t space, const char* file, int mode) noexcept {
   preload::apply_settings();
-  return dl::open_in(CALLER, space, file, mode);
+  return dl::open_in(DLGRAFT_CALLER, space, file, mode);
 }
 
 DLGRAFT_API void* dlsym(void* handle, const char* name) noexcept {
-  if (const auto found = find_while_starting(CALLER, handle, name, nullptr)) return *found;
+  if (const auto found = find_while_starting(DLGRAFT_CALLER, handle, name, nullptr)) return *found;
   const bool is_in_global_scope =
-      (handle == RTLD_DEFAULT || handle == RTLD_NEXT) && loader::library_at(CALLER) == nullptr;
+      (handle == RTLD_DEFAULT || handle == RTLD_NEXT) && loader::library_at(DLGRAFT_CALLER) == nullptr;
   // For the family's own names, the next definition would be glibc's, which knows nothing of dlgraft's handles.
   if (is_in_global_scope && !std::string_view(name).starts_with("dl")) {
-    if (void* found = preload::find_early(name, nullptr, handle == RTLD_NEXT ? CALLER : Address()).value_or(nullptr)) {
+    if (void* found =
+            preload::find_early(name, nullptr, handle == RTLD_NEXT ? DLGRAFT_CALLER : Address()).value_or(nullptr)) {
       dl::clear_error();
       return found;
     }
   }
-  return dl::symbol(CALLER, handle, name);
+  return dl::symbol(DLGRAFT_CALLER, handle, name);
 }
 
 DLGRAFT_API void* dlvsym(void* handle, const char* name, const char* version) noexcept {
-  if (const auto found = find_while_starting(CALLER, handle, name, version)) return *found;
-  return dl::versioned_symbol(CALLER, handle, name, version);
+  if (const auto found = find_while_starting(DLGRAFT_CALLER, handle, name, version)) return *found;
+  return dl::versioned_symbol(DLGRAFT_CALLER, handle, name, version);
 }
 
-DLGRAFT_API int dlclose(void* handle) noexcept { return dl::close(CALLER, handle); }
+DLGRAFT_API int dlclose(void* handle) noexcept { return dl::close(DLGRAFT_CALLER, handle); }
 DLGRAFT_API char* dlerror() noexcept { return dl::error(); }
 DLGRAFT_API int dladdr(const void* address, Dl_info* info) noexcept { return dl::address(address, info); }
 

@@ -1,6 +1,7 @@
 #include "api/preload/settings.h"
 
 #include "api/preload/environment.h"
+#include "api/preload/prepare.h"
 #include "loader/dl/dl.h"
 #include "loader/lifetime.h"
 #include "loader/transaction.h"
@@ -48,7 +49,6 @@ loader::Policy policy_from_environment() {
   return policy;
 }
 
-// None of the libraries' code runs. Each is loaded twice, to show that its image works.
 bool prepare(std::string_view name) {
   loader::Policy policy = policy_from_environment();
   policy.run_code = false;
@@ -56,18 +56,14 @@ bool prepare(std::string_view name) {
   const bool is_apart = !os::environment_variable(namespace_variable).empty();
   const loader::Request request{.space = is_apart ? &loader::Namespace::create() : &loader::Namespace::the_default(),
                                 .policy = std::make_shared<const loader::Policy>(std::move(policy))};
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    const auto library = loader::load_by_name(request, name);
-    if (!library) {
-      os::write_to_stderr(concat("dlgraft: ", library.error().message, "\n"));
-      return false;
-    }
-    const dlgraft_origin origin = (*library)->origin();
-    loader::free_handle(**library);
-    if (origin == DLGRAFT_ORIGIN_PREPARED || origin == DLGRAFT_ORIGIN_HOST) return true;
-  }
-  os::write_to_stderr(concat("dlgraft: ", Untrusted{name}, ": it cannot be prepared; DLGRAFT_DEBUG=libs tells why\n"));
-  return false;
+  const Result<void> prepared = prepare_by_loading(name, [&]() -> Result<dlgraft_origin> {
+    DLGRAFT_TRY_ASSIGN(loader::Library* const library, loader::load_by_name(request, name));
+    const dlgraft_origin origin = library->origin();
+    loader::free_handle(*library);
+    return origin;
+  });
+  if (!prepared) os::write_to_stderr(concat("dlgraft: ", prepared.error().message, "\n"));
+  return static_cast<bool>(prepared);
 }
 
 // The program may change its environment later.

@@ -8,6 +8,9 @@
 #include "base/units.h"
 #include "loader/library.h"
 
+// For `caller`. A macro, because it must be read in the entry point's own frame.
+#define DLGRAFT_CALLER ::dlgraft::address_of(__builtin_return_address(0))
+
 namespace dlgraft::loader::dl {
 
 void* open(Address caller, const char* file, int mode);

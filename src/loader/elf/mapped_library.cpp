@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include "link/problems.h"
+#include "link/routines.h"
 #include "loader/elf/backend.h"
 #include "loader/elf/binder.h"
 #include "loader/elf/host.h"
@@ -11,9 +12,6 @@
 
 namespace dlgraft::loader {
 namespace {
-
-// Linkers and start-up files leave these as padding.
-bool is_placeholder(uint64_t routine) { return routine == 0 || routine == UINT64_MAX; }
 
 std::string origin_of(const link::Source& source, const Provenance& provenance) {
   return provenance.has_path ? os::absolute_path(std::string(directory_of(source.name()))) : std::string();
@@ -172,13 +170,7 @@ Result<void> MappedLibrary::check_routines() const {
     if (other == nullptr) other = Host::known().find_by_address(routine);
     return other != nullptr && other->image.layout().is_code(routine - other->bias);
   };
-  for (const elf::Routines* routines : {&image.dynamic().initializers, &image.dynamic().finalizers}) {
-    for (const uint64_t routine : routines->array) {
-      if (is_placeholder(routine) || is_code(Address(routine))) continue;
-      return bad_image("one of its initialisers or finalisers is not in executable code");
-    }
-  }
-  return {};
+  return link::check_routines(image.dynamic(), is_code);
 }
 
 void MappedLibrary::publish(const link::Object& program) {
@@ -206,7 +198,7 @@ void MappedLibrary::run_initializers() const {
   const elf::Routines& routines = image.dynamic().initializers;
   if (routines.function) run(bias + *routines.function);
   for (const uint64_t routine : routines.array) {
-    if (!is_placeholder(routine)) run(Address(routine));
+    if (!link::is_placeholder(routine)) run(Address(routine));
   }
 }
 
@@ -237,7 +229,7 @@ Result<void> MappedLibrary::initialize() {
 void MappedLibrary::finalize(bool is_process_ending) {
   const elf::Routines& routines = image.dynamic().finalizers;
   for (auto routine = routines.array.rbegin(); routine != routines.array.rend(); ++routine) {
-    if (!is_placeholder(*routine)) pointer_to<void()>(Address(*routine))();
+    if (!link::is_placeholder(*routine)) pointer_to<void()>(Address(*routine))();
   }
   if (routines.function) pointer_to<void()>(bias + *routines.function)();
   if (is_process_ending) return;

@@ -75,9 +75,6 @@ Result<void> MappedImage::fill(const link::Source& source) {
 
 Result<void> MappedImage::read_directories() {
   DLGRAFT_TRY_ASSIGN(const pe::LoadConfig config, pe::read_load_config(image_));
-  if (config.is_hybrid && headers().machine == pe::Machine::x64) {
-    return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it is an ARM64EC image, which mixes x86-64 and aarch64 code");
-  }
   security_cookie_ = config.security_cookie;
   DLGRAFT_TRY_ASSIGN(exports_, pe::Exports::read(image_));
   DLGRAFT_TRY_ASSIGN(imports_, pe::read_imports(image_));
