@@ -38,11 +38,14 @@ make_goals() {
   mount --rbind /dev "$root/dev"
   mkdir "$root/source"
   tar -xzf "$archive" -C "$root/source" --strip-components=1
+  # The kernel refuses user namespaces, which some tests need, to a process whose root is not that of its mounts.
+  cd "$root"
+  mount --move . /
   for goal in "$@"; do
     echo "== fresh root: make $goal"
     # shellcheck disable=SC2086 # one word an option
     env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root ${http_proxy:+http_proxy=$http_proxy} \
-      ${https_proxy:+https_proxy=$https_proxy} chroot "$root" make -C /source $make_options "$goal" </dev/null
+      ${https_proxy:+https_proxy=$https_proxy} chroot . make -C /source $make_options "$goal" </dev/null
   done
 }
 
