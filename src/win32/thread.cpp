@@ -120,8 +120,6 @@ void detach_thread() {
   discard(thread);
 }
 
-Peb& process_block() { return peb; }
-
 void for_each_thread(FunctionRef<void(Thread&)> visit) {
   const os::Locked locked(threads_mutex);
   for (Thread* thread = first_thread; thread != nullptr; thread = thread->next) visit(*thread);

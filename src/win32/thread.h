@@ -63,7 +63,6 @@ void detach_thread();
 
 inline Thread& current_thread() { return win32_attached_thread != nullptr ? *win32_attached_thread : attach_thread(); }
 inline Teb& current_teb() { return current_thread().teb; }
-Peb& process_block();
 
 inline DWORD last_error() { return current_teb().last_error; }
 inline void set_last_error(DWORD code) { current_teb().last_error = code; }

@@ -16,7 +16,6 @@ using DWORD = uint32_t;
 using UINT = uint32_t;
 using LONG = int32_t;
 using ULONG = uint32_t;
-using LONGLONG = int64_t;
 using ULONGLONG = uint64_t;
 using LONG_PTR = intptr_t;
 using ULONG_PTR = uintptr_t;
@@ -31,6 +30,11 @@ inline constexpr BOOL TRUE = 1;
 inline constexpr BOOL FALSE = 0;
 inline constexpr DWORD INFINITE = 0xffffffff;
 inline constexpr DWORD MAX_PATH = 260;
+inline constexpr DWORD STILL_ACTIVE = 259;  // the exit code of what has not ended
+
+// Windows passes many 64-bit values in two halves.
+constexpr uint64_t joined(DWORD low, DWORD high) { return uint64_t{high} << 32 | low; }
+constexpr DWORD high_half(uint64_t value) { return static_cast<DWORD>(value >> 32); }
 
 // INVALID_HANDLE_VALUE, which as a pointer cannot be a constant.
 inline HANDLE invalid_handle() { return reinterpret_cast<HANDLE>(intptr_t{-1}); }
@@ -91,8 +95,8 @@ enum ErrorCode : DWORD {
   ERROR_DIR_NOT_EMPTY = 145,
   ERROR_SIGNAL_REFUSED = 156,
   ERROR_NOT_LOCKED = 158,
+  ERROR_BAD_ARGUMENTS = 160,
   ERROR_BAD_PATHNAME = 161,
-  ERROR_BUSY = 170,
   ERROR_ALREADY_EXISTS = 183,
   ERROR_BAD_EXE_FORMAT = 193,
   ERROR_ENVVAR_NOT_FOUND = 203,
@@ -109,7 +113,6 @@ enum ErrorCode : DWORD {
   ERROR_MR_MID_NOT_FOUND = 317,
   ERROR_INVALID_ADDRESS = 487,
   ERROR_ARITHMETIC_OVERFLOW = 534,
-  ERROR_IO_INCOMPLETE = 996,
   ERROR_IO_PENDING = 997,
   ERROR_NOACCESS = 998,
   ERROR_INVALID_FLAGS = 1004,
@@ -119,13 +122,16 @@ enum ErrorCode : DWORD {
   ERROR_IO_DEVICE = 1117,
   ERROR_MAPPED_ALIGNMENT = 1132,
   ERROR_TOO_MANY_LINKS = 1142,
+  ERROR_OLD_WIN_VERSION = 1150,
   ERROR_NOT_FOUND = 1168,
-  ERROR_USER_MAPPED_FILE = 1224,
+  ERROR_REQUEST_ABORTED = 1235,
   ERROR_PRIVILEGE_NOT_HELD = 1314,
   ERROR_NO_SYSTEM_RESOURCES = 1450,
   ERROR_WORKING_SET_QUOTA = 1453,
   ERROR_TIMEOUT = 1460,
+  ERROR_RESOURCE_DATA_NOT_FOUND = 1812,
   ERROR_RESOURCE_TYPE_NOT_FOUND = 1813,
+  ERROR_RESOURCE_NAME_NOT_FOUND = 1814,
   ERROR_RESOURCE_LANG_NOT_FOUND = 1815,
   ERROR_CANT_RESOLVE_FILENAME = 1921,
   ERROR_NOT_A_REPARSE_POINT = 4390,

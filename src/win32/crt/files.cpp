@@ -7,7 +7,7 @@
 #include "win32/crt/exports.h"
 #include "win32/crt/text.h"
 #include "win32/kernel32/errors.h"
-#include "win32/kernel32/file_facts.h"
+#include "win32/kernel32/folder_search.h"
 #include "win32/kernel32/paths.h"
 
 namespace dlgraft::win32::crt {

@@ -13,21 +13,6 @@ namespace {
 
 constexpr DWORD INVALID_FILE_ATTRIBUTES = 0xffffffff;
 
-DWORD high_half(uint64_t value) { return static_cast<DWORD>(value >> 32); }
-
-// A link is marked as one, so that a walk of a tree can stay out of it, and otherwise looks like what it leads to.
-std::optional<FileFacts> facts_of_name(const std::optional<std::string>& path) {
-  if (!path) return std::nullopt;
-  const auto own = os::details_of_name(path->c_str());
-  if (!own) {
-    set_path_error(own.error().system_error, *path);
-    return std::nullopt;
-  }
-  auto target = own->is_link ? os::details_of(path->c_str()) : own;
-  if (target) target->is_link = own->is_link;
-  return facts_from(target ? *target : *own);
-}
-
 bool set_read_only_on_host(const std::string& path, bool read_only) {
   const auto details = os::details_of(path.c_str());
   if (!details) {
@@ -35,7 +20,7 @@ bool set_read_only_on_host(const std::string& path, bool read_only) {
     return false;
   }
   // On a folder the attribute forbids nothing.
-  if (details->kind == os::FileKind::directory || read_only == ((details->permissions & 0222) == 0)) return true;
+  if (details->kind == os::FileKind::directory || read_only == forbids_writing(details->permissions)) return true;
   return succeeded(
       os::set_permissions(path.c_str(), read_only ? details->permissions & ~0222U : details->permissions | 0200));
 }
@@ -86,43 +71,6 @@ DWORD get_final_path(HANDLE handle, Char* buffer, DWORD capacity, DWORD flags) {
   if (volume != VOLUME_NAME_DOS && volume != VOLUME_NAME_NONE) return failure(ERROR_PATH_NOT_FOUND);
   const std::string full = windows_path(*path);
   return copy_or_measure(volume == VOLUME_NAME_DOS ? R"(\\?\)" + full : full.substr(2), buffer, capacity);
-}
-
-template <typename Char>
-struct FindData {
-  FileFacts facts;
-  DWORD reparse_tag;
-  DWORD reserved;
-  Char name[MAX_PATH];
-  Char short_name[14];
-};
-
-template <typename Char>
-BOOL report_next(FolderSearch& search, FindData<Char>* data) {
-  const auto found = search.next();
-  if (!found) return FALSE;
-  *data = {found->facts, found->facts.reparse_tag(), 0, {}, {}};
-  copy_or_measure(to_utf8(found->name), data->name, MAX_PATH);
-  return TRUE;
-}
-
-template <typename Char>
-HANDLE find_first(const Char* pattern, FindData<Char>* data) {
-  auto search = FolderSearch::start(narrow(pattern));
-  return search && report_next(*search, data) ? open_handle(std::move(search)) : invalid_handle();
-}
-
-// The wish to see only folders is advice, which NTFS ignores too.
-template <typename Char>
-HANDLE find_first_ex(const Char* pattern, DWORD level, FindData<Char>* data, DWORD operation, const void* filter) {
-  if (level > 1 || operation > 1 || filter != nullptr) return failure(ERROR_INVALID_PARAMETER, invalid_handle());
-  return find_first(pattern, data);
-}
-
-template <typename Char>
-BOOL find_next(HANDLE handle, FindData<Char>* data) {
-  const auto search = object_of<FolderSearch>(handle);
-  return search && report_next(*search, data);
 }
 
 struct InformationByHandle {
@@ -187,13 +135,25 @@ BOOL give_name(const FileObject& file, std::byte* buffer, DWORD size) {
 FileFacts facts_from(const os::FileDetails& details) {
   const bool is_folder = details.kind == os::FileKind::directory;
   const uint64_t size = is_folder ? 0 : details.size;
-  const DWORD of_file = FILE_ATTRIBUTE_ARCHIVE | ((details.permissions & 0222) == 0 ? FILE_ATTRIBUTE_READONLY : 0);
+  const DWORD of_file = FILE_ATTRIBUTE_ARCHIVE | (forbids_writing(details.permissions) ? FILE_ATTRIBUTE_READONLY : 0);
   return {(is_folder ? FILE_ATTRIBUTE_DIRECTORY : of_file) | (details.is_link ? FILE_ATTRIBUTE_REPARSE_POINT : 0),
           file_time_of(details.created),
           file_time_of(details.accessed),
           file_time_of(details.modified),
           high_half(size),
           static_cast<DWORD>(size)};
+}
+
+std::optional<FileFacts> facts_of_name(const std::optional<std::string>& host_path) {
+  if (!host_path) return std::nullopt;
+  const auto own = os::details_of_name(host_path->c_str());
+  if (!own) {
+    set_path_error(own.error().system_error, *host_path);
+    return std::nullopt;
+  }
+  auto target = own->is_link ? os::details_of(host_path->c_str()) : own;
+  if (target) target->is_link = own->is_link;
+  return facts_from(target ? *target : *own);
 }
 
 std::optional<os::FileDetails> details_at(std::string_view path) {
@@ -210,51 +170,10 @@ bool set_read_only(std::string_view path, bool read_only) {
   return on_host && set_read_only_on_host(*on_host, read_only);
 }
 
-std::shared_ptr<FolderSearch> FolderSearch::start(std::string_view pattern) {
-  if (pattern.empty()) return failure(ERROR_PATH_NOT_FOUND);
-  const std::string full = full_path(pattern);
-  const size_t name_start = full.rfind('\\') + 1;
-  const auto folder = host_path(full.substr(0, name_start));
-  if (!folder) return nullptr;
-  auto names = os::list_directory(folder->c_str());
-  if (!names) {
-    const ErrorCode error = error_from_errno(names.error().system_error);
-    return failure(error == ERROR_FILE_NOT_FOUND ? ERROR_PATH_NOT_FOUND : error);
-  }
-  if (*folder != "/") names->insert(names->begin(), {".", ".."});
-
-  // A final dot, which the full path has lost, asks for names without an extension.
-  const std::u16string wanted = to_utf16(full.substr(name_start)) + (pattern.ends_with("*.") ? u"." : u"");
-  auto search = std::make_shared<FolderSearch>();
-  for (const std::string& name : *names) {
-    std::u16string wide = to_utf16(name);
-    if (!matches_wildcards(wanted, wide)) continue;
-    if (const auto facts = facts_of_name(concat(*folder, name))) search->found_.push_back({*facts, std::move(wide)});
-  }
-  if (search->found_.empty()) return failure(ERROR_FILE_NOT_FOUND);
-  // In NTFS's order.
-  const auto is_dots = [](const FoundFile& file) { return file.name == u"." || file.name == u".."; };
-  std::sort(std::find_if_not(search->found_.begin(), search->found_.end(), is_dots), search->found_.end(),
-            [](const FoundFile& a, const FoundFile& b) { return compare_ignoring_case(a.name, b.name) < 0; });
-  return search;
-}
-
-std::optional<FoundFile> FolderSearch::next() {
-  const size_t index = taken_++;
-  if (index >= found_.size()) return failure(ERROR_NO_MORE_FILES);
-  return found_[index];
-}
-
 WIN32_EXPORT_A_AND_W(kernel32, GetFileAttributes, get_attributes);
 WIN32_EXPORT_A_AND_W(kernel32, GetFileAttributesEx, get_facts);
 WIN32_EXPORT_A_AND_W(kernel32, SetFileAttributes, set_attributes);
 WIN32_EXPORT_A_AND_W(kernel32, GetFinalPathNameByHandle, get_final_path);
-WIN32_EXPORT_A_AND_W(kernel32, FindFirstFile, find_first);
-WIN32_EXPORT_A_AND_W(kernel32, FindFirstFileEx, find_first_ex);
-WIN32_EXPORT_A_AND_W(kernel32, FindNextFile, find_next);
-WIN32_EXPORT(kernel32, BOOL, FindClose, (HANDLE handle)) {
-  return object_of<FolderSearch>(handle) && close_handle(handle);
-}
 
 WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandle, (HANDLE handle, InformationByHandle* information)) {
   const auto details = details_of_handle(handle);

@@ -21,8 +21,6 @@ constexpr DWORD LOCKFILE_FAIL_IMMEDIATELY = 1, LOCKFILE_EXCLUSIVE_LOCK = 2;
 constexpr DWORD invalid_low_half = 0xffffffff;
 constexpr uint64_t at_end_of_file = UINT64_MAX, at_file_position = UINT64_MAX - 1;
 
-uint64_t joined(DWORD low, DWORD high) { return uint64_t{high} << 32 | low; }
-
 struct OVERLAPPED {
   ULONG_PTR status;
   ULONG_PTR transferred;
@@ -133,7 +131,7 @@ HANDLE create_file(const Char* path, DWORD access, DWORD sharing, void* /*securi
 // For the functions whose result of 0xffffffff may or may not mean failure.
 DWORD split(std::optional<uint64_t> value, DWORD* high) {
   if (!value) return invalid_low_half;
-  store_if_wanted(high, static_cast<DWORD>(*value >> 32));
+  store_if_wanted(high, high_half(*value));
   if (static_cast<DWORD>(*value) == invalid_low_half) set_last_error(ERROR_SUCCESS);
   return static_cast<DWORD>(*value);
 }

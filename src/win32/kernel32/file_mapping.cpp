@@ -67,7 +67,7 @@ HANDLE create_mapping(HANDLE file, void* /*security*/, DWORD flags, DWORD size_h
   auto most = host_protection(protection);
   if (!most || protection == PAGE_NOACCESS || protection == PAGE_EXECUTE) return failure(ERROR_INVALID_PARAMETER);
   most->write = (protection & (PAGE_READWRITE | PAGE_EXECUTE_READWRITE)) != 0;
-  const uint64_t size = uint64_t{size_high} << 32 | size_low;
+  const uint64_t size = joined(size_low, size_high);
   return create_named(narrow(name), ObjectKind::file_mapping, [&] {
     return file == invalid_handle() || file == nullptr ? map_memory(size, *most) : map_file(file, size, *most);
   });
@@ -86,7 +86,7 @@ WIN32_EXPORT_A_AND_W(kernel32, OpenFileMapping, open_mapping);
 WIN32_EXPORT(kernel32, void*, MapViewOfFileEx,
              (HANDLE handle, DWORD access, DWORD offset_high, DWORD offset_low, SIZE_T size, void* wanted)) {
   const auto mapping = object_of<FileMapping>(handle);
-  return mapping ? mapping->map(access, uint64_t{offset_high} << 32 | offset_low, size, wanted) : nullptr;
+  return mapping ? mapping->map(access, joined(offset_low, offset_high), size, wanted) : nullptr;
 }
 
 WIN32_EXPORT(kernel32, void*, MapViewOfFile,

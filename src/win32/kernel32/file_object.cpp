@@ -6,6 +6,7 @@
 #include "os/descriptor.h"
 #include "os/file_system.h"
 #include "win32/kernel32/errors.h"
+#include "win32/kernel32/file_facts.h"
 #include "win32/kernel32/paths.h"
 
 namespace dlgraft::win32 {
@@ -76,7 +77,7 @@ std::shared_ptr<FileObject> FileObject::open(std::string_view path, const OpenRe
   if (info->kind == os::FileKind::directory && (!request.allow_folder || truncate)) return failure(ERROR_ACCESS_DENIED);
   // The read-only attribute binds root too.
   const bool changes_it = (request.rights & may_write) || truncate || request.delete_on_close;
-  if (is_regular && existed && changes_it && (info->permissions & 0222) == 0) return failure(ERROR_ACCESS_DENIED);
+  if (is_regular && existed && changes_it && forbids_writing(info->permissions)) return failure(ERROR_ACCESS_DENIED);
 
   const FileType type = type_of(*file, info->kind);
   auto object = std::make_shared<FileObject>(std::move(*file), type, request);
@@ -199,7 +200,7 @@ bool FileObject::set_disposition(DWORD flags) {
   const auto path = current_path();
   const auto info = file_.info();
   if (!path || !succeeded(info)) return false;
-  if ((info->permissions & 0222) == 0 && !(flags & even_if_read_only)) return failure(ERROR_ACCESS_DENIED);
+  if (forbids_writing(info->permissions) && !(flags & even_if_read_only)) return failure(ERROR_ACCESS_DENIED);
   const bool is_folder = info->kind == os::FileKind::directory;
   if (flags & at_once) return succeeded((is_folder ? os::remove_directory : os::remove_file)(path->c_str()));
   if (is_folder) {

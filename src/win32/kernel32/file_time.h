@@ -15,7 +15,7 @@ struct FILETIME {
   DWORD high;
 
   static FILETIME of(int64_t ticks) { return {static_cast<DWORD>(ticks), static_cast<DWORD>(ticks >> 32)}; }
-  int64_t ticks() const { return static_cast<int64_t>(uint64_t{high} << 32 | low); }
+  int64_t ticks() const { return static_cast<int64_t>(joined(low, high)); }
 };
 
 struct SYSTEMTIME {

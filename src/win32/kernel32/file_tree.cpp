@@ -6,6 +6,7 @@
 #include "os/descriptor.h"
 #include "os/file_system.h"
 #include "os/process.h"
+#include "win32/kernel32/file_facts.h"
 #include "win32/kernel32/file_object.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
@@ -29,7 +30,7 @@ std::optional<os::FileInfo> info_of_name(const std::string& host_path) {
 ErrorCode objection_to_deleting(const std::string& host_path) {
   const auto info = info_of_name(host_path);
   if (!info) return ERROR_SUCCESS;
-  if (info->kind == os::FileKind::directory || (info->permissions & 0222) == 0) return ERROR_ACCESS_DENIED;
+  if (info->kind == os::FileKind::directory || forbids_writing(info->permissions)) return ERROR_ACCESS_DENIED;
   return SharedFile::may_be_deleted(info->id) ? ERROR_SUCCESS : ERROR_SHARING_VIOLATION;
 }
 
@@ -65,7 +66,7 @@ BOOL copy(const Char* from, const Char* to, BOOL fail_if_exists) {
 template <typename Char>
 BOOL copy_ex(const Char* from, const Char* to, const void* progress, void* /*context*/, const BOOL* cancel,
              DWORD flags) {
-  constexpr DWORD COPY_FILE_FAIL_IF_EXISTS = 1, ERROR_REQUEST_ABORTED = 1235;
+  constexpr DWORD COPY_FILE_FAIL_IF_EXISTS = 1;
   if (cancel != nullptr && *cancel) return failure(ERROR_REQUEST_ABORTED);
   if (progress != nullptr) return failure(ERROR_NOT_SUPPORTED);
   return copy(from, to, (flags & COPY_FILE_FAIL_IF_EXISTS) != 0);

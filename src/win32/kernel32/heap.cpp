@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <unordered_set>
 
+#include "arch/windows_status.h"
 #include "base/units.h"
 #include "os/thread.h"
 #include "win32/kernel32/text_arguments.h"
@@ -157,8 +158,7 @@ Heap* process_heap() {
 
 // HeapAlloc and HeapReAlloc leave the last error alone.
 void* reported(void* block, const Heap& heap, DWORD flags) {
-  constexpr DWORD STATUS_NO_MEMORY = 0xc0000017;
-  if (block == nullptr && heap.raises(flags)) seh::raise_status(STATUS_NO_MEMORY);
+  if (block == nullptr && heap.raises(flags)) seh::raise_status(arch::status::NO_MEMORY);
   return block;
 }
 

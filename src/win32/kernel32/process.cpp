@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "arch/windows_status.h"
 #include "os/address_space.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -103,7 +104,6 @@ WIN32_EXPORT(kernel32, HANDLE, OpenProcess, (DWORD /*access*/, BOOL /*inherit*/,
 }
 
 WIN32_EXPORT(kernel32, BOOL, GetExitCodeProcess, (HANDLE process, DWORD* exit_code)) {
-  constexpr DWORD STILL_ACTIVE = 259;
   if (!is_this_process(process)) return FALSE;
   *exit_code = STILL_ACTIVE;
   return TRUE;
@@ -160,10 +160,7 @@ WIN32_EXPORT_AS(kernel32, DecodeSystemPointer, decode_pointer);
 WIN32_EXPORT(kernel32, BOOL, IsDebuggerPresent, ()) { return FALSE; }
 WIN32_EXPORT_A_AND_W(kernel32, OutputDebugString, output_debug_string);
 
-WIN32_EXPORT(kernel32, void, DebugBreak, ()) {
-  constexpr DWORD STATUS_BREAKPOINT = 0x80000003;
-  seh::raise_exception(STATUS_BREAKPOINT, 0);
-}
+WIN32_EXPORT(kernel32, void, DebugBreak, ()) { seh::raise_exception(arch::status::BREAKPOINT, 0); }
 
 // The modes turn off dialogs, and none is ever shown.
 WIN32_EXPORT(kernel32, UINT, GetErrorMode, ()) { return process_error_mode; }

@@ -1,8 +1,10 @@
 // The resources of a loaded DLL: a tree of three levels, by type, name and language. Every step through it is checked.
 #include <cstdlib>
 
+#include "pe/image.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/loader.h"
+#include "win32/module_loader.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -34,18 +36,16 @@ struct Key {
   }
 };
 
-Bytes image_of(HMODULE module) {
+const pe::Image* image_of(HMODULE module) {
   const auto view = has_loader() ? loader().module_at(address_of(module)) : std::nullopt;
-  return view ? view->image : Bytes();
+  return view ? loader().handles().image(view->handle()) : nullptr;
 }
 
 class Tree {
  public:
-  explicit Tree(Bytes image) {
-    constexpr uint64_t header_pointer = 0x3c, directory_count = 0x84, resource_directory = 0x98;
-    const uint64_t header = image.read<uint32_t>(header_pointer).value_or(0);
-    const auto start = image.read<uint32_t>(header + resource_directory);
-    if (image.read<uint32_t>(header + directory_count) > 2U && start > 0U) bytes_ = image.from(*start);
+  explicit Tree(const pe::Image* image) {
+    const uint32_t start = image != nullptr ? image->headers().directory(pe::Directory::resources).address : 0;
+    if (start != 0) bytes_ = image->from(LinkAddress(start));
   }
 
   bool exists() const { return !bytes_.empty(); }
@@ -82,7 +82,6 @@ class Tree {
 
 template <typename Char>
 const Leaf* find_in_language(HMODULE module, const Char* type, const Char* name, WORD language) {
-  constexpr DWORD ERROR_RESOURCE_DATA_NOT_FOUND = 1812, ERROR_RESOURCE_NAME_NOT_FOUND = 1814;
   const Tree tree(image_of(module));
   if (!tree.exists()) return failure(ERROR_RESOURCE_DATA_NOT_FOUND);
   const auto names = tree.table_below(tree.table(0), Key::of(type));
@@ -108,7 +107,8 @@ const Leaf* find(HMODULE module, const Char* name, const Char* type) {
 
 std::optional<Bytes> contents(HMODULE module, const Leaf* leaf) {
   if (leaf == nullptr) return failure(ERROR_INVALID_HANDLE);
-  const auto bytes = image_of(module).slice(leaf->data, leaf->size);
+  const pe::Image* image = image_of(module);
+  const auto bytes = image != nullptr ? image->slice(LinkAddress(leaf->data), leaf->size) : std::nullopt;
   if (!bytes) return failure(ERROR_INVALID_DATA);
   return bytes;
 }

@@ -12,7 +12,7 @@
 namespace dlgraft::win32 {
 namespace {
 
-constexpr DWORD CREATE_SUSPENDED = 0x4, STILL_ACTIVE = 259;
+constexpr DWORD CREATE_SUSPENDED = 0x4;
 
 using ThreadRoutine = DWORD(WINAPI*)(void*);
 

@@ -29,7 +29,6 @@ struct BasePath {
 struct CatchableType {
   static constexpr uint32_t scalar = 1;
   static constexpr uint32_t by_reference_only = 2;
-  static constexpr uint32_t has_virtual_base = 4;
 
   uint32_t flags;
   uint32_t type;
