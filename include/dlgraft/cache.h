@@ -31,12 +31,12 @@ typedef struct dlgraft_prepared_image {
   const char* problem; /* "" for a usable one */
 } dlgraft_prepared_image;
 
-/* These return false on failure. A folder that does not exist is an empty one, and other files in it are left alone.
+/* A folder that does not exist is an empty one, and other files in it are left alone.
  * `visit` is called until it returns false. With `verify`, every page of each image is read and checked. */
 typedef bool (*dlgraft_prepared_visitor)(const dlgraft_prepared_image* image, void* context);
-DLGRAFT_API bool dlgraft_cache_list(const char* directory, bool verify, dlgraft_prepared_visitor visit, void* context,
-                                    dlgraft_error** error);
-DLGRAFT_API bool dlgraft_cache_clear(const char* directory, dlgraft_error** error);
+DLGRAFT_API dlgraft_status dlgraft_cache_list(const char* directory, bool verify, dlgraft_prepared_visitor visit,
+                                              void* context, dlgraft_error** error);
+DLGRAFT_API dlgraft_status dlgraft_cache_clear(const char* directory, dlgraft_error** error);
 
 #ifdef __cplusplus
 }

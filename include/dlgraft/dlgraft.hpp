@@ -7,6 +7,7 @@
 #ifndef DLGRAFT_DLGRAFT_HPP
 #define DLGRAFT_DLGRAFT_HPP
 
+#include <dlgraft/cache.h>
 #include <dlgraft/dlgraft.h>
 #include <dlgraft/windows.h>
 
@@ -220,6 +221,7 @@ class Options {
   Options& refuse_missing_imports() noexcept { return set(dlgraft_options_refuse_missing_imports); }
   Options& set_run_code(bool run_code) noexcept { return set(dlgraft_options_set_run_code, run_code); }
   Options& set_cache_dir(CString directory) noexcept { return set(dlgraft_options_set_cache_dir, directory); }
+  Options& set_cache_limit(uint64_t bytes) noexcept { return set(dlgraft_options_set_cache_limit, bytes); }
   Options& set_open_files(bool open_files) noexcept { return set(dlgraft_options_set_open_files, open_files); }
   Options& set_debuggable(bool debuggable) noexcept { return set(dlgraft_options_set_debuggable, debuggable); }
   Options& set_timing(bool timing) noexcept { return set(dlgraft_options_set_timing, timing); }

@@ -21,7 +21,7 @@ typedef enum dlgraft_status {
   DLGRAFT_ERROR_POLICY_CONFLICT = 15,    /* already loaded under another import policy */
   DLGRAFT_ERROR_STATIC_TLS = 16,         /* no room for initial-exec TLS */
   DLGRAFT_ERROR_INITIALIZER_FAILED = 17, /* an initialiser threw, or DllMain returned FALSE */
-  DLGRAFT_ERROR_EXCEPTION = 18           /* an exception left a DLL during a guarded call */
+  DLGRAFT_ERROR_EXCEPTION = 18           /* an exception left a DLL in a guarded call, or as it loaded */
 } dlgraft_status;
 
 #endif

@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 /* As dlgraft_get_symbol, for the export with this ordinal. */
-DLGRAFT_API void* dlgraft_get_ordinal(dlgraft_library* library, unsigned ordinal, dlgraft_error** error);
+DLGRAFT_API void* dlgraft_get_ordinal(dlgraft_library* library, uint32_t ordinal, dlgraft_error** error);
 
 /* Makes a function that a DLL handed out, in a vtable for example, as safe to call from any thread as an export is.
  * The result lasts as long as that DLL. A pointer that is not into a DLL's code is returned as it is. */
@@ -33,9 +33,10 @@ DLGRAFT_API void* dlgraft_wrap_callback(void* function, dlgraft_error** error);
 DLGRAFT_API void dlgraft_attach_thread(void);
 
 /* What GetLastError would return in the calling thread. */
-DLGRAFT_API uint32_t dlgraft_get_windows_error(void);
+DLGRAFT_API uint32_t dlgraft_last_windows_error(void);
 
-/* An import that nothing provides. Calling it is a fatal error. The strings last as long as the library. */
+/* An import that nothing provides. Calling it is a fatal error. The strings last as long as the library. It may
+ * gain members at the end. */
 typedef struct dlgraft_missing_import {
   const char* importer; /* the path of the DLL that imports it */
   const char* dll;      /* "USER32.dll" */

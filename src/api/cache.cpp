@@ -7,14 +7,12 @@ using namespace dlgraft;
 
 namespace {
 
-bool in_folder(const char* directory, dlgraft_error** error, FunctionRef<Result<void>()> action) {
-  const auto body = [&]() -> Result<const char*> {
+dlgraft_status in_folder(const char* directory, dlgraft_error** error, FunctionRef<Result<void>()> action) {
+  return api::reporting(error, [&]() -> Result<void> {
     if (directory == nullptr || *directory == '\0')
       return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the folder has no name");
-    DLGRAFT_TRY(action());
-    return directory;
-  };
-  return api::returning_pointer(error, body) != nullptr;
+    return action();
+  });
 }
 
 }  // namespace
@@ -23,8 +21,8 @@ dlgraft_status dlgraft_options_set_cache_limit(dlgraft_options* options, uint64_
   return api::change_options(options, __func__, true, [&](loader::Policy& policy) { policy.cache_limit = bytes; });
 }
 
-bool dlgraft_cache_list(const char* directory, bool verify, dlgraft_prepared_visitor visit, void* context,
-                        dlgraft_error** error) {
+dlgraft_status dlgraft_cache_list(const char* directory, bool verify, dlgraft_prepared_visitor visit, void* context,
+                                  dlgraft_error** error) {
   return in_folder(directory, error, [&]() -> Result<void> {
     if (visit == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the visitor is null");
     return loader::prepared::list_images(directory, verify,
@@ -32,6 +30,6 @@ bool dlgraft_cache_list(const char* directory, bool verify, dlgraft_prepared_vis
   });
 }
 
-bool dlgraft_cache_clear(const char* directory, dlgraft_error** error) {
+dlgraft_status dlgraft_cache_clear(const char* directory, dlgraft_error** error) {
   return in_folder(directory, error, [&] { return loader::prepared::clear_images(directory); });
 }

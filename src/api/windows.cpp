@@ -10,7 +10,7 @@
 using namespace dlgraft;
 using loader::Dll;
 
-void* dlgraft_get_ordinal(dlgraft_library* library, unsigned ordinal, dlgraft_error** error) {
+void* dlgraft_get_ordinal(dlgraft_library* library, uint32_t ordinal, dlgraft_error** error) {
   char name[16] = "#";
   std::to_chars(name + 1, name + sizeof(name) - 1, ordinal);
   return dlgraft_get_symbol(library, name, error);
@@ -35,7 +35,7 @@ void* dlgraft_wrap_callback(void* function, dlgraft_error** error) {
 
 void dlgraft_attach_thread() { arch::restore_teb_register(&win32::current_teb()); }
 
-uint32_t dlgraft_get_windows_error() {
+uint32_t dlgraft_last_windows_error() {
   return win32::win32_attached_thread != nullptr ? win32::last_error() : win32::ERROR_SUCCESS;
 }
 

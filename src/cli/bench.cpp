@@ -1,6 +1,6 @@
 #include "cli/bench/report.h"
 #include "cli/commands.h"
-#include "cli/helpers.h"
+#include "cli/installed.h"
 #include "cli/output.h"
 #include "cli/report_file.h"
 #include "os/process.h"
@@ -33,25 +33,26 @@ Result<int> run(const Arguments& arguments) {
   settings.is_cold = arguments.has("--cold");
   settings.function = arguments.value("--call");
   settings.search_folders = arguments.values("--search");
-  int status = exit_success;
+  size_t failures = 0;
   std::vector<Measurement> measurements;
   for (const std::string& library : arguments.values("LIB")) {
     auto measurement = measure_with_progress(library, settings);
     if (!measurement) {
       print_error(measurement.error().message);
-      status = exit_failure;
+      measurements.emplace_back(Measurement{library, {}, {}}).problems.fill(measurement.error().message);
+      ++failures;
       continue;
     }
     if (!arguments.has("--json")) {
-      print(measurements.empty() ? "" : "\n");
+      print(measurements.size() == failures ? "" : "\n");
       print_measurement(*measurement, settings);
       flush_output();
     }
     measurements.push_back(std::move(*measurement));
   }
-  if (arguments.has("--json")) print_measurements_as_json(measurements, settings);
   if (arguments.has("--trace")) DLGRAFT_TRY(write_report_file(arguments.value("--trace"), trace_of(measurements)));
-  return status;
+  if (arguments.has("--json")) print_measurements_as_json(measurements, settings, failures == 0);
+  return failures == 0 ? exit_success : exit_failure;
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ Result<std::vector<Image>> images_in(const std::string& folder, bool verifies) {
     return true;
   };
   dlgraft_error* error = nullptr;
-  if (!dlgraft_cache_list(folder.c_str(), verifies, add, &images, &error)) return take(error);
+  if (dlgraft_cache_list(folder.c_str(), verifies, add, &images, &error) != DLGRAFT_OK) return take(error);
   return images;
 }
 
@@ -41,24 +41,21 @@ uint64_t total_size(std::span<const Image> images) {
   return size;
 }
 
-void print_json(const std::string& folder, std::span<const Image> images) {
-  JsonWriter json;
-  json.object([&] {
-    json.field("folder", folder);
-    json.field("size", total_size(images));
-    json.array("images", [&] {
-      for (const Image& image : images) {
-        json.object([&] {
-          json.field("path", image.path);
-          json.field("library", unless_empty(image.library));
-          json.field("library_count", image.facts.library_count);
-          json.field("size", image.facts.size);
-          json.field("address", Hex{image.facts.address});
-          json.field("state", image.state());
-          json.field("problem", unless_empty(image.problem));
-        });
-      }
-    });
+void write_images(JsonWriter& json, const std::string& folder, std::span<const Image> images) {
+  json.field("folder", folder);
+  json.field("size", total_size(images));
+  json.array("images", [&] {
+    for (const Image& image : images) {
+      json.object([&] {
+        json.field("path", image.path);
+        json.field("library", unless_empty(image.library));
+        json.field("library_count", image.facts.library_count);
+        json.field("size", image.facts.size);
+        json.field("address", Hex{image.facts.address});
+        json.field("state", image.state());
+        json.field("problem", unless_empty(image.problem));
+      });
+    }
   });
 }
 
@@ -77,8 +74,8 @@ void print_text(const std::string& folder, std::span<const Image> images) {
 Result<int> clear(const std::string& folder, bool as_json) {
   DLGRAFT_TRY_ASSIGN(const std::vector<Image> images, images_in(folder, false));
   dlgraft_error* error = nullptr;
-  if (!dlgraft_cache_clear(folder.c_str(), &error)) return take(error);
-  as_json ? print_json(folder, images)
+  if (dlgraft_cache_clear(folder.c_str(), &error) != DLGRAFT_OK) return take(error);
+  as_json ? print_report(true, [&](JsonWriter& json) { write_images(json, folder, images); })
           : print("Removed ", counted(images.size(), "image"), ", ", size_text(total_size(images)), "\n");
   return exit_success;
 }
@@ -89,16 +86,25 @@ Result<int> run(const Arguments& arguments) {
   const std::string folder = arguments.value(arguments.has("DIR") ? "DIR" : "--cache");
   const std::string action = arguments.value("ACTION");
   if (action == "clear") return clear(folder, arguments.has("--json"));
-  DLGRAFT_TRY_ASSIGN(const size_t unusable, print_cache(folder, arguments.has("--json"), action == "verify"));
-  return action == "verify" && unusable != 0 ? exit_failure : exit_success;
+  const bool verifies = action == "verify";
+  DLGRAFT_TRY_ASSIGN(const std::vector<Image> images, images_in(folder, verifies));
+  const bool is_ok = !verifies || std::ranges::all_of(images, [](const Image& image) { return image.problem.empty(); });
+  arguments.has("--json") ? print_report(is_ok, [&](JsonWriter& json) { write_images(json, folder, images); })
+                          : print_text(folder, images);
+  return is_ok ? exit_success : exit_failure;
 }
 
 }  // namespace
 
-Result<size_t> print_cache(const std::string& folder, bool as_json, bool verifies) {
-  DLGRAFT_TRY_ASSIGN(const std::vector<Image> images, images_in(folder, verifies));
-  (as_json ? print_json : print_text)(folder, images);
-  return static_cast<size_t>(std::ranges::count_if(images, [](const Image& image) { return !image.problem.empty(); }));
+Result<void> print_cache(const std::string& folder, bool as_json, const std::optional<Error>& failure) {
+  DLGRAFT_TRY_ASSIGN(const std::vector<Image> images, images_in(folder, false));
+  const auto fields = [&](JsonWriter& json) { write_images(json, folder, images); };
+  if (!as_json) {
+    print_text(folder, images);
+  } else {
+    failure ? print_failed_report(*failure, fields) : print_report(true, fields);
+  }
+  return {};
 }
 
 Command cache_command() {
@@ -110,7 +116,7 @@ Command cache_command() {
           .parameters =
               {{.name = "ACTION", .help = "What to do", .occurs = Occurs::once, .choices = {"list", "verify", "clear"}},
                {.name = "DIR", .help = "The folder, unless --cache gives it", .completes = Completes::folder},
-               cache_option(),
+               {"--cache", "DIR", "The folder, as the other commands take it", Occurs::at_most_once, Completes::folder},
                json_option()},
           .examples = {{"dlgraft cache list ~/.cache/dlgraft", "Show the prepared images in a folder"}},
           .run = run};

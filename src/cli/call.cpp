@@ -1,10 +1,8 @@
 #include <dlgraft/exceptions.h>
-#include <dlgraft/windows.h>
 #include <ffi.h>
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <exception>
 
 #include "base/units.h"
@@ -30,18 +28,9 @@ ffi_type* ffi_type_of(const ValueType& type) {
 Result<void*> find_symbol(dlgraft_library* library, const std::string& symbol) {
   const bool is_dll = dlgraft_library_format(library) == DLGRAFT_FORMAT_PE;
   const size_t mark = is_dll ? std::string::npos : symbol.find('@');
-  const char* const end = symbol.data() + symbol.size();
-  unsigned ordinal = 0;
+  const char* const version = mark != std::string::npos ? symbol.c_str() + symbol.rfind('@') + 1 : nullptr;
   dlgraft_error* error = nullptr;
-  void* address = nullptr;
-  if (is_dll && symbol.starts_with('#') && std::from_chars(symbol.data() + 1, end, ordinal).ptr == end) {
-    address = dlgraft_get_ordinal(library, ordinal, &error);
-  } else if (mark != std::string::npos) {
-    const char* const version = symbol.c_str() + symbol.rfind('@') + 1;
-    address = dlgraft_get_versioned_symbol(library, symbol.substr(0, mark).c_str(), version, &error);
-  } else {
-    address = dlgraft_get_symbol(library, symbol.c_str(), &error);
-  }
+  void* const address = dlgraft_get_versioned_symbol(library, symbol.substr(0, mark).c_str(), version, &error);
   if (error != nullptr) return take(error);
   return address;
 }
@@ -150,7 +139,8 @@ Result<int> run(const Arguments& arguments) {
   Call call(function, std::move(values));
   DLGRAFT_TRY_ASSIGN(const uint64_t bits, about(symbol, call.make(returned, format)));
   DLGRAFT_TRY_ASSIGN(const std::string text, about(symbol, text_of(returned, bits)));
-  if (returned.kind != Kind::none) print(safe_for_output(text), "\n");
+  // A file or a pipe gets the bytes as they are.
+  if (returned.kind != Kind::none) print(is_output_a_terminal() ? printable_lines(text) : text, "\n");
   flush_output();  // before the finalisers run
   return exit_success;
 }

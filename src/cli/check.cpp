@@ -43,9 +43,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
 }
 
 void print_json(std::span<const Verdict> verdicts, bool passes) {
-  JsonWriter json;
-  json.object([&] {
-    json.field("ok", passes);
+  print_report(passes, [&](JsonWriter& json) {
     json.array("problems", [&] {
       for (const Verdict& verdict : verdicts) {
         for (const Finding& finding : verdict.findings) {

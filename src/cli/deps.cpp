@@ -94,10 +94,8 @@ void write_need(JsonWriter& json, const Need& need, const Graph& graph) {
 }
 
 void print_json(const Graph& graph, bool is_complete) {
-  JsonWriter json;
-  json.object([&] {
+  print_report(is_complete, [&](JsonWriter& json) {
     describe_file(json, graph.root());
-    json.field("complete", is_complete);
     json.array("libraries", [&] {
       for (const Module* module : graph.group()) {
         json.object([&] {

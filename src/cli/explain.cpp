@@ -1,7 +1,5 @@
 #include "inspect/explain/explain.h"
 
-#include <cstdio>
-
 #include "cli/commands.h"
 #include "cli/explain/page.h"
 #include "cli/explain/report.h"
@@ -9,7 +7,6 @@
 #include "cli/explain/text.h"
 #include "cli/offline.h"
 #include "cli/output.h"
-#include "os/descriptor.h"
 
 namespace dlgraft::cli {
 namespace {
@@ -61,8 +58,7 @@ Result<std::vector<std::unique_ptr<Graph>>> read_graphs(const Arguments& argumen
 Result<void> report_trails(const Graph& graph, const Explanation& explanation, const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const auto trails, explain::follow(graph, explanation, arguments.value("--follow")));
   if (arguments.has("--json")) {
-    JsonWriter json;
-    json.object([&] {
+    print_report(true, [&](JsonWriter& json) {
       describe_file(json, graph.root());
       json.field("base", Hex{explanation.base.value});
       write_trails(json, explanation, trails);
@@ -75,8 +71,7 @@ Result<void> report_trails(const Graph& graph, const Explanation& explanation, c
 }
 
 void report_json(const Graph& graph, const Explanation& explanation, const Arguments& arguments) {
-  JsonWriter json;
-  json.object([&] {
+  print_report(true, [&](JsonWriter& json) {
     describe_file(json, graph.root());
     write_overview(json, explanation);
     if (!arguments.has("--summary")) write_rows(json, explanation, select_rows(explanation, arguments));
@@ -89,8 +84,7 @@ void report_text(const Explanation& explanation, const Arguments& arguments) {
   if (!has_filters(arguments)) {
     print_summary(explanation);
     if (arguments.has("--summary")) return;
-    if (!arguments.has("--all") && rows.size() > most_unasked_rows &&
-        os::terminal_of(os::File::borrow(fileno(stdout)))) {
+    if (!arguments.has("--all") && rows.size() > most_unasked_rows && is_output_a_terminal()) {
       print(styled("List them with --all, or with --symbol, --type, --section or --provider.", Style::dim), "\n");
       return;
     }
@@ -146,7 +140,7 @@ Command explain_command() {
                      {"--type", "PATTERN", "List those of such a type, as in jump_slot", Occurs::any_number},
                      {"--section", "PATTERN", "List those that write to such a section", Occurs::any_number},
                      {"--provider", "PATTERN", "List those that bind to such a library", Occurs::any_number},
-                     {"--demangle", {}, "Show C++ names as they were written"},
+                     {"--demangle", {}, "Show C++ names as their source has them"},
                      {"--follow", "SYMBOL", "Walk one import: its stub, its slot, and each library that is asked"},
                      {"--html", "FILE", "Write one self-contained page", Occurs::at_most_once, Completes::file},
                      search_option(),

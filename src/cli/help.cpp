@@ -161,8 +161,9 @@ std::string manual_page(std::span<const Command> commands) {
          roff("Results go to standard output, and the rest to standard error."), ".SH COMMANDS\n");
   for (const Command& command : commands) page += manual_section(command);
   append(page, ".SH EXIT STATUS\n", roff(exit_statuses), ".SH ENVIRONMENT\n.TP\n.B LD_LIBRARY_PATH\n",
-         roff("Folders in which libraries are sought, as by the system loader."), ".TP\n.B NO_COLOR\n",
-         roff("If it is not empty, a terminal gets no colour."), ".SH EXAMPLES\n");
+         roff("Folders in which libraries are sought, as by the system loader."), ".TP\n.B DLGRAFT_DEBUG\n",
+         roff("Traces loads on standard error, for a list of topics: libs, bindings, timing or all."),
+         ".TP\n.B NO_COLOR\n", roff("If it is not empty, a terminal gets no colour."), ".SH EXAMPLES\n");
   for (const Command& command : commands) {
     for (const Example& example : command.examples) {
       append(page, ".TP\n.B ", roff(example.line), roff(concat(example.effect, ".")));
@@ -183,7 +184,7 @@ _dlgraft() {
   local current=${COMP_WORDS[COMP_CWORD]} offer=(-W '')
   if ((COMP_CWORD == 1)); then
     offer=(-W ')",
-                names, R"(--help --version')
+                names, R"(--help --version --man-page --bash-completion')
   else
     case "${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]} $current" in
 )",

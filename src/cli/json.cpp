@@ -11,6 +11,18 @@ namespace {
 
 constexpr size_t buffer_size = size_t{1} << 16;
 
+constinit bool has_reported = false;
+
+void print_once(bool is_ok, const Error* error, ReportFields fields) {
+  if (std::exchange(has_reported, true)) return;
+  JsonWriter json;
+  json.object([&] {
+    json.field("ok", is_ok);
+    error != nullptr ? json.field("error", *error) : json.field("error", nullptr);
+    fields(json);
+  });
+}
+
 }  // namespace
 
 std::string json_string(std::string_view text) {
@@ -61,6 +73,10 @@ void JsonWriter::put(std::string_view token) {
 void JsonWriter::break_line() {
   if (is_printing()) buffer_.append("\n").append(2 * depth_, ' ');
 }
+
+void print_report(bool is_ok, ReportFields fields) { print_once(is_ok, nullptr, fields); }
+
+void print_failed_report(const Error& error, ReportFields fields) { print_once(false, &error, fields); }
 
 std::string_view code_name(dlgraft_status code) {
   switch (code) {

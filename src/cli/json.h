@@ -68,6 +68,13 @@ class JsonWriter {
   bool follows_key_ = false;
 };
 
+// The one object that a command prints for --json. It starts with `ok`, which tells the exit status, and `error`.
+using ReportFields = FunctionRef<void(JsonWriter&)>;
+void print_report(bool is_ok, ReportFields fields);
+// For a failure that has no place among the fields. It does nothing once a report has been printed.
+void print_failed_report(
+    const Error& error, ReportFields fields = [](JsonWriter&) {});
+
 // For a field that is null where its text is empty.
 inline std::optional<std::string_view> unless_empty(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(text);

@@ -1,7 +1,7 @@
 #include <dlgraft/windows.h>
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 #include <unordered_set>
 
 #include "base/units.h"
@@ -9,6 +9,7 @@
 #include "cli/json.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "cli/phases.h"
 #include "os/process.h"
 
 namespace dlgraft::cli {
@@ -16,23 +17,13 @@ namespace {
 
 using enum Table::Align;
 
-struct Phase {
-  dlgraft_phase phase;
-  std::string_view name;
-  std::string_view title;
-};
-
-constexpr Phase phases[] = {{DLGRAFT_PHASE_SEARCH, "search", "Search"},
-                            {DLGRAFT_PHASE_MAP, "map", "Map"},
-                            {DLGRAFT_PHASE_RELOCATE, "relocate", "Relocate"},
-                            {DLGRAFT_PHASE_BIND, "bind", "Bind"},
-                            {DLGRAFT_PHASE_INITIALIZE, "initialize", "Initialize"}};
-
 struct Member {
   dlgraft_library* library;
   bool is_new;  // this load mapped it
 
-  uint64_t ns_in(const Phase& phase) const { return is_new ? dlgraft_library_phase_ns(library, phase.phase) : 0; }
+  uint64_t ns_in(size_t phase) const {
+    return is_new ? dlgraft_library_phase_ns(library, static_cast<dlgraft_phase>(phase)) : 0;
+  }
 };
 
 struct Load {
@@ -89,12 +80,15 @@ void print_places(const Load& load) {
 
 void print_times(const Load& load) {
   std::vector<Table::Column> columns;
-  for (const Phase& phase : phases) columns.push_back({std::string(phase.title), right});
+  for (const std::string_view name : phase_names) {
+    std::string& title = columns.emplace_back(Table::Column{std::string(name), right}).title;
+    title[0] = static_cast<char>(std::toupper(title[0]));
+  }
   columns.push_back({"Library"});
   Table table(std::move(columns));
   const auto add_row = [&](std::span<const Member> members, std::string label) {
     std::vector<std::string> cells;
-    for (const Phase& phase : phases) {
+    for (size_t phase = 0; phase < phase_names.size(); ++phase) {
       uint64_t sum = 0;
       for (const Member& member : members) sum += member.ns_in(phase);
       cells.push_back(duration_text(sum));
@@ -142,7 +136,7 @@ void write_member(JsonWriter& json, const Member& member) {
     }
   });
   json.object("phases_ns", [&] {
-    for (const Phase& phase : phases) json.field(phase.name, member.ns_in(phase));
+    for (size_t phase = 0; phase < phase_names.size(); ++phase) json.field(phase_names[phase], member.ns_in(phase));
   });
 }
 
@@ -188,9 +182,7 @@ Result<int> run(const Arguments& arguments) {
     flush_output();  // the next library's code may never return
   }
   if (arguments.has("--json")) {
-    JsonWriter json;
-    json.object([&] {
-      json.field("ok", all_loaded);
+    print_report(all_loaded, [&](JsonWriter& json) {
       json.array("loads", [&] {
         for (const Load& load : loads) json.object([&] { write_load(json, load); });
       });

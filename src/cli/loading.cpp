@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "cli/json.h"
 #include "cli/output.h"
 #include "os/file.h"
 #include "os/system.h"
@@ -12,7 +13,9 @@ namespace {
 constexpr size_t largest_input = size_t{4} << 30;
 
 // For the command this is a failed job, not a crash.
+template <bool as_json>
 void end_for_fatal_error(const char* message, void*) {
+  if (as_json) print_failed_report({DLGRAFT_ERROR_INITIALIZER_FAILED, message});
   print_error(message);
   os::end_process_at_once(exit_failure);
 }
@@ -36,7 +39,7 @@ Loader Loader::from(const Arguments& arguments) {
     glob.empty() ? dlgraft_options_restrict_imports(options) : dlgraft_options_allow_import(options, glob.c_str());
   }
   if (arguments.has("--cache")) dlgraft_options_set_cache_dir(options, arguments.value("--cache").c_str());
-  dlgraft_set_fatal_handler(end_for_fatal_error, nullptr);
+  dlgraft_set_fatal_handler(arguments.has("--json") ? end_for_fatal_error<true> : end_for_fatal_error<false>, nullptr);
   return loader;
 }
 

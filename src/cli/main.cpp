@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/parse.h"
 
@@ -17,11 +18,24 @@ int report(const Error& error, std::string_view help_line) {
   return exit_usage;
 }
 
+Result<int> carry_out(const Command& command, const Arguments& arguments) try {
+  return command.run(arguments);
+} catch (const std::bad_alloc&) {
+  return Error{DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory"};
+}
+
 Result<int> run(const Command& command, std::vector<std::string> words) {
   DLGRAFT_TRY_ASSIGN(const std::optional<Arguments> arguments, parse(command, std::move(words)));
-  if (arguments) return command.run(*arguments);
-  print(help_for(command));
-  return exit_success;
+  if (!arguments) {
+    print(help_for(command));
+    return exit_success;
+  }
+  Result<int> status = carry_out(command, *arguments);
+  // A command that runs a program leaves standard output to it.
+  const bool owes_report = arguments->has("--json") && !command.options_end_at_first_operand;
+  if (!status && owes_report && status.error().code != DLGRAFT_ERROR_INVALID_ARGUMENT)
+    print_failed_report(status.error());
+  return status;
 }
 
 std::optional<std::string> answer_to(std::string_view option, std::span<const Command> commands) {

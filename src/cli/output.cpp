@@ -80,8 +80,9 @@ std::string styled(std::string_view text, Style style) {
   return has_colour && style != Style::plain && !text.empty() ? with_escapes(text, style) : std::string(text);
 }
 
-std::string safe_for_output(std::string_view text) {
-  if (!is_terminal(stdout)) return std::string(text);
+bool is_output_a_terminal() { return is_terminal(stdout); }
+
+std::string printable_lines(std::string_view text) {
   std::string out = printable(take_field(text, "\n"));
   while (!text.empty()) append(out, "\n", Untrusted{take_field(text, "\n")});
   return out;

@@ -24,8 +24,9 @@ enum class Style : uint8_t { plain, bold, dim, red, green, yellow, cyan };
 // Plain unless standard output is a terminal that wants colour.
 std::string styled(std::string_view text, Style style);
 
-// Data that a user asked for: as it is for a file or a pipe, and with its lines made printable for a terminal.
-std::string safe_for_output(std::string_view text);
+bool is_output_a_terminal();
+// As printable(), but the line breaks stay.
+std::string printable_lines(std::string_view text);
 
 // Each line of `text` but the first gets `margin` in front.
 std::string indented(std::string_view text, std::string_view margin);

@@ -2,7 +2,7 @@
 #include "api/preload/environment.h"
 #include "cli/cache.h"
 #include "cli/commands.h"
-#include "cli/helpers.h"
+#include "cli/installed.h"
 #include "cli/loading.h"
 #include "cli/output.h"
 #include "inspect/graph.h"
@@ -43,30 +43,33 @@ Result<std::string> find_preloadable(const std::string& program) {
 }
 
 // An image holds for one set of host libraries, so it has to be made inside the host.
-Result<int> prepare_in_host(const Arguments& arguments) {
+Result<bool> prepare_in_host(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const std::string program, find_preloadable(arguments.value("--host")));
   DLGRAFT_TRY(preload_dlgraft(arguments));
   DLGRAFT_TRY(set_lines_variable(preload::prepare_variable, arguments.values("LIB")));
   DLGRAFT_TRY(
       os::set_environment_variable(preload::namespace_variable, arguments.has("--new-namespace") ? "1" : nullptr));
   DLGRAFT_TRY_ASSIGN(const os::Ended ended, os::run_for_results({program}));
-  return ended.status == 0 ? exit_success : exit_failure;
+  return ended.status == 0;
 }
 
 Result<int> run(const Arguments& arguments) {
-  int status = exit_success;
+  std::optional<Error> failure;  // the first
   if (arguments.has("--host")) {
-    DLGRAFT_TRY_ASSIGN(status, prepare_in_host(arguments));
+    DLGRAFT_TRY_ASSIGN(const bool is_done, prepare_in_host(arguments));
+    // The host has printed the cause.
+    if (!is_done)
+      failure = fail(DLGRAFT_ERROR_SYSTEM, "it could not prepare every library").about(arguments.value("--host"));
   } else {
     for (const std::string& name : arguments.values("LIB")) {
       if (const auto prepared = prepare_here(name, arguments); !prepared) {
         print_error(prepared.error().message);
-        status = exit_failure;
+        if (!failure) failure = prepared.error();
       }
     }
   }
-  DLGRAFT_TRY(print_cache(arguments.value("--cache"), arguments.has("--json"), false));
-  return status;
+  DLGRAFT_TRY(print_cache(arguments.value("--cache"), arguments.has("--json"), failure));
+  return failure ? exit_failure : exit_success;
 }
 
 }  // namespace

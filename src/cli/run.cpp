@@ -1,6 +1,6 @@
 #include "api/preload/environment.h"
 #include "cli/commands.h"
-#include "cli/helpers.h"
+#include "cli/installed.h"
 #include "cli/loading.h"
 #include "os/programs.h"
 #include "os/system.h"

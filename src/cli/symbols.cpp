@@ -71,6 +71,7 @@ Result<void> show_elf(const link::Source& source, const inspect::GraphOptions& o
   DLGRAFT_TRY_ASSIGN(const os::Mapping bytes, about(path, inspect::map_whole(source)));
   // An object file, or one for another CPU, has no graph, and needs none while it has its sections.
   auto graph = inspect::Graph::read(path, options);
+  if (!graph && !options.host.empty()) return graph.take_error();
   auto file = about(path, inspect::ElfFile::open(bytes.range().first(source.size())));
   if (!graph && (!file || file->sections().empty())) return graph.take_error();
   if (!file) return file.take_error();
@@ -87,8 +88,7 @@ Result<void> show_elf(const link::Source& source, const inspect::GraphOptions& o
     if (tables.empty()) print_error(concat(Untrusted{path}, ": it has no symbols"));
     return {};
   }
-  JsonWriter json;
-  json.object([&] {
+  print_report(true, [&](JsonWriter& json) {
     json.field("path", path);
     json.field("format", "elf");
     json.array("symbols", [&] {
@@ -161,8 +161,7 @@ Result<void> show_dll(const link::Source& source, const Arguments& arguments) {
     print_dll(dll, exports, names);
     return {};
   }
-  JsonWriter json;
-  json.object([&] {
+  print_report(true, [&](JsonWriter& json) {
     json.field("path", module->path);
     json.field("format", "pe");
     json.array("imports", [&] {
@@ -202,6 +201,7 @@ Command symbols_command() {
                          {.name = "--dynamic", .help = "Leave out .symtab"},
                          search_option(),
                          sysroot_option(),
+                         host_option(),
                          json_option()},
           .examples = {{"dlgraft symbols libstdc++.so.6 --demangle", "List the C++ library's symbols, readably"},
                        {"dlgraft symbols ./zlib1.dll", "List what a DLL imports and exports"}},

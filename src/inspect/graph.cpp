@@ -166,7 +166,7 @@ void Graph::read_needs() {
 
 Result<link::Found> Graph::find_file(const std::string& name, Format format, const link::Requester* requester) const {
   if (name.empty()) return bad_image("a dependency has no name");
-  if (requester != nullptr && requester->depth > link::max_dependency_depth) {
+  if (requester != nullptr && requester->depth >= link::max_dependency_depth) {
     return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, Untrusted{name}, ": it lies deeper than the limit of ",
                 link::max_dependency_depth);
   }

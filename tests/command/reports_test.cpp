@@ -68,6 +68,9 @@ TEST(Symbols, NameTheLibraryOfAnImport) {
             R"([[".dynsym","LEAF_2.0","libleaf.so"]])");
   EXPECT_EQ(query({"symbols", fixture("unversioned/libmiddle.so"), "--dynamic", "--search", fixture("")}, filter),
             R"([[".dynsym",null,"libleaf.so"]])");
+  EXPECT_EQ(query({"symbols", fixture("libguest.so"), "--dynamic", "--host", fixture("host")},
+                  R"(.symbols[] | select(.name == "host_service").library)"),
+            "host");
 }
 
 TEST(Symbols, AreWholeAndDemangledOnRequest) {
@@ -145,7 +148,7 @@ TEST(Deps, SaysWhereAMissingOneWasSought) {
                                        "/etc/ld.so.cache", "libc.so.6 => /"}) {
     EXPECT_CONTAINS(finished.out, part);
   }
-  EXPECT_EQ(query({"deps", top}, "[.complete, .libraries[0].needs[0].error.code]"), R"([false,"file_not_found"])");
+  EXPECT_EQ(query({"deps", top}, "[.ok, .libraries[0].needs[0].error.code]"), R"([false,"file_not_found"])");
 }
 
 TEST(Reports, ReadAnotherArchitectureBelowASysroot) {
@@ -220,6 +223,49 @@ TEST(Check, JudgesDlls) {
   std::string bytes = read_file(dll("user"));
   bytes.replace(bytes.find("COMMAND_FUNCTIONS.DLL"), 13, std::string("MSVCP140.dll") + '\0');
   EXPECT_CONTAINS(run_dlgraft({"check", folder.write("cxx.dll", bytes)}).out, "Microsoft's C++ library");
+}
+
+TEST(Reports, AllStartWithOkAndError) {
+  const TemporaryFolder folder;
+  const std::string library = fixture("libleaf.so");
+  for (const Words& words : {Words{"load", library}, Words{"deps", library}, Words{"symbols", library},
+                             Words{"symbols", dll("user")}, Words{"check", library}, Words{"explain", library},
+                             Words{"explain", fixture("libtop.so"), "--follow", "middle"},
+                             Words{"prepare", library, "--cache", folder.path()},
+                             Words{"cache", "verify", folder.path()}, Words{"cache", "clear", folder.path()}}) {
+    EXPECT_EQ(query(words, "[keys_unsorted[:2], .ok, .error]"), R"([["ok","error"],true,null])") << words[0];
+  }
+}
+
+TEST(Reports, OfAFailedJobAreOneObjectWithTheCause) {
+  const TemporaryFolder folder;
+  const std::string text = folder.write("text.so", "no library");
+  const std::string absent = folder / "absent";
+  ASSERT_EQ(run({"ln", "-s", "loop", folder / "loop"}).status, 0);
+  const std::pair<Words, std::string> cases[] = {
+      {{"deps", text}, "bad_image"},
+      {{"deps", absent}, "file_not_found"},
+      {{"symbols", text}, "bad_image"},
+      {{"symbols", absent}, "file_not_found"},
+      {{"symbols", fixture("libleaf.so"), "--host", absent}, "file_not_found"},
+      {{"explain", text}, "bad_image"},
+      {{"explain", absent}, "file_not_found"},
+      {{"explain", fixture("libleaf.so"), "--follow", "absent"}, "symbol_not_found"},
+      {{"check", text}, "bad_image"},
+      {{"check", text, "--sysroot", absent}, "file_not_found"},
+      {{"load", text}, "bad_image"},
+      {{"prepare", text, "--cache", folder / "cache"}, "bad_image"},
+      {{"prepare", text, "--cache", folder / "cache", "--host", absent}, "file_not_found"},
+      {{"cache", "list", folder / "loop"}, "system"},
+  };
+  for (auto [words, code] : cases) {
+    EXPECT_EQ(query(words, "[.ok, (.error // .loads[0].error // .problems[0] | .code, .message != \"\")]"),
+              "[false,\"" + code + "\",true]")
+        << words[0];
+    words.emplace_back("--json");
+    EXPECT_EQ(run_dlgraft(words).status, 1) << words[0];
+  }
+  EXPECT_EQ(run_dlgraft({"explain", text, "--base", "x", "--json"}).out, "");
 }
 
 TEST(Reports, SurviveDamagedFiles) {

@@ -51,7 +51,7 @@ struct Way {
   }
 
   void prepare() const {
-    if (clears_cache) EXPECT_TRUE(dlgraft_cache_clear(cache.c_str(), nullptr));
+    if (clears_cache) EXPECT_EQ(dlgraft_cache_clear(cache.c_str(), nullptr), DLGRAFT_OK);
   }
 
   void expect_to_work() const {

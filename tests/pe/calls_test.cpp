@@ -117,14 +117,14 @@ TEST_F(Basic, EachThreadHasItsOwnTebTlsAndLastError) {
     EXPECT_NE(dll_.call<void*>("teb"), teb);
     EXPECT_EQ(dll_.call("swap_thread_value", 2), 42);
     EXPECT_EQ(dll_.call("swap_last_error", 5), 0);
-    EXPECT_EQ(dlgraft_get_windows_error(), 5);
+    EXPECT_EQ(dlgraft_last_windows_error(), 5);
     EXPECT_TRUE(dll_.call("stack_is_within_teb_limits"));
     EXPECT_EQ(*dll_.call<const char**>("thread_pointer"), dll_.symbol("greeting"));
     EXPECT_EQ(dll_.call<uintptr_t>("thread_aligned") % 256, 0);
   });
   destroy_teb_register();
   EXPECT_EQ(dll_.call("swap_thread_value", 0), 1);
-  EXPECT_EQ(dlgraft_get_windows_error(), 77);
+  EXPECT_EQ(dlgraft_last_windows_error(), 77);
   EXPECT_TRUE(dll_.call("stack_is_within_teb_limits"));
 }
 

@@ -91,7 +91,7 @@ class Prepared : public testing::Test {
       static_cast<std::vector<Image>*>(list)->push_back({image->path, image->size, image->address, image->state});
       return true;
     };
-    EXPECT_TRUE(dlgraft_cache_list(cache.c_str(), verify, add, &found, nullptr));
+    EXPECT_EQ(dlgraft_cache_list(cache.c_str(), verify, add, &found, nullptr), DLGRAFT_OK);
     return found;
   }
 
@@ -378,7 +378,7 @@ TEST_F(Prepared, TheFolderKeepsToItsLimitAndToItsOwnFiles) {
   for (const char* variant : {"/a", "/b", "/c"}) EXPECT_EQ(twice(limited(2 * size, variant)), "plain 1, prepared 1");
   EXPECT_EQ(images().size(), 2U);
   EXPECT_EQ(twice(limited(size - 1, "/d")), "plain 1, plain 1");
-  EXPECT_TRUE(dlgraft_cache_clear(cache.c_str(), nullptr));
+  EXPECT_EQ(dlgraft_cache_clear(cache.c_str(), nullptr), DLGRAFT_OK);
   EXPECT_EQ(images().size(), 0U);
   EXPECT_EQ(access(stranger.c_str(), F_OK), 0);
 }

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "command/command.h"
+#include "support/debugger.h"
 
 namespace dlgraft::test {
 namespace {
@@ -119,7 +120,7 @@ TEST(Run, ReportsAsJsonAndUsesACache) {
   const auto report = [&](const std::string& library) {
     const Finished finished =
         run_dlgraft({"run", "--json", "--cache", folder / "cache", opener, library, "plugin_entry"});
-    return run({"jq", "-c", "[.libraries_mapped, .prepared, .time_ns > 0, .error != null]"}, {.input = finished.err})
+    return run({"jq", "-c", "[.libraries_mapped, .prepared, .total_ns > 0, .problem != null]"}, {.input = finished.err})
         .out;
   };
   EXPECT_EQ(report(plugin), "[1,false,true,false]\n");
@@ -144,29 +145,12 @@ TEST(Trace, EachTopicShowsItsOwnLines) {
 }
 
 TEST(Tools, GdbHitsAPendingBreakpointWithSourceAndBacktrace) {
-  for (const Words& program : {Words{host}, Words{output_path("bin/dlgraft"), "run", opener}}) {
-    Words command{"gdb",
-                  "-nx",
-                  "-batch",
-                  "-iex",
-                  "set debuginfod enabled off",
-                  "-ex",
-                  "set breakpoint pending on",
-                  "-ex",
-                  "break plugin_inner",
-                  "-ex",
-                  "run",
-                  "-ex",
-                  "backtrace",
-                  "-ex",
-                  "continue",
-                  "--args"};
-    command.insert(command.end(), program.begin(), program.end());
-    command.insert(command.end(), {plugin, "plugin_entry"});
-    const Finished session = run(command, {.environment = {"ASAN_OPTIONS=detect_leaks=0"}});
+  for (Words program : {Words{host}, Words{output_path("bin/dlgraft"), "run", opener}}) {
+    program.insert(program.end(), {plugin, "plugin_entry"});
+    const std::string output = debug_at("plugin_inner", program);
     for (const char* part :
          {"plugin_inner (value=", "run/plugin.c:3", "in plugin_entry () at", "in main (", "exited normally"}) {
-      EXPECT_CONTAINS(session.out, part);
+      EXPECT_CONTAINS(output, part);
     }
   }
 }
@@ -207,6 +191,7 @@ TEST(Prepare, SaysWhatItCannotDo) {
     const Finished finished = run_dlgraft(command);
     EXPECT_EQ(finished.status, 1);
     EXPECT_CONTAINS(finished.err, "libabsent.so");
+    EXPECT_EQ(query(command, "[.ok, .error != null, .images]"), "[false,true,[]]");
   }
   EXPECT_CONTAINS(run_dlgraft({"prepare", mingw_zlib, "--cache", folder.path()}).err, "cannot be prepared");
   EXPECT_CONTAINS(run_dlgraft({"prepare", plugin, "--cache", folder.path(), "--host", "/sbin/ldconfig"}).err,
@@ -222,6 +207,7 @@ TEST(Cache, ListsVerifiesAndClears) {
   EXPECT_EQ(run_dlgraft({"cache", "verify", cache}).status, 0);
   write_file(image, "cut");
   EXPECT_EQ(run_dlgraft({"cache", "verify", cache}).status, 1);
+  EXPECT_EQ(query({"cache", "verify", cache}, ".ok"), "false");
   EXPECT_EQ(query({"cache", "list", cache}, ".images[0].state"), "damaged");
   EXPECT_CONTAINS(run_dlgraft({"cache", "clear", cache}).out, "Removed 1 image");
   EXPECT_EQ(query({"cache", "list", cache}, ".size"), "0");
@@ -256,6 +242,10 @@ TEST(Bench, GoesOnAfterALibraryThatCannotBeMeasured) {
   EXPECT_CONTAINS(finished.err, "libabsent.so: no such file");
   EXPECT_CONTAINS(finished.err, "itself linked to it");
   EXPECT_CONTAINS(finished.out, "invalid ELF header");
+  EXPECT_EQ(query({"bench", "libabsent.so", plugin, "--runs", "1"}, "[.ok, (.results[].dlgraft.problem | type)]"),
+            R"([false,"string","null"])");
+  EXPECT_EQ(query({"bench", plugin, "--runs", "1", "--trace", "/absent/trace"}, "[.ok, .error.code]"),
+            R"([false,"file_not_found"])");
   EXPECT_EQ(run_dlgraft({"bench", plugin, "--runs", "0"}).status, 2);
 }
 

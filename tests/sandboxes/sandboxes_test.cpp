@@ -5,6 +5,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "support/debugger.h"
 #include "support/expect.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -112,35 +113,15 @@ TEST(EmptyRoot, LoadsFromMemoryAndDescriptors) {
   EXPECT_EQ(confined("c_host", "", {"-r", root.path(), "-s", "path", counter}).status, DLGRAFT_ERROR_FILE_NOT_FOUND);
 }
 
-std::string backtrace_at(const std::string& function, const Words& program) {
-  Words command{"gdb",
-                "-nx",
-                "-batch",
-                "-iex",
-                "set debuginfod enabled off",
-                "-ex",
-                "set breakpoint pending on",
-                "-ex",
-                "break " + function,
-                "-ex",
-                "run",
-                "-ex",
-                "backtrace",
-                "--args"};
-  command.insert(command.end(), program.begin(), program.end());
-  const Finished finished = run(command, {.timeout_seconds = 60});
-  return finished.out + finished.err;
-}
-
 TEST(Debugger, SeesAnImageFromMemory) {
-  const std::string output = backtrace_at("counter_next", {fixture_path("confined/c_host"), "-g", counter});
+  const std::string output = debug_at("counter_next", {fixture_path("confined/c_host"), "-g", counter});
   EXPECT_CONTAINS(output, "#0  counter_next () at fixtures/hosts/counter.c:");
   EXPECT_CONTAINS(output, " in main ");
 }
 
 TEST(Debugger, SeesThePluginsOfAStaticHost) {
   for (const std::string host : {"static", "static_pie"}) {
-    EXPECT_CONTAINS(backtrace_at("libc_stdout", {fixture_path("installed/" + host), "one_libc", fixture_path("hosts")}),
+    EXPECT_CONTAINS(debug_at("libc_stdout", {fixture_path("installed/" + host), "one_libc", fixture_path("hosts")}),
                     "#0  libc_stdout () at fixtures/hosts/libc_user.c:");
   }
 }

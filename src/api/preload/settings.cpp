@@ -26,9 +26,9 @@ void report(const loader::dl::Opening& opening) {
   if (reports_json) {
     return os::write_to_stderr(concat(
         "{\"pid\":", os::process_id(), ",\"name\":", quoted(opening.name),
-        ",\"path\":", opening.library ? quoted(path) : "null", ",\"time_ns\":", opening.nanoseconds,
+        ",\"path\":", opening.library ? quoted(path) : "null", ",\"total_ns\":", opening.nanoseconds,
         ",\"libraries_mapped\":", opening.libraries_mapped, ",\"prepared\":", opening.is_prepared() ? "true" : "false",
-        ",\"error\":", cause.empty() ? "null" : quoted(cause), "}\n"));
+        ",\"problem\":", cause.empty() ? "null" : quoted(cause), "}\n"));
   }
   const uint64_t microseconds = (opening.nanoseconds + 500) / 1000;
   std::string time = concat(microseconds / 1000, ".", concat(1000 + microseconds % 1000).substr(1), " ms");

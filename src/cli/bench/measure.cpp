@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/lifetime.h"
+#include "cli/output.h"
 #include "os/file_system.h"
 #include "os/process.h"
 #include "os/programs.h"
@@ -39,11 +40,7 @@ Result<Run> parse_run(const os::Ended& ended) {
   for (std::string_view records = ended.output; !records.empty();) {
     std::string_view record = take_field(records, std::string_view("\0", 1));
     const std::string_view kind = take_field(record, " ");
-    if (kind == "error") {
-      std::string message = printable(take_field(record, "\n"));
-      while (!record.empty()) append(message, "\n", Untrusted{take_field(record, "\n")});
-      return Error{DLGRAFT_ERROR_SYSTEM, std::move(message)};
-    }
+    if (kind == "error") return Error{DLGRAFT_ERROR_SYSTEM, printable_lines(record)};
     if (kind == "load") {
       for (double* field : {&run.load_ns, &run.first_call_ns, &run.page_faults, &run.dirty_bytes}) {
         *field = take_number(record);

@@ -7,6 +7,7 @@
 
 #include "base/function_ref.h"
 #include "base/result.h"
+#include "cli/phases.h"
 
 namespace dlgraft::cli {
 
@@ -14,7 +15,6 @@ enum class Contender : uint8_t { glibc, dlgraft, prepared };
 inline constexpr std::array contenders{Contender::glibc, Contender::dlgraft, Contender::prepared};
 std::string_view name_of(Contender loader);
 
-inline constexpr std::array<std::string_view, 5> phase_names{"search", "map", "relocate", "bind", "initialise"};
 using PhaseTimes = std::array<double, phase_names.size()>;
 
 // The median, and the quartiles around it.

@@ -101,9 +101,8 @@ void print_parts(const LoadCost& plain, const std::optional<LoadCost>& prepared)
 }
 
 void write_phases(JsonWriter& json, const PhaseTimes& times) {
-  constexpr std::string_view fields[] = {"search", "map", "relocate", "bind", "initialize"};
   json.object("phases_ns", [&] {
-    for (size_t phase = 0; phase < times.size(); ++phase) json.field(fields[phase], whole(times[phase]));
+    for (size_t phase = 0; phase < times.size(); ++phase) json.field(phase_names[phase], whole(times[phase]));
   });
 }
 
@@ -196,9 +195,9 @@ void print_measurement(const Measurement& measurement, const MeasureSettings& se
   if (const auto& plain = measurement[Contender::dlgraft]) print_parts(*plain, measurement[Contender::prepared]);
 }
 
-void print_measurements_as_json(std::span<const Measurement> measurements, const MeasureSettings& settings) {
-  JsonWriter json;
-  json.object([&] {
+void print_measurements_as_json(std::span<const Measurement> measurements, const MeasureSettings& settings,
+                                bool is_ok) {
+  print_report(is_ok, [&](JsonWriter& json) {
     json.field("runs", settings.runs);
     json.field("page_cache", settings.is_cold ? "cold" : "warm");
     json.array("results", [&] {

@@ -8,7 +8,7 @@
 namespace dlgraft::cli {
 
 void print_measurement(const Measurement& measurement, const MeasureSettings& settings);
-void print_measurements_as_json(std::span<const Measurement> measurements, const MeasureSettings& settings);
+void print_measurements_as_json(std::span<const Measurement> measurements, const MeasureSettings& settings, bool is_ok);
 // In the Trace Event format, which Perfetto opens.
 std::string trace_of(std::span<const Measurement> measurements);
 

@@ -22,7 +22,7 @@ void write_range(JsonWriter& json, const explain::Range& range) {
 
 void write_layout(JsonWriter& json, const Explanation& explanation, const explain::Totals& totals) {
   write_objects(json, "segments", explanation.mappings, [&](const explain::Mapping& mapping) {
-    json.field("flags", mapping.flags());
+    json.field("access", mapping.access());
     json.field("file_offset", Hex{mapping.offset.value});
     json.field("file_size", mapping.file_size);
     write_range(json, mapping);
@@ -116,7 +116,7 @@ void write_overview(JsonWriter& json, const Explanation& explanation) {
     json.field("rank", library.rank == 0 ? std::nullopt : std::optional(library.rank));
     json.field("missing", library.is_missing);
     json.field("host", library.belongs_to_host);
-    json.field("note", library.note);
+    json.field("note", unless_empty(library.note));
     json.array("needs", [&] {
       for (const explain::Index index : library.needs) json.value(index);
     });

@@ -60,7 +60,7 @@ void print_mappings(const Explanation& explanation, const Totals& totals) {
   const size_t shown = std::min(explanation.mappings.size(), most_mappings);
   for (const explain::Mapping& mapping : std::span(explanation.mappings).first(shown)) {
     const uint64_t dirty = totals.dirty_pages_of(mapping);
-    table.add({mapping.flags(), hex(mapping.offset.value), hex(mapping.address.value),
+    table.add({mapping.access(), hex(mapping.offset.value), hex(mapping.address.value),
                hex(explanation.address_of(mapping.address).value), size_text(mapping.size),
                concat(totals.pages_of(mapping)), styled(concat(dirty), dirty != 0 ? Style::yellow : Style::dim),
                sections_in(explanation, mapping, is_written)});

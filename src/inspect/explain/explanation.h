@@ -79,7 +79,7 @@ struct Mapping : Range {
   bool is_writable = false;
   bool is_executable = false;
 
-  std::string flags() const { return {is_readable ? 'r' : '-', is_writable ? 'w' : '-', is_executable ? 'x' : '-'}; }
+  std::string access() const { return {is_readable ? 'r' : '-', is_writable ? 'w' : '-', is_executable ? 'x' : '-'}; }
 };
 
 // One way to find the load bias.

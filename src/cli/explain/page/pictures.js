@@ -1,6 +1,6 @@
 // The pictures of one build. Each takes the room that it has, and `show(filter)`, which lists relocations.
 
-const toneOf = ({flags}) => (flags.includes("x") ? "execute" : flags.includes("w") ? "write" : "read");
+const toneOf = ({access}) => (access.includes("x") ? "execute" : access.includes("w") ? "write" : "read");
 const characterWidth = 6.65;
 
 // The file on the left and the address space on the right, both to scale, and between them each segment's sections.
@@ -63,7 +63,7 @@ function drawLayout(build, width, show) {
       svg("rect", {class: "box", x: boxLeft, y, width: boxRight - boxLeft, height, rx: 3}),
       text(boxLeft - 6, y + line, "faint end", segment.file_offset),
       text(boxRight + 6, y + line, "faint", hex(build.runAddress(start))),
-      text(boxLeft + 8, y + line, "strong", `${segment.flags} at ${segment.address}`),
+      text(boxLeft + 8, y + line, "strong", `${segment.access} at ${segment.address}`),
       text(boxRight - 8, y + line, "strong end", counted(segment.pages, "page")),
       sections.map((section, index) => drawSection(section, y + line * (index + 2))),
       more ? text(boxLeft + 18, y + line * (sections.length + 2), "faint", `and ${more} more`) : null);
@@ -125,7 +125,7 @@ function drawPages(build, width, show) {
     return x < across ? cells[Math.floor((event.clientY - top) / size) * across + x] : undefined;
   };
   const describe = ({page, pages, segment, relocations}) =>
-    `${hex(build.start + BigInt(page * build.page_size))}  ${segment?.flags ?? "gap"}  ` +
+    `${hex(build.start + BigInt(page * build.page_size))}  ${segment?.access ?? "gap"}  ` +
     (relocations ? counted(relocations, "relocation") : counted(pages, "clean page"));
   furnish(canvas, {
     mousemove: (event) => {

@@ -1,4 +1,4 @@
-#include "cli/helpers.h"
+#include "cli/installed.h"
 
 #include "api/preload/environment.h"
 #include "os/file.h"
