@@ -16,6 +16,16 @@ Result<std::string> installed_file(std::string_view relative) {
   return path;
 }
 
+std::optional<std::string> program_on_path(std::string_view name) {
+  if (name.find('/') != std::string_view::npos) return std::nullopt;
+  for (std::string_view folders = os::environment_variable("PATH"); !folders.empty();) {
+    const std::string_view folder = take_field(folders, ":");
+    std::string path = join_path(folder.empty() ? "." : folder, name);
+    if (const auto info = os::file_info(path.c_str()); info && info->kind == os::FileKind::regular) return path;
+  }
+  return std::nullopt;
+}
+
 Result<void> set_lines_variable(const char* name, const std::vector<std::string>& lines) {
   std::string value;
   for (const std::string& line : lines) {

@@ -1,4 +1,4 @@
-// The files that are installed beside the command, and the settings that it passes to the preload library.
+// The files that are installed beside the command or on PATH, and the settings that it passes to the preload library.
 #pragma once
 
 #include "cli/command.h"
@@ -7,6 +7,8 @@ namespace dlgraft::cli {
 
 // `relative` is below the prefix, or the build folder, that the command runs from.
 Result<std::string> installed_file(std::string_view relative);
+// The first file of that name on PATH. Nothing for a name with a slash.
+std::optional<std::string> program_on_path(std::string_view name);
 
 // Has the programs that this process starts preload dlgraft, with the --cache and --search that were given.
 Result<void> preload_dlgraft(const Arguments& arguments);

@@ -1,5 +1,7 @@
 #include "cli/offline.h"
 
+#include "cli/installed.h"
+
 namespace dlgraft::cli {
 
 Parameter library_operand() {
@@ -21,7 +23,10 @@ Parameter host_option() {
 
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host")};
-  if (!arguments.has("--sysroot")) return options;
+  if (!arguments.has("--sysroot")) {
+    if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);
+    return options;
+  }
   std::string root = os::absolute_path(arguments.value("--sysroot"));
   if (const auto info = os::file_info(root.c_str()); !info || info->kind != os::FileKind::directory) {
     return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{root}, ": the sysroot is no folder");

@@ -18,6 +18,9 @@ Result<void> check(const Parameter& parameter, const std::vector<std::string>& v
     return bad_usage(parameter.name, " may be given only once");
   }
   for (const std::string& value : values) {
+    if (value.empty() && parameter.is_option() && parameter.completes != Completes::nothing) {
+      return bad_usage(parameter.name, " was given an empty name");
+    }
     if (!choices.empty() && std::ranges::count(parameter.choices, value) == 0) {
       return bad_usage(parameter.name, " is one of ", choices, ", not \"", Untrusted{value}, "\"");
     }

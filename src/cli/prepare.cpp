@@ -24,11 +24,9 @@ Result<void> prepare_here(const std::string& name, Arguments arguments) {
 
 // Any other would ignore the preload library, and so run to its end.
 Result<std::string> find_preloadable(const std::string& program) {
-  std::string path = program;
-  for (std::string_view folders = os::environment_variable("PATH");
-       path.find('/') == std::string::npos && !folders.empty();) {
-    const std::string candidate = join_path(take_field(folders, ":"), program);
-    if (os::file_info(candidate.c_str())) path = candidate;
+  const std::string path = program_on_path(program).value_or(program);
+  if (path.find('/') == std::string::npos) {
+    return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{path}, ": there is no such program on PATH");
   }
   DLGRAFT_TRY_ASSIGN(const auto graph, inspect::Graph::read(path, {}));
   const inspect::Module& root = graph->root();

@@ -199,6 +199,9 @@ TEST(Check, JudgesForAHost) {
   const Words in_host{"check", fixture("libguest.so"), "--host", fixture("host")};
   EXPECT_EQ(query(in_host, filter), R"(["overridden_symbol helper"])");
   EXPECT_EQ(run_dlgraft(in_host).status, 0);
+  EXPECT_EQ(
+      query({"check", fixture("libguest.so"), "--host", "host"}, filter, {.environment = {"PATH=" + fixture("")}}),
+      R"(["overridden_symbol helper"])");
   EXPECT_EQ(query({"check", foreign_fixture("libleaf.so"), "--host", fixture("host")}, ".problems[].code"),
             "wrong_architecture");
 }

@@ -43,6 +43,7 @@ TEST(Usage, BadUsageIsStatusTwoAndSaysWhat) {
       {{"load"}, "LIB is required"},
       {{"load", "a", "--frobnicate"}, "--frobnicate"},
       {{"load", "a", "--search"}, "--search"},
+      {{"load", "a", "--search", ""}, "--search was given an empty name"},
       {{"deps", "a", "b"}, "\"b\" is one operand too many"},
       {{"deps", "a", "--host", "b", "--host", "c"}, "only once"},
       {{"call", "a", "f"}, "--returns is required"},

@@ -196,6 +196,8 @@ TEST(Prepare, SaysWhatItCannotDo) {
   EXPECT_CONTAINS(run_dlgraft({"prepare", mingw_zlib, "--cache", folder.path()}).err, "cannot be prepared");
   EXPECT_CONTAINS(run_dlgraft({"prepare", plugin, "--cache", folder.path(), "--host", "/sbin/ldconfig"}).err,
                   "dynamically linked");
+  EXPECT_CONTAINS(run_dlgraft({"prepare", plugin, "--cache", folder.path(), "--host", "absent"}).err,
+                  "no such program on PATH");
 }
 
 TEST(Cache, ListsVerifiesAndClears) {
