@@ -20,4 +20,8 @@ Error make_error(dlgraft_status code, std::initializer_list<TextPiece> pieces) {
   return error;
 }
 
+Error truncated(uint64_t size, uint64_t expected) {
+  return bad_image("it is truncated: ", size, " bytes, where at least ", expected, " are expected");
+}
+
 }  // namespace dlgraft

@@ -41,6 +41,8 @@ template <typename... Pieces>
   return fail(DLGRAFT_ERROR_BAD_IMAGE, pieces...);
 }
 
+[[gnu::cold]] Error truncated(uint64_t size, uint64_t expected);
+
 template <typename T>
 class [[nodiscard]] Result {
  public:

@@ -1,24 +1,26 @@
 #!/bin/sh
 # profile-first-load.sh OUTPUT_FOLDER
-# Prints the functions of libdlgraft.so that a plain load, a prepared load and a lookup run.
+# Prints the functions of libdlgraft.so that a plain load, a lookup and a prepared load run, in the order of first call.
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-
-profile() {
-  LD_LIBRARY_PATH=$1/lib valgrind -q --tool=callgrind --demangle=no --compress-strings=no \
-    --callgrind-out-file="$work/$3.profile" "$1/libexec/dlgraft-probe" dlgraft libxml2.so.2 0 xmlInitParser "$2" 3>/dev/null
-}
-profile "$1" "$work/cache" recording
-rm "$work/recording.profile"
-profile "$1" "$work/cache" prepared
-profile "$1" "" plain
+library=$1/lib/libdlgraft.so
 
 # A compiler numbers the copies of a function that it specialises, and gives a constructor two names.
-functions_in() {
-  awk '/^ob=/ { is_ours = /libdlgraft/ } /^fn=[_a-z]/ && is_ours { print substr($0, 4) }' "$work/$1.profile" \
-    | sed -E "s/'[0-9]+$//; s/\..*/.*/; s/([CD])[12]E/\1?E/" | LC_ALL=C sort -u
+functions_run() {
+  LD_PRELOAD=$library valgrind -q --tool=callgrind --demangle=no --ct-verbose=1 --callgrind-out-file=/dev/null \
+    "$1/libexec/dlgraft-probe" dlgraft "$2" 0 "$3" "$4" 3>/dev/null 2>&1 \
+    | sed -nE 's/^[ .]*> ([_a-z][^(]*)\(.*\[(libdlgraft|\?\?\?).*/\1/p' | sed -E "s/'[0-9]+$//" | grep -xFf "$work/own" \
+    | sed -E 's/\..*/.*/; s/([CD])[12]E/\1?E/'
 }
-functions_in plain | tee "$work/plain"
-echo END_OF_PLAIN_LOAD
-functions_in prepared | grep -vxFf "$work/plain"
+nm --defined-only --format=just-symbols "$library" > "$work/own"
+both_loads() {
+  functions_run "$1" "$2" "$3" ""
+  functions_run "$1" "$2" "$3" "$work/cache" > /dev/null # this one writes the image
+  functions_run "$1" "$2" "$3" "$work/cache"
+}
+{
+  both_loads "$1" libz.so.1 zlibVersion
+  echo END_OF_SMALL_LOAD
+  both_loads "$1" libxml2.so.2 xmlInitParser
+} | awk '!seen[$0]++'

@@ -7,6 +7,7 @@
 namespace dlgraft::elf {
 namespace {
 
+constexpr size_t gnu_hash_header_size = 16;
 constexpr int64_t dt_android_rela = 0x60000011;
 constexpr int64_t dt_android_relr = 0x6fffe000;
 
@@ -19,19 +20,20 @@ class Tags {
       present_ |= uint64_t{1} << slot;
     }
   }
-  bool has(int64_t tag) const { return (present_ >> slot_of(tag) & 1) != 0; }
-  uint64_t operator[](int64_t tag) const { return values_[slot_of(tag)]; }
+  [[gnu::always_inline]] bool has(int64_t tag) const { return (present_ >> slot_of(tag) & 1) != 0; }
+  [[gnu::always_inline]] uint64_t operator[](int64_t tag) const { return values_[slot_of(tag)]; }
 
  private:
   static constexpr size_t standard_count = DT_RELRENT + 1;
-  static constexpr size_t further_count = 8;
+  // That range also has DT_RELACOUNT and DT_FLAGS_1.
+  static constexpr size_t version_count = DT_VERNEEDNUM - DT_VERSYM + 1;
+  static constexpr size_t further_count = version_count + 3;
 
-  static constexpr size_t slot_of(int64_t tag) {
+  [[gnu::always_inline]] static constexpr size_t slot_of(int64_t tag) {
     if (static_cast<uint64_t>(tag) < standard_count) return static_cast<size_t>(tag);
-    size_t slot = standard_count;
-    const auto passes = [&](auto... further) { return ((tag != further && ++slot != 0) && ...); };
-    passes(DT_GNU_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED, DT_FLAGS_1, DT_RELACOUNT, dt_android_rela, dt_android_relr);
-    return slot;
+    if (tag >= DT_VERSYM && tag <= DT_VERNEEDNUM) return standard_count + static_cast<size_t>(tag - DT_VERSYM);
+    constexpr size_t next = standard_count + version_count;
+    return tag == DT_GNU_HASH ? next : tag == dt_android_rela ? next + 1 : tag == dt_android_relr ? next + 2 : next + 3;
   }
 
   std::array<uint64_t, standard_count + further_count> values_{};
@@ -43,8 +45,12 @@ class Tags {
 // Keeps the first fault and goes on with an empty table, so that the steps read as a list.
 class Image::Parser {
  public:
-  Parser(Image& image, std::optional<arch::Bias> running_bias)
-      : image_(image), dynamic_(image.dynamic_), running_bias_(running_bias) {}
+  Parser(Image& image, std::optional<arch::Bias> running_bias, Bytes excerpt = {})
+      : image_(image),
+        dynamic_(image.dynamic_),
+        running_bias_(running_bias),
+        first_segment_(image.bytes_from(image.layout_.start())),
+        excerpt_(excerpt) {}
 
   Result<void> parse() {
     DLGRAFT_TRY(parse_tls());
@@ -64,7 +70,7 @@ class Image::Parser {
     const SymbolTableBytes tables = symbol_tables();
     if (!damaged_.empty()) return bad_image("its ", damaged_, " is damaged, or lies outside the image");
     DLGRAFT_TRY_ASSIGN(image_.symbols_, SymbolTable::parse(tables));
-    return running_bias_ ? Result<void>() : image_.symbols_.check_versions();
+    return {};
   }
 
  private:
@@ -178,9 +184,11 @@ class Image::Parser {
   }
 
   SymbolTableBytes symbol_tables() {
+    const Bytes gnu_hash = open_table(DT_GNU_HASH, alignof(uint64_t), "GNU hash table");
     return {.symbols = open_table(DT_SYMTAB, alignof(Symbol), "symbol table"),
             .strings = Bytes(strings_.data(), strings_.size()),
-            .gnu_hash = open_table(DT_GNU_HASH, alignof(uint64_t), "GNU hash table"),
+            .gnu_hash = gnu_hash,
+            .gnu_hash_header = excerpt_.empty() ? gnu_hash : excerpt_,
             .sysv_hash = tags_.has(DT_GNU_HASH) ? Bytes() : open_table(DT_HASH, alignof(uint32_t), "hash table"),
             .version_indexes = open_table(DT_VERSYM, alignof(uint16_t), "symbol version table"),
             .version_definitions = open_table(DT_VERDEF, 1, "list of versions"),
@@ -194,9 +202,16 @@ class Image::Parser {
     return image_.layout_.segment_holding(unbiased, 1) ? unbiased : stated;
   }
 
+  // Nearly every table lies in the first segment.
+  Bytes bytes_at(int64_t tag) const {
+    const LinkAddress likely = Address(tags_[tag]) - running_bias_.value_or(arch::Bias());
+    const Bytes bytes = first_segment_.from(likely - image_.layout_.start());
+    return bytes.empty() ? image_.bytes_from(address(tag)) : bytes;
+  }
+
   Bytes open_table(int64_t tag, size_t alignment, std::string_view what) {
     if (!tags_.has(tag)) return {};
-    const Bytes bytes = image_.bytes_from(address(tag));
+    const Bytes bytes = bytes_at(tag);
     if (bytes.empty() || address_of(bytes.data()).value % alignment != 0) note_damage(what);
     return bytes;
   }
@@ -205,14 +220,16 @@ class Image::Parser {
   std::span<const Entry> sized_table(int64_t tag, int64_t size_tag, std::string_view what) {
     const uint64_t size = tags_[size_tag];
     if (!tags_.has(tag) || size == 0) return {};
-    const auto entries = image_.bytes_from(address(tag)).array<Entry>(0, size / sizeof(Entry));
+    const auto entries = bytes_at(tag).array<Entry>(0, size / sizeof(Entry));
     if (!entries || size % sizeof(Entry) != 0) note_damage(what);
     return entries.value_or(std::span<const Entry>());
   }
 
   std::string_view string(uint64_t offset) {
-    const auto text = Bytes(strings_.data(), strings_.size()).c_string(offset);
+    const auto text = excerpt_.empty() ? Bytes(strings_.data(), strings_.size()).c_string(offset)
+                                       : excerpt_.c_string(next_in_excerpt_);
     if (!text) note_damage("string table");
+    next_in_excerpt_ += text.value_or("").size() + 1;
     return text.value_or("");
   }
 
@@ -227,17 +244,25 @@ class Image::Parser {
   Image& image_;
   Dynamic& dynamic_;
   std::optional<arch::Bias> running_bias_;
+  Bytes first_segment_;
+  Bytes excerpt_;
+  uint64_t next_in_excerpt_ = gnu_hash_header_size;
   Tags tags_;
   uint32_t dependency_count_ = 0;
   std::span<const char> strings_;
   std::string_view damaged_;
 };
 
-Result<Image> Image::parse(Layout layout, std::byte* memory) {
+Result<Image> Image::parse(Layout layout, std::byte* memory, Bytes excerpt) {
   Image image;
   image.layout_ = std::move(layout);
   image.memory_ = memory;
-  DLGRAFT_TRY(Parser(image, std::nullopt).parse());
+  if (!excerpt.empty()) {
+    image.excerpt_ = std::make_unique_for_overwrite<char[]>(excerpt.size());
+    excerpt = {std::memcpy(image.excerpt_.get(), excerpt.data(), excerpt.size()), excerpt.size()};
+  }
+  DLGRAFT_TRY(Parser(image, std::nullopt, excerpt).parse());
+  if (excerpt.empty()) DLGRAFT_TRY(image.symbols_.check_versions());
   return image;
 }
 
@@ -247,6 +272,19 @@ Result<Image> Image::parse_running(Layout layout, arch::Bias bias) {
   image.memory_ = pointer_to<std::byte>(bias + image.layout_.start());
   DLGRAFT_TRY(Parser(image, bias).parse());
   return image;
+}
+
+// The strings come in the order in which Parser::read_names() asks for them.
+std::string Image::excerpt() const {
+  Tags tags;
+  for (const Elf64_Dyn& entry : dynamic_.entries) tags.set(entry.d_tag, entry.d_un.d_val);
+  std::string excerpt(bytes_from(LinkAddress(tags[DT_GNU_HASH])).as_text().substr(0, gnu_hash_header_size));
+  excerpt.resize(gnu_hash_header_size);
+  const auto add = [&](std::string_view text) { excerpt.append(text).push_back('\0'); };
+  if (tags.has(DT_SONAME)) add(dynamic_.soname);
+  if (tags.has(DT_RUNPATH) || tags.has(DT_RPATH)) add(dynamic_.runpath.value_or(dynamic_.rpath));
+  for (const Dependency& dependency : dynamic_.dependencies) add(dependency.name);
+  return excerpt;
 }
 
 Bytes Image::bytes_from(LinkAddress address) const {

@@ -1,6 +1,8 @@
 // An image whose segments lie in memory at their proper distances: mapped by a loader, or copied into a buffer.
 #pragma once
 
+#include <memory>
+
 #include "elf/layout.h"
 #include "elf/symbols.h"
 
@@ -44,8 +46,9 @@ struct Dynamic {
 
 class Image {
  public:
-  // `memory` is where layout.start() lies.
-  static Result<Image> parse(Layout layout, std::byte* memory);
+  // `memory` is where layout.start() lies. The excerpt() of an earlier parse of the same file spares this one the
+  // faults of the symbol tables' pages, and the check of the versions.
+  static Result<Image> parse(Layout layout, std::byte* memory, Bytes excerpt = {});
   // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
   // It may have no dynamic section at all. Its initialisers have run, and are left out.
   static Result<Image> parse_running(Layout layout, arch::Bias bias);
@@ -62,6 +65,8 @@ class Image {
 
   // PT_TLS, if it is not empty. Its sizes are within the limits, and its initial data is readable.
   const std::optional<Segment>& tls() const { return tls_; }
+  // The little that parse() reads of the symbol tables: the GNU hash table's header, and the dynamic section's strings.
+  std::string excerpt() const;
   // Empty if there is none.
   Bytes build_id() const;
   bool wants_branch_guard() const;
@@ -77,6 +82,7 @@ class Image {
   std::byte* memory_ = nullptr;
   Dynamic dynamic_;
   std::optional<Segment> tls_;
+  std::unique_ptr<char[]> excerpt_;  // where `dynamic_` has its strings from one
 };
 
 }  // namespace dlgraft::elf

@@ -69,9 +69,7 @@ Result<void> Layout::read_segments(uint64_t file_size) {
     segments_.push_back(segment);
   }
   if (segments_.empty()) return bad_image("it has no loadable segment");
-  if (needed_size > file_size) {
-    return bad_image("it is truncated: ", file_size, " bytes, where at least ", needed_size, " are expected");
-  }
+  if (needed_size > file_size) return truncated(file_size, needed_size);
   if (const uint64_t size = end() - start(); size > max_mapped_size) {
     return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
   }

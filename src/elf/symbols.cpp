@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/prefetch.h"
+
 namespace dlgraft::elf {
 namespace {
 
@@ -67,7 +69,7 @@ Result<SymbolTable> SymbolTable::parse(const SymbolTableBytes& bytes) {
   table.strings_ = bytes.strings;
   table.version_indexes_ = bytes.version_indexes.as_array<uint16_t>();
   if (!bytes.gnu_hash.empty()) {
-    DLGRAFT_TRY(table.parse_gnu_hash(bytes.gnu_hash));
+    DLGRAFT_TRY(table.parse_gnu_hash(bytes.gnu_hash, bytes.gnu_hash_header));
   } else if (!bytes.sysv_hash.empty()) {
     DLGRAFT_TRY(table.parse_sysv_hash(bytes.sysv_hash));
   }
@@ -76,8 +78,8 @@ Result<SymbolTable> SymbolTable::parse(const SymbolTableBytes& bytes) {
   return table;
 }
 
-Result<void> SymbolTable::parse_gnu_hash(Bytes table) {
-  const GnuHashHeader header = table.read<GnuHashHeader>(0).value_or(GnuHashHeader{});
+Result<void> SymbolTable::parse_gnu_hash(Bytes table, Bytes start) {
+  const GnuHashHeader header = start.read<GnuHashHeader>(0).value_or(GnuHashHeader{});
   const uint64_t buckets_at = sizeof header + uint64_t{header.filter_words} * sizeof(uint64_t);
   const auto filter = table.array<uint64_t>(sizeof header, header.filter_words);
   const auto buckets = table.array<uint32_t>(buckets_at, header.bucket_count);
@@ -153,6 +155,19 @@ std::span<const Symbol> SymbolTable::all() const {
 
 std::span<const Symbol> SymbolTable::imports() const {
   return symbols_.first(std::min(is_gnu_ ? first_hashed_ : sysv_chains_.size(), symbols_.size()));
+}
+
+void SymbolTable::prefetch_if_within(uint64_t most_bytes) const {
+  if (strings_.size() > most_bytes) return;
+  const std::span<const Symbol> symbols = all();
+  if (strings_.size() + symbols.size_bytes() > most_bytes) return;
+  const auto each_symbols = [&](auto table) {
+    return Bytes(table.data(), table.first(std::min(table.size(), symbols.size())).size_bytes());
+  };
+  for (const Bytes table : {each_symbols(buckets_), each_symbols(gnu_chains_), each_symbols(symbols),
+                            each_symbols(version_indexes_), strings_}) {
+    dlgraft::prefetch(table);
+  }
 }
 
 inline uint16_t SymbolTable::version_index_of(const Symbol& symbol) const {

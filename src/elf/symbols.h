@@ -53,6 +53,7 @@ struct SymbolTableBytes {
   Bytes symbols;
   Bytes strings;
   Bytes gnu_hash;
+  Bytes gnu_hash_header;  // the start of that, or a copy
   Bytes sysv_hash;
   Bytes version_indexes;
   Bytes version_definitions;
@@ -110,6 +111,8 @@ class SymbolTable {
     if (number - first_hashed_ < gnu_chains_.size()) __builtin_prefetch(&gnu_chains_[number - first_hashed_]);
   }
   void prefetch_name(const Symbol& symbol) const { __builtin_prefetch(strings_.from(symbol.st_name).data()); }
+  // All that lookups read, unless that is more than `most_bytes`.
+  void prefetch_if_within(uint64_t most_bytes) const;
 
   // Null if it has none.
   const Version* version_of(const Symbol& symbol) const;
@@ -133,7 +136,7 @@ class SymbolTable {
     return buckets_[static_cast<size_t>(static_cast<unsigned __int128>(fraction) * buckets_.size() >> 64)];
   }
   uint16_t version_index_of(const Symbol& symbol) const;
-  Result<void> parse_gnu_hash(Bytes table);
+  Result<void> parse_gnu_hash(Bytes table, Bytes start);
   Result<void> parse_sysv_hash(Bytes table);
   const Symbol* find_past_filter(const SymbolQuery& query) const;
   bool may_define_past_filter(uint32_t hash) const;

@@ -82,7 +82,9 @@ uint16_t Versions::index_of_own(std::string_view name, Bytes strings) const {
   while (const auto entry = definitions_.read<Elf64_Verdef>(at)) {
     const auto first = definitions_.read<Elf64_Verdaux>(at + entry->vd_aux);
     const auto stored = first ? strings.slice(first->vda_name, name.size() + 1) : std::nullopt;
-    if (stored && stored->as_text().back() == '\0' && stored->as_text().starts_with(name) &&
+    // An image's versions differ at their ends.
+    if (stored && stored->as_text().back() == '\0' &&
+        (name.empty() || stored->as_text()[name.size() - 1] == name.back()) && stored->as_text().starts_with(name) &&
         (entry->vd_flags & VER_FLG_BASE) == 0) {
       return entry->vd_ndx;
     }

@@ -280,6 +280,7 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
 
 Result<void> Relocator::apply_symbolic(Resolver& resolver, std::vector<Fixup>& fixups) {
   DLGRAFT_TRY(apply_table(remaining_, RelocationTable::general, resolver, fixups));
+  resolver.expect_imports();
   return apply_table(object_.image.dynamic().plt_relocations, RelocationTable::plt, resolver, fixups);
 }
 

@@ -11,7 +11,6 @@
 namespace dlgraft::link {
 namespace {
 
-constexpr std::string_view cache_path = "/etc/ld.so.cache";
 constexpr std::string_view hwcaps_parent = "glibc-hwcaps";
 
 bool is_path(std::string_view name) { return name.find('/') != std::string_view::npos; }
@@ -39,7 +38,7 @@ const Requester* program_above(const Requester* requester) {
 
 bool is_current(const CacheFile& cache, const std::string& path) {
   const auto now = os::file_info(path.c_str());
-  return now && now->id == cache.info.id && now->size == cache.info.size && now->changed_ns == cache.info.changed_ns;
+  return now && FileStamp::of(*now) == cache.stamp;
 }
 
 // Null if it cannot be had.
@@ -50,7 +49,7 @@ std::shared_ptr<const CacheFile> map_cache_file(const std::string& path) {
   const auto info = file.info();
   if (!info) return nullptr;
   auto mapping = os::Mapping::of_file(file, {}, info->size, os::read_only);
-  return mapping ? std::make_shared<const CacheFile>(CacheFile{std::move(*mapping), *info}) : nullptr;
+  return mapping ? std::make_shared<const CacheFile>(CacheFile{std::move(*mapping), FileStamp::of(*info)}) : nullptr;
 }
 
 }  // namespace
@@ -155,8 +154,11 @@ bool Search::has_hwcaps_folder(const std::string& folder) {
 }
 
 std::string Search::cached_path(std::string_view name) {
+  if (!cache_file_ && answers_ != nullptr) {
+    if (const std::string_view path = answers_->ld_cache_answer(name); !path.empty()) return std::string(path);
+  }
   if (!cache_) {
-    const std::string file_path = concat(settings_.sysroot, cache_path);
+    const std::string file_path = concat(settings_.sysroot, ld_cache_path);
     if (!cache_file_ || !is_current(*cache_file_, file_path)) cache_file_ = map_cache_file(file_path);
     cache_.emplace(cache_file_ ? cache_file_->mapping.bytes() : Bytes());
   }
@@ -239,7 +241,7 @@ Error Search::not_found(std::string_view name, const Requester* requester) {
   std::string remarks;
   for_each_folder(requester, [&](const std::string& folder, SearchRule rule) {
     if (rule == SearchRule::cache) {
-      append(error.message, "\n    ", Untrusted{settings_.sysroot}, cache_path);
+      append(error.message, "\n    ", Untrusted{settings_.sysroot}, ld_cache_path);
     } else {
       append(error.message, rule == last_rule ? ", " : concat("\n    ", describe(rule), ": "), Untrusted{folder});
       const std::string path = join_path(folder, name);

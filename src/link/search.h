@@ -52,7 +52,19 @@ struct Found {
 // ld.so.cache, as it was when it was mapped.
 struct CacheFile {
   os::Mapping mapping;
-  os::FileInfo info;
+  FileStamp stamp;
+};
+
+inline constexpr const char* ld_cache_path = "/etc/ld.so.cache";
+
+// Spares a search the opening of ld.so.cache.
+class CacheAnswers {
+ public:
+  // The path that ld.so.cache now has for the name; empty if that is not known.
+  virtual std::string_view ld_cache_answer(std::string_view name) = 0;
+
+ protected:
+  ~CacheAnswers() = default;
 };
 
 // One load's searches.
@@ -61,10 +73,13 @@ class Search {
   using Visit = FunctionRef<bool(const std::string& path, SearchRule rule)>;
 
   // `known` spares mapping ld.so.cache again, if that has not changed since an earlier search.
-  explicit Search(const SearchSettings& settings, std::shared_ptr<const CacheFile> known = nullptr)
-      : settings_(settings), cache_file_(std::move(known)) {}
+  explicit Search(const SearchSettings& settings, std::shared_ptr<const CacheFile> known = nullptr,
+                  CacheAnswers* answers = nullptr)
+      : settings_(settings), cache_file_(std::move(known)), answers_(answers) {}
 
   const std::shared_ptr<const CacheFile>& cache_file() const { return cache_file_; }
+  // What ld.so.cache has for the name; empty if nothing.
+  std::string cached_path(std::string_view name);
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
@@ -81,12 +96,12 @@ class Search {
   std::optional<std::string> expand(std::string_view path, const Requester* owner) const;
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
   bool has_hwcaps_folder(const std::string& folder);
-  std::string cached_path(std::string_view name);
   Error not_found(std::string_view name, const Requester* requester);
 
   SearchSettings settings_;
   std::optional<LdCache> cache_;
   std::shared_ptr<const CacheFile> cache_file_;
+  CacheAnswers* answers_;
   std::vector<std::pair<std::string, bool>> hwcaps_folders_seen_;
 };
 

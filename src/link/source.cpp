@@ -2,10 +2,6 @@
 
 namespace dlgraft::link {
 
-Error truncated(uint64_t size, uint64_t expected) {
-  return bad_image("it is truncated: ", size, " bytes, where at least ", expected, " are expected");
-}
-
 Result<Source> Source::open(std::string path) {
   auto file = os::File::open(path.c_str());
   if (file) return from_file(std::move(*file), std::move(path));
@@ -29,7 +25,9 @@ Result<Source> Source::from_file(os::File file, std::string name, FileOffset sta
   source.file_ = std::move(file);
   source.start_ = start;
   source.size_ = size != 0 ? size : info.size - start.value;
-  source.head_.resize(std::min<uint64_t>(source.size_, 896));
+  // Too large for malloc to set aside for its own size, so that what the load allocates next can use it.
+  constexpr uint64_t head_size = 1088;
+  source.head_.resize(std::min(source.size_, head_size));
   DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, source.head_));
   if (count < source.head_.size()) source.head_.resize(source.size_ = count);
   return source;

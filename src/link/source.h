@@ -16,6 +16,19 @@ struct FileKey {
   friend bool operator==(const FileKey&, const FileKey&) = default;
 };
 
+// Tells one state of one file from every other. Nobody can set the time of the last change back.
+struct FileStamp {
+  static FileStamp of(const os::FileInfo& info, FileOffset offset = {}) {
+    return {{info.id, offset}, info.size, info.modified_ns, info.changed_ns};
+  }
+
+  FileKey key;
+  uint64_t size = 0;
+  int64_t modified_ns = 0;
+  int64_t changed_ns = 0;
+  friend bool operator==(const FileStamp&, const FileStamp&) = default;
+};
+
 class Source {
  public:
   // Errors give the cause; the caller names the file.
@@ -38,6 +51,7 @@ class Source {
   const os::FileInfo& file_info() const { return info_; }
   FileOffset start_in_file() const { return start_; }
   std::optional<FileKey> key() const { return file_ ? std::optional(FileKey{info_.id, start_}) : std::nullopt; }
+  std::optional<FileStamp> stamp() const { return file_ ? std::optional(FileStamp::of(info_, start_)) : std::nullopt; }
 
  private:
   Source() = default;
@@ -50,7 +64,5 @@ class Source {
   Bytes memory_;
   std::vector<std::byte> head_;
 };
-
-[[gnu::cold]] Error truncated(uint64_t size, uint64_t expected);
 
 }  // namespace dlgraft::link

@@ -47,7 +47,10 @@ constexpr char support_prefixes[][24] = {"__cxa_",
 }  // namespace
 
 SystemRole system_role(std::string_view soname) {
+  constexpr size_t telling_letter = 4;
+  if (soname.size() <= telling_letter) return none;
   for (const Known& library : known) {
+    if (soname[telling_letter] != library.prefix[telling_letter]) continue;
     const std::string_view prefix = library.prefix;
     if (prefix.ends_with('-') ? soname.starts_with(prefix) : soname == prefix) return library.role;
   }

@@ -24,14 +24,6 @@ enum class LibraryState : uint8_t {
   finalized,
 };
 
-// The file that a library came from.
-struct FileIdentity {
-  link::FileKey key;
-  uint64_t size = 0;
-  int64_t modified_ns = 0;
-  int64_t changed_ns = 0;
-};
-
 class Library : Pinned {
  public:
   virtual ~Library() = default;
@@ -105,7 +97,7 @@ class Library : Pinned {
     size_t users = 0;                                 // the libraries that have it in uses()
     uint64_t load_order = 0;
     uint64_t initialization_order = 0;
-    std::optional<FileIdentity> file;
+    std::optional<link::FileStamp> file;
     bool pins_inode = false;  // a mapping of the file keeps its inode number from being reused
     std::vector<std::string> names;
 

@@ -1,5 +1,6 @@
 #include "loader/lock.h"
 
+#include "base/prefetch.h"
 #include "loader/lifetime.h"
 #include "loader/pe/entry_points.h"
 #include "loader/pe/forks.h"
@@ -59,14 +60,11 @@ void after_fork_in_child() {
   after_fork();
 }
 
-void prefetch(Address start, Address end) {
-  constexpr size_t cache_line = 64;
+void fetch(const char* start, const char* end) {
   constexpr size_t smallest_page = 4096;
-  for (Address line = align_down(start, cache_line); line < end; line = line + cache_line) {
-    // A prefetch does not fault its page in.
-    if (line.value % smallest_page == 0) static_cast<void>(*pointer_to<const volatile char>(line));
-    __builtin_prefetch(pointer_to(line), 0, 2);
-  }
+  for (const char* page = start; page < end; page += smallest_page)
+    static_cast<void>(*static_cast<const volatile char*>(page));
+  prefetch({start, static_cast<size_t>(end - start)});
 }
 
 // None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
@@ -74,8 +72,8 @@ void prefetch_own_code() {
   static constinit std::atomic<bool> is_done{false};
   if (is_done.load(std::memory_order_relaxed)) return;
   is_done.store(true, std::memory_order_relaxed);
-  prefetch(address_of(dlgraft_first_constants_start), address_of(dlgraft_first_constants_end));
-  prefetch(address_of(dlgraft_first_load_start), address_of(dlgraft_first_load_end));
+  fetch(dlgraft_first_constants_start, dlgraft_first_constants_end);
+  fetch(dlgraft_first_load_start, dlgraft_first_load_end);
 }
 
 }  // namespace

@@ -50,10 +50,8 @@ void Registry::add_name(Library& library, std::string_view name) {
 }
 
 void Registry::add_file(Library& library, const link::Source& source) {
-  const auto key = source.key();
-  if (!key) return;
-  library.life.file = {*key, source.file_info().size, source.file_info().modified_ns, source.file_info().changed_ns};
-  by_file_.emplace(key_of(*key, library.life.load_order), &library);
+  const auto& file = library.life.file = source.stamp();
+  if (file) by_file_.emplace(key_of(file->key, library.life.load_order), &library);
 }
 
 void Registry::remove(Library& library) noexcept {

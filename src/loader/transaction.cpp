@@ -69,7 +69,13 @@ Result<Host*> Transaction::host() {
 
 link::Search& Transaction::search() {
   return search_ ? *search_
-                 : search_.emplace(link::SearchSettings::of_process(policy().search_paths), kept_cache_file());
+                 : search_.emplace(link::SearchSettings::of_process(policy().search_paths), kept_cache_file(),
+                                   static_cast<CacheAnswers*>(this));
+}
+
+std::string_view Transaction::ld_cache_answer(std::string_view name) {
+  if (fresh_.empty() && cache_use_ == CacheUse::read_and_write) prepared_plan = prepared::Plan::guess(*this, name);
+  return prepared_plan ? prepared_plan->ld_cache_answer(name) : "";
 }
 
 Result<void> Transaction::check_may_open(std::string_view name) const {
@@ -156,6 +162,8 @@ Error Transaction::restart_with(CacheUse cache_use) {
   return restart_after([] {});
 }
 
+bool Transaction::is_replaying() const { return prepared_plan && prepared_plan->is_replaying(); }
+
 Result<void> Transaction::check_reuse(const Library& library, bool is_root) const {
   if (library.life.state == LibraryState::mapped) {
     if (library.life.load_order >= (fresh_.empty() ? UINT64_MAX : fresh_.front()->life.load_order)) return {};
@@ -175,7 +183,6 @@ Result<void> Transaction::link(Library& root) {
   if (fresh_.empty()) return {};
   stopwatch_.restart();
   DLGRAFT_TRY(root.format() == DLGRAFT_FORMAT_ELF ? link_elf(*this, root) : link_pe(*this, root));
-  prepared_plan.reset();
   if (search_) kept_cache_file() = search_->cache_file();
   for (Library* library : fresh_) library->life.state = LibraryState::linked;
   return {};
@@ -192,6 +199,7 @@ Result<Library*> Transaction::run(FunctionRef<Result<Library*>(Transaction&)> fi
   const std::vector<Library*> order = link::initialization_order<Library>(
       closure, [](const Library& library) -> auto& { return library.dependencies(); });
   DLGRAFT_TRY(link(*root));
+  prepared_plan.reset();
   kept_.reset();
   return finish(request_, *root, order);
 }

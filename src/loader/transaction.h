@@ -8,6 +8,7 @@
 #include "loader/lock.h"
 #include "loader/namespace.h"
 #include "loader/trace.h"
+#include "os/page_copier.h"
 
 namespace dlgraft::loader {
 
@@ -40,7 +41,7 @@ struct Provenance {
 // How far an attempt at a load may use prepared images.
 enum class CacheUse : uint8_t { read_and_write, write, none };
 
-class Transaction : Pinned {
+class Transaction final : link::CacheAnswers, Pinned {
  public:
   Transaction(const Request& request, CacheUse& cache_use);
   ~Transaction();
@@ -55,6 +56,7 @@ class Transaction : Pinned {
   Result<void> check_may_open(std::string_view name) const;
   // A format laps it after each phase of each library.
   Stopwatch& stopwatch() { return stopwatch_; }
+  os::PageCopier& page_copier() { return page_copier_; }
   // The libraries that it has added, the root first.
   const std::vector<Library*>& fresh() const { return fresh_; }
 
@@ -74,11 +76,16 @@ class Transaction : Pinned {
   Error restart_with(CacheUse cache_use);
   CacheUse cache_use() const { return cache_use_; }
 
+  // Whether the load has so far met just the files that a prepared image was made from. What was proven of them then
+  // still holds; if anything turns out to differ, the load starts again.
+  bool is_replaying() const;
+
   std::unique_ptr<prepared::Plan> prepared_plan;  // null unless prepared images are in use
 
  private:
   friend Result<Library*> load(const Request&, FunctionRef<Result<Library*>(Transaction&)>);
 
+  std::string_view ld_cache_answer(std::string_view name) override;
   Result<Library*> run(FunctionRef<Result<Library*>(Transaction&)> find_root);
   Result<void> link(Library& root);
   Result<void> check_reuse(const Library& library, bool is_root) const;
@@ -89,6 +96,7 @@ class Transaction : Pinned {
   Host* host_ = nullptr;
   std::optional<link::Search> search_;
   Stopwatch stopwatch_;
+  os::PageCopier page_copier_;
   uint64_t search_ns_ = 0;
   std::vector<Library*> fresh_;
   Library* root_ = nullptr;

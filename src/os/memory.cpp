@@ -33,20 +33,6 @@ Result<void*> map(void* address, size_t size, Protection protection, int flags, 
   return start;
 }
 
-// At least `size` bytes that start `skew` into a huge page. Empty where that would not pay.
-Mapping huge_pages_for(size_t size, size_t skew) {
-  constexpr size_t worth_a_huge_page = size_t{320} << 10;
-  if (size < worth_a_huge_page || page_size() != 4096) return {};
-  const size_t end = skew + size;
-  auto pool = Mapping::anonymous(end % huge_page_size >= worth_a_huge_page ? align_up(end, huge_page_size) : end,
-                                 read_write, huge_page_size);
-  if (!pool) return {};
-  prefer_huge_pages(pool->range());
-  if (skew != 0 && huge_page_size - skew >= worth_a_huge_page) pool->data()[skew] = {};  // while that page is whole
-  pool->split_front(skew);
-  return std::move(*pool);
-}
-
 }  // namespace
 
 Error noexec_mount_error() {
@@ -118,28 +104,7 @@ Result<void> protect(MemoryRange range, Protection protection) {
   return {};
 }
 
-void populate_for_reading(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_READ); }
 void populate_for_writing(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_WRITE); }
 void prefer_huge_pages(MemoryRange range) { madvise(range.data(), range.size(), MADV_HUGEPAGE); }
-
-// Getting a page from the kernel costs several times as much as filling it, and a huge page costs about as much as
-// fifty small ones. So the copies are made in huge pages, and then moved into place piece by piece.
-void make_private(std::span<const MemoryRange> ranges) {
-  const auto is_large = [](MemoryRange range) { return range.size() >= 2 * huge_page_size; };
-  size_t total = 0;
-  for (const MemoryRange range : ranges) total += is_large(range) ? 0 : range.size();
-  Mapping shared_pool = huge_pages_for(total, 0);
-  for (const MemoryRange range : ranges) {
-    // A large range keeps its place in a huge page, so that most of them move whole.
-    Mapping own_pool =
-        is_large(range) ? huge_pages_for(range.size(), address_of(range.data()).value % huge_page_size) : Mapping();
-    if (Mapping& pool = is_large(range) ? own_pool : shared_pool; range.size() <= pool.size()) {
-      Mapping copy = pool.split_front(range.size());
-      std::memcpy(copy.data(), range.data(), range.size());
-      if (copy.move_over(range.data())) continue;
-    }
-    populate_for_writing(range);
-  }
-}
 
 }  // namespace dlgraft::os

@@ -50,6 +50,8 @@ class Mapping {
   static Result<Mapping> of_file_at(Address address, const File& file, FileOffset offset, size_t size,
                                     Protection protection);
 
+  // Takes over a mapping that starts where this one ends.
+  void append(Mapping next) { range_ = {data(), size() + std::exchange(next.range_, {}).size()}; }
   // Hands over the first `size` bytes, a multiple of the page size.
   Mapping split_front(size_t size);
   // Hands its pages to whoever owns those at `destination`, in their place.
@@ -76,10 +78,7 @@ Result<void> protect(MemoryRange range, Protection protection);
 [[gnu::cold]] Error noexec_mount_error();
 
 // Hints that trade many page faults for one call. They may do nothing.
-void populate_for_reading(MemoryRange range);
 void populate_for_writing(MemoryRange range);
 void prefer_huge_pages(MemoryRange range);
-// For readable and writable ranges of files that no other thread uses yet: gives the process its own copy of each page.
-void make_private(std::span<const MemoryRange> ranges);
 
 }  // namespace dlgraft::os

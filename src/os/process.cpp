@@ -49,7 +49,6 @@ std::string_view platform_name() {
 }
 
 Address vdso_address() { return Address(getauxval(AT_SYSINFO_EHDR)); }
-Address interpreter_address() { return Address(getauxval(AT_BASE)); }
 
 uint64_t monotonic_ns() {
   timespec now{};

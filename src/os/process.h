@@ -35,7 +35,6 @@ uint64_t hardware_capabilities();
 uint64_t more_hardware_capabilities();
 std::string_view platform_name();
 Address vdso_address();
-Address interpreter_address();
 
 uint64_t monotonic_ns();
 // One unbuffered write, so that lines from several threads do not mix.

@@ -11,10 +11,6 @@ constexpr size_t optional_header_offset = sizeof(pe_signature) + sizeof(FileHead
 // Windows reads sections in whole sectors, and so ignores the low bits of their offsets.
 constexpr uint64_t sector_size = 512;
 
-Error truncated(uint64_t file_size, uint64_t expected) {
-  return bad_image("the file is truncated: it has ", file_size, " bytes, and should have at least ", expected);
-}
-
 std::array<DataDirectory, max_directories> read_directories(Bytes optional_header, size_t offset) {
   std::array<DataDirectory, max_directories> directories{};
   const size_t count = std::min<size_t>(optional_header.read<uint32_t>(offset - 4).value_or(0), max_directories);

@@ -18,7 +18,7 @@ constexpr unsigned address_bits = 52;
 constexpr unsigned top_shift = address_bits - bits_per_level;
 constexpr uintptr_t is_image = 1;
 
-struct Node {
+struct alignas(16) Node {
   std::array<std::atomic<uintptr_t>, 1U << bits_per_level> slots{};
   Node* next_spare = nullptr;
 };
@@ -28,6 +28,8 @@ constinit std::array<Node, 6> first_nodes{};  // in a page that the process has 
 constinit size_t first_nodes_taken = 0;
 constinit Node* spares = nullptr;
 constinit std::atomic<uint64_t> reuses{0};
+// Where walks start: the lowest node above all images, with its level in the low bits. Zero stands for the root.
+constinit std::atomic<uintptr_t> trunk{0};
 // Of all images so far. The modules that a host starts with lie outside, so their frames cost an unwinder no walk.
 constinit std::atomic<uint64_t> lowest{UINT64_MAX};
 constinit std::atomic<uint64_t> highest{0};
@@ -62,9 +64,22 @@ void fill(Node& node, unsigned shift, uint64_t start, uint64_t end, uintptr_t va
   }
 }
 
+void find_trunk() {
+  uintptr_t node = address_of(&root).value;
+  unsigned shift = top_shift;
+  for (; lowest >> shift == (highest - 1) >> shift; shift -= bits_per_level) {
+    const uintptr_t below = pointer_to<const Node>(Address(node))->slots[slot_of(lowest, shift)];
+    if (below == 0 || (below & is_image) != 0) break;
+    node = below;
+  }
+  trunk = node | shift / bits_per_level;
+}
+
 uintptr_t walk_to(Address address) {
-  uintptr_t slot = address_of(&root).value;
-  for (unsigned shift = top_shift; slot != 0 && (slot & is_image) == 0 && shift >= page_bits; shift -= bits_per_level) {
+  const uintptr_t start = trunk;
+  uintptr_t slot = start != 0 ? align_down(start, alignof(Node)) : address_of(&root).value;
+  unsigned shift = start != 0 ? static_cast<unsigned>(start % alignof(Node)) * bits_per_level : top_shift;
+  for (; slot != 0 && (slot & is_image) == 0 && shift >= page_bits; shift -= bits_per_level) {
     slot = pointer_to<const Node>(Address(slot))->slots[slot_of(address.value, shift)].load(std::memory_order_acquire);
   }
   return slot;
@@ -73,12 +88,18 @@ uintptr_t walk_to(Address address) {
 }  // namespace
 
 void add_to_address_map(Address start, Address end, const ImageEntry& image) {
+  trunk = 0;
   lowest = std::min<uint64_t>(lowest, start.value);
   highest = std::max<uint64_t>(highest, end.value);
   fill(root, top_shift, start.value, end.value, address_of(&image).value | is_image);
+  find_trunk();
 }
 
-void remove_from_address_map(Address start, Address end) noexcept { fill(root, top_shift, start.value, end.value, 0); }
+void remove_from_address_map(Address start, Address end) noexcept {
+  trunk = 0;
+  fill(root, top_shift, start.value, end.value, 0);
+  find_trunk();
+}
 
 const ImageEntry* image_at(Address address) noexcept {
   if (address.value >= highest || address.value < lowest) return nullptr;

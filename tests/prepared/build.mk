@@ -1,1 +1,2 @@
+TEST_PACKAGES += mount
 $(eval $(call library_suite,prepared,$(call fixtures_in,prepared)))

@@ -147,6 +147,12 @@ TEST_F(Prepared, GivesTheSameMemoryAsAPlainLoadAtThatAddress) {
   EXPECT_EQ(outcome_of(library), "prepared 1");
 }
 
+TEST_F(Prepared, PagesThatAreCopiedAtOnceAreRight) {
+  for (const char* outcome : {"plain 1", "prepared 1", "prepared 1"}) {
+    EXPECT_EQ(run_built({fixture_path("prepared/host"), cache, fixture_path("prepared/libpointers.so")}).out, outcome);
+  }
+}
+
 TEST_F(Prepared, AnImageMadeWithoutRunningCodeServesANormalLoad) {
   load([](dlgraft_options* options) { dlgraft_options_set_run_code(options, false); });
   const Handle library = load();

@@ -38,7 +38,7 @@ std::optional<void*> find_in_module(Address bias, const Elf64_Dyn* dynamic, cons
     const Bytes table(pointer_to(stated < bias ? bias + stated.value : stated), UINT32_MAX);
     if (dynamic->d_tag == DT_SYMTAB) bytes.symbols = table;
     if (dynamic->d_tag == DT_STRTAB) bytes.strings = table;
-    if (dynamic->d_tag == DT_GNU_HASH) bytes.gnu_hash = table;
+    if (dynamic->d_tag == DT_GNU_HASH) bytes.gnu_hash = bytes.gnu_hash_header = table;
     if (dynamic->d_tag == DT_HASH) bytes.sysv_hash = table;
     if (dynamic->d_tag == DT_VERSYM) bytes.version_indexes = table;
     if (dynamic->d_tag == DT_VERDEF) bytes.version_definitions = table;

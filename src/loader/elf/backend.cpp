@@ -20,10 +20,12 @@ using link::SystemRole;
 Result<std::unique_ptr<MappedLibrary>> map_library(Transaction& transaction, const link::Source& source,
                                                    elf::Layout layout, const Provenance& provenance) {
   std::unique_ptr<prepared::Plan>& plan = transaction.prepared_plan;
-  if (transaction.fresh().empty() && transaction.cache_use() != CacheUse::none)
+  if (transaction.fresh().empty() && transaction.cache_use() != CacheUse::none && !(plan && plan->has_root(source))) {
     plan = prepared::Plan::begin(transaction, source);
+  }
   DLGRAFT_TRY_ASSIGN(ImageMapping mapping, plan ? plan->map(source, layout) : ImageMapping::create(source, layout));
-  DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), mapping.first_segment()));
+  const Bytes excerpt = plan ? plan->next_excerpt() : Bytes();
+  DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), mapping.first_segment(), excerpt));
   DLGRAFT_TRY(link::check_may_be_opened(image.dynamic()));
   return std::make_unique<MappedLibrary>(std::move(image), std::move(mapping), source, provenance);
 }
@@ -109,8 +111,13 @@ Result<Library*> map_elf(Transaction& transaction, const link::Source& source, c
                 ", of which a process can have only the system's copy");
   }
   if (!provenance.has_path && transaction.policy().debuggable) DLGRAFT_TRY(library->make_debuggable(source));
-  Library& adopted = transaction.adopt(std::move(library), source, provenance);
+  MappedLibrary& adopted = *library;
+  transaction.adopt(std::move(library), source, provenance);
   transaction.registry().add_name(adopted, soname);
+  if (!transaction.is_replaying() && !transaction.request().only_if_loaded) {
+    adopted.mapping().copy_busy_pages(adopted.image, source, transaction.page_copier());
+    transaction.stopwatch().lap(adopted, DLGRAFT_PHASE_RELOCATE);
+  }
   return &adopted;
 }
 

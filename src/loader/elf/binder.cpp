@@ -89,6 +89,15 @@ Binder::Binder(MappedLibrary& library, const link::Scope& scope)
       is_symbolic_((library.image.dynamic().flags & DF_SYMBOLIC) != 0 && !library.binds_deep()),
       has_shortcut_(policy_.symbols.empty() && !is_traced(Topic::bindings)) {}
 
+// A lookup waits for half a dozen cache lines in turn, so it pays to fetch all of a table that will get many.
+void Binder::expect_imports() const {
+  constexpr uint64_t bytes_worth_a_lookup = 2048;
+  const uint64_t budget = library_.image.symbols().imports().size() * bytes_worth_a_lookup;
+  for (Library* dependency : library_.dependencies()) {
+    ElfLibrary::from(dependency)->image.symbols().prefetch_if_within(budget / library_.dependencies().size());
+  }
+}
+
 Binding Binder::resolve(const link::Object& /*importer*/, const elf::Symbol& symbol, elf::LookupPurpose purpose) {
   const elf::SymbolTable& symbols = library_.image.symbols();
   const elf::SymbolQuery query(symbols.name_of(symbol), purpose, symbols.version_of(symbol));

@@ -20,6 +20,7 @@ class Binder final : public link::Resolver {
 
   link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;
   const link::Scope* scope_for_own_symbols() const override { return has_shortcut_ ? &scope_ : nullptr; }
+  void expect_imports() const override;
 
   // For dlsym from inside the library. The binding is unresolved if there is no such symbol that it may have.
   link::Binding resolve_name(const elf::SymbolQuery& query, bool is_default_scope);

@@ -49,8 +49,8 @@ void ElfLibrary::prepare_for_lookups() {
 
 std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* version) {
   const std::string_view wanted = symbol;
-  const elf::Symbol* known = version == nullptr ? memo_.find(image.symbols(), wanted) : nullptr;
-  return known != nullptr ? pointer_to(address_of(*known)) : search_group(wanted, version);
+  void* const known = version == nullptr ? memo_.find(wanted) : nullptr;
+  return known != nullptr ? known : search_group(wanted, version);
 }
 
 [[gnu::noinline]] std::optional<void*> ElfLibrary::search_group(std::string_view symbol, const char* version) {
@@ -58,7 +58,7 @@ std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* ver
   const link::Definition found = link::find_in(group_, *query);
   if (!found) return std::nullopt;
   if (const auto value = plain_value_of(*found.object, *found.symbol)) [[likely]] {
-    if (found.object == this && version == nullptr) memo_.add(image.symbols(), symbol, *found.symbol);
+    if (version == nullptr) memo_.add(image.symbols(), symbol, *value);
     return value;
   }
   return of(*found.object).value_of(*found.symbol);

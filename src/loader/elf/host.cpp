@@ -79,6 +79,7 @@ SharedRequester HostLibrary::requester(bool needs_origin) {
 struct Host::Scan {
   bool has_removals = false;
   bool is_complete = true;
+  Address vdso = os::vdso_address();
 };
 
 Host& Host::known() {
@@ -130,7 +131,7 @@ Result<void> Host::update(Changes changes) {
   }));
   std::erase_if(libraries_, [](const auto& library) { return !library->is_listed_; });
   if (global_scope_.empty()) {
-    DLGRAFT_TRY(add_static_libraries());
+    if (runtime::static_host() != nullptr) DLGRAFT_TRY(add_static_libraries());
     find_initial_libraries();
     // dlgraft may share its GOT with an unwinder, and then must not call through the slots that it redirects.
     if (auto* function = system_function<decltype(dl_iterate_phdr)>("dl_iterate_phdr")) iterate_ = function;
@@ -173,8 +174,7 @@ Result<void> Host::note_module(const dl_phdr_info& info, Scan& scan) {
     known.is_listed_ = true;
     return {};
   }
-  if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == os::vdso_address())
-    return {};
+  if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == scan.vdso) return {};
   // What glibc opens for itself in a static program, as for iconv, runs on a second libc.
   if (runtime::static_host() != nullptr && !is_own_module(info)) return {};
   const arch::Bias bias{info.dlpi_addr};
@@ -193,8 +193,7 @@ Result<void> Host::note_module(const dl_phdr_info& info, Scan& scan) {
 }
 
 // The export table of a static program stands for its libc, libm and libgcc_s.
-Result<void> Host::add_static_libraries() {
-  if (runtime::static_host() == nullptr) return {};
+[[gnu::cold]] Result<void> Host::add_static_libraries() {
   if (libraries_.empty()) return fail(DLGRAFT_ERROR_UNSUPPORTED, "the static program cannot find its own ELF header");
   libraries_.resize(1);
   for (const auto* library = runtime::static_host()->libraries; library->soname != nullptr; ++library) {
@@ -215,11 +214,19 @@ Result<void> Host::add_static_libraries() {
 void Host::find_initial_libraries() {
   size_t count = runtime::static_host() != nullptr ? libraries_.size() : 1;
   for (size_t index = 0; index < count; ++index) {
-    for (const elf::Dependency& dependency : libraries_[index]->image.dynamic().dependencies) {
-      const std::string_view name = file_name_of(dependency.name);
-      const auto found =
-          std::ranges::find_if(libraries_, [&](const auto& library) { return library->answers_to(name); });
-      if (found != libraries_.end()) count = std::max(count, static_cast<size_t>(found - libraries_.begin()) + 1);
+    HostLibrary& user = *libraries_[index];
+    user.dependencies_.clear();
+    user.dependencies_.reserve(user.image.dynamic().dependencies.size());
+    for (const elf::Dependency& dependency : user.image.dynamic().dependencies) {
+      size_t place = 0;
+      while (place < libraries_.size() && libraries_[place]->name() != dependency.name) ++place;
+      // It was needed by a path, or by another name than its soname.
+      for (size_t other = 0; place == libraries_.size() && other < libraries_.size(); ++other) {
+        if (libraries_[other]->answers_to(file_name_of(dependency.name))) place = other;
+      }
+      if (place == libraries_.size()) continue;
+      count = std::max(count, place + 1);
+      user.dependencies_.push_back(libraries_[place].get());
     }
   }
   global_scope_.reserve(count);
@@ -231,7 +238,7 @@ void Host::find_initial_libraries() {
 
 void Host::link_dependencies() {
   for (const auto& library : libraries_) {
-    if (!library->dependencies_.empty()) continue;
+    if (library->is_initial_ || !library->dependencies_.empty()) continue;
     std::vector<Library*> found;
     found.reserve(library->image.dynamic().dependencies.size());
     for (const elf::Dependency& dependency : library->image.dynamic().dependencies) {

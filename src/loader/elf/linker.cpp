@@ -33,11 +33,11 @@ class GroupLinker {
   Result<void> link() {
     list_members();
     if (plan_ != nullptr) DLGRAFT_TRY(plan_->check_scope(scope_.objects()));
-    if (!is_replaying()) prefault();
+    prefault();
     DLGRAFT_TRY(for_each_member(&GroupLinker::relocate));
     if (!denied_.empty()) return link::denied_imports(each_once(denied_));
     if (!missing_.empty()) return missing_symbols();
-    if (plan_ != nullptr) plan_->store();
+    if (plan_ != nullptr && !is_replaying()) plan_->store();
     for (const auto step : {&GroupLinker::place_static_tls, &GroupLinker::write_fixups, &GroupLinker::publish,
                             &GroupLinker::check, &GroupLinker::run_ifuncs, &GroupLinker::seal}) {
       DLGRAFT_TRY(for_each_member(step));
@@ -79,12 +79,11 @@ class GroupLinker {
     scope_ = link::Scope(scope_of(root_), lookups);
   }
 
-  bool is_replaying() const { return plan_ != nullptr && plan_->is_replaying(); }
+  bool is_replaying() const { return transaction_.is_replaying(); }
 
   void prefault() {
-    std::vector<os::MemoryRange> ranges;
-    for (const Member& member : members_) member.library.mapping().add_busy_pages(member.library.image, ranges);
-    os::make_private(ranges);
+    if (is_replaying()) plan_->copy_busy_pages();
+    transaction_.page_copier().finish();
     transaction_.stopwatch().lap(root_, DLGRAFT_PHASE_RELOCATE);
   }
 

@@ -8,24 +8,55 @@ namespace {
 // Most hosts ask for a few entry points once, and should not pay for a table.
 constexpr uint32_t lookups_before_a_table = 1024;
 constexpr size_t most_slots = size_t{1} << 16;
+// Room that no name needs is never touched.
+constexpr size_t records_for_a_symbol = 8;
 
 }  // namespace
 
-void LookupMemo::add(const elf::SymbolTable& symbols, std::string_view name, const elf::Symbol& symbol) noexcept {
+LookupMemo::~LookupMemo() {
+  delete[] slots_.load();
+  delete[] records_;
+}
+
+void LookupMemo::make_room(size_t symbol_count) noexcept {
+  const size_t record_count = std::min<size_t>(records_for_a_symbol * symbol_count, index_mask);
+  records_ = new (std::nothrow) Record[record_count];
+  if (records_ == nullptr) return;
+  records_left_.store(static_cast<uint32_t>(record_count), std::memory_order_relaxed);
+  const size_t slot_count = std::min(std::bit_ceil(4 * symbol_count + 4), most_slots);
+  shift_ = 64 - static_cast<unsigned>(std::countr_zero(slot_count));
+  slots_.store(new (std::nothrow) Slot[slot_count]{}, std::memory_order_release);
+}
+
+std::optional<uint32_t> LookupMemo::write_record(std::string_view name, void* value) noexcept {
+  const size_t count = 1 + align_up(name.size(), sizeof(Record)) / sizeof(Record);
+  for (uint32_t left = records_left_.load(std::memory_order_relaxed); count <= left;) {
+    const auto index = static_cast<uint32_t>(left - count);
+    if (!records_left_.compare_exchange_weak(left, index, std::memory_order_relaxed)) continue;
+    records_[index] = {value, name.size()};
+    std::memcpy(records_ + index + 1, name.data(), name.size());
+    return index;
+  }
+  return std::nullopt;
+}
+
+void LookupMemo::add(const elf::SymbolTable& symbols, std::string_view name, void* value) noexcept {
   Slot* const slots = slots_.load(std::memory_order_acquire);
   if (slots == nullptr) {
-    if (lookups_.fetch_add(1, std::memory_order_relaxed) != lookups_before_a_table) return;
-    const size_t count = std::min(std::bit_ceil(4 * symbols.all().size() + 4), most_slots);
-    shift_ = 64 - static_cast<unsigned>(std::countr_zero(count));
-    return slots_.store(new (std::nothrow) Slot[count]{}, std::memory_order_release);
+    // The count stops, so that only one thread ever makes room.
+    uint32_t seen = lookups_.load(std::memory_order_relaxed);
+    if (seen > lookups_before_a_table || !lookups_.compare_exchange_strong(seen, seen + 1)) return;
+    if (seen == lookups_before_a_table) make_room(symbols.all().size());
+    return;
   }
-  const auto index = static_cast<uint32_t>(symbols.index_of(symbol));
   const uint64_t hash = hash_of(name);
   // A slot is never written twice, so that threads which only read share its cache line.
   for (Slot& slot : std::span(slots + pair_of(hash), 2)) {
     uint32_t held = slot.load(std::memory_order_relaxed);
-    if (index > index_mask || (held ^ tag_of(hash)) <= index_mask) return;
-    if (held == 0 && slot.compare_exchange_strong(held, tag_of(hash) | index, std::memory_order_relaxed)) return;
+    if ((held ^ tag_of(hash)) <= index_mask) return;
+    if (held != 0) continue;
+    if (const auto index = write_record(name, value)) slot.compare_exchange_strong(held, tag_of(hash) | *index);
+    return;
   }
 }
 

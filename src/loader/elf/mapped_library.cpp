@@ -89,7 +89,7 @@ Result<void> MappedLibrary::find_dependencies(Transaction& transaction) {
     const bool is_repeated = std::ranges::find(earlier, needed, &elf::Dependency::name) != earlier.end();
     add_dependency(*dependency);
     if (kind != elf::DependencyKind::needed) filtees_.push_back(dependency);
-    if (!is_repeated) DLGRAFT_TRY(check_versions(needed, *dependency, transaction));
+    if (!is_repeated && !transaction.is_replaying()) DLGRAFT_TRY(check_versions(needed, *dependency, transaction));
   }
   return runs_code() ? fetch_unwinder_for(image, transaction) : Result<void>();
 }

@@ -49,11 +49,21 @@ bool is_premapped(const elf::Layout& layout) {
   return layout.alignment() <= os::page_size() && layout.segments().front().file_size != 0;
 }
 
+// Mapping into free space is quicker than mapping over something. Where the address is fixed, a prepared image's pages
+// can be, if they come last.
+bool ends_in_stored_pages(const elf::Layout& layout, const Placement& placement) {
+  const elf::Segment& last = layout.segments().back();
+  return placement.pages != nullptr && layout.segments().size() > 1 && last.is_writable() && last.file_size != 0;
+}
+
 Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
-                            Address address) {
+                            const Placement& placement) {
   const size_t page = os::page_size();
+  const Address address = placement.address;
   const LinkAddress start = align_down(layout.start(), page);
-  const uint64_t size = align_up(layout.end(), page) - start;
+  const LinkAddress end = ends_in_stored_pages(layout, placement) ? align_down(layout.segments().back().address, page)
+                                                                  : align_up(layout.end(), page);
+  const uint64_t size = end - start;
   if (is_file_backed && is_premapped(layout)) {
     const FileOffset offset = align_down(source.start_in_file() + layout.segments().front().offset.value, page);
     return address != Address() ? os::Mapping::of_file_at(address, *source.file(), offset, size, os::read_only)
@@ -90,7 +100,7 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
   ImageMapping mapping;
   mapping.is_file_backed_ = mapping.is_protected_ = can_map(source, layout, os::page_size());
   if (placement.pages != nullptr && !mapping.is_file_backed_) return bad_image("it has to be copied");
-  DLGRAFT_TRY_ASSIGN(mapping.mapping_, reserve(source, layout, mapping.is_file_backed_, placement.address));
+  DLGRAFT_TRY_ASSIGN(mapping.mapping_, reserve(source, layout, mapping.is_file_backed_, placement));
   const LinkAddress start = align_down(layout.start(), os::page_size());
   mapping.first_segment_ = mapping.mapping_.data() + (layout.start() - start);
   mapping.bias_ = arch::bias_between(layout.start(), address_of(mapping.first_segment_));
@@ -118,10 +128,28 @@ Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::
     if (const LinkAddress next = align_down(segment.address, page); is_premapped(layout) && next > done) {
       DLGRAFT_TRY(os::protect(pages(layout, done, next), os::no_access));
     }
+    if (&segment == &layout.segments().back() && ends_in_stored_pages(layout, placement)) {
+      return append_stored_pages(segment, placement);
+    }
     DLGRAFT_TRY(
         map_segment(source, layout, segment, is_premapped(layout) && shift_of(segment) == shift_of(first), placement));
     done = align_up(segment.end(), page);
   }
+  return {};
+}
+
+Result<void> ImageMapping::append_stored_pages(const elf::Segment& segment, const Placement& placement) {
+  const size_t page = os::page_size();
+  const os::Protection protection = protection_for(segment.flags);
+  const Address start = align_down(bias_ + segment.address, page);
+  const Address zeros_start = align_up(bias_ + segment.file_end(), page);
+  DLGRAFT_TRY_ASSIGN(os::Mapping stored, os::Mapping::of_file_at(start, *placement.pages, placement.pages_offset,
+                                                                 zeros_start - start, protection));
+  mapping_.append(std::move(stored));
+  if (zeros_start >= bias_ + segment.end()) return {};
+  DLGRAFT_TRY_ASSIGN(os::Mapping zeros,
+                     os::Mapping::anonymous_at(zeros_start, bias_ + segment.end() - zeros_start, protection));
+  mapping_.append(std::move(zeros));
   return {};
 }
 
@@ -131,6 +159,8 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
   const os::Protection protection = protection_for(segment.flags);
   if (placement.pages == nullptr && is_best_read(layout, segment)) {
     DLGRAFT_TRY(os::map_zeros_over(pages(layout, segment.address, segment.end()), protection));
+    constexpr uint64_t worth_a_call = 24 << 10;
+    if (segment.file_size >= worth_a_call) os::populate_for_writing(pages(layout, segment.address, segment.file_end()));
     return source.read(segment.offset, {first_segment_ + (segment.address - layout.start()), segment.file_size});
   }
   LinkAddress zeros_start = align_down(segment.address, page);
@@ -217,7 +247,7 @@ Result<void> ImageMapping::seal_relro(const elf::Image& image) const {
   return os::protect(pages(layout, start, end), os::read_only);
 }
 
-void ImageMapping::add_busy_pages(const elf::Image& image, std::vector<os::MemoryRange>& ranges) const {
+void ImageMapping::copy_busy_pages(const elf::Image& image, const link::Source& source, os::PageCopier& copier) const {
   constexpr uint64_t relocations_of_a_busy_page = 8;
   constexpr uint64_t places_in_a_packed_entry = 8;
   const elf::Dynamic& dynamic = image.dynamic();
@@ -229,12 +259,15 @@ void ImageMapping::add_busy_pages(const elf::Image& image, std::vector<os::Memor
   const LinkAddress last_place(relative.empty() ? 0 : relative.back().r_offset);
   const uint64_t count = dynamic.relocations.size() + places_in_a_packed_entry * dynamic.packed_relocations.size();
   for (const elf::Segment& segment : layout.segments()) {
-    if (protection_for(segment.flags) != os::read_write || is_best_read(layout, segment)) continue;
+    if (protection_for(segment.flags) != os::read_write || segment.file_size == 0 || is_best_read(layout, segment))
+      continue;
     for (const LinkAddress end : {std::max(last_place, relro.end()), relro.end()}) {
       if (end <= segment.address) break;
       const os::MemoryRange range = pages(layout, segment.address, std::min(end, segment.file_end()));
       if (range.size() / os::page_size() > count / relocations_of_a_busy_page) continue;
-      ranges.push_back(range);
+      const LinkAddress start = align_down(segment.address, os::page_size());
+      copier.add(range, *source.file(), align_down(source.start_in_file() + segment.offset.value, os::page_size()),
+                 std::min(range.size(), segment.file_end() - start));
       break;
     }
   }

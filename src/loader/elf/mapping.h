@@ -3,7 +3,7 @@
 
 #include "elf/image.h"
 #include "link/source.h"
-#include "os/memory.h"
+#include "os/page_copier.h"
 
 namespace dlgraft::loader {
 
@@ -32,13 +32,14 @@ class ImageMapping {
   // Gives each segment the protection that the image asks for.
   Result<void> protect(const elf::Image& image);
   Result<void> seal_relro(const elf::Image& image) const;
-  // The file-backed pages of which relocation is about to write nearly all.
-  void add_busy_pages(const elf::Image& image, std::vector<os::MemoryRange>& ranges) const;
+  // Those file-backed pages of which relocation will write nearly all.
+  void copy_busy_pages(const elf::Image& image, const link::Source& source, os::PageCopier& copier) const;
 
  private:
   Result<void> map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement);
   Result<void> map_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment,
                            bool is_in_place, Placement& placement);
+  Result<void> append_stored_pages(const elf::Segment& segment, const Placement& placement);
   os::MemoryRange pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const;
 
   os::Mapping mapping_;

@@ -68,7 +68,7 @@ Result<void> verify(const ImageFile& image) {
 std::string_view changed_library(const ImageFile& image) {
   for (const MemberView& view : image.members()) {
     const auto now = os::file_info(std::string(view.path).c_str());
-    if (!now || stamp_of(*now, FileOffset(view.member->file.offset)) != view.member->file) return view.path;
+    if (!now || link::FileStamp::of(*now, view.member->file.key.offset) != view.member->file) return view.path;
   }
   return {};
 }

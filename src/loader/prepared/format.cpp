@@ -13,13 +13,16 @@ bool read_extent(Bytes bytes, Extent extent, std::span<const T>& items) {
 }
 
 std::optional<MemberView> view_of(const Member& member, Bytes bytes, const Header& header) {
-  MemberView view{&member, {}, {}, {}, {}};
+  MemberView view{&member, {}, {}, {}, {}, {}, {}};
   std::span<const char> path;
-  if (!read_extent(bytes, member.path, path) || !read_extent(bytes, member.bindings, view.bindings) ||
-      !read_extent(bytes, member.places, view.places) || !read_extent(bytes, member.uses, view.uses)) {
+  std::span<const char> excerpt;
+  if (!read_extent(bytes, member.path, path) || !read_extent(bytes, member.excerpt, excerpt) ||
+      !read_extent(bytes, member.bindings, view.bindings) || !read_extent(bytes, member.places, view.places) ||
+      !read_extent(bytes, member.uses, view.uses) || !read_extent(bytes, member.busy_pages, view.busy_pages)) {
     return std::nullopt;
   }
   view.path = {path.data(), path.size()};
+  view.excerpt = {excerpt.data(), excerpt.size()};
   const bool is_aligned = ((member.address | member.pages_offset | member.pages_size) & (header.page_size - 1)) == 0;
   if (!is_aligned || member.address == 0 || !fits(member.pages_offset, member.pages_size, header.file_size)) return {};
   return view;
@@ -44,20 +47,16 @@ Result<Header> read_header(Bytes start, uint64_t file_size) {
 }
 
 Result<Metadata> read_metadata(Bytes bytes, uint64_t file_size) {
-  Metadata metadata;
-  DLGRAFT_TRY_ASSIGN(metadata.header, read_header(bytes, file_size));
-  const Header& header = metadata.header;
-  const auto members = bytes.array<Member>(sizeof(Header), header.member_count);
-  if (bytes.size() != header.metadata_size || metadata_checksum(bytes) != header.metadata_checksum || !members ||
-      members->empty()) {
-    return bad_image("its tables are damaged");
+  DLGRAFT_TRY_ASSIGN(const Header header, read_header(bytes, file_size));
+  const auto members = bytes.array<Member>(sizeof(Header), header.member_count).value_or(std::span<const Member>());
+  Metadata metadata{header, {}};
+  if (bytes.size() == header.metadata_size && metadata_checksum(bytes) == header.metadata_checksum) [[likely]] {
+    metadata.members.reserve(members.size());
+    for (const Member& member : members) {
+      if (const auto view = view_of(member, bytes, header)) metadata.members.push_back(*view);
+    }
   }
-  metadata.members.reserve(members->size());
-  for (const Member& member : *members) {
-    const auto view = view_of(member, bytes, header);
-    if (!view) return bad_image("its tables are damaged");
-    metadata.members.push_back(*view);
-  }
+  if (members.empty() || metadata.members.size() != members.size()) return bad_image("its tables are damaged");
   return metadata;
 }
 

@@ -1,7 +1,7 @@
 // A prepared image: the writable pages of a group of libraries, relocated for fixed addresses, and a list of the words
 // in them that depend on the process.
 //
-//   Header | Member... | each member's path, bindings, places and uses | padding | each member's pages
+//   Header | Member... | each member's path and tables | padding | each member's pages
 //
 // It is a cache. An image of any other version is written again, never converted.
 #pragma once
@@ -11,6 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
+#include "link/source.h"
 
 namespace dlgraft::loader::prepared {
 
@@ -19,17 +20,6 @@ inline constexpr uint32_t format_version = 1;
 inline constexpr std::string_view magic = "dlgprep\n";
 inline constexpr std::string_view file_suffix = ".prepared";
 inline constexpr uint32_t max_metadata_size = uint32_t{64} << 20;
-
-// Tells one state of one file from every other. Nobody can set the time of the last change back.
-struct FileStamp {
-  uint64_t device = 0;
-  uint64_t inode = 0;
-  uint64_t offset = 0;
-  uint64_t size = 0;
-  int64_t modified_ns = 0;
-  int64_t changed_ns = 0;
-  friend bool operator==(const FileStamp&, const FileStamp&) = default;
-};
 
 struct Header {
   char magic[8];
@@ -41,6 +31,7 @@ struct Header {
   int64_t modified_seconds;  // the file is given this time, so that any later write shows
   uint64_t key;              // of all that is known before the load
   uint64_t scope_digest;     // of every library that a symbol was sought in
+  link::FileStamp ld_cache;  // what each member's `is_in_ld_cache` holds for
   uint32_t page_size;
   uint32_t member_count;
 };
@@ -52,14 +43,17 @@ struct Extent {
 };
 
 struct Member {
-  FileStamp file;
+  link::FileStamp file;
   uint64_t address;  // of its first page
   uint64_t pages_offset;
   uint64_t pages_size;
   Extent path;
+  Extent excerpt;  // elf::Image's
   Extent bindings;
   Extent places;  // those of each binding in turn
   Extent uses;    // uint16_t: the providers that it is bound to
+  Extent busy_pages;
+  uint64_t is_in_ld_cache;  // which gives its path for the name of its file
 };
 
 struct Binding {
@@ -78,13 +72,21 @@ struct Place {
   int32_t addend;
 };
 
+// Pages of which each load writes most.
+struct PageRun {
+  uint32_t first;  // from the member's first page
+  uint32_t count;
+};
+
 // A Member, with its extents proven.
 struct MemberView {
   const Member* member;
   std::string_view path;
+  Bytes excerpt;
   std::span<const Binding> bindings;
   std::span<const Place> places;
   std::span<const uint16_t> uses;
+  std::span<const PageRun> busy_pages;
 };
 
 struct Metadata {

@@ -22,8 +22,16 @@ Result<void> check_folder(const std::string& folder) {
   return info ? check_trust(*info) : Result<void>();
 }
 
-FileStamp stamp_of(const os::FileInfo& info, FileOffset offset) {
-  return {info.id.device, info.id.inode, offset.value, info.size, info.modified_ns, info.changed_ns};
+Result<Bytes> ImageFile::fetch_metadata(size_t size) {
+  // Beyond this, the faults of fresh heap cost more than a mapping.
+  constexpr size_t most_copied = 20 << 10;
+  if (size > most_copied) {
+    DLGRAFT_TRY_ASSIGN(mapping_, os::Mapping::of_file(file_, {}, size, os::read_only));
+    return mapping_.bytes();
+  }
+  copy_ = std::make_unique_for_overwrite<uint64_t[]>(size / sizeof(uint64_t) + 1);
+  DLGRAFT_TRY_ASSIGN(const size_t count, file_.read_at({}, {reinterpret_cast<std::byte*>(copy_.get()), size}));
+  return Bytes(copy_.get(), count);
 }
 
 Result<ImageFile> ImageFile::open(const std::string& path) {
@@ -33,14 +41,12 @@ Result<ImageFile> ImageFile::open(const std::string& path) {
   if (info.kind != os::FileKind::regular) return bad_image("it is no regular file");
   DLGRAFT_TRY(check_trust(info));
   std::array<std::byte, sizeof(Header)> start{};
-  DLGRAFT_TRY_ASSIGN(size_t count, image.file_.read_at({}, start));
+  DLGRAFT_TRY_ASSIGN(const size_t count, image.file_.read_at({}, start));
   DLGRAFT_TRY_ASSIGN(const Header header, read_header({start.data(), count}, info.size));
   if (info.modified_ns / 1'000'000'000 != header.modified_seconds)
     return bad_image("it has been changed since it was written");
-  image.bytes_.resize(align_up(header.metadata_size, sizeof(uint64_t)) / sizeof(uint64_t));
-  const auto bytes = std::as_writable_bytes(std::span(image.bytes_)).first(header.metadata_size);
-  DLGRAFT_TRY_ASSIGN(count, image.file_.read_at({}, bytes));
-  DLGRAFT_TRY_ASSIGN(image.metadata_, read_metadata({bytes.data(), count}, info.size));
+  DLGRAFT_TRY_ASSIGN(const Bytes metadata, image.fetch_metadata(header.metadata_size));
+  DLGRAFT_TRY_ASSIGN(image.metadata_, read_metadata(metadata, info.size));
   return image;
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
+#include <memory>
+
 #include "loader/prepared/format.h"
-#include "os/file.h"
+#include "os/memory.h"
 
 namespace dlgraft::loader::prepared {
 
 // A prepared image is code as far as trust goes. Fails if the folder exists, and anyone but this user and root could
 // write it.
 Result<void> check_folder(const std::string& folder);
-
-FileStamp stamp_of(const os::FileInfo& info, FileOffset offset);
 
 // An open image that is trusted, whole, and untouched since it was written.
 class ImageFile {
@@ -21,8 +21,12 @@ class ImageFile {
   std::span<const MemberView> members() const { return metadata_.members; }
 
  private:
+  Result<Bytes> fetch_metadata(size_t size);
+
   os::File file_;
-  std::vector<uint64_t> bytes_;
+  // One of these holds the metadata.
+  std::unique_ptr<uint64_t[]> copy_;
+  os::Mapping mapping_;
   Metadata metadata_;
 };
 

@@ -15,16 +15,26 @@ class Plan : Pinned {
  public:
   // For the root of a load. Null where prepared images are off or cannot be trusted.
   static std::unique_ptr<Plan> begin(Transaction& transaction, const link::Source& root);
+  // Before the search for a root has reached ld.so.cache: most names in that stand for a file beside libc. Null unless
+  // that file has an image.
+  static std::unique_ptr<Plan> guess(Transaction& transaction, std::string_view name);
 
-  Plan(Transaction& transaction, std::string path);
+  Plan(Transaction& transaction, std::string_view root_path);
   ~Plan();
+
+  bool has_root(const link::Source& source) const;
+  // As link::CacheAnswers.
+  std::string_view ld_cache_answer(std::string_view name);
 
   // For each library that the load maps.
   Result<ImageMapping> map(const link::Source& source, const elf::Layout& layout);
+  // For the one that map() has just mapped; empty unless replaying.
+  Bytes next_excerpt() const;
 
   // Once all are mapped.
   Result<void> check_scope(link::Objects scope);
   bool is_replaying() const { return image_.has_value(); }
+  void copy_busy_pages() const;
   // In place of relocating a library.
   Result<void> replay(MappedLibrary& library, Binder& binder, std::vector<link::Fixup>& fixups);
   // To watch a library being relocated. Null if nothing is being recorded.
@@ -33,11 +43,14 @@ class Plan : Pinned {
   void store() noexcept;
 
  private:
+  Result<void> open_image();
   Error start_again(CacheUse use, std::string_view reason);
   size_t index_of(const MappedLibrary& library) const;
 
   Transaction& transaction_;
+  uint64_t key_;
   std::string path_;
+  std::optional<bool> is_ld_cache_same_;
   std::optional<ImageFile> image_;
   std::unique_ptr<Recording> recording_;
   std::vector<const link::Object*> providers_;

@@ -36,6 +36,20 @@ Extent append_items(std::string& metadata, std::span<const T> items) {
   return extent;
 }
 
+// Copying a few pages that need no copy costs less than the faults of those around them.
+std::vector<PageRun> busy_runs(std::vector<uint32_t> written_pages) {
+  constexpr uint32_t widest_gap = 2;
+  constexpr uint32_t shortest_run = 16;
+  std::ranges::sort(written_pages);
+  std::vector<PageRun> runs;
+  for (const uint32_t page : written_pages) {
+    if (runs.empty() || page - runs.back().first > runs.back().count + widest_gap) runs.push_back({page, 0});
+    runs.back().count = page - runs.back().first + 1;
+  }
+  std::erase_if(runs, [&](const PageRun& run) { return run.count < shortest_run; });
+  return runs;
+}
+
 }  // namespace
 
 class Recording::MemberRecorder final : public link::Observer {
@@ -72,9 +86,14 @@ class Recording::MemberRecorder final : public link::Observer {
     const uint64_t offset = relocation.place - library.image.layout().start();
     is_storable_ &= std::in_range<uint32_t>(offset) && std::in_range<int32_t>(relocation.addend);
     places_.push_back({static_cast<uint32_t>(offset), static_cast<int32_t>(relocation.addend)});
+    // A word that is bound again to the group's own definition is left as it is.
+    if (!is_from_group || !step.value) {
+      written_pages_.push_back(
+          static_cast<uint32_t>((library.bias + relocation.place - library.entry().start) / os::page_size()));
+    }
   }
 
-  Result<Member> describe(std::string& metadata) const {
+  Result<Member> describe(std::string& metadata, link::Search& search) const {
     const auto is_code_and_data = [](const elf::Segment& segment) {
       return segment.is_writable() && segment.flags != (PF_R | PF_W);
     };
@@ -84,7 +103,7 @@ class Recording::MemberRecorder final : public link::Observer {
         std::ranges::any_of(library.image.layout().segments(), is_code_and_data)) {
       return cannot_prepare(library, "has relocations outside its ordinary data");
     }
-    const FileIdentity& file = *library.life.file;
+    const link::FileStamp& file = *library.life.file;
     if (file.changed_ns % second_ns == 0 && os::realtime_ns() - file.changed_ns < coarsest_file_time_ns) {
       return cannot_prepare(library, "has only just changed, on a file system that keeps whole seconds");
     }
@@ -93,15 +112,18 @@ class Recording::MemberRecorder final : public link::Observer {
       const uint16_t index = index_of(ElfLibrary::from(used));
       if (index != Binding::bind_again) uses.push_back(index);
     }
-    return Member{.file = {file.key.file.device, file.key.file.inode, file.key.offset.value, file.size,
-                           file.modified_ns, file.changed_ns},
+    const std::string path = os::absolute_path(library.path);
+    return Member{.file = file,
                   .address = library.entry().start.value,
                   .pages_offset = 0,
                   .pages_size = ImageMapping::writable_size(library.image.layout()),
-                  .path = append_items<char>(metadata, os::absolute_path(library.path)),
+                  .path = append_items<char>(metadata, path),
+                  .excerpt = append_items<char>(metadata, library.image.excerpt()),
                   .bindings = append_items<Binding>(metadata, bindings_),
                   .places = append_items<Place>(metadata, places_),
-                  .uses = append_items<uint16_t>(metadata, uses)};
+                  .uses = append_items<uint16_t>(metadata, uses),
+                  .busy_pages = append_items<PageRun>(metadata, busy_runs(written_pages_)),
+                  .is_in_ld_cache = search.cached_path(file_name_of(path)) == path};
   }
 
   MappedLibrary& library;
@@ -115,6 +137,7 @@ class Recording::MemberRecorder final : public link::Observer {
   link::Objects providers_;
   std::vector<Binding> bindings_;
   std::vector<Place> places_;
+  std::vector<uint32_t> written_pages_;
   bool is_storable_ = true;
 };
 
@@ -144,7 +167,7 @@ link::Observer& Recording::add_member(MappedLibrary& library, link::Objects prov
   return *members_.emplace_back(std::make_unique<MemberRecorder>(library, providers));
 }
 
-Result<ImageContents> Recording::contents(uint64_t scope_digest) {
+Result<ImageContents> Recording::contents(uint64_t scope_digest, link::Search& search) {
   std::ranges::sort(members_, {}, [](const auto& member) { return member->library.life.load_order; });
   ImageContents contents;
   contents.zeros.resize(os::page_size() / sizeof(uint64_t));
@@ -152,7 +175,7 @@ Result<ImageContents> Recording::contents(uint64_t scope_digest) {
   metadata.resize(sizeof(Header) + members_.size() * sizeof(Member));
   std::vector<Member> members;
   for (const auto& recorder : members_) {
-    DLGRAFT_TRY_ASSIGN(members.emplace_back(), recorder->describe(metadata));
+    DLGRAFT_TRY_ASSIGN(members.emplace_back(), recorder->describe(metadata, search));
     if (metadata.size() > max_metadata_size) return cannot_prepare(recorder->library, "has too many imports");
     const MappedLibrary& library = recorder->library;
     for (const elf::Segment& segment : library.image.layout().segments()) {
@@ -181,6 +204,7 @@ Result<ImageContents> Recording::contents(uint64_t scope_digest) {
                 .modified_seconds = contents.modified_seconds,
                 .key = key_,
                 .scope_digest = scope_digest,
+                .ld_cache = search.cache_file() ? search.cache_file()->stamp : link::FileStamp(),
                 .page_size = static_cast<uint32_t>(os::page_size()),
                 .member_count = static_cast<uint32_t>(members.size())};
   magic.copy(header.magic, sizeof header.magic);

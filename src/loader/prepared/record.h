@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "link/relocate.h"
+#include "link/search.h"
 #include "loader/prepared/format.h"
 
 namespace dlgraft::loader {
@@ -30,7 +31,7 @@ class Recording : Pinned {
   Address next_address(const elf::Layout& layout);
   link::Observer& add_member(MappedLibrary& library, link::Objects providers);
   // Fails for a group that cannot be prepared.
-  Result<ImageContents> contents(uint64_t scope_digest);
+  Result<ImageContents> contents(uint64_t scope_digest, link::Search& search);
   // File times move in ticks. Until the one in which a library was last changed is over, it could be changed again and
   // keep its stamp.
   void outwait_clock_tick() const;

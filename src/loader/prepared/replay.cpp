@@ -26,11 +26,18 @@ Result<void> replay_member(const MemberView& member, link::Objects providers, Ma
   link::Relocator relocator(library);
   const LinkAddress start = library.image.layout().start();
   std::span<const Place> places = member.places;
+  const arch::Architecture& architecture = library.image.architecture();
+  const arch::RelocationType* type = &architecture.relative_type();
+  // Without this, each binding would wait for its symbol.
   for (const Binding& stored : member.bindings) {
-    link::Relocation relocation{.place = start,
-                                .type = library.image.architecture().relocation_type(stored.relocation_type),
-                                .symbol = elf::SymbolIndex{stored.symbol}};
-    if (relocation.type == nullptr || stored.place_count == 0 || stored.place_count > places.size()) return damaged();
+    if (stored.provider < providers.size())
+      __builtin_prefetch(providers[stored.provider]->image.symbols().at(elf::SymbolIndex{stored.provider_symbol}), 0,
+                         2);
+  }
+  for (const Binding& stored : member.bindings) {
+    if (type->number != stored.relocation_type) type = architecture.relocation_type(stored.relocation_type);
+    link::Relocation relocation{.place = start, .type = type, .symbol = elf::SymbolIndex{stored.symbol}};
+    if (type == nullptr || stored.place_count == 0 || stored.place_count > places.size()) return damaged();
     link::Binding binding;
     if (stored.provider == Binding::bind_again) {
       relocation.addend = places.front().addend;

@@ -1,0 +1,31 @@
+// Gives the process its own copy of mapped pages that are about to be written, sooner than their faults would.
+//
+// Getting a page from the kernel costs several times as much as filling it, and a huge page costs about as much as
+// eighty small ones. So the copies are made in huge pages, and then moved into place piece by piece. Whatever fails
+// here is left to the faults.
+#pragma once
+
+#include <vector>
+
+#include "os/memory.h"
+
+namespace dlgraft::os {
+
+class PageCopier {
+ public:
+  // That much is about to be added, in pieces.
+  void expect(size_t size);
+  // For a readable and writable range that no other thread uses yet. It holds `size_in_file` bytes of the file, and
+  // then nothing that matters. Unless a huge page is to be had for it, it waits for finish().
+  void add(MemoryRange range, const File& file, FileOffset offset, size_t size_in_file);
+  void finish();
+
+ private:
+  // Empty if no huge page would pay.
+  Mapping pages_for(MemoryRange range);
+
+  Mapping spare_;
+  std::vector<MemoryRange> waiting_;
+};
+
+}  // namespace dlgraft::os
