@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 #include "loader/elf/backend.h"
+#include "loader/elf/elf_library.h"
 #include "loader/lifetime.h"
 #include "runtime/static_tls.h"
 
@@ -25,7 +26,7 @@ dlgraft_library* load_with(const dlgraft_options* options, dlgraft_error** error
   });
 }
 
-inline void* get_symbol(Library* library, const char* name, const char* version, dlgraft_error** error) try {
+[[gnu::noinline]] void* get_symbol(Library* library, const char* name, const char* version, dlgraft_error** error) try {
   const auto found = library != nullptr && name != nullptr ? library->find_symbol(name, version) : std::nullopt;
   if (error != nullptr) {
     *error = nullptr;
@@ -66,7 +67,11 @@ dlgraft_library* dlgraft_load_fd(int fd, uint64_t offset, uint64_t size, const c
 }
 
 void* dlgraft_get_symbol(dlgraft_library* library, const char* name, dlgraft_error** error) {
-  return get_symbol(unwrap(library), name, nullptr, error);
+  const auto* const elf = loader::ElfLibrary::from(unwrap(library));
+  void* const known = elf != nullptr && name != nullptr ? elf->remembered(name) : nullptr;
+  if (known == nullptr) return get_symbol(unwrap(library), name, nullptr, error);
+  if (error != nullptr) *error = nullptr;
+  return known;
 }
 
 void* dlgraft_get_versioned_symbol(dlgraft_library* library, const char* name, const char* version,

@@ -279,6 +279,10 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
 }
 
 Result<void> Relocator::apply_symbolic(Resolver& resolver, std::vector<Fixup>& fixups) {
+  constexpr uint64_t bytes_worth_a_relocation = 256;
+  constexpr uint64_t most_that_stays_cached = 384 << 10;
+  const uint64_t count = remaining_.size() + object_.image.dynamic().plt_relocations.size();
+  object_.image.symbols().prefetch_if_within(std::min(count * bytes_worth_a_relocation, most_that_stays_cached));
   DLGRAFT_TRY(apply_table(remaining_, RelocationTable::general, resolver, fixups));
   resolver.expect_imports();
   return apply_table(object_.image.dynamic().plt_relocations, RelocationTable::plt, resolver, fixups);

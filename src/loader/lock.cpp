@@ -60,20 +60,15 @@ void after_fork_in_child() {
   after_fork();
 }
 
-void fetch(const char* start, const char* end) {
-  constexpr size_t smallest_page = 4096;
-  for (const char* page = start; page < end; page += smallest_page)
-    static_cast<void>(*static_cast<const volatile char*>(page));
-  prefetch({start, static_cast<size_t>(end - start)});
-}
+Bytes between(const char* start, const char* end) { return {start, address_of(end) - address_of(start)}; }
 
 // None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
 void prefetch_own_code() {
   static constinit std::atomic<bool> is_done{false};
   if (is_done.load(std::memory_order_relaxed)) return;
   is_done.store(true, std::memory_order_relaxed);
-  fetch(dlgraft_first_constants_start, dlgraft_first_constants_end);
-  fetch(dlgraft_first_load_start, dlgraft_first_load_end);
+  prefetch(between(dlgraft_first_constants_start, dlgraft_first_constants_end));
+  prefetch(between(dlgraft_first_load_start, dlgraft_first_load_end));
 }
 
 }  // namespace

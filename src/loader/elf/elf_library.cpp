@@ -48,17 +48,11 @@ void ElfLibrary::prepare_for_lookups() {
 }
 
 std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* version) {
-  const std::string_view wanted = symbol;
-  void* const known = version == nullptr ? memo_.find(wanted) : nullptr;
-  return known != nullptr ? known : search_group(wanted, version);
-}
-
-[[gnu::noinline]] std::optional<void*> ElfLibrary::search_group(std::string_view symbol, const char* version) {
   const NameQuery query(symbol, version);
   const link::Definition found = link::find_in(group_, *query);
   if (!found) return std::nullopt;
   if (const auto value = plain_value_of(*found.object, *found.symbol)) [[likely]] {
-    if (version == nullptr) memo_.add(image.symbols(), symbol, *value);
+    if (version == nullptr) memo_.add(image.symbols(), (*query).name, *value);
     return value;
   }
   return of(*found.object).value_of(*found.symbol);

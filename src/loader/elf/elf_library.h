@@ -27,6 +27,9 @@ class ElfLibrary : public Library, public link::Object {
   void prepare_for_lookups() final;
   bool initializes_first() const final { return (image.dynamic().flags_1 & DF_1_INITFIRST) != 0; }
 
+  // What find_symbol() has given for the name with no version; null if that is not known. It needs no lock.
+  void* remembered(std::string_view symbol) const { return memo_.find(symbol); }
+
   // The library and its dependencies, in the order of lookup. It needs no lock once prepare_for_lookups() has run.
   link::Objects group() const { return group_; }
   bool has_group() const { return has_group_.load(std::memory_order_acquire); }
@@ -50,7 +53,6 @@ class ElfLibrary : public Library, public link::Object {
   ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin);
 
  private:
-  std::optional<void*> search_group(std::string_view symbol, const char* version);
   std::optional<void*> special_value_of(const elf::Symbol& symbol);
 
   std::vector<const link::Object*> group_;

@@ -38,6 +38,7 @@ namespace {
 
 using enum Takeover::Kind;
 
+// Prepared images store places in this list.
 constexpr Takeover takeovers[] = {
     {"__tls_get_addr", tls_get_addr},
     {"__cxa_thread_atexit", thread_atexit},
@@ -109,6 +110,12 @@ const Takeover* find_takeover(const elf::SymbolQuery& query) {
     if (takeover.hash == query.hash && query.name == takeover.name) return &takeover;
   }
   return nullptr;
+}
+
+uint32_t number_of(const Takeover& takeover) { return static_cast<uint32_t>(&takeover - takeovers); }
+
+const Takeover* takeover_numbered(uint32_t number) {
+  return number < std::size(takeovers) ? &takeovers[number] : nullptr;
 }
 
 Address takeover_for(const Takeover& takeover, MappedLibrary* caller) {

@@ -14,4 +14,8 @@ const Takeover* find_takeover(const elf::SymbolQuery& query);
 // gets entries of its own to those that must know. A null caller is the host. It needs the loader's lock.
 Address takeover_for(const Takeover& takeover, MappedLibrary* caller);
 
+// For prepared images. Null for a number that none has.
+uint32_t number_of(const Takeover& takeover);
+const Takeover* takeover_numbered(uint32_t number);
+
 }  // namespace dlgraft::loader

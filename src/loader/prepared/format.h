@@ -59,6 +59,8 @@ struct Member {
 struct Binding {
   // The symbol must be bound in the usual way: no table decides about it alone.
   static constexpr uint16_t bind_again = UINT16_MAX;
+  // dlgraft stands in for the function; `provider_symbol` is the number of the Takeover.
+  static constexpr uint16_t taken_over = UINT16_MAX - 1;
 
   uint32_t symbol;
   uint32_t provider_symbol;

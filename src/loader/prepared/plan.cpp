@@ -116,7 +116,7 @@ Result<void> Plan::check_scope(link::Objects scope) {
   if (image_ && (digest != image_->header().scope_digest || image_->members().size() != transaction_.fresh().size())) {
     return start_again(digest ? CacheUse::write : CacheUse::none, "the libraries in its scope have changed");
   }
-  if (!digest || providers_.size() >= Binding::bind_again) recording_.reset();
+  if (!digest || providers_.size() >= Binding::taken_over) recording_.reset();
   scope_digest_ = digest.value_or(0);
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "loader/elf/mapped_library.h"
+#include "loader/elf/takeovers.h"
 #include "os/clock.h"
 #include "os/system.h"
 
@@ -77,6 +78,9 @@ class Recording::MemberRecorder final : public link::Observer {
     if (is_from_table && definition && !is_from_group) {
       binding.provider = index_of(definition.object);
       binding.provider_symbol = static_cast<uint32_t>(definition.object->image.symbols().index_of(*definition.symbol));
+    } else if (const Takeover* takeover = takeover_in(step)) {
+      binding.provider = Binding::taken_over;
+      binding.provider_symbol = number_of(*takeover);
     }
     if (bindings_.empty() || bindings_.back().symbol != binding.symbol ||
         bindings_.back().relocation_type != binding.relocation_type || kind == RelocationKind::irelative) {
@@ -129,6 +133,15 @@ class Recording::MemberRecorder final : public link::Observer {
   MappedLibrary& library;
 
  private:
+  // Null unless the symbol is bound to one, and no option has a say in that.
+  const Takeover* takeover_in(const link::Step& step) const {
+    if (step.binding.definition || step.binding.kind != link::Binding::Kind::address ||
+        library.policy()->has_import_policy())
+      return nullptr;
+    const elf::SymbolTable& symbols = library.image.symbols();
+    return find_takeover(elf::SymbolQuery(symbols.name_of(*symbols.at(step.relocation.symbol))));
+  }
+
   uint16_t index_of(const link::Object* provider) const {
     const auto found = std::ranges::find(providers_, provider);
     return found != providers_.end() ? static_cast<uint16_t>(found - providers_.begin()) : Binding::bind_again;

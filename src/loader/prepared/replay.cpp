@@ -1,3 +1,4 @@
+#include "loader/elf/takeovers.h"
 #include "loader/prepared/plan.h"
 
 namespace dlgraft::loader::prepared {
@@ -42,6 +43,10 @@ Result<void> replay_member(const MemberView& member, link::Objects providers, Ma
     if (stored.provider == Binding::bind_again) {
       relocation.addend = places.front().addend;
       DLGRAFT_TRY_ASSIGN(binding, relocator.binding_of(relocation, binder));
+    } else if (stored.provider == Binding::taken_over) {
+      const Takeover* takeover = takeover_numbered(stored.provider_symbol);
+      if (takeover == nullptr) return damaged();
+      binding = link::Binding::to(takeover_for(*takeover, &library));
     } else {
       const link::Object* provider = stored.provider < providers.size() ? providers[stored.provider] : nullptr;
       const elf::Symbol* symbol =
