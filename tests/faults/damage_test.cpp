@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <random>
 
 #include "faults/harness.h"
+#include "faults/mutation.h"
 #include "glibc/synthetic.h"
 
 namespace dlgraft::test {
@@ -85,38 +85,17 @@ void try_every_truncation(const std::string& path) {
   });
 }
 
-// Near bytes that are not zero, since most of a small image is padding.
-void mutate(std::string& image, const std::vector<size_t>& busy, std::mt19937_64& random) {
-  const size_t width = size_t{1} << random() % 4;
-  const auto pick = [&] { return std::min(busy[random() % busy.size()] + random() % 8, image.size() - 8) & -width; };
-  const size_t place = pick();
-  uint64_t value = 0;
-  std::memcpy(&value, &image[place], width);
-  uint64_t other = 0;
-  std::memcpy(&other, &image[pick()], width);
-  const uint64_t bit = uint64_t{1} << random() % (8 * width);
-  const uint64_t choices[] = {0,        UINT64_MAX,  bit,
-                              bit - 1,  value ^ bit, value + random() % 65 - 32,
-                              random(), other,       image.size() - random() % 16};
-  std::memcpy(&image[place], &choices[random() % std::size(choices)], width);
-}
-
 void try_mutations(const std::string& path) {
   in_child([&] {
     const std::string image = read_file(path);
-    std::vector<size_t> busy;
-    for (size_t place = 0; place < image.size(); ++place) {
-      if (image[place] != 0) busy.push_back(place);
-    }
     Trial trial;
     ASSERT_EQ(trial(image), DLGRAFT_OK);
     const size_t descriptors = Footprint::now().descriptors;
     const size_t count = scaled(3000);
     size_t loaded = 0;
     for (size_t seed = 0; seed < count; ++seed) {
-      std::mt19937_64 random(seed);
       std::string damaged = image;
-      for (size_t changes = 1 + seed % 8; changes != 0; --changes) mutate(damaged, busy, random);
+      mutate(damaged, 1 + seed % 8, seed);
       loaded += trial(damaged) == DLGRAFT_OK;
     }
     // Or the damage would be too light to matter, or too heavy to get past the headers.

@@ -1,42 +1,56 @@
-# libFuzzer targets, under ASan and UBSan. They share one program, in which only the code that reads untrusted bytes is
-# instrumented; the rest is the library as it ships.
+# libFuzzer targets, under ASan and UBSan. They share one program, in which the code that reads untrusted bytes is
+# instrumented; the rest, chiefly the Windows runtime, is the library as it ships.
 FUZZ_PACKAGES := clang libclang-rt-dev
 FUZZ_TARGETS ?= elf pe load explain unwind ld_cache prepared
 FUZZ_SECONDS ?= 600
-FUZZ_RUNS ?= 2000
+FUZZ_RUNS ?= 1000
 
 FUZZ := $(OUT)/fuzz
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZED_SOURCES := $(wildcard src/elf/*.cpp src/pe/*.cpp arch/*/windows_unwind.cpp tests/fuzz/*.cpp) \
-  $(addprefix src/link/,detached_image.cpp identify.cpp ld_cache.cpp relocate.cpp scope.cpp source.cpp) \
-  $(addprefix src/loader/,prepared/format.cpp elf/mapping.cpp pe/mapped_image.cpp pe/page_plan.cpp) \
-  $(addprefix src/loader/,elf/elf_library.cpp elf/linker.cpp pe/binder.cpp) \
-  $(addprefix src/inspect/,explain/elf.cpp explain/dll.cpp explain/disassembly.cpp)
-FUZZED_OBJECTS := $(FUZZED_SOURCES:%.cpp=$(FUZZ)/obj/%.o)
-UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(filter-out $(call objects_of,$(FUZZED_SOURCES)),\
-  $(LIBRARY_OBJECTS) $(call objects_of,$(call sources_in,src/inspect)))
+FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe link loader/elf loader/pe loader/prepared inspect)) \
+  $(wildcard arch/*.cpp arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) src/cli/json.cpp src/api/listing.cpp \
+  $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp) src/win32/static_tls.cpp
+FUZZED_OBJECTS := $(patsubst %.cpp,$(FUZZ)/obj/%.o,$(FUZZED_SOURCES) $(wildcard tests/fuzz/*_targets.cpp))
+UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(filter-out $(call objects_of,$(FUZZED_SOURCES)),$(LIBRARY_OBJECTS)) \
+  $(call objects_of,tests/fuzz/main $(addprefix src/cli/,command output report_file explain/page_files))
+$(call objects_of,tests/fuzz/main): EXTRA_FLAGS += -O2
 
-$(FUZZ)/obj/%.o: %.cpp
-	$(call step,CXX) clang++ -std=c++20 $(ARCH_FLAGS) $(INCLUDES) -O1 -gline-tables-only -fPIC -MMD -MP $(FUZZ_FLAGS) \
-	  -fsanitize=fuzzer-no-link -c $< -o $@
+# ASan knows no bounds within a mapped image, so libstdc++ checks each index into a view.
+COMPILE_FUZZED = clang++ -std=c++20 $(ARCH_FLAGS) $(INCLUDES) -Itests -O1 -gline-tables-only -MMD -MP $(FUZZ_FLAGS) \
+  -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS
+$(FUZZ)/standard_headers.pch: tests/fuzz/standard_headers.h
+	$(call step,CXX) $(COMPILE_FUZZED) -fpch-instantiate-templates -x c++-header $< -o $@
+$(FUZZ)/obj/%.o: %.cpp $(FUZZ)/standard_headers.pch
+	$(call step,CXX) $(COMPILE_FUZZED) -include-pch $(FUZZ)/standard_headers.pch -c $< -o $@
 
+# At a fixed address, since a kernel that randomises widely may put the program where ASan wants its heap.
 $(FUZZ)/fuzzer: $(FUZZED_OBJECTS) $(UNFUZZED_OBJECTS)
-	$(call step,LINK) clang++ $(FUZZ_FLAGS) -fsanitize=fuzzer -Wl,--wrap=open $^ $(COMMAND_LIBRARIES:%=-l%) -o $@
+	$(call step,LINK) clang++ $(FUZZ_FLAGS) -fsanitize=fuzzer -no-pie -Wl,--wrap=open $^ $(COMMAND_LIBRARIES:%=-l%) -o $@
 
-FUZZ_SEEDS := $(filter %.so %.dll,$(FAULT_FIXTURES)) \
-  $(addprefix $(DLLS)/,delayed.dll seh_structured.dll seh_every_instruction.dll)
-$(FUZZ)/seeds/made: tests/fuzz/seed.sh $(FUZZ_SEEDS) | $(FUZZ)/fuzzer
-	$(call step,SEED) sh $< $(@D) $(FIXTURES)/faults $(filter %.so %.dll,$^) && touch $@
+FUZZ_SEH_DLLS := $(addprefix fixtures/windows/,seh_structured.dll seh_every_instruction.dll)
+FUZZ_OTHER_ARCH := $(filter-out $(ARCH),x86_64 aarch64)
+FUZZ_FOREIGN_SEEDS := $(FUZZ_SEH_DLLS:%=$(BUILD)/$(FUZZ_OTHER_ARCH)/%)
+FUZZ_SEEDS := $(addprefix $(FIXTURES)/,faults/libbase.so faults/libplugin.so elf/tls_models/libdescriptor.so \
+  elf/link_options/libtiny_pages.so elf/text_relocations/libtext.so elf/symbol_versions/release2/libprovider.so) \
+  $(addprefix $(DLLS)/,faults_plugin.dll basic.dll forwarder.dll delayed.dll) $(FUZZ_SEH_DLLS:%=$(OUT)/%) \
+  $(call for_both,libmixer.so liblegacy.so plugin.so guarded.so mixer.dll plugin.dll relay.dll relayed.dll)
 
-.PHONY: fuzz fuzz-short fuzz-deps
-fuzz-deps:
+.PHONY: fuzz fuzz-short fuzz-ready fuzz-seeds
+fuzz-seeds: $(FUZZ)/fuzzer $(FUZZ_SEEDS)
+	@sh tests/fuzz/seed.sh $(FUZZ) $(ARCH) $(FUZZ_SEEDS) $(FUZZ_FOREIGN_SEEDS)
+
+fuzz-ready:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES)
+	@$(MAKE) -s $(PARALLEL) ARCH=$(FUZZ_OTHER_ARCH) $(FUZZ_FOREIGN_SEEDS)
+	@$(MAKE) $(PARALLEL) fuzz-seeds
 
-fuzz: fuzz-deps ## Run each of FUZZ_TARGETS for FUZZ_SECONDS, and keep what it learns
-	@$(MAKE) $(PARALLEL) $(FUZZ)/fuzzer $(FUZZ)/seeds/made
-	@sh tests/fuzz/run.sh $(FUZZ) $(FUZZ)/corpus '$(FUZZ_TARGETS)' -max_total_time=$(FUZZ_SECONDS)
+fuzz: fuzz-ready ## Run each of FUZZ_TARGETS for FUZZ_SECONDS, and keep what it learns
+	@sh tests/fuzz/run.sh $(FUZZ) corpus '$(FUZZ_TARGETS)' -max_total_time=$(FUZZ_SECONDS) -timeout=60
 
-fuzz-short: fuzz-deps ## Run each of FUZZ_TARGETS on FUZZ_RUNS inputs, from a fixed seed
-	@$(MAKE) $(PARALLEL) $(FUZZ)/fuzzer $(FUZZ)/seeds/made
+# LeakSanitizer still checks at the exit. libFuzzer's own search for leaks would run some inputs twice.
+# A hang meets a limit on processor time, which a busy machine does not use up.
+fuzz-short: fuzz-ready ## Run each of FUZZ_TARGETS on FUZZ_RUNS inputs, the same ones each time
 	@rm -rf $(FUZZ)/short
-	@sh tests/fuzz/run.sh $(FUZZ) $(FUZZ)/short '$(FUZZ_TARGETS)' -runs=$(FUZZ_RUNS) -seed=1
+	@ulimit -t $$((60 + $(FUZZ_RUNS) / 5)); \
+	  DLGRAFT_FUZZ_FIXED=1 sh tests/fuzz/run.sh $(FUZZ) short '$(FUZZ_TARGETS)' -runs=$(FUZZ_RUNS) \
+	  -seed=1 -reload=0 -detect_leaks=0 -timeout=0

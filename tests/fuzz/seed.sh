@@ -1,30 +1,51 @@
 #!/bin/sh
-# seed.sh FOLDER FAULT_FIXTURES IMAGE...: fills FOLDER with a folder of first inputs for each fuzz target.
+# seed.sh FOLDER ARCH IMAGE...: gives the fuzzer in FOLDER the first inputs of each target, and the libraries that they
+# need. They have no times and no paths of this tree, so that each build makes the same.
 set -eu
-seeds=$1
-fixtures=$(realpath "$2")
+folder=$1 arch=$2
 shift 2
-rm -rf "$seeds"
-for folder in elf pe load explain unwind ld_cache prepared ../dependencies; do mkdir -p "$seeds/$folder"; done
+seeds=$folder/seeds
+rm -rf "$seeds" "$folder/dependencies"
+for target in elf pe load explain unwind ld_cache prepared; do mkdir -p "$seeds/$target"; done
+mkdir -p "$folder/dependencies/native" "$folder/dependencies/foreign"
 
-for image in "$@"; do
-  case $image in
-    *.dll) targets='pe unwind load explain' ;;
-    *) targets='elf load explain' ;;
+for image; do
+  name=$(basename "$image")
+  case $(echo "$image" | grep -o 'x86_64\|aarch64' | tail -n 1) in
+    "$arch") kind=native targets='explain load' ;;
+    *) kind=foreign targets=explain ;;
   esac
-  for target in $targets ../dependencies; do cp "$image" "$seeds/$target/$(basename "$image")"; done
+  copy=$folder/dependencies/$kind/$name
+  cp "$image" "$copy"
+  case $image in
+    *.dll)
+      targets="$targets pe"
+      case $name in seh_* | plugin.dll) targets="$targets unwind" ;; esac
+      link_time=$(($(od -An -tu4 -j60 -N4 "$copy") + 8))
+      dd if=/dev/zero of="$copy" bs=1 seek=$link_time count=4 conv=notrunc status=none
+      ;;
+    *)
+      targets="$targets elf"
+      case $image in */fixtures/elf/*) llvm-objcopy --strip-debug --remove-section=.note.gnu.build-id "$copy" ;; esac
+      ;;
+  esac
+  for target in $targets; do cp "$copy" "$seeds/$target/$kind-$name"; done
 done
+
+# explain's model of a host has a libc.
+libraries=$folder/dependencies/native
+cp "$libraries/libprovider.so" "$libraries/libc.so.6"
 
 root=$seeds/root
 mkdir -p "$root/etc" "$root/opt/glibc-hwcaps/x86-64-v3"
 echo /opt > "$root/etc/ld.so.conf"
-cp "$fixtures"/*.so "$root/opt"
-cp "$fixtures/libbase.so" "$root/opt/glibc-hwcaps/x86-64-v3"
+cp "$libraries"/lib*.so "$root/opt"
+cp "$libraries/libbase.so" "$root/opt/glibc-hwcaps/x86-64-v3"
 for format in new compat; do
   /sbin/ldconfig -X -r "$root" -c $format
   cp "$root/etc/ld.so.cache" "$seeds/ld_cache/$format"
 done
-
-"$seeds/../fuzzer" --prepare "$fixtures/libplugin.so" "$root/cache"
-head -c 4096 "$root"/cache/*.prepared > "$seeds/prepared/metadata"
 rm -r "$root"
+
+cd "$folder"
+./fuzzer --prepared-seed > seeds/prepared/metadata

@@ -1,0 +1,157 @@
+// The targets that load a library, with none of its code run.
+#include <dlgraft/cache.h>
+#include <dlgraft/dlgraft.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fuzz/targets.h"
+#include "loader/prepared/format.h"
+
+namespace dlgraft::fuzz {
+namespace {
+
+namespace prepared = loader::prepared;
+
+// The same wherever the tree lies, so that the prepared image is too.
+constexpr const char* prepared_library = "/proc/self/cwd/dependencies/native/libplugin.so";
+constexpr const char* cache_folder = "cache";
+
+class Options {
+ public:
+  Options() {
+    dlgraft_options_set_namespace(options_, space_);
+    dlgraft_options_set_run_code(options_, false);
+    dlgraft_options_add_search_path(options_, "/proc/self/cwd/dependencies/native");
+  }
+  Options(const Options&) = delete;
+  ~Options() {
+    dlgraft_options_free(options_);
+    dlgraft_namespace_free(space_);
+  }
+
+  operator dlgraft_options*() const { return options_; }
+
+ private:
+  dlgraft_options* options_ = dlgraft_options_new();
+  dlgraft_namespace* space_ = dlgraft_namespace_new();
+};
+
+bool look_up_and_free(dlgraft_library* library) {
+  if (library == nullptr) return false;
+  struct Walk {
+    dlgraft_library* library;
+    size_t count;
+  } walk{library, 0};
+  const auto look_up = [](const dlgraft_export* symbol, void* context) {
+    Walk& state = *static_cast<Walk*>(context);
+    if (symbol->name != nullptr) {
+      dlgraft_get_symbol(state.library, symbol->name, nullptr);
+      if (symbol->version != nullptr)
+        dlgraft_get_versioned_symbol(state.library, symbol->name, symbol->version, nullptr);
+    }
+    return ++state.count < most_items;
+  };
+  dlgraft_list_exports(library, look_up, &walk);
+  dlgraft_get_symbol(library, "no_such_symbol", nullptr);
+  touch(dlgraft_library_name(library));
+  dlgraft_list_segments(
+      library, [](const dlgraft_segment*, void*) { return true; }, nullptr);
+  dlgraft_list_dependencies(
+      library, [](dlgraft_library*, void*) { return true; }, nullptr);
+  dlgraft_free_library(library);
+  return true;
+}
+
+void list_cache(bool (*visit)(const dlgraft_prepared_image*, void*), void* context) {
+  dlgraft_cache_list(cache_folder, true, visit, context, nullptr);
+}
+
+// The image that the loader itself writes for `prepared_library`.
+struct SoundImage {
+  SoundImage() {
+    dlgraft_cache_clear(cache_folder, nullptr);
+    const Options options;
+    dlgraft_options_set_cache_dir(options, cache_folder);
+    look_up_and_free(dlgraft_load_library(prepared_library, options, nullptr));
+    const auto keep_path = [](const dlgraft_prepared_image* image, void* context) {
+      *static_cast<std::string*>(context) = image->path;
+      return false;
+    };
+    list_cache(keep_path, &path);
+    file = os::File::adopt(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    const auto contents = file.read_rest(prepared::max_metadata_size);
+    if (!contents) std::abort();
+    bytes = *contents;
+    std::memcpy(&header, bytes.data(), sizeof header);
+  }
+
+  // An input has the fields that differ from run to run as their difference from this image's. This converts either
+  // way.
+  void toggle_varying_fields(std::string& metadata) const {
+    const auto toggle = [&](size_t start, size_t end) {
+      for (size_t at = start; at < std::min(end, metadata.size()); ++at) metadata[at] ^= bytes[at];
+    };
+    toggle(offsetof(prepared::Header, metadata_checksum), offsetof(prepared::Header, file_size));
+    toggle(offsetof(prepared::Header, modified_seconds), offsetof(prepared::Header, page_size));
+    for (size_t index = 0; index < header.member_count; ++index) {
+      const size_t start = sizeof header + index * sizeof(prepared::Member);
+      toggle(start, start + offsetof(prepared::Member, pages_offset));
+    }
+  }
+
+  std::string path;
+  os::File file;
+  std::string bytes;
+  prepared::Header header{};
+};
+
+const SoundImage& sound_image() {
+  static const SoundImage image;
+  return image;
+}
+
+}  // namespace
+
+bool load(Bytes input) {
+  const Options options;
+  // Most damaged names would otherwise end the load at the first import.
+  const auto resolve = [](const char* name, const char*, const char*, void* any) {
+    return *name % 2 != 0 ? any : nullptr;
+  };
+  static char anything;
+  dlgraft_options_set_resolver(options, resolve, &anything);
+  const bool from_memory = look_up_and_free(dlgraft_load_memory(input.data(), input.size(), "input", options, nullptr));
+  return look_up_and_free(dlgraft_load_fd(file_with(input).descriptor(), 0, 0, "input", options, nullptr)) &&
+         from_memory;
+}
+
+std::string prepared_seed() {
+  std::string metadata = sound_image().bytes.substr(0, sound_image().header.metadata_size);
+  sound_image().toggle_varying_fields(metadata);
+  return metadata;
+}
+
+// The input replaces the start of a sound image. The checksum is put right, or nothing would get past it.
+bool load_prepared(Bytes input) {
+  const SoundImage& sound = sound_image();
+  std::string image(input.as_text().substr(0, sound.bytes.size()));
+  sound.toggle_varying_fields(image);
+  image += std::string_view(sound.bytes).substr(image.size());
+  const uint32_t metadata_size = Bytes(image).read<prepared::Header>(0)->metadata_size;
+  const uint64_t checksum = prepared::metadata_checksum(Bytes(std::string_view(image).substr(0, metadata_size)));
+  std::memcpy(&image[offsetof(prepared::Header, metadata_checksum)], &checksum, sizeof checksum);
+  const timespec times[] = {{0, UTIME_OMIT}, {sound.header.modified_seconds, 0}};
+  const int descriptor = sound.file.descriptor();
+  if (pwrite(descriptor, image.data(), image.size(), 0) < 0 || futimens(descriptor, times) != 0) std::abort();
+
+  list_cache([](const dlgraft_prepared_image*, void*) { return true; }, nullptr);
+  const Options options;
+  dlgraft_options_set_cache_dir(options, cache_folder);
+  dlgraft_options_set_cache_limit(options, 1);  // so that the image is not replaced
+  dlgraft_library* library = dlgraft_load_library(prepared_library, options, nullptr);
+  const bool is_used = library != nullptr && dlgraft_library_origin(library) == DLGRAFT_ORIGIN_PREPARED;
+  return look_up_and_free(library) && is_used;
+}
+
+}  // namespace dlgraft::fuzz

@@ -1,0 +1,46 @@
+// The fuzz targets. Each tells whether its input was accepted, as every seed must be. They run in the folder that
+// seed.sh fills.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include "base/bytes.h"
+#include "os/file.h"
+
+namespace dlgraft::fuzz {
+
+bool read_elf(Bytes input);
+bool read_pe(Bytes input);
+bool unwind(Bytes input);
+bool read_ld_cache(Bytes input);
+bool load(Bytes input);
+bool load_prepared(Bytes input);
+bool explain(Bytes input);
+
+// The input that load_prepared() turns into an undamaged image.
+std::string prepared_seed();
+
+// Real tables are walked whole; one that claims a vast size would only waste the fuzzer's time.
+inline constexpr size_t most_items = 256;
+
+// A view that a reader hands out must be readable to its end.
+inline void touch(Bytes bytes) {
+  [[maybe_unused]] static volatile std::byte sink;
+  if (bytes.empty()) return;
+  sink = bytes.data()[0];
+  sink = bytes.data()[bytes.size() - 1];
+}
+inline void touch(std::string_view text) { touch(Bytes(text)); }
+template <typename T>
+void touch(std::span<const T> items) {
+  touch(Bytes(items.data(), items.size_bytes()));
+}
+
+inline os::File file_with(Bytes input) {
+  auto file = os::File::in_memory("input", {input.data(), input.size()});
+  if (!file) std::abort();
+  return std::move(*file);
+}
+
+}  // namespace dlgraft::fuzz
