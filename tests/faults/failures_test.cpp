@@ -12,6 +12,9 @@
 namespace dlgraft::test {
 namespace {
 
+// The version table of a host library is read once, after some dozens of lookups.
+constexpr int loads_until_warm = 80;
+
 // An emulator does not reuse addresses, so there the map from addresses to images may come to need a few more nodes.
 void expect_no_growth(const Footprint& before) {
   constexpr size_t few_nodes = 2048;
@@ -110,6 +113,10 @@ void fail_each_call(const Way& way) {
 
     in_child([&] {
       const auto walk = [&] { for_each_fault(kind, is_emulated() ? 7 : 1, [&](Fault f) { return way.survives(f); }); };
+      Way plain = way;
+      plain.cache = {};
+      plain.clears_cache = false;
+      for (int warming = 0; warming < loads_until_warm; ++warming) plain.expect_to_work();
       way.expect_to_work();
       walk();
       const Footprint before = Footprint::now();
@@ -193,8 +200,7 @@ void expect_flat_cycles(const Way& way, uint64_t cache_limit = 0) {
       return highest_tls_id(plugin);
     };
     size_t tls_id = 0;
-    // The version table of a host library is read once, after some dozens of lookups.
-    for (int warming = 0; warming < 80; ++warming) tls_id = std::max(tls_id, cycle());
+    for (int warming = 0; warming < loads_until_warm; ++warming) tls_id = std::max(tls_id, cycle());
     const Footprint before = Footprint::now();
     for (size_t count = 0; count < cycles && !testing::Test::HasFailure(); ++count) EXPECT_LE(cycle(), tls_id);
     expect_no_growth(before);
