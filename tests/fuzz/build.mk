@@ -49,8 +49,9 @@ fuzz: fuzz-ready ## Run each of FUZZ_TARGETS for FUZZ_SECONDS, and keep what it 
 
 # LeakSanitizer still checks at the exit. libFuzzer's own search for leaks would run some inputs twice.
 # A hang meets a limit on processor time, which a busy machine does not use up.
+# Weighing the corpus (-entropic) would double the time, and these inputs do not come from it.
 fuzz-short: fuzz-ready ## Run each of FUZZ_TARGETS on FUZZ_RUNS inputs, the same ones each time
 	@rm -rf $(FUZZ)/short
 	@ulimit -t $$((60 + $(FUZZ_RUNS) / 5)); \
 	  DLGRAFT_FUZZ_FIXED=1 sh tests/fuzz/run.sh $(FUZZ) short '$(FUZZ_TARGETS)' -runs=$(FUZZ_RUNS) \
-	  -seed=1 -reload=0 -detect_leaks=0 -timeout=0
+	  -seed=1 -reload=0 -detect_leaks=0 -timeout=0 -entropic=0 -print_funcs=0
