@@ -15,6 +15,7 @@ include src/build/tests.mk
 include src/build/fixtures.mk
 include src/build/windows.mk
 include $(wildcard fixtures/*/build.mk tests/*/build.mk bench/build.mk bench/*/build.mk docs/*/build.mk)
+include src/build/precompiled.mk
 include src/build/lint.mk
 
 .PHONY: all lib deps test clean help

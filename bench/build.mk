@@ -26,13 +26,16 @@ $(BENCH_FILES)/tls_descriptor.so: bench/elf/plugins/tls.c
 $(BENCH_FILES)/generated/done: bench/elf/generate.py
 	$(call step,WRITE) python3 $< $(CC) $(@D) && touch $@
 
-.PHONY: bench bench-elf bench-programs chart
+.PHONY: bench bench-elf bench-programs bench-build chart
 
 bench: ## Time dlgraft beside glibc, and DLL loads beside Wine
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) $(PARALLEL) bench-programs
 	@$(MAKE) bench-elf
 	@$(if $(FILTER),,$(if $(filter x86_64,$(ARCH)),$(MAKE) bench-pe))
+
+# For CI, which times nothing.
+bench-build: $(BENCH) $(BENCH_PLUGINS)
 
 bench-programs: $(BENCH) $(BENCH_PLUGINS) $(BENCH_FILES)/generated/done $(COMMAND_FILES)
 
