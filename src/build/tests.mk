@@ -11,6 +11,9 @@ TEST_SUPPORT := $(call objects_of,$(call sources_in,tests/support))
 TEST_FLAGS := -O0 -fPIE -Itests -DDLGRAFT_SOURCE_DIR='"$(CURDIR)"' -DDLGRAFT_OUTPUT_DIR='"$(abspath $(OUT))"'
 $(OUT)/obj/tests/%.o: EXTRA_FLAGS += -O0 -fPIE -Itests
 $(TEST_SUPPORT): EXTRA_FLAGS += $(TEST_FLAGS)
+# A sanitized build may take the sources in BORROWED_TESTS as the plain build has compiled them.
+test_objects = $(call objects_of,$(filter-out $(BORROWED_TESTS),$(1))) \
+  $(patsubst %.cpp,$(PLAIN_OUT)/obj/%.o,$(filter $(BORROWED_TESTS),$(1)))
 
 ifeq ($(CROSS),)
   GTEST_LIBS := -lgtest_main -lgtest
@@ -25,7 +28,7 @@ endif
 
 # $(1) name, $(2) files it reads, $(3) libraries, $(4) the form of dlgraft that it links, $(5) the flags for that.
 define any_suite
-$(OUT)/tests/$(1): $(call objects_of,$(wildcard tests/$(1)/*.cpp)) $(TEST_SUPPORT) $(4)
+$(OUT)/tests/$(1): $(call test_objects,$(wildcard tests/$(1)/*.cpp)) $(TEST_SUPPORT) $(4)
 	$$(call step,LINK) $$(LINK_CXX) $$(filter %.o,$$^) $(3) $(5) $$(GTEST_LIBS) -o $$@
 suites: test-$(1)
 .PHONY: test-$(1) $(TEST_MACHINES:%=test-$(1)-on-%)

@@ -23,10 +23,11 @@ TARGET_FLAGS := $(if $(and $(CROSS),$(IS_CLANG)),--target=$(TRIPLE))
 
 comma := ,
 BUILD ?= build
-OUT := $(BUILD)/$(ARCH)$(if $(IS_CLANG),-clang)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+PLAIN_OUT := $(BUILD)/$(ARCH)$(if $(IS_CLANG),-clang)
+OUT := $(PLAIN_OUT)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 
-CXXFLAGS ?= -O2 -g1
-CFLAGS ?= -O2 -g1
+CXXFLAGS ?= $(if $(SANITIZE),-Og,-O2) -g1
+CFLAGS ?= $(if $(SANITIZE),-Og,-O2) -g1
 WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror)
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -Iinclude -Isrc -I. -DDLGRAFT_VERSION_STRING='"$(VERSION)"'

@@ -209,14 +209,14 @@ void finalize(Library* doomed) noexcept {
 
 void finalize_users_at_exit(const Library& used) { finalize_at_exit(&used); }
 
-bool is_other_thread_in_routine() noexcept {
-  bool is_found = false;
+os::ThreadId other_thread_in_routine() noexcept {
+  os::ThreadId found = os::ThreadId::none;
   Namespace::for_each([&](Namespace& space) {
     for (const auto& [order, library] : space.libraries()) {
-      is_found |= is_busy(*library) && library->life.loader_thread != os::current_thread();
+      if (is_busy(*library) && library->life.loader_thread != os::current_thread()) found = library->life.loader_thread;
     }
   });
-  return is_found;
+  return found;
 }
 
 void abandon_other_threads_loads() noexcept {

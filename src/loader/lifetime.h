@@ -30,8 +30,8 @@ void drop_reference(Namespace& space) noexcept;
 void suspect(Library& library) noexcept;
 void collect() noexcept;
 
-// Whether another thread is running an initialiser or a finaliser.
-bool is_other_thread_in_routine() noexcept;
+// Another thread that is running an initialiser or a finaliser, or none.
+os::ThreadId other_thread_in_routine() noexcept;
 
 // In the child of a fork: what other threads had half initialised is left alone, and loaded afresh if it is asked for.
 void abandon_other_threads_loads() noexcept;

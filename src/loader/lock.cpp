@@ -4,6 +4,7 @@
 #include "loader/lifetime.h"
 #include "loader/pe/entry_points.h"
 #include "loader/pe/forks.h"
+#include "os/thread_facts.h"
 #include "runtime/image_list.h"
 #include "runtime/lock.h"
 
@@ -23,6 +24,7 @@ constinit std::atomic<bool> has_fork_handlers{false};
 // Two threads may both have added the handlers, as neither could take a lock first.
 constinit unsigned fork_depth = 0;
 constinit unsigned keepers = 0;
+constinit bool has_seen_threads = false;
 
 // Initialisers and finalisers take locks that a child would find held for ever, such as glibc's over its exit handlers.
 // They may also be waiting for this very thread, so the patience is limited.
@@ -30,7 +32,8 @@ void let_running_routines_end() {
   constexpr unsigned most_pauses = 200;
   constexpr uint64_t pause_ns = 500'000;
   const os::CancellationBlocked uncancelled;
-  for (unsigned pauses = 0; pauses < most_pauses && keepers == 0 && is_other_thread_in_routine(); ++pauses) {
+  for (unsigned pauses = 0; pauses < most_pauses && keepers == 0; ++pauses) {
+    if (other_thread_in_routine() == os::ThreadId::none) break;
     const LoaderUnlocked unlocked;
     os::sleep_ns(pause_ns);
   }
@@ -60,6 +63,13 @@ void after_fork_in_child() {
   after_fork();
 }
 
+// An initialiser or finaliser may have started the first thread, and that one forked before there were handlers.
+[[gnu::cold, gnu::noinline]] void recover_from_unseen_fork() {
+  has_seen_threads = true;
+  const os::ThreadId thread = other_thread_in_routine();
+  if (thread != os::ThreadId::none && !os::is_in_this_process(thread)) abandon_other_threads_loads();
+}
+
 Bytes between(const char* start, const char* end) { return {start, address_of(end) - address_of(start)}; }
 
 // None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
@@ -76,7 +86,11 @@ void prefetch_own_code() {
 // A fork can catch the loader half way only from another thread. Until there is one, this would be a good part of a
 // small library's load time for nothing.
 void prepare_for_forks() {
-  if (has_fork_handlers.load(std::memory_order_acquire) || os::is_single_threaded()) return;
+  if (!os::is_single_threaded()) add_fork_handlers();
+}
+
+void add_fork_handlers() {
+  if (has_fork_handlers.load(std::memory_order_acquire)) return;
   if (os::add_fork_handlers(before_fork, after_fork, after_fork_in_child)) has_fork_handlers = true;
 }
 
@@ -87,6 +101,7 @@ LoaderLock::LoaderLock() {
   prefetch_own_code();
   prepare_for_forks();
   mutex.lock();
+  if (!has_seen_threads && !os::is_single_threaded()) recover_from_unseen_fork();
 }
 
 LoaderUnlocked::LoaderUnlocked() : depth_(keepers == 0 ? mutex.depth() : 0) {

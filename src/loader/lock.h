@@ -12,6 +12,8 @@ os::Condition& initializer_ended();
 
 // Adds the handlers that keep the locks sound across a fork, once there is a second thread.
 void prepare_for_forks();
+// Adds them now, for where a thread could start and a lock be held before the loader is next entered.
+void add_fork_handlers();
 
 // Every entry into the loader holds one.
 class LoaderLock : Pinned {

@@ -205,6 +205,8 @@ Result<Library*> Transaction::run(FunctionRef<Result<Library*>(Transaction&)> fi
 }
 
 Result<Library*> load(const Request& request, FunctionRef<Result<Library*>(Transaction&)> find_root) {
+  // These run under the lock, and may start the first thread.
+  if (request.policy->provider.function != nullptr || request.policy->resolver.function != nullptr) add_fork_handlers();
   const LoaderLock lock;
   const ScopeExit tidy(release_unused_host_libraries);
   const bool has_cache = !request.policy->cache_dir.empty() && request.policy->opens_files;

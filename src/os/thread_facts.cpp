@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <optional>
 
 #include "os/memory.h"
@@ -28,6 +30,8 @@ std::optional<StackRange> first_thread_stack() {
 }  // namespace
 
 uint32_t kernel_thread_id() { return static_cast<uint32_t>(gettid()); }
+
+bool is_in_this_process(ThreadId thread) { return pthread_kill(static_cast<pthread_t>(thread), 0) != ESRCH; }
 
 StackRange stack_range() {
   if (gettid() == getpid()) {

@@ -1,11 +1,7 @@
-// Calls that fail, cycles of load and free, crowds of threads, and memory checkers.
+// Calls that fail, cycles of load and free, and memory checkers.
 #include <dlgraft/cache.h>
 #include <dlgraft/dlfcn.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-#include <latch>
-#include <thread>
 
 #include "faults/harness.h"
 
@@ -101,7 +97,6 @@ size_t for_each_fault(Call kind, size_t stride, const std::function<bool(Fault)>
 }
 
 void fail_each_call(const Way& way) {
-  if (is_sanitized) GTEST_SKIP() << "a sanitizer stands in for the functions that this test must replace";
   for (const Call kind : {Call::allocation, Call::system_call}) {
     // A process's first load also sets up what all later ones share.
     const size_t count = for_each_fault(kind, is_emulated() ? 97 : 1, [&](Fault fault) {
@@ -155,7 +150,6 @@ TEST(Failures, UsingAPreparedImage) {
 }
 
 TEST(Failures, AnInitializerThatThrowsLeavesNoExitHandler) {
-  if (is_sanitized) GTEST_SKIP() << "a sanitizer stands in for the functions that this test must replace";
   in_child([] {
     int registered_handlers = 0;
     const DllOptions options;
@@ -220,68 +214,10 @@ TEST(Cycles, WithACacheThatCannotBeWrittenLeaveNothing) {
   expect_flat_cycles({.path = plugin_path(), .cache = folder.path()});
 }
 
-// ---- Threads ----
-
-void use_plugins(const dlgraft_options* options) {
-  const LoadedDll plugin(plugin_path(), options);
-  const LoadedDll dll(plugin_dll_path(), options);
-  const LoadedDll throwing(fixture_path("faults/libthrowing.so"), options);
-  EXPECT_EQ(answer_of(plugin), 42);
-  EXPECT_EQ(answer_of(dll), 42);
-  EXPECT_THROW(reinterpret_cast<void (*)()>(throwing.symbol("throw_out"))(), std::range_error);
-}
-
-TEST(Threads, EightLoadLookUpThrowForkAndFree) {
-  in_child([] {
-    const auto work = [](size_t thread) {
-      for (size_t round = 0; round < scaled(100) && !testing::Test::HasFailure(); ++round) {
-        use_plugins(nullptr);
-        std::thread([] { use_plugins(DllOptions()); }).join();
-        // qemu's own locks do not survive a fork among threads.
-        if ((round + thread) % 8 != 0 || is_emulated()) continue;
-        const pid_t child = fork();
-        if (child == 0) {
-          alarm(120);
-          const DllOptions options;
-          _exit(answer_of(LoadedDll(plugin_path(), options)) + answer_of(LoadedDll(plugin_dll_path(), options)));
-        }
-        int status = 0;
-        EXPECT_EQ(waitpid(child, &status, 0), child);
-        EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == 84) << status;
-      }
-    };
-    std::vector<std::jthread> threads;
-    for (size_t thread = 0; thread < 8; ++thread) threads.emplace_back(work, thread);
-  });
-}
-
-TEST(Threads, AChildCanFreeADllThatAnotherThreadWasEntering) {
-  if (is_emulated()) GTEST_SKIP() << "qemu's own locks do not survive a fork among threads";
-  in_child([] {
-    std::latch is_loaded(1);
-    // It is running before the load, which is when dlgraft prepares for forks.
-    std::jthread other([&] {
-      is_loaded.wait();
-      dlgraft_attach_thread();
-    });
-    LoadedDll dll(plugin_dll_path());
-    const std::atomic_ref gate(*dll.symbol<int>("gate"));
-    gate = 1;
-    is_loaded.count_down();
-    while (gate != 2) std::this_thread::yield();
-    in_child([&] {
-      alarm(60);
-      dll.free();
-    });
-    gate = 0;
-    other.join();
-  });
-}
-
 // ---- Memory checkers ----
 
 void expect_host_to_work(std::vector<std::string> command) {
-  if (is_emulated() || is_sanitized) GTEST_SKIP() << "neither checker runs under an emulator or another sanitizer";
+  if (is_emulated()) GTEST_SKIP() << "neither checker runs under an emulator";
   command.insert(command.end(), {plugin_path(), plugin_dll_path(), fixture_path("faults/libthrowing.so")});
   const Finished finished = run(command, {.timeout_seconds = 600});
   EXPECT_EQ(finished.status, 0) << finished;

@@ -9,6 +9,8 @@
 
 // The libraries of glibc/synthetic.h can name it.
 extern "C" void host_note(const char*) {}
+// LeakSanitizer's, which _exit would pass by.
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 
 namespace dlgraft::test {
 namespace {
@@ -34,6 +36,7 @@ bool ask_child(const std::function<bool()>& body) {
     alarm(600);
     bool answer = false;
     EXPECT_NO_THROW(answer = body());
+    if (__lsan_do_leak_check != nullptr) __lsan_do_leak_check();
     std::fflush(nullptr);
     _exit(testing::Test::HasFailure() ? has_failed : answer ? said_yes : said_no);
   }
@@ -56,6 +59,7 @@ void cap_memory_and_time(size_t megabytes, unsigned seconds) {
     const rlimit limit{value, value};
     EXPECT_EQ(setrlimit(resource, &limit), 0);
   };
+  // A sanitizer needs more address space than any cap would leave.
   if (!is_sanitized) cap(RLIMIT_AS, mapped_bytes(true) + (megabytes << 20));
   cap(RLIMIT_CPU, is_emulated() || is_sanitized ? 20 * seconds : seconds);
 }

@@ -14,7 +14,7 @@ namespace {
 constinit Fault planned{};
 constinit bool is_injecting = false;
 constinit const char* first_failed = nullptr;
-constinit std::atomic<size_t> live_bytes{0};
+[[maybe_unused]] constinit std::atomic<size_t> live_bytes{0};
 
 [[maybe_unused]] bool fails(Call kind, const char* name) {
   if (!is_injecting || kind != planned.kind) return false;
@@ -41,10 +41,16 @@ const char* stop_injecting() {
   return first_failed;
 }
 
+#ifdef DLGRAFT_SANITIZED
+extern "C" size_t __sanitizer_get_current_allocated_bytes();
+size_t heap_bytes() { return __sanitizer_get_current_allocated_bytes(); }
+#else
 size_t heap_bytes() { return live_bytes; }
+#endif
 
 }  // namespace dlgraft::test
 
+// A sanitizer stands in for the same functions.
 #ifndef DLGRAFT_SANITIZED
 
 using namespace dlgraft::test;

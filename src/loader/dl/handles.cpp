@@ -4,6 +4,7 @@
 
 #include "loader/dl/dl.h"
 #include "loader/elf/host.h"
+#include "loader/lock.h"
 #include "runtime/lock.h"
 
 namespace dlgraft::loader::dl {
@@ -28,6 +29,7 @@ void set_error(std::string_view text) noexcept {
   char* const copy = strndup(text.data(), text.size());
   unread = copy != nullptr ? copy : no_memory;
   if (char* const earlier = std::exchange(message, copy)) return std::free(earlier);
+  prepare_for_forks();
   const os::Locked locked(runtime::table_mutex);
   free_message.arm(&message);
 }

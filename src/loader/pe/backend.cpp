@@ -106,6 +106,7 @@ Result<Library*> map_pe(Transaction& transaction, const link::Source& source, co
 }
 
 Result<void> link_pe(Transaction& transaction, Library& root) {
+  add_fork_handlers();  // a thread enters a DLL without the loader's lock
   DLGRAFT_TRY(about(root.location(), check_imports(transaction)));
   for (Library* library : transaction.fresh()) {
     DLGRAFT_TRY(about(library->location(), Dll::from(library)->link(transaction.stopwatch())));
