@@ -84,6 +84,13 @@ int64_t bytes_left(const StaticTlsArea& area) {
   return left;
 }
 
+// ThreadSanitizer takes the start of a thread for a write of all its TLS, which nothing orders before this one. A
+// host's would report memcpy as well, so there is none.
+[[gnu::no_sanitize("thread"), gnu::noinline]] void write_block(volatile std::byte* block, size_t size,
+                                                               const std::byte* initial, size_t initial_size) {
+  for (size_t at = 0; at < size; ++at) block[at] = at < initial_size ? initial[at] : std::byte{0};
+}
+
 Error unreachable_threads() {
   return fail(DLGRAFT_ERROR_STATIC_TLS,
               "its initial-exec thread-local data cannot be given to the threads that already run, since this libc "
@@ -125,10 +132,7 @@ Result<void> StaticTlsBlock::fill(Bytes initial, const StaticTlsHost& host) cons
   if (!was_used_ && initial.as_text().find_first_not_of('\0') == std::string_view::npos) return {};
   const auto threads = HostThreads::find(host.global_scope());
   if (!threads) return unreachable_threads();
-  const auto write = [&](std::byte* block) {
-    if (!initial.empty()) std::memcpy(block, initial.data(), initial.size());
-    std::memset(block + initial.size(), 0, size_ - initial.size());
-  };
+  const auto write = [&](std::byte* block) { write_block(block, size_, initial.data(), initial.size()); };
   const Address for_new_threads = area_->initial_data + static_cast<uint64_t>(offset_ - area_->start);
   DLGRAFT_TRY(with_write_access(*area_->module, for_new_threads, size_,
                                 [&] { write(pointer_to<std::byte>(for_new_threads)); }));

@@ -4,4 +4,3 @@ ifeq ($(SANITIZE),)
   HOSTS_SUITE_FILES += $(INSTALLED_HOSTS) $(if $(CROSS),$(OUT)/debian/fetched)
 endif
 $(eval $(call library_suite,hosts,$(HOSTS_SUITE_FILES),-Xlinker --export-dynamic-symbol=host_note))
-$(OUT)/obj/tests/hosts/%.o: EXTRA_FLAGS += $(if $(SANITIZE),-DDLGRAFT_SANITIZED)

@@ -24,11 +24,6 @@ constexpr const char* cxx_report = "sum 1092, destroyed 9, from the plugin 2.5\n
 
 class InstalledHost : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override {
-#ifdef DLGRAFT_SANITIZED
-    GTEST_SKIP() << "sanitizers cannot be linked into static programs";
-#endif
-  }
   static std::string output(const std::string& scenario) { return output_of(GetParam(), scenario); }
 };
 

@@ -286,17 +286,19 @@ WIN32_EXPORT(kernel32, BOOL, RemoveDllDirectory, (void* cookie)) {
 
 // The delay-load helper of newer DLLs leaves all its work to this.
 WIN32_EXPORT(kernel32, void*, ResolveDelayLoadedAPI,
-             (HMODULE importer, const pe::DelayImportDescriptor* descriptor, void*, void*, void** slot, ULONG)) {
+             (HMODULE importer, const void* unaligned_descriptor, void*, void*, void** slot, ULONG)) {
+  pe::DelayImportDescriptor descriptor;
+  std::memcpy(&descriptor, unaligned_descriptor, sizeof descriptor);
   ModuleLoader& caller = *win32_calling_dll;
   const pe::Image* image = loader().handles().image(importer);
   if (image == nullptr) return failure(ERROR_MOD_NOT_FOUND);
   const Address base = address_of(importer);
-  const uint64_t place_in_table = address_of(slot) - (base + descriptor->address_table);
-  const auto symbol = pe::read_lookup_entry(*image, LinkAddress(descriptor->lookup_table) + place_in_table);
-  const auto dll = image->name_at(LinkAddress(descriptor->name));
+  const uint64_t place_in_table = address_of(slot) - (base + descriptor.address_table);
+  const auto symbol = pe::read_lookup_entry(*image, LinkAddress(descriptor.lookup_table) + place_in_table);
+  const auto dll = image->name_at(LinkAddress(descriptor.name));
   if (!symbol || !dll) return failure(ERROR_INVALID_PARAMETER);
 
-  HMODULE& module = *pointer_to<HMODULE>(base + descriptor->module_handle);
+  HMODULE& module = *pointer_to<HMODULE>(base + descriptor.module_handle);
   if (module == nullptr) module = load_for(caller, std::string(*dll), 0);
   void* address = module != nullptr ? find_symbol(caller, module, *symbol) : nullptr;
   if (address == nullptr) {

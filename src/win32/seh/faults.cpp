@@ -85,6 +85,11 @@ struct SignalFrame {
   bool continues = false;
 };
 
+// Frames have gaps that AddressSanitizer guards, also against memcpy.
+[[gnu::no_sanitize("address")]] void copy_frames(const std::byte* from, volatile std::byte* to, size_t size) {
+  for (size_t at = 0; at < size; ++at) to[at] = from[at];
+}
+
 [[gnu::noinline]] void dispatch_fault(void* erased) {
   SignalFrame& signal = *static_cast<SignalFrame*>(erased);
   const os::Fault fault = signal.fault;
@@ -100,13 +105,13 @@ struct SignalFrame {
   // The kernel takes the alternate stack to be free now, so the next signal would overwrite this one's frame.
   const os::MemoryRange frame = signal.on_alternate_stack;
   const os::MemoryRange kept(static_cast<std::byte*>(alloca(frame.size() + 1)), frame.size());
-  std::ranges::copy(frame, kept.begin());
+  copy_frames(frame.data(), kept.data(), frame.size());
   fault.restore_signal_mask();
   if (record.code == status::STACK_BUFFER_OVERRUN) fail_fast(record, {&context, true});
   const bool continues = dispatch(record, context, true);
   if (!continues && !has_earlier_handler) fail_unhandled(record, {&context, true});
   os::block_all_signals();
-  std::ranges::copy(kept, frame.begin());
+  copy_frames(kept.data(), frame.data(), frame.size());
 
   if (continues) arch::context_to_signal(context, fault.context);
   signal.continues = continues;

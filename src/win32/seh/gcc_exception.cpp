@@ -1,7 +1,7 @@
 #include "win32/seh/gcc_exception.h"
 
 #include "base/demangle.h"
-#include "win32/export_table.h"
+#include "win32/module_loader.h"
 #include "win32/seh/live_memory.h"
 #include "win32/thread.h"
 
@@ -67,10 +67,8 @@ std::string demangled_type(const std::string& name) {
 }
 
 void* export_of(const ModuleView& module, const char* name) {
-  const ExportRecord* look_up = find_export(Provider::kernel32, "GetProcAddress");
-  if (look_up == nullptr) return nullptr;
   const ScopeExit keep_last_error([code = last_error()] { set_last_error(code); });
-  return call_dll(reinterpret_cast<void*(WINAPI*)(HMODULE, const char*)>(look_up->address()), module.handle(), name);
+  return loader().handles().symbol(module.handle(), pe::SymbolName{name});
 }
 
 }  // namespace
