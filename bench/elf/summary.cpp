@@ -1,4 +1,5 @@
 // The results as Markdown tables, and beside the targets.
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 
@@ -9,6 +10,21 @@ namespace {
 
 // A library this close to glibc's time is exempt from the floors.
 constexpr double near_ns = 30'000;
+
+struct SpeedupTarget {
+  const char* benchmark;
+  const char* title;
+  int least;
+};
+constexpr SpeedupTarget speedup_targets[] = {
+    {"lookup/hit", "Lookup that hits", 4},
+    {"lookup/miss", "Lookup that misses", 4},
+    {"lookup/hit_two_threads", "Lookup that hits, on two threads", 4},
+    {"lookup/miss_two_threads", "Lookup that misses, on two threads", 4},
+    {"tls/tls_get_addr", "Dynamic TLS, by a call", 1},
+    {"tls/descriptor", "Dynamic TLS, by a descriptor", 1},
+    {"throw/through_a_plugin", "A throw through a plugin", 1},
+};
 
 using Cells = std::vector<std::string>;
 
@@ -119,12 +135,11 @@ class Summary {
     print_heading({"Measure", "Target", "Figure", "Met"});
     print_load_targets("First load", "", 1.4, 0.9);
     print_load_targets("Prepared load", "prepared_", 4, 1);
-    for (const auto& [name, figures] : under("lookup/"))
-      target("Lookup, " + name, "4 or more", figures.at("speedup"), figures.at("speedup") >= 4);
-    for (const auto& [name, figures] : results_) {
-      if (name.starts_with("tls/") || name == "throw/through_a_plugin") {
-        target(name, "1 or more", figures.at("speedup"), figures.at("speedup") >= 1);
-      }
+    for (const auto& [benchmark, title, least] : speedup_targets) {
+      const auto result = std::ranges::find(results_, benchmark, &Results::value_type::first);
+      if (result == results_.end()) continue;
+      const double speedup = result->second.at("speedup");
+      target(title, fixed(least, 0, " or more"), speedup, speedup >= least);
     }
     for (const auto& [name, figures] : under("ten_thousand_plugins")) {
       const double growth = figures.at("ns") / figures.at("first_ns");

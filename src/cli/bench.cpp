@@ -3,8 +3,8 @@
 #include "cli/installed.h"
 #include "cli/output.h"
 #include "cli/report_file.h"
+#include "os/descriptor.h"
 #include "os/process.h"
-#include "os/programs.h"
 
 namespace dlgraft::cli {
 namespace {
@@ -13,7 +13,7 @@ constexpr uint64_t most_runs = 100'000;
 
 // On a terminal each line replaces the last. Elsewhere there is one for each library.
 Result<Measurement> measure_with_progress(const std::string& library, const MeasureSettings& settings) {
-  const bool is_terminal = os::is_stderr_a_terminal();
+  const bool is_terminal = os::terminal_of(os::File::borrow(fileno(stderr))).has_value();
   if (!is_terminal) os::write_to_stderr(concat("Measuring ", Untrusted{library}, "\n"));
   auto measurement = measure_first_load(library, settings, [&](uint64_t round) {
     if (is_terminal)

@@ -73,8 +73,6 @@ void drop_from_page_cache(const char* path) {
   if (const auto file = File::open(path)) posix_fadvise(file->descriptor(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
-bool is_stderr_a_terminal() { return isatty(STDERR_FILENO) != 0; }
-
 Result<std::string> make_temporary_directory() {
   const std::string_view parent = environment_variable("TMPDIR");
   std::string path = join_path(parent.empty() ? "/tmp" : parent, "dlgraft-XXXXXX");

@@ -24,7 +24,6 @@ Result<Ended> run_for_results(const std::vector<std::string>& command,
 
 // Where the kernel agrees: pages that some process has mapped stay.
 void drop_from_page_cache(const char* path);
-bool is_stderr_a_terminal();
 // Empty, and for this user alone.
 Result<std::string> make_temporary_directory();
 
