@@ -16,7 +16,7 @@ cxx_objects_in = $(call objects_of,$(filter %.cpp,$(call sources_in,$(1))))
 ifneq ($(PRECOMPILE),)
   # The objects of a first load have optimiser settings of their own, which a precompiled header would override.
   $(eval $(call precompiled,library,$(STANDARD_HEADERS),$(LIBRARY_FLAGS), \
-    $(filter-out $(FIRST_LOAD_OBJECTS),$(call objects_of,$(filter %.cpp,$(LIBRARY_SOURCES))))))
+    $(filter-out $(if $(SANITIZE),,$(FIRST_LOAD_OBJECTS)),$(call objects_of,$(filter %.cpp,$(LIBRARY_SOURCES))))))
   $(eval $(call precompiled,command,$(STANDARD_HEADERS) functional,,$(filter-out %/parse.o,$(call cxx_objects_in,src/cli src/inspect))))
   $(eval $(call precompiled,tests,gtest/gtest.h $(STANDARD_HEADERS) functional thread,-O0 -fPIE, \
     $(filter %_test.o,$(call cxx_objects_in,tests))))

@@ -1,11 +1,11 @@
-# The suites of the library again, with it and its hosts built with sanitizers.
-SANITIZED_SUITES := unit glibc hosts prepared pe mingw kernel32 crt seh faults
+# The suites again, with the library, the command and the hosts built with sanitizers.
+SANITIZED_SUITES := unit glibc hosts prepared pe mingw kernel32 crt seh faults command explain explain_live
 RACE_SUITES := faults glibc
 RACE_TESTS := Threads.*:Forks.*:Threads/dlgraft.*:Tls/dlgraft.*-*.EveryModel*:*.TensOfKilobytes*
 
 # The tests' own code takes longer to compile than dlgraft, so it comes from the plain build. These do not: they hold
 # inline code of dlgraft, or depend on how it is built.
-INSTRUMENTED_TESTS := tests/unit/%.cpp tests/faults/injection.cpp tests/faults/harness.cpp
+INSTRUMENTED_TESTS := tests/unit/%.cpp tests/explain_live/%.cpp tests/faults/injection.cpp tests/faults/harness.cpp
 # ThreadSanitizer must see the atomics by which this one orders its threads.
 INSTRUMENTED_RACE_TESTS := $(INSTRUMENTED_TESTS) tests/faults/threads_test.cpp
 
@@ -20,7 +20,7 @@ endef
 
 .PHONY: test-sanitized test-races
 
-test-sanitized: ## Run the suites of the library under AddressSanitizer, with its leak check, and UndefinedBehaviorSanitizer
+test-sanitized: ## Run the suites under AddressSanitizer, with its leak check, and UndefinedBehaviorSanitizer
 	$(call run_sanitized,address$(comma)undefined,$(SANITIZED_SUITES),$(INSTRUMENTED_TESTS))
 
 test-races: ## Run the tests of crowded loading under ThreadSanitizer
@@ -37,17 +37,10 @@ ifneq ($(SANITIZE),)
   export UBSAN_OPTIONS := exitcode=66:print_stacktrace=1
   export TSAN_OPTIONS := exitcode=66:halt_on_error=1:allocator_may_return_null=1
 
-  # Precompiled headers, and checks that are calls, shorten GCC's build.
   ifeq ($(IS_CLANG),)
-    STANDARD_HEADERS := $(OUT)/obj/standard_headers.h
-    SANITIZED_OBJECTS := $(call objects_of,$(filter %.cpp,$(call sources_in,src arch)))
-    $(SANITIZED_OBJECTS): $(STANDARD_HEADERS).gch
+    # Checks that are calls shorten GCC's build.
+    BASE_FLAGS += --param=asan-instrumentation-with-call-threshold=0
     # ThreadSanitizer passes over fences. Those of WaitOnAddress order nothing but a DLL's own memory.
     $(OUT)/obj/src/win32/kernel32/locks.o: private EXTRA_FLAGS += -Wno-tsan
-    $(SANITIZED_OBJECTS): private EXTRA_FLAGS += -fPIC -include $(STANDARD_HEADERS) \
-      --param=asan-instrumentation-with-call-threshold=0
-    $(STANDARD_HEADERS).gch: tests/sanitizers/standard_headers.h $(FLAGS_FILE)
-	$(call step,CXX) cp $< $(STANDARD_HEADERS) \
-	  && $(CXX) -std=c++20 $(ARCH_FLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -fPIC -x c++-header $< -o $@
   endif
 endif

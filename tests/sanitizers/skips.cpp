@@ -26,6 +26,8 @@ constexpr Skip skips[] = {
     {Under::both, "RandomGraphs.*", "it refuses glibc's RTLD_DEEPBIND"},
     {Under::both, "PlainNames/glibc.SiblingByTheCallersRunpath", "glibc takes it for the caller of dlopen"},
     {Under::both, "RealLibraries/dlgraft.CxxPluginOnLibstdcxxFromACHost", "it brings libstdc++ into every host"},
+    {Under::both, "Load.MapsItsOwnCopyOfWhatTheCommandLinks", "it brings libstdc++ into the command"},
+    {Under::both, "Load.KeepsAndUsesPreparedImages", "it brings libm into the command"},
     {Under::both, "Unwinding/*.InAHostWithoutASharedLibgcc", "it brings libgcc_s into every host"},
     {Under::both, "Faults.AStackOverflowIsSurvived",
      "it is not told of the spare stack that an overflow is handled on"},
