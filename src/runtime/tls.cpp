@@ -215,7 +215,11 @@ Result<void> TlsModule::fill_static_block(const StaticTlsHost& host) {
   return {};
 }
 
-Bytes TlsModule::initial_data() const { return {object_.image.memory_at(segment_.address), segment_.file_size}; }
+// Where there is no initial data, nothing has proven the segment's address.
+Bytes TlsModule::initial_data() const {
+  const elf::Image& image = object_.image;
+  return {image.memory_at(segment_.file_size != 0 ? segment_.address : image.layout().start()), segment_.file_size};
+}
 
 // A block starts as far past an aligned address as its segment does.
 std::byte* TlsModule::allocate_block() {

@@ -271,6 +271,24 @@ TEST(Limits, OfDllSizes) {
   expect_beyond_limit(with_tls.bytes());
 }
 
+// ---- Empty ranges ----
+
+// Their addresses pass every check, and UBSan objects if one is made a pointer.
+TEST(EmptyRanges, OfInitialThreadLocalDataMayLieAnywhere) {
+  for (const uint64_t address : {uint64_t{1} << 40, uint64_t{1} << 63, uint64_t{0} - 8}) {
+    std::string image = read_file(fixture_path("faults/libbase.so"));
+    segment(image, PT_TLS).p_vaddr = address;
+    segment(image, PT_TLS).p_filesz = 0;
+    const DllOptions options;
+    dlgraft_options_set_run_code(options, false);
+    dlgraft_library* library = dlgraft_load_memory(image.data(), image.size(), "x", options, nullptr);
+    ASSERT_NE(library, nullptr);
+    const auto* counter = static_cast<const int*>(dlgraft_get_symbol(library, "base_counter", nullptr));
+    EXPECT_TRUE(counter != nullptr && *counter == 0);
+    dlgraft_free_library(library);
+  }
+}
+
 // ---- Loops ----
 
 TEST(Loops, InAHashChainEnd) {
