@@ -8,7 +8,7 @@ namespace dlgraft {
 
 // Memory that is fetched in order arrives some fifty times as fast as lines that are each waited for.
 // The range may span the gaps that AddressSanitizer puts between constants.
-[[gnu::no_sanitize("address")]] inline void prefetch(Bytes bytes) {
+__attribute__((no_sanitize("address"))) inline void prefetch(Bytes bytes) {
   constexpr size_t cache_line = 64;
   constexpr size_t smallest_page = 4096;
   for (size_t offset = 0; offset < bytes.size();) {

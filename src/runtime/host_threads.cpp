@@ -56,7 +56,7 @@ std::optional<HostThreads> HostThreads::find(link::Objects host_scope) {
 }
 
 // ThreadSanitizer cannot see that glibc changes the lists under the same lock.
-[[gnu::no_sanitize("thread")]] void HostThreads::for_each(FunctionRef<void(Address)> visit) const {
+__attribute__((no_sanitize("thread"))) void HostThreads::for_each(FunctionRef<void(Address)> visit) const {
   if (lock_ == nullptr) return visit(arch::thread_pointer());
   const uint64_t descriptor_to_pointer = arch::thread_pointer().value - static_cast<uint64_t>(os::current_thread());
   const os::Locked locked(*lock_);

@@ -86,8 +86,8 @@ int64_t bytes_left(const StaticTlsArea& area) {
 
 // ThreadSanitizer takes the start of a thread for a write of all its TLS, which nothing orders before this one. A
 // host's would report memcpy as well, so there is none.
-[[gnu::no_sanitize("thread"), gnu::noinline]] void write_block(volatile std::byte* block, size_t size,
-                                                               const std::byte* initial, size_t initial_size) {
+__attribute__((no_sanitize("thread"), noinline)) void write_block(volatile std::byte* block, size_t size,
+                                                                  const std::byte* initial, size_t initial_size) {
   for (size_t at = 0; at < size; ++at) block[at] = at < initial_size ? initial[at] : std::byte{0};
 }
 

@@ -86,7 +86,7 @@ struct SignalFrame {
 };
 
 // Frames have gaps that AddressSanitizer guards, also against memcpy.
-[[gnu::no_sanitize("address")]] void copy_frames(const std::byte* from, volatile std::byte* to, size_t size) {
+__attribute__((no_sanitize("address"))) void copy_frames(const std::byte* from, volatile std::byte* to, size_t size) {
   for (size_t at = 0; at < size; ++at) to[at] = from[at];
 }
 
