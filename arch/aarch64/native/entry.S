@@ -1,5 +1,5 @@
 // The routines that arch/native.h declares.
-#include "arch/aarch64/native/asm_notes.h"
+#include "arch/aarch64/native/assembly.h"
 #include "arch/built_in_thunks.h"
 
 .macro enter_frame bytes

@@ -1,5 +1,5 @@
 // See arch/windows_exceptions.h. The offsets are those of win_arm64::Context, JumpBuffer and FuncletRegisters.
-#include "arch/aarch64/native/asm_notes.h"
+#include "arch/aarch64/native/assembly.h"
 
 #define CONTEXT_X 8
 #define CONTEXT_SP 0x100

@@ -1,23 +1,8 @@
 // See arch/windows_thunks.h. x16 points at the ThunkData. No argument travels in x9 to x17.
-#include "arch/aarch64/native/asm_notes.h"
+#include "arch/aarch64/native/assembly.h"
 
 #define CONTEXT [x16, 8]
 #define STACK_ARGUMENTS 128
-
-.macro routine name
-  .globl \name
-  .hidden \name
-  .type \name, %function
-  .balign 16
-\name:
-  .cfi_startproc
-  hint 34  // bti c
-.endm
-
-.macro end_routine name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
 
 // Leaves the variable's address in x17.
 .macro thread_local_address name
@@ -58,7 +43,7 @@
 .endm
 
   .text
-routine win32_enter_dll
+function win32_enter_dll
 1:
   thread_local_address win32_attached_thread
   ldr x18, [x17]
@@ -72,17 +57,17 @@ routine win32_enter_dll
   argument_registers ldp
   close_frame 224
   b 1b
-end_routine win32_enter_dll
+end win32_enter_dll
 
-routine win32_note_calling_dll
+function win32_note_calling_dll
   thread_local_address win32_calling_dll
   ldr x16, CONTEXT
   ldp x16, x9, [x16]
   str x9, [x17]
   br x16
-end_routine win32_note_calling_dll
+end win32_note_calling_dll
 
-routine win32_leave_for_host
+function win32_leave_for_host
   open_frame 32
   str x18, [x29, 16]
   sub sp, sp, STACK_ARGUMENTS
@@ -98,4 +83,4 @@ win32_return_from_host:
   ldr x18, [x29, 16]
   close_frame 32
   ret
-end_routine win32_leave_for_host
+end win32_leave_for_host

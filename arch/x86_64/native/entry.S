@@ -1,20 +1,6 @@
 // The routines that arch/native.h declares.
 #include "arch/built_in_thunks.h"
-
-.macro function name
-  .globl \name
-  .hidden \name
-  .type \name, @function
-  .p2align 4
-\name:
-  .cfi_startproc
-  endbr64
-.endm
-
-.macro end name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
+#include "arch/x86_64/native/assembly.h"
 
 .macro push_word register
   pushq \register
@@ -155,5 +141,3 @@ end dlgraft_arch_built_in_thunks
   .hidden dlgraft_arch_thunk_data
 dlgraft_arch_thunk_data:
   .zero DLGRAFT_BUILT_IN_THUNKS * 16
-
-  .section .note.GNU-stack, "", @progbits

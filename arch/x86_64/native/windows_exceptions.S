@@ -1,4 +1,6 @@
 // See arch/windows_exceptions.h. The offsets are those of win_x64::Context and win_x64::JumpBuffer.
+#include "arch/x86_64/native/assembly.h"
+
 #define CONTEXT_FLAGS 0x30
 #define CONTEXT_MXCSR 0x34
 #define CONTEXT_SEGMENTS 0x38
@@ -8,20 +10,6 @@
 #define CONTEXT_PC 0xf8
 #define CONTEXT_FLOATING 0x100
 #define CONTEXT_XMM 0x1a0
-
-.macro function name
-  .globl \name
-  .hidden \name
-  .type \name, @function
-  .p2align 4
-\name:
-  .cfi_startproc
-.endm
-
-.macro end name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
 
   .text
 
@@ -152,5 +140,3 @@ function win32_call_on_stack
   .cfi_restore rbp
   ret
 end win32_call_on_stack
-
-  .section .note.GNU-stack, "", @progbits

@@ -1,23 +1,10 @@
 // See arch/windows_thunks.h. %r11 points at the ThunkData. Windows passes no argument in %rax, %r10 or %r11.
+#include "arch/x86_64/native/assembly.h"
+
 #define CONTEXT 8(%r11)
 
-.macro routine name
-  .globl \name
-  .hidden \name
-  .type \name, @function
-  .balign 16
-\name:
-  .cfi_startproc
-  endbr64
-.endm
-
-.macro end_routine name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
-
   .text
-routine win32_enter_dll
+function win32_enter_dll
   // A new thread inherits its parent's %gs, so only the thread-local pointer tells whether it is attached.
   mov win32_attached_thread@gottpoff(%rip), %rax
   cmpq $0, %fs:(%rax)
@@ -46,19 +33,17 @@ routine win32_enter_dll
   add $168, %rsp
   .cfi_adjust_cfa_offset -168
   jmp *CONTEXT
-end_routine win32_enter_dll
+end win32_enter_dll
 
-routine win32_note_calling_dll
+function win32_note_calling_dll
   mov win32_calling_dll@gottpoff(%rip), %rax
   mov CONTEXT, %r11
   mov 8(%r11), %r10
   mov %r10, %fs:(%rax)
   jmp *(%r11)
-end_routine win32_note_calling_dll
+end win32_note_calling_dll
 
 // Linux code leaves %gs alone.
-routine win32_leave_for_host
+function win32_leave_for_host
   jmp *CONTEXT
-end_routine win32_leave_for_host
-
-  .section .note.GNU-stack, "", @progbits
+end win32_leave_for_host
