@@ -40,6 +40,12 @@ class Tags {
   uint64_t present_ = 0;
 };
 
+Tags tags_of(const Dynamic& dynamic) {
+  Tags tags;
+  for (const Elf64_Dyn& entry : dynamic.entries) tags.set(entry.d_tag, entry.d_un.d_val);
+  return tags;
+}
+
 }  // namespace
 
 // Keeps the first fault and goes on with an empty table, so that the steps read as a list.
@@ -274,10 +280,20 @@ Result<Image> Image::parse_running(Layout layout, arch::Bias bias) {
   return image;
 }
 
+std::vector<Bytes> Image::writable_tables() const {
+  std::vector<Bytes> tables{Bytes(dynamic_.entries.data(), dynamic_.entries.size_bytes() + sizeof(Elf64_Dyn::d_tag))};
+  const Tags tags = tags_of(dynamic_);
+  for (const int64_t tag : {DT_SYMTAB, DT_STRTAB, DT_GNU_HASH, DT_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED}) {
+    const LinkAddress start(tags[tag]);
+    const Segment* segment = tags.has(tag) ? layout_.segment_holding(start, 1) : nullptr;
+    if (segment != nullptr && segment->is_writable()) tables.push_back(bytes_from(start));
+  }
+  return tables;
+}
+
 // The strings come in the order in which Parser::read_names() asks for them.
 std::string Image::excerpt() const {
-  Tags tags;
-  for (const Elf64_Dyn& entry : dynamic_.entries) tags.set(entry.d_tag, entry.d_un.d_val);
+  const Tags tags = tags_of(dynamic_);
   std::string excerpt(bytes_from(LinkAddress(tags[DT_GNU_HASH])).as_text().substr(0, gnu_hash_header_size));
   excerpt.resize(gnu_hash_header_size);
   const auto add = [&](std::string_view text) { excerpt.append(text).push_back('\0'); };

@@ -67,6 +67,9 @@ class Image {
   const std::optional<Segment>& tls() const { return tls_; }
   // The little that parse() reads of the symbol tables: the GNU hash table's header, and the dynamic section's strings.
   std::string excerpt() const;
+  // The dynamic section, and those of the symbol tables that lie in a writable segment. Few of the tables state their
+  // size, so each is taken to fill the rest of its segment.
+  std::vector<Bytes> writable_tables() const;
   // Empty if there is none.
   Bytes build_id() const;
   bool wants_branch_guard() const;

@@ -196,7 +196,7 @@ SCENARIO(Mapping, WhatIsNoLibraryIsRefusedByName) {
       folder.write("object.so", altered([](Elf64_Ehdr& header) { header.e_type = ET_REL; })),
       folder.write("no_segments.so", altered([](Elf64_Ehdr& header) { header.e_phnum = 0; })),
       SyntheticLibrary("no_open.so").with_tag(DT_FLAGS_1, DF_1_NOOPEN).write(folder),
-      SyntheticLibrary("unknown_relocation.so").relocates(256, 250).write(folder),
+      SyntheticLibrary("unknown_relocation.so").relocates(SyntheticLibrary::data_start, 250).write(folder),
       elf_fixture("hosts/c_host_shared"),
       elf_fixture("hosts/cxx_host_fixed_address"),
       folder.path(),

@@ -10,7 +10,6 @@ namespace dlgraft::test {
 namespace {
 
 constexpr uint16_t program_header_count = 3;
-constexpr uint64_t data_start = 256;
 constexpr uint32_t filter_shift = 6;
 
 // Returns where the items start.

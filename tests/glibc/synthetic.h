@@ -19,6 +19,7 @@ uint32_t absolute_relocation();
 class SyntheticLibrary {
  public:
   using Routine = void (*)();
+  static constexpr uint64_t data_start = 256;
 
   explicit SyntheticLibrary(std::string file_name) : file_name_(std::move(file_name)) {}
 

@@ -55,13 +55,14 @@ std::vector<PageRun> busy_runs(std::vector<uint32_t> written_pages) {
 
 class Recording::MemberRecorder final : public link::Observer {
  public:
-  MemberRecorder(MappedLibrary& watched, link::Objects providers) : library(watched), providers_(providers) {}
+  MemberRecorder(MappedLibrary& watched, link::Objects providers)
+      : library(watched), providers_(providers), tables_(watched.image.writable_tables()) {}
 
   void observe(const link::Step& step) override {
     const link::Relocation& relocation = step.relocation;
     const RelocationKind kind = relocation.type->kind;
     if (kind == RelocationKind::none) return;
-    is_storable_ &= library.image.bytes_from(relocation.place).size() >= relocation.type->width;
+    is_storable_ &= is_in_ordinary_data(relocation);
     if (kind == RelocationKind::relative) return;
     const link::Definition definition = step.binding.definition;
     const elf::Symbol* own = library.image.symbols().at(relocation.symbol);
@@ -133,6 +134,15 @@ class Recording::MemberRecorder final : public link::Observer {
   MappedLibrary& library;
 
  private:
+  // A replay reads the tables from the stored pages, so they must be there as they are in the file.
+  bool is_in_ordinary_data(const link::Relocation& relocation) const {
+    const Bytes place = library.image.bytes_from(relocation.place);
+    const size_t width = relocation.type->width;
+    return place.size() >= width && std::ranges::none_of(tables_, [&](Bytes table) {
+             return place.data() < table.data() + table.size() && table.data() < place.data() + width;
+           });
+  }
+
   // Null unless the symbol is bound to one, and no option has a say in that.
   const Takeover* takeover_in(const link::Step& step) const {
     if (step.binding.definition || step.binding.kind != link::Binding::Kind::address ||
@@ -148,6 +158,7 @@ class Recording::MemberRecorder final : public link::Observer {
   }
 
   link::Objects providers_;
+  std::vector<Bytes> tables_;
   std::vector<Binding> bindings_;
   std::vector<Place> places_;
   std::vector<uint32_t> written_pages_;
