@@ -56,7 +56,7 @@ std::shared_ptr<const CacheFile> map_cache_file(const std::string& path) {
 
 Requester Requester::of(std::string name, std::string origin, const elf::Dynamic& dynamic,
                         std::shared_ptr<const Requester> parent) {
-  const uint32_t depth = parent ? parent->depth + 1 : 0;
+  const uint32_t depth = parent && !parent->is_program ? parent->depth + 1 : 0;
   return {.name = std::move(name),
           .origin = std::move(origin),
           .rpath = std::string(dynamic.rpath),

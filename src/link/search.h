@@ -20,7 +20,7 @@ struct Requester {
   bool skips_default_folders = false;
   bool is_program = false;
   std::shared_ptr<const Requester> parent;
-  uint32_t depth = 0;
+  uint32_t depth = 0;  // how many libraries lie above it
 
   static Requester of(std::string name, std::string origin, const elf::Dynamic& dynamic,
                       std::shared_ptr<const Requester> parent);

@@ -271,6 +271,29 @@ TEST(Reports, OfAFailedJobAreOneObjectWithTheCause) {
   EXPECT_EQ(run_dlgraft({"explain", text, "--base", "x", "--json"}).out, "");
 }
 
+TEST(Reports, OfAJobThatRunsOutOfMemoryAreOneObjectToo) {
+  const Finished finished = run_shell(R"(ulimit -v 200000; "$0" load - --json </dev/zero)");
+  EXPECT_EQ(finished.status, 1) << finished;
+  EXPECT_EQ(run({"jq", "-c", "[.ok, .error.code]"}, {.input = finished.out}).out, "[false,\"out_of_memory\"]\n");
+}
+
+TEST(Reports, StopAtTheDepthThatALoadStopsAt) {
+  const TemporaryFolder folder;
+  const std::string middle = read_file(fixture("unversioned/libmiddle.so"));
+  const auto name_of = [](int depth) { return "l" + std::to_string(100000 + depth) + ".so"; };
+  constexpr int limit = 4096;
+  for (int depth = 0; depth <= limit; ++depth) {
+    folder.write(name_of(depth), std::string(middle).replace(middle.find("libleaf.so"), 10, name_of(depth + 1)));
+  }
+  copy_to(folder, name_of(limit + 1), fixture("unversioned/libleaf.so"));
+  for (const std::string command : {"check", "load"}) {
+    const Finished beyond = run_dlgraft({command, name_of(0), "--search", folder.path()});
+    EXPECT_EQ(beyond.status, 1) << command;
+    EXPECT_CONTAINS(beyond.out + beyond.err, "the limit of 4096");
+    EXPECT_EQ(run_dlgraft({command, name_of(1), "--search", folder.path()}).status, 0) << command;
+  }
+}
+
 TEST(Reports, SurviveDamagedFiles) {
   std::mt19937 random(8);
   const TemporaryFolder folder;

@@ -28,6 +28,7 @@ constexpr Skip skips[] = {
     {Under::both, "RealLibraries/dlgraft.CxxPluginOnLibstdcxxFromACHost", "it brings libstdc++ into every host"},
     {Under::both, "Load.MapsItsOwnCopyOfWhatTheCommandLinks", "it brings libstdc++ into the command"},
     {Under::both, "Load.KeepsAndUsesPreparedImages", "it brings libm into the command"},
+    {Under::both, "Reports.OfAJobThatRunsOutOfMemory*", "it needs more address space than the test leaves"},
     {Under::both, "Unwinding/*.InAHostWithoutASharedLibgcc", "it brings libgcc_s into every host"},
     {Under::both, "Faults.AStackOverflowIsSurvived",
      "it is not told of the spare stack that an overflow is handled on"},
