@@ -254,10 +254,6 @@ TEST_F(Plugins, LibrariesAndTheirExportsAreListed) {
   EXPECT_EQ(exports, (std::vector<std::string>{"run()", "user_find()", "user_open()", "user_version()"}));
 }
 
-// ---- The C++ layer ----
-
-using CxxLayer = Policy;
-
 TEST_F(Plugins, ThousandsOfLookupsFromTwoThreadsKeepGivingWhatDlsymGives) {
   dlgraft_library* library = dlgraft_load_library("libstdc++.so.6", nullptr, nullptr);
   void* reference = dlopen("libstdc++.so.6", RTLD_NOW | RTLD_NOLOAD);
@@ -283,6 +279,10 @@ TEST_F(Plugins, ThousandsOfLookupsFromTwoThreadsKeepGivingWhatDlsymGives) {
   other.join();
   dlgraft_free_library(library);
 }
+
+// ---- The C++ layer ----
+
+using CxxLayer = Policy;
 
 TEST_F(CxxLayer, ASymbolKeepsItsLibraryLoaded) {
   Symbol<int()> copy;

@@ -11,13 +11,6 @@
 namespace dlgraft::test {
 namespace {
 
-LoadedDll load_bytes(const std::string& bytes, const char* name, const dlgraft_options* options = DllOptions()) {
-  dlgraft_error* error = nullptr;
-  dlgraft_library* library = dlgraft_load_memory(bytes.data(), bytes.size(), name, options, &error);
-  if (library == nullptr) throw DllFailure(error);
-  return LoadedDll(library);
-}
-
 std::string missing_imports_of(const LoadedDll& dll) {
   const auto add = [](const dlgraft_missing_import* import, void* list) {
     *static_cast<std::string*>(list) += std::string(import->dll) + "!" + import->name + " ";

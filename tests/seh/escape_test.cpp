@@ -20,10 +20,6 @@ T& field_at(std::string& image, size_t offset) {
   return *reinterpret_cast<T*>(&image.at(offset));
 }
 
-LoadedDll load_bytes(const std::string& image) {
-  return LoadedDll(dlgraft_load_memory(image.data(), image.size(), "changed.dll", DllOptions(), nullptr));
-}
-
 TEST_F(Guarded, ACallThatReturnsIsNoError) {
   EXPECT_EQ(exception_of("objects_alive"), "");
   EXPECT_EQ(dlgraft_guarded_call(nullptr, nullptr, nullptr), DLGRAFT_ERROR_INVALID_ARGUMENT);
@@ -146,7 +142,7 @@ TEST_F(Guarded, ATranslatorServesCodeBuiltForAsynchronousExceptions) {
   for (size_t at = 0; at + flags_field < image.size(); at += 4) {
     if (field_at<uint32_t>(image, at) == 0x19930522) field_at<uint32_t>(image, at + flags_field) = 0;
   }
-  const LoadedDll asynchronous = load_bytes(image);
+  const LoadedDll asynchronous = load_bytes(image, "changed.dll");
   EXPECT_EQ(asynchronous.call<unsigned>("translate", 0xe0000001), 0xe0000101);
   EXPECT_CONTAINS(exception_from([&] { asynchronous.call("translate", 0xe0000002); }), "exception 0xe0000002");
   EXPECT_CONTAINS(exception_from([&] { asynchronous.call("translate", 0xe0000003); }), "exception 0xe0000003");
@@ -168,7 +164,7 @@ TEST_F(Guarded, DamagedUnwindDataIsNamed) {
     const size_t start = field_at<uint32_t>(image, section + 20);
     const size_t end = start + field_at<uint32_t>(image, section + 8);
     for (size_t at = start + entry_size; at <= end; at += entry_size) field_at<uint32_t>(image, at - 4) = unwind_data;
-    const LoadedDll damaged = load_bytes(image);
+    const LoadedDll damaged = load_bytes(image, "changed.dll");
     const std::string message = exception_from([&] { damaged.call("throw_number"); });
     EXPECT_CONTAINS(message, "type int\n  at changed.dll+0x");
     EXPECT_CONTAINS(message, "unwind data or stack is damaged");

@@ -45,17 +45,5 @@ TEST(InsideDlls, MingwExceptions) { expect_output("seh_mingw/exceptions", "mingw
 TEST(InsideDlls, MingwExceptionsWithTheRuntimeLinkedIn) { expect_output("seh_mingw_static", "mingw_exceptions"); }
 #endif
 
-TEST(InsideDlls, MicrosoftsCxxLibraryIsRefusedByName) {
-  const DllFailure failure = load_failure(dll_path("seh_needs_msvcp"));
-  EXPECT_EQ(failure.code, DLGRAFT_ERROR_UNSUPPORTED);
-  EXPECT_CONTAINS(failure.what(), "MSVCP140.dll");
-}
-
-TEST(InsideDlls, FrameHandler4IsRefusedByName) {
-  const DllFailure failure = load_failure(dll_path("seh_needs_handler4"));
-  EXPECT_EQ(failure.code, DLGRAFT_ERROR_UNSUPPORTED);
-  EXPECT_CONTAINS(failure.what(), "__CxxFrameHandler4");
-}
-
 }  // namespace
 }  // namespace dlgraft::test

@@ -74,6 +74,13 @@ class LoadedDll {
   std::shared_ptr<dlgraft_library> library_;
 };
 
+inline LoadedDll load_bytes(const std::string& bytes, const char* name, const dlgraft_options* options = DllOptions()) {
+  dlgraft_error* error = nullptr;
+  dlgraft_library* library = dlgraft_load_memory(bytes.data(), bytes.size(), name, options, &error);
+  if (library == nullptr) throw DllFailure(error);
+  return LoadedDll(library);
+}
+
 // The error of an action that must fail.
 template <typename Action>
 DllFailure failure_of(Action action) {
