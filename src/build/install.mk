@@ -20,7 +20,8 @@ DIST_NAME := dlgraft-$(VERSION)
 DIST_ARCHIVE := $(BUILD)/$(DIST_NAME).tar.gz
 # An unpacked archive has no repository to ask.
 LIST_SOURCES := $(if $(wildcard .git),git ls-files -z,\
-  find Makefile README.md .ci .clang-* .gitignore arch bench docs fixtures include src tests -type f ! -name '*.pyc' -print0)
+  find Makefile README.md .ci .clang-* .eslintrc.json .gitignore arch bench docs fixtures include src tests \
+    -type f ! -name '*.pyc' -print0)
 
 dist: $(DIST_ARCHIVE) ## Pack the source as build/dlgraft-VERSION.tar.gz
 $(DIST_ARCHIVE): always

@@ -1,15 +1,23 @@
 # Formatting, the linters and the layering. A file is linted again only when it has changed.
-LINT_PACKAGES := clang-format clang-tidy mypy shellcheck
+LINT_PACKAGES := clang-format clang-tidy eslint mypy shellcheck
 TREE := $(sort $(shell find $(wildcard src arch include tests fixtures bench docs .ci) -type f))
 LINT_FILES ?= $(TREE)
 FORMATTED := $(filter %.c %.cpp %.h %.hpp,$(LINT_FILES))
 TIDIED := $(filter %.c %.cpp,$(LINT_FILES))
+SHELL_SCRIPTS := $(filter %.sh .ci/run,$(LINT_FILES))
+# Only Debian's own Node.js knows where Debian keeps modules.
+ESLINT := NODE_PATH=/usr/share/nodejs eslint --format unix
+# The page's scripts share one scope, so they are linted as one file.
+PAGE_SCRIPTS := $(filter src/cli/explain/page/%.js,$(TREE))
+OTHER_SCRIPTS := $(filter-out $(PAGE_SCRIPTS),$(filter %.js,$(LINT_FILES)))
 
 # A build.mk sets TIDY_FLAGS on $(BUILD)/lint/FILE.ok where a file needs more, such as another target.
 $(BUILD)/lint/arch/x86_64/native/%.ok: TIDY_FLAGS += --target=x86_64-linux-gnu
 $(BUILD)/lint/arch/aarch64/native/%.ok: TIDY_FLAGS += --target=aarch64-linux-gnu
+# A template is read only by the files that use it, which spares each most of the standard library.
+TIDY_CXX_FLAGS := -std=c++20 -fdelayed-template-parsing
 $(BUILD)/lint/%.ok: % .clang-tidy
-	$(call step,TIDY) clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++20) $(INCLUDES) $(TEST_FLAGS) \
+	$(call step,TIDY) clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),$(TIDY_CXX_FLAGS)) $(INCLUDES) $(TEST_FLAGS) \
 	  -fno-caret-diagnostics $(TIDY_FLAGS) && touch $@
 
 .PHONY: lint lint-deps lint-quick format
@@ -19,7 +27,9 @@ lint: lint-quick $(TIDIED:%=$(BUILD)/lint/%.ok) ## Check format and layering, an
 lint-quick:
 	@$(if $(FORMATTED),clang-format --dry-run --Werror $(FORMATTED))
 	@python3 src/build/check_layering.py
-	@$(if $(filter %.sh,$(LINT_FILES)),shellcheck $(filter %.sh,$(LINT_FILES)))
+	@$(if $(SHELL_SCRIPTS),shellcheck $(SHELL_SCRIPTS))
+	@$(if $(filter $(PAGE_SCRIPTS),$(LINT_FILES)),cat $(PAGE_SCRIPTS) | $(ESLINT) --stdin)
+	@$(if $(OTHER_SCRIPTS),$(ESLINT) $(OTHER_SCRIPTS))
 	@$(if $(filter %.py,$(LINT_FILES)),mypy --strict --no-error-summary --ignore-missing-imports \
 	  --cache-dir $(BUILD)/lint/mypy $(filter %.py,$(LINT_FILES)))
 

@@ -1,4 +1,6 @@
 // Runs inside the page, and knows it only by what it displays. The body is then replaced with "passed", or the faults.
+/* global errors */
+/* exported perform, oneBuild, twoBuilds, lonelyDll, oddNames, hugeLibrary */
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const texts = (selector, within) => all(selector, within).map((node) => node.textContent);
