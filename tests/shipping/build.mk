@@ -3,7 +3,7 @@ SHIPPING_PACKAGES := binutils cmake zlib1g
 TEST_PACKAGES += $(SHIPPING_PACKAGES)
 LIST_ABI := python3 tests/shipping/list_abi.py $(SHARED_LIBRARY) $(wildcard include/dlgraft/*.h)
 
-.PHONY: abi-list test-abi test-install test-dist test-fresh-root
+.PHONY: abi-list test-abi test-install test-dist test-clone test-fresh-root
 
 abi-list: $(SHARED_LIBRARY) ## Write tests/shipping/abi.txt, after an addition to the public interface
 	@$(LIST_ABI) > $(OUT)/abi.txt && cp $(OUT)/abi.txt tests/shipping/abi.txt
@@ -22,6 +22,10 @@ test-install: $(LIBRARY_FILES) $(EXPORT_GENERATOR) $(COMMAND_FILES)
 test-dist: $(DIST_ARCHIVE) ## Build and install from the archive of `make dist`, delete its tree, and use the result
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES)
 	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/install.sh $(VERSION) $(abspath $<)
+
+test-clone: ## The same from a git clone of the last commit
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES) git
+	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/install.sh $(VERSION) $(CURDIR)/.git
 
 FRESH_ROOT_GOALS ?= demo test
 test-fresh-root: $(DIST_ARCHIVE) ## Make FRESH_ROOT_GOALS (demo test) from that archive in a minimal Debian 12; needs root

@@ -1,14 +1,16 @@
 #!/bin/sh
 # install.sh VERSION SOURCE: installs into a temporary prefix, uses that as a user would, and uninstalls.
-# SOURCE is a built tree, or an archive, whose tree is deleted while the prefix is in use.
+# SOURCE is a built tree; or an archive or a .git folder, whose tree is deleted while the prefix is in use.
 set -eu
 version=$1
 source=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 prefix=$work/prefix
-tree=$source
-[ -d "$source" ] || tree=$work/dlgraft-$version
+case $source in
+  *.tar.gz | */.git) tree=$work/dlgraft-$version ;;
+  *) tree=$source ;;
+esac
 crc_of_hello=907060870
 
 fail() {
@@ -27,10 +29,13 @@ prints() {
 }
 
 make_in_tree() {
-  [ -d "$source" ] || tar -xzf "$source" -C "$work"
+  case $source in
+    *.tar.gz) tar -xzf "$source" -C "$work" ;;
+    */.git) git clone --quiet "$source" "$tree" ;;
+  esac
   # shellcheck disable=SC2086 # MAKE comes with its options
   quietly $MAKE -C "$tree" "$1" PREFIX="$prefix" DESTDIR=
-  [ -d "$source" ] || rm -rf "$tree"
+  [ "$tree" = "$source" ] || rm -rf "$tree"
 }
 
 check_files() {
