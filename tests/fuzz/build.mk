@@ -1,7 +1,7 @@
 # libFuzzer targets, under ASan and UBSan. They share one program, in which the code that reads untrusted bytes is
 # instrumented; the rest, chiefly the Windows runtime, is the library as it ships.
 FUZZ_PACKAGES := clang libclang-rt-dev
-FUZZ_TARGETS ?= elf pe load explain unwind ld_cache prepared
+FUZZ_TARGETS ?= elf pe load caching large explain unwind ld_cache prepared
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 1000
 
@@ -18,26 +18,29 @@ $(call objects_of,tests/fuzz/main): EXTRA_FLAGS += -O2
 # ASan knows no bounds within a mapped image, so libstdc++ checks each index into a view.
 COMPILE_FUZZED = clang++ -std=c++20 $(ARCH_FLAGS) $(INCLUDES) -Itests -O1 -gline-tables-only -MMD -MP $(FUZZ_FLAGS) \
   -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS
-$(FUZZ)/standard_headers.pch: tests/fuzz/standard_headers.h
-	$(call step,CXX) $(COMPILE_FUZZED) -fpch-instantiate-templates -x c++-header $< -o $@
+$(FUZZ)/standard_headers.pch: src/build/precompiled.mk
+	$(call step,CXX) printf '#include <%s>\n' $(STANDARD_HEADERS) functional unordered_map unordered_set variant \
+	  > $(@:.pch=.h) && $(COMPILE_FUZZED) -fpch-instantiate-templates -x c++-header $(@:.pch=.h) -o $@
 $(FUZZ)/obj/%.o: %.cpp $(FUZZ)/standard_headers.pch
 	$(call step,CXX) $(COMPILE_FUZZED) -include-pch $(FUZZ)/standard_headers.pch -c $< -o $@
 
 # At a fixed address, since a kernel that randomises widely may put the program where ASan wants its heap.
 $(FUZZ)/fuzzer: $(FUZZED_OBJECTS) $(UNFUZZED_OBJECTS)
-	$(call step,LINK) clang++ $(FUZZ_FLAGS) -fsanitize=fuzzer -no-pie -Wl,--wrap=open $^ $(COMMAND_LIBRARIES:%=-l%) -o $@
+	$(call step,LINK) clang++ $(FUZZ_FLAGS) -fsanitize=fuzzer -no-pie $^ \
+	  -Wl,--wrap=open,--wrap=fsync,--wrap=nanosleep $(COMMAND_LIBRARIES:%=-l%) -o $@
 
 FUZZ_SEH_DLLS := $(addprefix fixtures/windows/,seh_structured.dll seh_every_instruction.dll)
 FUZZ_OTHER_ARCH := $(filter-out $(ARCH),x86_64 aarch64)
 FUZZ_FOREIGN_SEEDS := $(FUZZ_SEH_DLLS:%=$(BUILD)/$(FUZZ_OTHER_ARCH)/%)
+FUZZ_LARGE := $(FIXTURES)/fuzz/liblarge.so
 FUZZ_SEEDS := $(addprefix $(FIXTURES)/,faults/libbase.so faults/libplugin.so elf/tls_models/libdescriptor.so \
   elf/link_options/libtiny_pages.so elf/text_relocations/libtext.so elf/symbol_versions/release2/libprovider.so) \
   $(addprefix $(DLLS)/,faults_plugin.dll basic.dll forwarder.dll delayed.dll) $(FUZZ_SEH_DLLS:%=$(OUT)/%) \
   $(call for_both,libmixer.so liblegacy.so plugin.so guarded.so mixer.dll plugin.dll relay.dll relayed.dll)
 
 .PHONY: fuzz fuzz-short fuzz-ready fuzz-seeds
-fuzz-seeds: $(FUZZ)/fuzzer $(FUZZ_SEEDS)
-	@sh tests/fuzz/seed.sh $(FUZZ) $(ARCH) $(FUZZ_SEEDS) $(FUZZ_FOREIGN_SEEDS)
+fuzz-seeds: $(FUZZ)/fuzzer $(FUZZ_LARGE) $(FUZZ_SEEDS)
+	@sh tests/fuzz/seed.sh $(FUZZ) $(ARCH) $(FUZZ_LARGE) $(FUZZ_SEEDS) $(FUZZ_FOREIGN_SEEDS)
 
 fuzz-ready:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES)

@@ -1,9 +1,12 @@
 // The targets that load a library, with none of its code run.
 #include <dlgraft/cache.h>
 #include <dlgraft/dlgraft.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <cstdio>
 
 #include "fuzz/targets.h"
 #include "loader/prepared/format.h"
@@ -37,12 +40,12 @@ class Options {
   dlgraft_namespace* space_ = dlgraft_namespace_new();
 };
 
-bool look_up_and_free(dlgraft_library* library) {
+bool look_up_and_free(dlgraft_library* library, size_t most_exports = most_items) {
   if (library == nullptr) return false;
   struct Walk {
     dlgraft_library* library;
-    size_t count;
-  } walk{library, 0};
+    size_t exports_left;
+  } walk{library, most_exports};
   const auto look_up = [](const dlgraft_export* symbol, void* context) {
     Walk& state = *static_cast<Walk*>(context);
     if (symbol->name != nullptr) {
@@ -50,7 +53,7 @@ bool look_up_and_free(dlgraft_library* library) {
       if (symbol->version != nullptr)
         dlgraft_get_versioned_symbol(state.library, symbol->name, symbol->version, nullptr);
     }
-    return ++state.count < most_items;
+    return --state.exports_left != 0;
   };
   dlgraft_list_exports(library, look_up, &walk);
   dlgraft_get_symbol(library, "no_such_symbol", nullptr);
@@ -111,6 +114,40 @@ const SoundImage& sound_image() {
   return image;
 }
 
+// A library that is too large to be an input. Its tables are uniform, so an input holds only the two ends of each.
+struct LargeLibrary {
+  LargeLibrary() {
+    const auto file = os::File::open("dependencies/native/liblarge.so");
+    const auto contents = file ? file->read_rest(1 << 24) : file.error();
+    if (!contents) std::abort();
+    bytes = *contents;
+    const auto header = *Bytes(bytes).read<Elf64_Ehdr>(0);
+    windows.push_back({0, header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr)});
+    for (size_t index = 0; index < header.e_shnum; ++index) {
+      const auto section = *Bytes(bytes).read<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr));
+      if ((section.sh_flags & SHF_ALLOC) == 0 || section.sh_type == SHT_PROGBITS || section.sh_type == SHT_NOBITS)
+        continue;
+      // In whole words, so that the fields stay aligned in the input.
+      const size_t start = align_down(section.sh_offset, 8), end = align_up(section.sh_offset + section.sh_size, 8);
+      const size_t head = section.sh_type == SHT_DYNAMIC ? end - start : std::min<size_t>(end - start, 192);
+      const size_t tail = std::min<size_t>(end - start - head, 96);
+      windows.insert(windows.end(), {{start, head}, {end - tail, tail}});
+    }
+  }
+
+  struct Window {
+    size_t start;
+    size_t size;
+  };
+  std::string bytes;
+  std::vector<Window> windows;
+};
+
+const LargeLibrary& large_library() {
+  static const LargeLibrary library;
+  return library;
+}
+
 }  // namespace
 
 bool load(Bytes input) {
@@ -124,6 +161,46 @@ bool load(Bytes input) {
   const bool from_memory = look_up_and_free(dlgraft_load_memory(input.data(), input.size(), "input", options, nullptr));
   return look_up_and_free(dlgraft_load_fd(file_with(input).descriptor(), 0, 0, "input", options, nullptr)) &&
          from_memory;
+}
+
+// The first load writes a prepared image, and the second must succeed with it or without it.
+bool load_with_cache(Bytes input) {
+  constexpr const char* folder = "own-cache";
+  dlgraft_cache_clear(folder, nullptr);
+  const os::File file = file_with(input);
+  const auto load_file = [&](dlgraft_error** error) {
+    const Options options;
+    dlgraft_options_set_cache_dir(options, folder);
+    return dlgraft_load_fd(file.descriptor(), 0, 0, "input", options, error);
+  };
+  if (!look_up_and_free(load_file(nullptr), 1)) return false;
+  dlgraft_error* error = nullptr;
+  dlgraft_library* const again = load_file(&error);
+  if (again == nullptr) {
+    std::fprintf(stderr, "the second load failed: %s\n", dlgraft_error_message(error));
+    std::abort();
+  }
+  const bool is_prepared = dlgraft_library_origin(again) == DLGRAFT_ORIGIN_PREPARED;
+  return look_up_and_free(again) && is_prepared;
+}
+
+std::string large_seed() {
+  std::string seed;
+  for (const auto [start, size] : large_library().windows) seed.append(large_library().bytes, start, size);
+  return seed;
+}
+
+bool load_large(Bytes input) {
+  // Enough for the library to start remembering its answers.
+  constexpr size_t many_exports = 1200;
+  std::string image = large_library().bytes;
+  for (const auto [start, size] : large_library().windows) {
+    input.as_text().copy(&image[start], size);
+    input = input.from(size);
+  }
+  const bool from_memory =
+      look_up_and_free(dlgraft_load_memory(image.data(), image.size(), "input", Options(), nullptr), many_exports);
+  return load_with_cache(Bytes(image)) && from_memory;
 }
 
 std::string prepared_seed() {

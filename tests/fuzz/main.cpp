@@ -66,15 +66,24 @@ int __wrap_open(const char* path, int flags, mode_t mode) {
   return -1;
 }
 
+// Writing a prepared image waits for the disk, and for the clock to tick. Each input has an empty cache instead.
+int __wrap_fsync(int) { return 0; }
+int __wrap_nanosleep(const timespec*, timespec*) { return 0; }
+
 int LLVMFuzzerInitialize(const int* count, char*** arguments) {
-  if (*count == 2 && std::string_view((*arguments)[1]) == "--prepared-seed") {
-    const std::string seed = fuzz::prepared_seed();
+  if (*count == 3 && std::string_view((*arguments)[1]) == "--seed-of") {
+    const std::string seed = std::string_view((*arguments)[2]) == "large" ? fuzz::large_seed() : fuzz::prepared_seed();
     std::exit(std::fwrite(seed.data(), seed.size(), 1, stdout) == 1 ? 0 : 1);
   }
-  const std::pair<std::string_view, bool (*)(Bytes)> targets[] = {
-      {"elf", fuzz::read_elf},          {"pe", fuzz::read_pe},    {"load", fuzz::load},
-      {"explain", fuzz::explain},       {"unwind", fuzz::unwind}, {"ld_cache", fuzz::read_ld_cache},
-      {"prepared", fuzz::load_prepared}};
+  const std::pair<std::string_view, bool (*)(Bytes)> targets[] = {{"elf", fuzz::read_elf},
+                                                                  {"pe", fuzz::read_pe},
+                                                                  {"load", fuzz::load},
+                                                                  {"explain", fuzz::explain},
+                                                                  {"unwind", fuzz::unwind},
+                                                                  {"ld_cache", fuzz::read_ld_cache},
+                                                                  {"prepared", fuzz::load_prepared},
+                                                                  {"caching", fuzz::load_with_cache},
+                                                                  {"large", fuzz::load_large}};
   const char* wanted = std::getenv("DLGRAFT_FUZZ_TARGET");
   for (const auto& [name, function] : targets) {
     if (wanted != nullptr && name == wanted) target = function;
@@ -91,7 +100,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsi
   if (!is_fixed) {
     // Many of libFuzzer's mutations insert or remove bytes, which few images survive.
     if (random % 2 == 0) return LLVMFuzzerMutate(data, size, max_size);
-    test::mutate({text, size}, 1, random);
+    // Most of the corpus is refused early, and one more change will not get it further.
+    if (random % 4 == 1) size = seeds[random / 4 % seeds.size()].copy(text, max_size);
+    test::mutate({text, size}, 1 + random / 4 % 3, random);
     return size;
   }
   static uint64_t number = 0;

@@ -1,12 +1,12 @@
 #!/bin/sh
-# seed.sh FOLDER ARCH IMAGE...: gives the fuzzer in FOLDER the first inputs of each target, and the libraries that they
-# need. They have no times and no paths of this tree, so that each build makes the same.
+# seed.sh FOLDER ARCH LARGE IMAGE...: gives the fuzzer in FOLDER the first inputs of each target, and the libraries that
+# they need. They have no times and no paths of this tree, so that each build makes the same.
 set -eu
-folder=$1 arch=$2
-shift 2
+folder=$1 arch=$2 large=$3
+shift 3
 seeds=$folder/seeds
 rm -rf "$seeds" "$folder/dependencies"
-for target in elf pe load explain unwind ld_cache prepared; do mkdir -p "$seeds/$target"; done
+for target in elf pe load caching large explain unwind ld_cache prepared; do mkdir -p "$seeds/$target"; done
 mkdir -p "$folder/dependencies/native" "$folder/dependencies/foreign"
 
 for image; do
@@ -26,6 +26,8 @@ for image; do
       ;;
     *)
       targets="$targets elf"
+      # These two cannot be prepared.
+      case $kind/$name in */libtext.so | */libtiny_pages.so) ;; native/*) targets="$targets caching" ;; esac
       case $image in */fixtures/elf/*) llvm-objcopy --strip-debug --remove-section=.note.gnu.build-id "$copy" ;; esac
       ;;
   esac
@@ -47,5 +49,7 @@ for format in new compat; do
 done
 rm -r "$root"
 
+cp "$large" "$libraries"
 cd "$folder"
-./fuzzer --prepared-seed > seeds/prepared/metadata
+./fuzzer --seed-of prepared > seeds/prepared/metadata
+./fuzzer --seed-of large > seeds/large/ends

@@ -15,10 +15,13 @@ bool read_pe(Bytes input);
 bool unwind(Bytes input);
 bool read_ld_cache(Bytes input);
 bool load(Bytes input);
+bool load_with_cache(Bytes input);
+bool load_large(Bytes input);
 bool load_prepared(Bytes input);
 bool explain(Bytes input);
 
-// The input that load_prepared() turns into an undamaged image.
+// The inputs that load_large() and load_prepared() turn into undamaged images.
+std::string large_seed();
 std::string prepared_seed();
 
 // Real tables are walked whole; one that claims a vast size would only waste the fuzzer's time.
