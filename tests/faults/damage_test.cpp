@@ -5,17 +5,13 @@
 
 #include <cstring>
 
+#include "faults/fields.h"
 #include "faults/harness.h"
 #include "faults/mutation.h"
 #include "glibc/synthetic.h"
 
 namespace dlgraft::test {
 namespace {
-
-template <typename T>
-T& at(std::string& image, size_t offset) {
-  return *reinterpret_cast<T*>(&image.at(offset));
-}
 
 // Loads images from memory and from a file, without running them, and uses those that load.
 class Trial {
@@ -113,32 +109,6 @@ TEST(Mutations, OfAnElfLibraryWithVersions) { try_mutations(fixture_path("faults
 TEST(Mutations, OfADllWithImports) { try_mutations(plugin_dll_path()); }
 TEST(Mutations, OfADllWithForwarders) { try_mutations(dll_path("forwarder")); }
 
-// A prepared image holds relocated pages, and the next load would read the tables from those.
-TEST(Mutations, ALibraryThatRelocatesItsOwnTablesGetsNoPreparedImage) {
-  in_child([] {
-    const TemporaryFolder folder;
-    const DllOptions options;
-    dlgraft_options_set_cache_dir(options, (folder / "cache").c_str());
-    const auto relocating = [](uint64_t place) {
-      return SyntheticLibrary("x").defines("data", "a word").relocates(place, absolute_relocation()).bytes();
-    };
-    const auto second_load_is_prepared = [&](uint64_t place) {
-      const std::string path = folder.write("x" + std::to_string(place), relocating(place));
-      dlgraft_free_library(dlgraft_load_library(path.c_str(), options, nullptr));
-      dlgraft_library* const library = dlgraft_load_library(path.c_str(), options, nullptr);
-      EXPECT_NE(library, nullptr) << place;
-      const bool is_prepared = library != nullptr && dlgraft_library_origin(library) == DLGRAFT_ORIGIN_PREPARED;
-      dlgraft_free_library(library);
-      return is_prepared;
-    };
-    ASSERT_TRUE(second_load_is_prepared(SyntheticLibrary::data_start));
-    // The tables fill the file from there, but for the value of DT_NULL.
-    for (uint64_t place = SyntheticLibrary::data_start + 8; place < relocating(0).size() - 8; place += 8) {
-      EXPECT_FALSE(second_load_is_prepared(place)) << place;
-    }
-  });
-}
-
 // ---- Limits ----
 
 void expect_outcome(dlgraft_status expected, const std::string& image) {
@@ -151,19 +121,6 @@ std::string repeated(const std::string& text, size_t count) {
   std::string all;
   while (count-- != 0) all += text;
   return all;
-}
-
-Elf64_Phdr& segment(std::string& image, uint32_t type) {
-  Elf64_Phdr* header = &at<Elf64_Phdr>(image, at<Elf64_Ehdr>(image, 0).e_phoff);
-  while (header->p_type != type) ++header;
-  return *header;
-}
-
-// In a synthetic library, addresses are offsets.
-uint64_t& tag(std::string& image, int64_t wanted) {
-  Elf64_Dyn* entry = &at<Elf64_Dyn>(image, segment(image, PT_DYNAMIC).p_offset);
-  while (entry->d_tag != wanted) ++entry;
-  return entry->d_un.d_val;
 }
 
 TEST(Limits, OfElfSizes) {

@@ -146,7 +146,7 @@ class Recording::MemberRecorder final : public link::Observer {
   // Null unless the symbol is bound to one, and no option has a say in that.
   const Takeover* takeover_in(const link::Step& step) const {
     if (step.binding.definition || step.binding.kind != link::Binding::Kind::address ||
-        library.policy()->has_import_policy())
+        step.relocation.symbol == elf::SymbolIndex::none || library.policy()->has_import_policy())
       return nullptr;
     const elf::SymbolTable& symbols = library.image.symbols();
     return find_takeover(elf::SymbolQuery(symbols.name_of(*symbols.at(step.relocation.symbol))));

@@ -6,6 +6,18 @@ namespace {
 
 Error damaged() { return bad_image("its bindings do not fit the library"); }
 
+// The pages hold the result of the first two, and no library may have the third.
+bool is_never_stored(arch::RelocationKind kind) {
+  using enum arch::RelocationKind;
+  return kind == none || kind == relative || kind == copy;
+}
+
+// Binding to one of the host's IFUNCs calls it at once.
+bool is_ifunc_outside_code(const link::Object& provider, const elf::Symbol& symbol) {
+  return elf::type_of(symbol) == STT_GNU_IFUNC &&
+         !provider.image.layout().is_code(provider.address_of(symbol) - provider.bias);
+}
+
 // Writing what is there already would still cost the page its sharing.
 bool holds_already(const MappedLibrary& library, const link::Relocation& relocation, const link::Binding& binding) {
   if (!link::is_whole_address(*relocation.type) || binding.kind != link::Binding::Kind::address ||
@@ -38,7 +50,8 @@ Result<void> replay_member(const MemberView& member, link::Objects providers, Ma
   for (const Binding& stored : member.bindings) {
     if (type->number != stored.relocation_type) type = architecture.relocation_type(stored.relocation_type);
     link::Relocation relocation{.place = start, .type = type, .symbol = elf::SymbolIndex{stored.symbol}};
-    if (type == nullptr || stored.place_count == 0 || stored.place_count > places.size()) return damaged();
+    if (type == nullptr || is_never_stored(type->kind)) return damaged();
+    if (stored.place_count == 0 || stored.place_count > places.size()) return damaged();
     link::Binding binding;
     if (stored.provider == Binding::bind_again) {
       relocation.addend = places.front().addend;
@@ -51,7 +64,7 @@ Result<void> replay_member(const MemberView& member, link::Objects providers, Ma
       const link::Object* provider = stored.provider < providers.size() ? providers[stored.provider] : nullptr;
       const elf::Symbol* symbol =
           provider ? provider->image.symbols().at(elf::SymbolIndex{stored.provider_symbol}) : nullptr;
-      if (symbol == nullptr) return damaged();
+      if (symbol == nullptr || is_ifunc_outside_code(*provider, *symbol)) return damaged();
       binding = binder.bind_to({provider, symbol}, false);
     }
     for (const Place& place : places.first(stored.place_count)) {
