@@ -8,6 +8,7 @@ ABI_VERSION := 1
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include src/build/toolchain.mk
+include src/build/units.mk
 include src/build/library.mk
 include $(wildcard src/*/build.mk)
 include src/build/install.mk

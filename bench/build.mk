@@ -3,7 +3,7 @@ BENCH_PACKAGES += libbenchmark-dev python3-numpy zlib1g libsqlite3-0 libssl3 lib
   libclang-cpp14
 BENCH := $(OUT)/bench/dlgraft-benchmarks
 BENCH_FILES := $(OUT)/bench/files
-BENCH_OBJECTS := $(call objects_of,$(wildcard bench/elf/*.cpp))
+BENCH_OBJECTS := $(call units_of,$(wildcard bench/elf/*.cpp))
 
 # It measures libdlgraft.so, and links beside it only what the command's measuring code needs.
 $(BENCH): $(BENCH_OBJECTS) $(call objects_of,src/cli/bench/measure src/cli/output) \

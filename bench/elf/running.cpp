@@ -10,10 +10,10 @@
 namespace dlgraft::bench {
 namespace {
 
-constexpr int rounds = 51;
+constexpr int alternations = 51;
 
 Figures compare(const std::function<double()>& glibc, const std::function<double()>& dlgraft) {
-  const auto times = alternate(rounds, {glibc, dlgraft});
+  const auto times = alternate(alternations, {glibc, dlgraft});
   return {{"glibc_ns", times[0]}, {"ns", times[1]}, {"speedup", times[0] / times[1]}};
 }
 

@@ -2,16 +2,22 @@
 # functions that such a load runs are gathered in two such blocks, and the data that it reads and writes in few pages.
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER := src/build/first_load.order
-FIRST_LOAD_OBJECTS := $(filter-out %/dll_search.o %/lookalikes.o %/foreign_files.o %/folder.o %/record.o, \
-  $(call objects_of,$(wildcard $(addsuffix /*.cpp,src/base src/elf src/link src/runtime src/loader src/loader/elf \
-  src/loader/prepared arch arch/$(ARCH)) $(patsubst %,src/os/%.cpp,error file memory page_copier process thread) \
-  src/api/loading.cpp src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S))))
-SMALL_CODE_FLAGS := --param=max-inline-insns-single=16 --param=max-inline-insns-auto=6 -falign-functions=1 -falign-jumps=1
+FIRST_LOAD_SOURCES := $(filter-out %/dll_search.cpp %/lookalikes.cpp %/foreign_files.cpp %/folder.cpp %/record.cpp, \
+  $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/prepared arch arch/$(ARCH)) \
+  $(wildcard $(patsubst %,src/os/%.cpp,error file memory page_copier process thread) src/api/loading.cpp \
+  src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S)))
+INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/relocate src/link/scope src/runtime/address_map \
+  src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
+
+# The objects of those among the sources $(1) that a first load runs. Each kind has flags, and so units, of its own.
+run_once_objects = $(call units_of,$(filter-out $(INNER_LOOP_SOURCES),$(filter $(FIRST_LOAD_SOURCES),$(1))),run-once)
+first_load_objects = $(call run_once_objects,$(1)) $(call units_of,$(filter $(INNER_LOOP_SOURCES),$(1)),inner-loop)
+FIRST_LOAD_OBJECTS := $(call first_load_objects,$(FIRST_LOAD_SOURCES))
+RUN_ONCE_OBJECTS := $(call run_once_objects,$(FIRST_LOAD_SOURCES))
 $(FIRST_LOAD_OBJECTS): EXTRA_FLAGS += -ffunction-sections -fdata-sections
 # Code that runs once is paid for by its size.
-INNER_LOOP_OBJECTS := $(call objects_of,src/elf/symbols src/link/relocate src/link/scope src/runtime/address_map \
-  src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
-$(filter-out $(INNER_LOOP_OBJECTS),$(FIRST_LOAD_OBJECTS)): EXTRA_FLAGS += $(if $(IS_CLANG),,$(SMALL_CODE_FLAGS))
+SMALL_CODE_FLAGS := --param=max-inline-insns-single=16 --param=max-inline-insns-auto=6 -falign-functions=1 -falign-jumps=1
+$(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(if $(IS_CLANG),,$(SMALL_CODE_FLAGS))
 
 first_load = $(foreach file,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%),$(file)($(1)))
 mark = HIDDEN(dlgraft_first_$(1) = .);

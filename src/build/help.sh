@@ -23,6 +23,7 @@ Variables
   BUILD                the folder for all output (build)
   FILTER               a GoogleTest pattern, for test-NAME
   SANITIZE             address,undefined or thread
+  UNITY=               compile and lint each source alone, not in units
   WERROR=1, V=1        warnings as errors; show each command
   CC, CXX, CPPFLAGS, CFLAGS, CXXFLAGS and LDFLAGS work as usual.
 END

@@ -1,20 +1,26 @@
 # libdlgraft.so and libdlgraft.a.
-LIBRARY_SOURCES := $(foreach folder,base os elf link runtime loader,$(call sources_in,src/$(folder))) \
-  $(wildcard src/api/*.cpp arch/*.cpp arch/*/*.cpp) $(call sources_in,arch/$(ARCH)/native) \
-  $(call sources_in,src/pe src/win32)
+PE_FOLDERS := $(call folders_in,src/pe src/win32 src/loader/pe src/api/pe)
+CORE_FOLDERS := src/api \
+  $(filter-out $(PE_FOLDERS),$(call folders_in,arch $(addprefix src/,base os elf link runtime loader)))
+LIBRARY_FOLDERS := $(CORE_FOLDERS) $(PE_FOLDERS)
 # Each form of the library brings a static TLS reserve of its own size.
 TLS_RESERVE_SOURCE := src/runtime/static_tls_reserve.cpp
-LIBRARY_OBJECTS := $(call objects_of,$(filter-out $(TLS_RESERVE_SOURCE),$(LIBRARY_SOURCES)))
+library_sources = $(filter-out $(TLS_RESERVE_SOURCE),$(call sources_of_folders,$(1)))
+
+include src/build/first_load.mk
+
+# The objects of the folders $(1).
+library_objects = $(call first_load_objects,$(call library_sources,$(1))) \
+  $(call units_of,$(filter-out $(FIRST_LOAD_SOURCES),$(call library_sources,$(1))))
+LIBRARY_OBJECTS := $(call library_objects,$(LIBRARY_FOLDERS))
 SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
-SHARED_ONLY_OBJECTS := $(call objects_of,$(call sources_in,src/api/shared))
+SHARED_ONLY_OBJECTS := $(call units_of,$(call sources_in,src/api/shared))
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec
 $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
 $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
-
-include src/build/first_load.mk
 
 SONAME := libdlgraft.so.$(ABI_VERSION)
 SHARED_LIBRARY := $(OUT)/lib/libdlgraft.so

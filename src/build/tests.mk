@@ -7,13 +7,18 @@ ifeq ($(HOST_ARCH),x86_64)
   TEST_PACKAGES += g++-$(AARCH64_TRIPLE) qemu-user
 endif
 
-TEST_SUPPORT := $(call objects_of,$(call sources_in,tests/support))
+TEST_SUPPORT := $(call units_of,$(call sources_in,tests/support))
 TEST_FLAGS := -O0 -fPIE -Itests -DDLGRAFT_SOURCE_DIR='"$(CURDIR)"' -DDLGRAFT_OUTPUT_DIR='"$(abspath $(OUT))"'
 $(OUT)/obj/tests/%.o: EXTRA_FLAGS += -O0 -fPIE -Itests
 $(TEST_SUPPORT): EXTRA_FLAGS += $(TEST_FLAGS)
-# A sanitized build may take the sources in BORROWED_TESTS as the plain build has compiled them.
-test_objects = $(call objects_of,$(filter-out $(BORROWED_TESTS),$(1))) \
-  $(patsubst %.cpp,$(PLAIN_OUT)/obj/%.o,$(filter $(BORROWED_TESTS),$(1)))
+
+# A sanitized build may take the sources in BORROWED_TESTS as the plain build has compiled them. It borrows whole units.
+test_objects = $(call units_of,$(filter-out $(BORROWED_TESTS),$(1))) \
+  $(patsubst $(OUT)/%,$(PLAIN_OUT)/%,$(call units_of,$(filter $(BORROWED_TESTS),$(1))))
+# Another suite shares the first, and tests/sanitizers borrows all of tests/faults but the others.
+LONE_SOURCES += tests/glibc/synthetic.cpp $(addprefix tests/faults/,harness.cpp injection.cpp threads_test.cpp)
+# The objects that use GoogleTest.
+SUITE_OBJECTS :=
 
 ifeq ($(CROSS),)
   GTEST_LIBS := -lgtest_main -lgtest
@@ -28,6 +33,7 @@ endif
 
 # $(1) name, $(2) files it reads, $(3) libraries, $(4) the form of dlgraft that it links, $(5) the flags for that.
 define any_suite
+SUITE_OBJECTS += $(call units_of,$(wildcard tests/$(1)/*.cpp))
 $(OUT)/tests/$(1): $(call test_objects,$(wildcard tests/$(1)/*.cpp)) $(TEST_SUPPORT) $(4)
 	$$(call step,LINK) $$(LINK_CXX) $$(filter %.o,$$^) $(3) $(5) $$(GTEST_LIBS) -o $$@
 suites: test-$(1)

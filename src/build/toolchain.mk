@@ -26,16 +26,17 @@ BUILD ?= build
 PLAIN_OUT := $(BUILD)/$(ARCH)$(if $(IS_CLANG),-clang)
 OUT := $(PLAIN_OUT)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 
-CXXFLAGS ?= $(if $(SANITIZE),-Og,-O2) -g1
-CFLAGS ?= $(if $(SANITIZE),-Og,-O2) -g1
+# Even line numbers (-g1) slow the build, so only a sanitizer's reports get them.
+CXXFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2)
+CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2)
 WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror)
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -Iinclude -Isrc -I. -DDLGRAFT_VERSION_STRING='"$(VERSION)"'
 include arch/$(ARCH)/native/build.mk
 
 BASE_FLAGS = $(TARGET_FLAGS) $(ARCH_FLAGS) $(SANITIZE_FLAGS) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -MMD -MP
-# EXTRA_FLAGS is for one target to set.
-COMPILE_CXX = $(CXX) -std=c++20 $(BASE_FLAGS) $(CXXFLAGS) $(EXTRA_FLAGS)
+# EXTRA_FLAGS is for one target to set, and PRECOMPILED_FLAGS for precompiled.mk.
+COMPILE_CXX = $(CXX) -std=c++20 $(BASE_FLAGS) $(PRECOMPILED_FLAGS) $(CXXFLAGS) $(EXTRA_FLAGS)
 COMPILE_C = $(CC) $(BASE_FLAGS) $(CFLAGS) $(EXTRA_FLAGS)
 LINK_CXX = $(CXX) $(TARGET_FLAGS) $(SANITIZE_FLAGS) $(LDFLAGS)
 LINK_C = $(CC) $(TARGET_FLAGS) $(SANITIZE_FLAGS) $(LDFLAGS)
@@ -44,6 +45,9 @@ LINK_C = $(CC) $(TARGET_FLAGS) $(SANITIZE_FLAGS) $(LDFLAGS)
 step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-6s %s\n' $(1) $@;)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 sources_in = $(sort $(shell find $(1) -type f \( -name '*.cpp' -o -name '*.S' \) 2>/dev/null))
+sources_of_folders = $(sort $(wildcard $(1:%=%/*.cpp) $(1:%=%/*.S)))
+# These folders and all below them, but for the code that only another CPU can run.
+folders_in = $(sort $(shell find $(1) -type d \( ! -name native -o -path '*/$(ARCH)/native' \) 2>/dev/null))
 objects_of = $(patsubst %,$(OUT)/obj/%.o,$(basename $(1)))
 
 # Other flags mean other objects.

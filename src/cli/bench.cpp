@@ -24,7 +24,7 @@ Result<Measurement> measure_with_progress(const std::string& library, const Meas
   return measurement;
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_bench(const Arguments& arguments) {
   MeasureSettings settings;
   DLGRAFT_TRY_ASSIGN(settings.runs, arguments.number("--runs", settings.runs));
   if (settings.runs == 0 || settings.runs > most_runs) return bad_usage("--runs takes 1 to ", most_runs);
@@ -82,7 +82,7 @@ Command bench_command() {
                      json_option()},
       .examples = {{"dlgraft bench libcurl.so.4", "See where the time goes in loading libcurl"},
                    {"dlgraft bench ./plugin.so --cold --trace load.json", "The same from disk, with a trace"}},
-      .run = run};
+      .run = run_bench};
 }
 
 }  // namespace dlgraft::cli

@@ -2,13 +2,16 @@
 BUILD_PACKAGES += $(if $(CROSS),,libcli11-dev libfmt-dev nlohmann-json3-dev libelf-dev libffi-dev libcapstone-dev)
 
 COMMAND := $(OUT)/bin/dlgraft
-COMMAND_OBJECTS := $(call objects_of,$(call sources_in,src/cli src/inspect))
+# Each holds a header-only library, which a change to its neighbours should not have to wait for.
+LONE_SOURCES += $(addprefix src/cli/,parse.cpp json.cpp output.cpp)
+COMMAND_OBJECTS := $(call units_of,$(call sources_in,src/cli src/inspect))
 COMMAND_LIBRARIES := elf ffi capstone
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))
 
-# Optimising this would take far longer than it could ever save.
-$(call objects_of,src/cli/parse.cpp): EXTRA_FLAGS += -O0
+# The command spends its time in the library, so optimising it further would take longer than it could save.
+COMMAND_FLAGS := -Og
+$(COMMAND_OBJECTS): EXTRA_FLAGS += $(COMMAND_FLAGS)
 
 # The library is linked in, so the command runs from any folder. So is the C++ runtime: a namespace shares the
 # libstdc++ and libm of its host, and `dlgraft load` would then have nothing of theirs to map.

@@ -80,7 +80,7 @@ Result<int> clear(const std::string& folder, bool as_json) {
   return exit_success;
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_cache(const Arguments& arguments) {
   if (arguments.has("DIR") == arguments.has("--cache"))
     return bad_usage("name the folder once, as DIR or with --cache");
   const std::string folder = arguments.value(arguments.has("DIR") ? "DIR" : "--cache");
@@ -119,7 +119,7 @@ Command cache_command() {
                {"--cache", "DIR", "The folder, as the other commands take it", Occurs::at_most_once, Completes::folder},
                json_option()},
           .examples = {{"dlgraft cache list ~/.cache/dlgraft", "Show the prepared images in a folder"}},
-          .run = run};
+          .run = run_cache};
 }
 
 }  // namespace dlgraft::cli

@@ -119,7 +119,7 @@ void warn_of_likely_slip(const Arguments& arguments, std::span<const Value> valu
   }
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_call(const Arguments& arguments) {
   DLGRAFT_TRY(parse_values(arguments, DLGRAFT_FORMAT_ELF));  // before any of the library's code runs
   const Loader loader = Loader::from(arguments);
   DLGRAFT_TRY_ASSIGN(const Library library, loader.load(arguments.value("LIB")));
@@ -167,7 +167,7 @@ Command call_command() {
       .examples = {{"dlgraft call libz.so.1 zlibVersion --returns string", "Print zlib's version"},
                    {"dlgraft call libm.so.6 pow 2.0 0.5 --returns double", "Print the square root of two"},
                    {"dlgraft call ./zlib1.dll crc32 0 hello 5 --returns ulong", "Have a DLL work out a checksum"}},
-      .run = run};
+      .run = run_call};
 }
 
 }  // namespace dlgraft::cli

@@ -57,7 +57,7 @@ void print_json(std::span<const Verdict> verdicts, bool passes) {
   });
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_check(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
   std::vector<Verdict> verdicts;
   bool passes = true;
@@ -91,7 +91,7 @@ Command check_command() {
           .examples = {{"dlgraft check ./plugin.so --host /usr/bin/python3", "Tell whether Python could load a plugin"},
                        {"dlgraft check build/*.so --sysroot /srv/oldest-system --strict",
                         "Test a build against another system's libraries"}},
-          .run = run};
+          .run = run_check};
 }
 
 }  // namespace dlgraft::cli

@@ -110,7 +110,7 @@ void print_json(const Graph& graph, bool is_complete) {
   });
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_deps(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(inspect::GraphOptions options, graph_options(arguments));
   DLGRAFT_TRY_ASSIGN(const auto graph, Graph::read(arguments.value("LIB"), std::move(options)));
   bool is_complete = true;
@@ -137,7 +137,7 @@ Command deps_command() {
           .parameters = {library_operand(), search_option(), sysroot_option(), host_option(), json_option()},
           .examples = {{"dlgraft deps libcurl.so.4", "Show the files that would be loaded with libcurl"},
                        {"dlgraft deps ./plugin.so --sysroot /usr/aarch64-linux-gnu", "The same for a cross build"}},
-          .run = run};
+          .run = run_deps};
 }
 
 }  // namespace dlgraft::cli

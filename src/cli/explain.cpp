@@ -94,7 +94,7 @@ void report_text(const Explanation& explanation, const Arguments& arguments) {
   print_rows(explanation, rows, arguments.has("--demangle"));
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_explain(const Arguments& arguments) {
   DLGRAFT_TRY(check_usage(arguments));
   DLGRAFT_TRY_ASSIGN(const auto graphs, read_graphs(arguments));
   std::vector<Explanation> builds(graphs.size());
@@ -150,7 +150,7 @@ Command explain_command() {
       .examples = {{"dlgraft explain libz.so.1 --follow memcpy", "Show how zlib reaches memcpy"},
                    {"dlgraft explain libz.so.1 --type jump_slot", "Work out the slots of its PLT"},
                    {"dlgraft explain x86/plugin.so arm/plugin.so --html plugin.html", "Compare two builds on a page"}},
-      .run = run};
+      .run = run_explain};
 }
 
 }  // namespace dlgraft::cli

@@ -158,7 +158,7 @@ void write_load(JsonWriter& json, const Load& load) {
   });
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_load(const Arguments& arguments) {
   const Loader loader = Loader::from(arguments);
   std::vector<Load> loads;
   std::unordered_set<const dlgraft_library*> seen;
@@ -212,7 +212,7 @@ Command load_command() {
                    {"dlgraft load ./plugin.so --allow 'mem*' --allow strlen",
                     "Load a plugin only if it imports nothing else from the host"},
                    {"unzip -p plugins.zip codec.so | dlgraft load -", "Load from a pipe, with no file"}},
-      .run = run};
+      .run = run_load};
 }
 
 }  // namespace dlgraft::cli

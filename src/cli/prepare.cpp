@@ -51,7 +51,7 @@ Result<bool> prepare_in_host(const Arguments& arguments) {
   return ended.status == 0;
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_prepare(const Arguments& arguments) {
   std::optional<Error> failure;  // the first
   if (arguments.has("--host")) {
     DLGRAFT_TRY_ASSIGN(const bool is_done, prepare_in_host(arguments));
@@ -96,7 +96,7 @@ Command prepare_command() {
                          search_option(),
                          json_option()},
           .examples = {{"dlgraft prepare libLLVM-14.so.1 --cache cache --host ./app", "Spare app its first slow load"}},
-          .run = run};
+          .run = run_prepare};
 }
 
 }  // namespace dlgraft::cli

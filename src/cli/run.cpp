@@ -9,7 +9,7 @@ namespace dlgraft::cli {
 namespace {
 
 // The program takes this process's place, so its exit status and its signals need no passing on.
-Result<int> run(const Arguments& arguments) {
+Result<int> run_program(const Arguments& arguments) {
   DLGRAFT_TRY(preload_dlgraft(arguments));
   const char* style = arguments.has("--json") ? "json" : arguments.has("--report") ? "text" : nullptr;
   DLGRAFT_TRY(os::set_environment_variable(preload::report_variable, style));
@@ -37,7 +37,7 @@ Command run_command() {
                      search_option()},
       .examples = {{"dlgraft run --report -- python3 -c 'import ssl'", "Time each extension that Python loads"},
                    {"dlgraft run --cache ~/.cache/dlgraft -- python3 app.py", "Make later runs start faster"}},
-      .run = run,
+      .run = run_program,
       .options_end_at_first_operand = true};
 }
 

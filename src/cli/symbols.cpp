@@ -177,7 +177,7 @@ Result<void> show_dll(const link::Source& source, const Arguments& arguments) {
   return {};
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_symbols(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
   DLGRAFT_TRY_ASSIGN(const link::Found found, inspect::open_library(arguments.value("LIB"), options));
   const link::Source& source = found.source;
@@ -205,7 +205,7 @@ Command symbols_command() {
                          json_option()},
           .examples = {{"dlgraft symbols libstdc++.so.6 --demangle", "List the C++ library's symbols, readably"},
                        {"dlgraft symbols ./zlib1.dll", "List what a DLL imports and exports"}},
-          .run = run};
+          .run = run_symbols};
 }
 
 }  // namespace dlgraft::cli

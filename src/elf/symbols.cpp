@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/prefetch.h"
+#include "elf/versions.h"
 
 namespace dlgraft::elf {
 namespace {
 
-constexpr uint16_t hidden_bit = 0x8000;
 constexpr uint16_t index_mask = 0x7fff;
 constexpr uint16_t oldest_version_index = 2;
 

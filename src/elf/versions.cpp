@@ -9,8 +9,6 @@
 namespace dlgraft::elf {
 namespace {
 
-constexpr uint16_t hidden_bit = 0x8000;
-
 // Links only lead forward, so a list ends; the count keeps lists that share entries from multiplying.
 class VersionReader {
  public:

@@ -11,6 +11,8 @@
 
 namespace dlgraft::elf {
 
+inline constexpr uint16_t hidden_bit = 0x8000;  // of a version index
+
 struct Version {
   std::string_view name = {};  // empty where an index stands for no version
   std::string_view file = {};  // the dependency that is to define it; empty for the image's own

@@ -1,5 +1,5 @@
 # What a -static or -static-pie program links besides libdlgraft.a.
-STATIC_HOST_OBJECTS := $(call objects_of,$(call sources_in,src/static_host))
+STATIC_HOST_OBJECTS := $(call units_of,$(call sources_in,src/static_host))
 $(STATIC_HOST_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
 EXPORT_GENERATOR := $(OUT)/libexec/dlgraft-static-exports

@@ -10,18 +10,27 @@ FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe link loader/elf loader/pe loader/prepared inspect)) \
   $(wildcard arch/*.cpp arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) src/cli/json.cpp src/api/listing.cpp \
   $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp) src/win32/static_tls.cpp
-FUZZED_OBJECTS := $(patsubst %.cpp,$(FUZZ)/obj/%.o,$(FUZZED_SOURCES) $(wildcard tests/fuzz/*_targets.cpp))
-UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(filter-out $(call objects_of,$(FUZZED_SOURCES)),$(LIBRARY_OBJECTS)) \
-  $(call objects_of,tests/fuzz/main $(addprefix src/cli/,command output report_file explain/page_files))
+FUZZED_OBJECTS := $(patsubst $(OUT)/%,$(FUZZ)/%, \
+  $(call units_of,$(filter %.cpp,$(FUZZED_SOURCES)) $(wildcard tests/fuzz/*_targets.cpp),fuzzed))
+# The library's units will do for a folder in which nothing is instrumented. The rest of the others is compiled again.
+FUZZED_FOLDERS := $(patsubst %/,%,$(sort $(dir $(FUZZED_SOURCES))))
+UNFUZZED_REST := $(call units_of,$(filter-out $(FUZZED_SOURCES), \
+  $(call library_sources,$(filter $(FUZZED_FOLDERS),$(LIBRARY_FOLDERS)))),unfuzzed)
+$(filter-out $(LIBRARY_OBJECTS),$(UNFUZZED_REST)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
+UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(call library_objects,$(filter-out $(FUZZED_FOLDERS),$(LIBRARY_FOLDERS))) \
+  $(UNFUZZED_REST) $(call objects_of,tests/fuzz/main src/cli/output src/cli/explain/page_files) \
+  $(call units_of,src/cli/command.cpp src/cli/report_file.cpp,unfuzzed)
 $(call objects_of,tests/fuzz/main): EXTRA_FLAGS += -O2
 
 # ASan knows no bounds within a mapped image, so libstdc++ checks each index into a view.
 COMPILE_FUZZED = clang++ -std=c++20 $(ARCH_FLAGS) $(INCLUDES) -Itests -O1 -gline-tables-only -MMD -MP $(FUZZ_FLAGS) \
   -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS
 $(FUZZ)/standard_headers.pch: src/build/precompiled.mk
-	$(call step,CXX) printf '#include <%s>\n' $(STANDARD_HEADERS) functional unordered_map unordered_set variant \
+	$(call step,CXX) printf '#include <%s>\n' $(STANDARD_HEADERS) functional variant \
 	  > $(@:.pch=.h) && $(COMPILE_FUZZED) -fpch-instantiate-templates -x c++-header $(@:.pch=.h) -o $@
 $(FUZZ)/obj/%.o: %.cpp $(FUZZ)/standard_headers.pch
+	$(call step,CXX) $(COMPILE_FUZZED) -include-pch $(FUZZ)/standard_headers.pch -c $< -o $@
+$(FUZZ)/obj/%.o: $(UNITS)/%.cpp $(FUZZ)/standard_headers.pch
 	$(call step,CXX) $(COMPILE_FUZZED) -include-pch $(FUZZ)/standard_headers.pch -c $< -o $@
 
 # At a fixed address, since a kernel that randomises widely may put the program where ASan wants its heap.

@@ -14,7 +14,7 @@ borrowed_tests = $(filter-out $(3),$(wildcard $(2:%=tests/%/*.cpp)))
 define run_sanitized
 @$(if $(CROSS)$(SANITIZE),$(error $@ runs on this machine, and picks its sanitizers: leave ARCH and SANITIZE out))
 @$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
-+@$(MAKE) -s $(PARALLEL) $(FLAGS_FILE) $(call objects_of,$(borrowed_tests))
++@$(MAKE) -s $(PARALLEL) $(FLAGS_FILE) $(call units_of,$(borrowed_tests))
 +@$(MAKE) $(PARALLEL) SANITIZE=$(1) BORROWED_TESTS='$(borrowed_tests)' FILTER='$(or $(FILTER),$(4))' $(2:%=test-%)
 endef
 
@@ -41,6 +41,6 @@ ifneq ($(SANITIZE),)
     # Checks that are calls shorten GCC's build.
     BASE_FLAGS += --param=asan-instrumentation-with-call-threshold=0
     # ThreadSanitizer passes over fences. Those of WaitOnAddress order nothing but a DLL's own memory.
-    $(OUT)/obj/src/win32/kernel32/locks.o: private EXTRA_FLAGS += -Wno-tsan
+    $(OUT)/obj/src/win32/kernel32/%.o: private EXTRA_FLAGS += -Wno-tsan
   endif
 endif

@@ -4,7 +4,7 @@ SWEEP := $(OUT)/tests/sweep-one
 SWEEP_FOLDER ?= $(if $(CROSS),/usr/$(TRIPLE)/lib,/usr/lib/$(TRIPLE))
 SWEEP_EMULATOR = $(EMULATOR_$(firstword $(TEST_MACHINES)))
 
-$(SWEEP): $(call objects_of,$(wildcard tests/sweep/*.cpp)) $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE)
+$(SWEEP): $(call units_of,$(wildcard tests/sweep/*.cpp)) $(LIBRARY_OBJECTS) $(SMALL_TLS_RESERVE)
 	$(call step,LINK) $(LINK_CXX) -static-libstdc++ -Wl,--as-needed,--gc-sections,--exclude-libs,ALL $^ -o $@
 
 .PHONY: sweep test-sweep

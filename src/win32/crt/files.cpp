@@ -15,7 +15,7 @@ namespace {
 
 // struct _stat and the rest come with times and sizes of 32 or 64 bits.
 template <typename Time, typename Size>
-struct Status {
+struct FileStatus {
   uint32_t device;
   uint16_t inode, mode;
   int16_t links, user, group;
@@ -38,7 +38,7 @@ struct AccessTimes {
 };
 
 constexpr uint16_t is_pipe = 0x1000, is_device = 0x2000, is_folder = 0x4000, is_regular = 0x8000;
-constexpr uint32_t drive_z = 25;
+constexpr uint32_t drive_z_from_zero = 25;
 
 bool is_read_only(const os::FileDetails& details) {
   return (facts_from(details).attributes & FILE_ATTRIBUTE_READONLY) != 0;
@@ -51,7 +51,7 @@ bool is_named_like_a_program(std::string_view path) {
 }
 
 template <typename Time, typename Size>
-int describe(const os::FileDetails& details, std::string_view path, uint32_t drive, Status<Time, Size>& status) {
+int describe(const os::FileDetails& details, std::string_view path, uint32_t drive, FileStatus<Time, Size>& status) {
   if (!std::in_range<Size>(details.size)) return failed(Errno::overflow, -1);
   int mode = is_read_only(details) ? 0444 : 0666;
   if (details.kind == os::FileKind::directory) {
@@ -75,14 +75,14 @@ int describe(const os::FileDetails& details, std::string_view path, uint32_t dri
 }
 
 template <typename Char, typename Time, typename Size>
-int status_of_path(const Char* path, Status<Time, Size>* status) {
+int status_of_path(const Char* path, FileStatus<Time, Size>* status) {
   if (path == nullptr || status == nullptr) return rejected(-1);
   const auto details = details_at(narrow(path));
-  return details ? describe(*details, narrow(path), drive_z, *status) : failed(Errno::no_entry, -1);
+  return details ? describe(*details, narrow(path), drive_z_from_zero, *status) : failed(Errno::no_entry, -1);
 }
 
 template <typename Time, typename Size>
-int status_of_descriptor(int number, Status<Time, Size>* status) {
+int status_of_descriptor(int number, FileStatus<Time, Size>* status) {
   if (status == nullptr) return rejected(-1);
   const auto file = file_of_descriptor(number);
   if (!file) return -1;

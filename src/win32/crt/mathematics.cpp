@@ -29,8 +29,9 @@ struct Name {
   return *address;
 }
 
+// This and its two callers are inlined early: GCC is slow to go back and forth between functions of two conventions.
 template <Name name, typename Function>
-Function* host_function() {
+[[gnu::always_inline]] inline Function* host_function() {
   static constinit std::atomic<void*> known{nullptr};
   void* address = known.load(std::memory_order_acquire);
   if (address == nullptr) known = address = find_in_libm(name.text);
@@ -62,7 +63,7 @@ constinit std::atomic<MathErrorHandler> math_error_handler{nullptr};
 }
 
 template <Name name, typename Float, typename... Parameters>
-Float checked(Parameters... arguments) {
+[[gnu::always_inline]] inline Float checked(Parameters... arguments) {
   auto* function = host_function<name, Float(Parameters...)>();
   errno = 0;
   const Float result = function(arguments...);
@@ -71,7 +72,7 @@ Float checked(Parameters... arguments) {
 }
 
 template <Name name, typename Returned, typename... Parameters>
-Returned unchecked(Parameters... arguments) {
+[[gnu::always_inline]] inline Returned unchecked(Parameters... arguments) {
   return host_function<name, Returned(Parameters...)>()(arguments...);
 }
 

@@ -11,7 +11,7 @@ constexpr DWORD ENABLE_PROCESSED_INPUT = 1, ENABLE_LINE_INPUT = 2, ENABLE_ECHO_I
 // A terminal always processes control characters, wraps lines, and obeys escape sequences.
 constexpr DWORD output_modes = 0x7;
 
-constinit os::Mutex mutex;
+constinit os::Mutex console_mutex;
 constinit std::optional<HANDLE> standard_handles[3];
 constinit std::atomic<UINT> input_code_page{utf8_code_page};
 constinit std::atomic<UINT> output_code_page{utf8_code_page};
@@ -100,7 +100,7 @@ void get_startup_information(void* information) {
 }  // namespace
 
 HANDLE standard_handle(int descriptor) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(console_mutex);
   std::optional<HANDLE>& handle = standard_handles[descriptor];
   if (handle) return *handle;
   auto file = FileObject::around(os::File::borrow(descriptor), descriptor == 0 ? may_read : may_write);
@@ -108,7 +108,7 @@ HANDLE standard_handle(int descriptor) {
 }
 
 void set_standard_handle(int descriptor, HANDLE handle) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(console_mutex);
   standard_handles[descriptor] = handle;
 }
 

@@ -13,7 +13,7 @@ namespace dlgraft::win32 {
 namespace {
 
 // It orders the DLLs' own uses. The host's getenv knows nothing of it.
-constinit os::Mutex mutex;
+constinit os::Mutex environment_mutex;
 
 // Names such as "=Z:", in which C runtimes keep each drive's current folder. The host cannot hold them.
 std::vector<std::string>& hidden_entries() {
@@ -115,7 +115,7 @@ DWORD get_temporary_folder(DWORD capacity, Char* buffer) {
 }  // namespace
 
 std::optional<std::string> environment_value(std::string_view name) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(environment_mutex);
   const std::string_view entry = entry_named(name);
   if (entry.empty()) return std::nullopt;
   return std::string(entry.substr(name.size() + 1));
@@ -123,7 +123,7 @@ std::optional<std::string> environment_value(std::string_view name) {
 
 bool set_environment_value(std::string_view name, std::optional<std::string_view> value) {
   if (name.empty() || name_in(name) != name) return failure(ERROR_INVALID_PARAMETER);
-  const os::Locked locked(mutex);
+  const os::Locked locked(environment_mutex);
   const std::string existing(entry_named(name));
   if (name.starts_with('=')) {
     std::erase(hidden_entries(), existing);
@@ -135,7 +135,7 @@ bool set_environment_value(std::string_view name, std::optional<std::string_view
 }
 
 std::vector<std::string> environment_entries() {
-  const os::Locked locked(mutex);
+  const os::Locked locked(environment_mutex);
   std::vector<std::string> entries;
   for_each_entry([&](std::string_view entry) { entries.emplace_back(entry); });
   return entries;

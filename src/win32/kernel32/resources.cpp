@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint32_t high_bit = 0x80000000;
 
-struct Entry {
+struct ResourceEntry {
   uint32_t name;    // a number, or with the high bit, the offset of a counted string
   uint32_t target;  // the offset of a Leaf, or with the high bit, of a further table
 };
@@ -50,27 +50,27 @@ class Tree {
 
   bool exists() const { return !bytes_.empty(); }
 
-  std::span<const Entry> table(uint32_t offset) const {
+  std::span<const ResourceEntry> table(uint32_t offset) const {
     const uint32_t count =
         uint32_t{bytes_.read<uint16_t>(offset + 12).value_or(0)} + bytes_.read<uint16_t>(offset + 14).value_or(0);
-    return bytes_.array<Entry>(uint64_t{offset} + 16, count).value_or(std::span<const Entry>());
+    return bytes_.array<ResourceEntry>(uint64_t{offset} + 16, count).value_or(std::span<const ResourceEntry>());
   }
 
   // Empty if `key` is not among the entries.
-  std::span<const Entry> table_below(std::span<const Entry> entries, const Key& key) const {
-    for (const Entry& entry : entries) {
+  std::span<const ResourceEntry> table_below(std::span<const ResourceEntry> entries, const Key& key) const {
+    for (const ResourceEntry& entry : entries) {
       if (matches(entry, key) && (entry.target & high_bit)) return table(entry.target & ~high_bit);
     }
     return {};
   }
 
-  const Leaf* leaf(const Entry& entry) const {
+  const Leaf* leaf(const ResourceEntry& entry) const {
     const auto found = bytes_.array<Leaf>(entry.target, 1);
     return found ? found->data() : nullptr;
   }
 
  private:
-  bool matches(const Entry& entry, const Key& key) const {
+  bool matches(const ResourceEntry& entry, const Key& key) const {
     if (!(entry.name & high_bit)) return key.text.empty() && entry.name == key.number;
     const uint32_t offset = entry.name & ~high_bit;
     const auto text = bytes_.array<WCHAR>(offset + 2, bytes_.read<uint16_t>(offset).value_or(0));
@@ -92,7 +92,7 @@ const Leaf* find_in_language(HMODULE module, const Char* type, const Char* name,
   const uint32_t primary = language & 0x3ffU;
   constexpr uint32_t neutral = 0, american = 0x409;
   for (const uint32_t wanted : {uint32_t{language}, primary, neutral, primary == neutral ? american : neutral}) {
-    for (const Entry& entry : languages) {
+    for (const ResourceEntry& entry : languages) {
       if (entry.name == wanted) return tree.leaf(entry);
     }
   }

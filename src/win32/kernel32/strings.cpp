@@ -162,13 +162,13 @@ Char* copy_at_most(Char* to, const Char* from, int capacity) {
 }
 
 template <typename Char>
-Char* copy(Char* to, const Char* from) {
+Char* copy_string(Char* to, const Char* from) {
   return copy_at_most(to, from, INT32_MAX);
 }
 
 template <typename Char>
 Char* concatenate(Char* to, const Char* from) {
-  return copy(to + length_of(to), from) != nullptr ? to : nullptr;
+  return copy_string(to + length_of(to), from) != nullptr ? to : nullptr;
 }
 
 }  // namespace
@@ -193,7 +193,7 @@ WIN32_EXPORT(kernel32, int, CompareStringOrdinal,
 }
 
 WIN32_EXPORT_A_AND_W(kernel32, lstrlen, length_of);
-WIN32_EXPORT_A_AND_W(kernel32, lstrcpy, copy);
+WIN32_EXPORT_A_AND_W(kernel32, lstrcpy, copy_string);
 WIN32_EXPORT_A_AND_W(kernel32, lstrcpyn, copy_at_most);
 WIN32_EXPORT_A_AND_W(kernel32, lstrcat, concatenate);
 WIN32_EXPORT_AS(kernel32, lstrcmpA, compare_terminated<char, 0>);

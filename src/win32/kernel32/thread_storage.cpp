@@ -12,7 +12,7 @@ namespace {
 constexpr DWORD out_of_indexes = 0xffffffff;
 constexpr DWORD slots_in_teb = 64, tls_limit = slots_in_teb + 1024, fls_limit = 4096;
 
-constinit os::Mutex mutex;
+constinit os::Mutex slots_mutex;
 
 // Index zero is never given out, since programs take it for "none".
 template <size_t Limit>
@@ -58,14 +58,14 @@ struct FlsValues : ThreadState {
   std::vector<void*> values;
 
   void thread_is_ending() override {
-    const os::Locked locked(mutex);
+    const os::Locked locked(slots_mutex);
     for (size_t index = 0; index < values.size() && index < fls().details.size(); ++index) {
       void* value = values[index];
       const FlsCallback callback = fls().details[index].callback;
       if (value == nullptr || callback == nullptr) continue;
       fls().details[index].running_it.push_back(os::current_thread());
       {
-        const os::Unlocked unlocked(mutex);
+        const os::Unlocked unlocked(slots_mutex);
         call_dll(callback, value);
       }
       values[index] = nullptr;
@@ -78,12 +78,12 @@ struct FlsValues : ThreadState {
 }  // namespace
 
 WIN32_EXPORT(kernel32, DWORD, TlsAlloc, ()) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(slots_mutex);
   return claim_index(tls_taken);
 }
 
 WIN32_EXPORT(kernel32, BOOL, TlsFree, (DWORD index)) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(slots_mutex);
   if (index >= tls_limit || !tls_taken[index]) return failure(ERROR_INVALID_PARAMETER);
   for_each_thread([&](Thread& thread) {
     if (index < slots_in_teb) {
@@ -115,7 +115,7 @@ WIN32_EXPORT(kernel32, BOOL, TlsSetValue, (DWORD index, void* value)) {
 }
 
 WIN32_EXPORT(kernel32, DWORD, FlsAlloc, (FlsCallback callback)) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(slots_mutex);
   const DWORD index = claim_index(fls().taken);
   if (index == out_of_indexes) return index;
   if (index >= fls().details.size()) fls().details.resize(index + 1);
@@ -127,12 +127,12 @@ WIN32_EXPORT(kernel32, BOOL, FlsFree, (DWORD index)) {
   FlsCallback callback = nullptr;
   std::vector<void*> left_over;
   {
-    const os::Locked locked(mutex);
+    const os::Locked locked(slots_mutex);
     if (index >= fls_limit || !fls().taken[index]) return failure(ERROR_INVALID_PARAMETER);
     callback = std::exchange(fls().details[index].callback, nullptr);
     // The caller is about to unload the callback, which an ending thread may be in.
     std::erase(fls().details[index].running_it, os::current_thread());
-    while (!fls().details[index].running_it.empty()) fls().callback_returned.wait(mutex);
+    while (!fls().details[index].running_it.empty()) fls().callback_returned.wait(slots_mutex);
     for_each_thread([&](Thread& thread) {
       auto* own = thread.find<FlsValues>();
       if (own == nullptr || index >= own->values.size() || own->values[index] == nullptr) return;
@@ -160,7 +160,7 @@ WIN32_EXPORT(kernel32, BOOL, FlsSetValue, (DWORD index, void* value)) {
   if (index == 0 || index >= fls_limit) return failure(ERROR_INVALID_PARAMETER);
   std::vector<void*>& values = per_thread<FlsValues>().values;
   if (index >= values.size()) {
-    const os::Locked locked(mutex);
+    const os::Locked locked(slots_mutex);
     values.resize(index + 1);
   }
   values[index] = value;

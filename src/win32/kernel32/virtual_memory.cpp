@@ -110,7 +110,7 @@ class Allocation {
   std::map<Address, DWORD> runs_;  // the protection from each address on, and an entry for the end
 };
 
-constinit os::Mutex mutex;
+constinit os::Mutex regions_mutex;
 
 // By their starts, and under the mutex.
 std::map<Address, Allocation>& allocations() {
@@ -173,7 +173,7 @@ std::optional<MemoryInformation> describe(Address address) {
   const Address page = align_down(address, os::page_size());
   Address next_allocation(UINT64_MAX);
   {
-    const os::Locked locked(mutex);
+    const os::Locked locked(regions_mutex);
     if (const Allocation* allocation = allocation_at(page)) return allocation->describe(page);
     if (const auto next = allocations().upper_bound(page); next != allocations().end()) next_allocation = next->first;
   }
@@ -193,7 +193,7 @@ void* reserve(const void* address, size_t size, DWORD protection, bool commit) {
   if (address != nullptr && start == Address()) return failure(ERROR_INVALID_PARAMETER);
   auto mapping = reserve_addresses(pointer_to(start), size + (address_of(address) - start));
   if (!mapping) return nullptr;
-  const os::Locked locked(mutex);
+  const os::Locked locked(regions_mutex);
   Allocation& allocation = add(std::move(*mapping), MEM_PRIVATE, protection);
   const Pages pages = allocation.pages();
   if (!commit || allocation.commit(pages, protection)) return pointer_to(pages.start);
@@ -234,7 +234,7 @@ std::optional<os::Mapping> reserve_addresses(const void* wanted, size_t size) {
 }
 
 void* add_view(os::Mapping view, DWORD protection) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(regions_mutex);
   return pointer_to(add(std::move(view), MEM_MAPPED, protection).pages().start);
 }
 
@@ -250,7 +250,7 @@ WIN32_EXPORT(kernel32, void*, VirtualAlloc, (void* address, SIZE_T size, DWORD t
   if ((type & MEM_RESERVE) || (address == nullptr && type == MEM_COMMIT)) {
     return reserve(address, size, protection, type & MEM_COMMIT);
   }
-  const os::Locked locked(mutex);
+  const os::Locked locked(regions_mutex);
   Allocation* allocation = allocation_holding(*pages);
   if (allocation == nullptr) return nullptr;
   if (type == MEM_COMMIT) return allocation->commit(*pages, protection) ? pointer_to(pages->start) : nullptr;
@@ -264,7 +264,7 @@ WIN32_EXPORT(kernel32, void*, VirtualAlloc, (void* address, SIZE_T size, DWORD t
 WIN32_EXPORT(kernel32, BOOL, VirtualFree, (void* address, SIZE_T size, DWORD type)) {
   const auto pages = Pages::covering(address, size);
   if (!pages || (type != MEM_DECOMMIT && (type != MEM_RELEASE || size != 0))) return failure(ERROR_INVALID_PARAMETER);
-  const os::Locked locked(mutex);
+  const os::Locked locked(regions_mutex);
   Allocation* allocation = allocation_at(pages->start);
   if (allocation == nullptr || (size == 0 && pages->start != allocation->pages().start)) {
     return failure(ERROR_INVALID_ADDRESS);
@@ -284,7 +284,7 @@ WIN32_EXPORT(kernel32, BOOL, VirtualProtect, (void* address, SIZE_T size, DWORD 
   const auto before = describe(pages->start);
   if (!before) return FALSE;
   {
-    const os::Locked locked(mutex);
+    const os::Locked locked(regions_mutex);
     if (allocation_at(pages->start) != nullptr) {
       Allocation* allocation = allocation_holding(*pages);
       if (allocation == nullptr || !allocation->is_committed(*pages)) return failure(ERROR_INVALID_ADDRESS);
@@ -339,7 +339,7 @@ WIN32_EXPORT(kernel32, BOOL, VirtualUnlock, (void* address, SIZE_T size)) {
 }
 
 WIN32_EXPORT(kernel32, BOOL, UnmapViewOfFile, (const void* address)) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(regions_mutex);
   const Allocation* view = allocation_at(address_of(address));
   if (view == nullptr || !view->is_view()) return failure(ERROR_INVALID_ADDRESS);
   allocations().erase(view->pages().start);
@@ -349,7 +349,7 @@ WIN32_EXPORT_AS(kernel32, UnmapViewOfFileEx, api_UnmapViewOfFile);
 
 WIN32_EXPORT(kernel32, BOOL, FlushViewOfFile, (const void* address, SIZE_T size)) {
   const auto pages = Pages::covering(address, size);
-  const os::Locked locked(mutex);
+  const os::Locked locked(regions_mutex);
   const Allocation* view = pages ? allocation_holding(*pages) : nullptr;
   if (view == nullptr || !view->is_view()) return failure(ERROR_INVALID_ADDRESS);
   return succeeded(os::flush_mapping(Pages{pages->start, size == 0 ? view->pages().end : pages->end}.range()));

@@ -35,18 +35,18 @@ struct DynamicTable {
   }
 };
 
-constinit os::Mutex mutex;
+constinit os::Mutex tables_mutex;
 constinit std::atomic<DynamicTable*> newest_table{nullptr};
 
 DynamicTable* add_table(const DynamicTable& description) {
   auto* table = new (std::nothrow) DynamicTable(description);
-  const os::Locked locked(mutex);
+  const os::Locked locked(tables_mutex);
   if (table != nullptr) table->next = newest_table.exchange(table);
   return table;
 }
 
 bool remove_table(FunctionRef<bool(const DynamicTable&)> matches) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(tables_mutex);
   for (DynamicTable *before = nullptr, *table = newest_table; table != nullptr; before = table, table = table->next) {
     if (!matches(*table)) continue;
     if (before != nullptr) {
@@ -63,7 +63,7 @@ bool remove_table(FunctionRef<bool(const DynamicTable&)> matches) {
 // A copy, so that its callback can run outside the lock.
 std::optional<DynamicTable> table_for(uint64_t address) {
   if (newest_table.load() == nullptr) return std::nullopt;
-  const os::Locked locked(mutex);
+  const os::Locked locked(tables_mutex);
   for (const DynamicTable* table = newest_table; table != nullptr; table = table->next) {
     if (table->size != 0 ? address - table->base < table->size : table->find(address) != nullptr) return *table;
   }
@@ -120,7 +120,7 @@ WIN32_EXPORT(kernel32, NTSTATUS, RtlAddGrowableFunctionTable,
 }
 
 WIN32_EXPORT(kernel32, void, RtlGrowFunctionTable, (DynamicTable * table, DWORD count)) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(tables_mutex);
   if (count > table->functions.size() && count <= table->capacity) table->functions = {table->functions.data(), count};
 }
 

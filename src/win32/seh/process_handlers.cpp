@@ -35,7 +35,7 @@ class Handler {
   size_t home_ = 0;
 };
 
-constinit os::Mutex mutex;
+constinit os::Mutex handlers_mutex;
 constinit Handler top_level_filter;
 
 // No lock is held while a handler runs: it may add or remove handlers, or never return.
@@ -43,7 +43,7 @@ class HandlerList {
  public:
   // The handle is the handler's rank.
   intptr_t add(bool first, Filter filter) {
-    const os::Locked locked(mutex);
+    const os::Locked locked(handlers_mutex);
     if (entries_ == nullptr) entries_ = new std::vector<Entry>();
     const intptr_t rank = first ? --lowest_rank_ : ++highest_rank_;
     entries_.load()->insert(first ? entries_.load()->begin() : entries_.load()->end(), {rank, Handler(filter)});
@@ -51,7 +51,7 @@ class HandlerList {
   }
 
   bool remove(intptr_t rank) {
-    const os::Locked locked(mutex);
+    const os::Locked locked(handlers_mutex);
     return entries_ != nullptr && std::erase_if(*entries_, [&](const Entry& entry) { return entry.rank == rank; }) != 0;
   }
 
@@ -70,7 +70,7 @@ class HandlerList {
 
   std::optional<Entry> after(intptr_t rank) const {
     if (entries_ == nullptr) return std::nullopt;
-    const os::Locked locked(mutex);
+    const os::Locked locked(handlers_mutex);
     const auto found = std::ranges::upper_bound(*entries_, rank, {}, &Entry::rank);
     return found != entries_.load()->end() ? std::optional(*found) : std::nullopt;
   }
@@ -84,7 +84,7 @@ constinit HandlerList vectored_handlers;
 constinit HandlerList continue_handlers;
 
 Handler current_top_level_filter() {
-  const os::Locked locked(mutex);
+  const os::Locked locked(handlers_mutex);
   return top_level_filter;
 }
 
@@ -112,7 +112,7 @@ WIN32_EXPORT_AS(kernel32, RtlAddVectoredContinueHandler, api_AddVectoredContinue
 WIN32_EXPORT_AS(kernel32, RtlRemoveVectoredContinueHandler, api_RemoveVectoredContinueHandler);
 
 WIN32_EXPORT(kernel32, Filter, SetUnhandledExceptionFilter, (Filter filter)) {
-  const os::Locked locked(mutex);
+  const os::Locked locked(handlers_mutex);
   return std::exchange(top_level_filter, Handler(filter)).filter();
 }
 
