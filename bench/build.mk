@@ -6,7 +6,7 @@ BENCH_FILES := $(OUT)/bench/files
 BENCH_OBJECTS := $(call units_of,$(wildcard bench/elf/*.cpp))
 
 # It measures libdlgraft.so, and links beside it only what the command's measuring code needs.
-$(BENCH): $(BENCH_OBJECTS) $(call objects_of,src/cli/bench/measure src/cli/output) \
+$(BENCH): $(BENCH_OBJECTS) $(call objects_of,src/cli/bench/measure src/cli/os/programs src/cli/output) \
   $(filter $(OUT)/obj/src/os/% $(OUT)/obj/src/base/%,$(LIBRARY_OBJECTS)) \
   $(SHARED_LIBRARY)
 	$(call step,LINK) $(LINK_CXX) $(filter %.o,$^) $(LINK_DLGRAFT) -lbenchmark -lfmt -o $@

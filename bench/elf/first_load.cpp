@@ -3,7 +3,7 @@
 
 #include "bench/elf/harness.h"
 #include "cli/bench/measure.h"
-#include "os/programs.h"
+#include "cli/os/programs.h"
 
 namespace dlgraft::bench {
 namespace {

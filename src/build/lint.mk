@@ -17,8 +17,8 @@ PAGE_SCRIPTS := $(filter src/cli/explain/page/%.js,$(TREE))
 OTHER_SCRIPTS := $(filter-out $(PAGE_SCRIPTS),$(filter %.js,$(LINT_FILES)))
 
 # A build.mk sets TIDY_FLAGS on $(BUILD)/lint/FILE.ok where a file needs more, such as another target.
-$(BUILD)/lint/arch/x86_64/native/%.ok: TIDY_FLAGS += --target=x86_64-linux-gnu
-$(BUILD)/lint/arch/aarch64/native/%.ok: TIDY_FLAGS += --target=aarch64-linux-gnu
+$(foreach folder,$(wildcard arch/*/native src/win32/arch/*/native), \
+  $(eval $(BUILD)/lint/$(folder)/%.ok: TIDY_FLAGS += --target=$(notdir $(folder:%/native=%))-linux-gnu))
 # A template is read only by the files that use it, which spares each most of the standard library.
 TIDY_CXX_FLAGS := -std=c++20 -fdelayed-template-parsing
 TIDY = clang-tidy --quiet --config-file=.clang-tidy $< -- $(if $(filter %.cpp,$<),$(TIDY_CXX_FLAGS)) $(INCLUDES) \

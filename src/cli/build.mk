@@ -4,7 +4,7 @@ BUILD_PACKAGES += $(if $(CROSS),,libcli11-dev libfmt-dev nlohmann-json3-dev libe
 COMMAND := $(OUT)/bin/dlgraft
 # Each holds a header-only library, which a change to its neighbours should not have to wait for.
 LONE_SOURCES += $(addprefix src/cli/,parse.cpp json.cpp output.cpp)
-COMMAND_OBJECTS := $(call units_of,$(call sources_in,src/cli src/inspect))
+COMMAND_OBJECTS := $(call units_of,$(filter-out src/cli/probe/%,$(call sources_in,src/cli src/inspect)))
 COMMAND_LIBRARIES := elf ffi capstone
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))
@@ -42,8 +42,8 @@ endif
 # The program that `dlgraft bench` starts for each measurement. Like most hosts it links libstdc++ and libm. It has no
 # run path, which every search would have to try: its caller preloads libdlgraft.so instead.
 PROBE := $(OUT)/libexec/dlgraft-probe
-$(PROBE): $(OUT)/obj/bench/probe/main.o $(SHARED_LIBRARY)
-	$(call step,LINK) $(LINK_CXX) $< -L$(OUT)/lib -Wl,-z,now,--no-as-needed -ldlgraft -lm -o $@
+$(PROBE): $(call units_of,$(call sources_in,src/cli/probe)) $(SHARED_LIBRARY)
+	$(call step,LINK) $(LINK_CXX) $(filter %.o,$^) -L$(OUT)/lib -Wl,-z,now,--no-as-needed -ldlgraft -lm -o $@
 
 COMMAND_FILES += $(PROBE)
 INSTALLED_COMMAND += libexec/dlgraft-probe

@@ -4,10 +4,10 @@
 #include "cli/commands.h"
 #include "cli/installed.h"
 #include "cli/loading.h"
+#include "cli/os/programs.h"
 #include "cli/output.h"
 #include "inspect/graph.h"
 #include "os/process.h"
-#include "os/programs.h"
 #include "os/system.h"
 
 namespace dlgraft::cli {

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/installed.h"
 #include "cli/loading.h"
-#include "os/programs.h"
+#include "cli/os/programs.h"
 #include "os/system.h"
 
 namespace dlgraft::cli {

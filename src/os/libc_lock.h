@@ -1,6 +1,6 @@
 #pragma once
 
-#include "os/futex.h"
+#include "win32/os/futex.h"
 
 namespace dlgraft::os {
 

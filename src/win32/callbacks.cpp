@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "arch/windows_abi.h"
-#include "arch/windows_thunks.h"
 #include "os/thread.h"
 #include "runtime/thunks.h"
+#include "win32/arch/windows_abi.h"
+#include "win32/arch/windows_thunks.h"
 
 namespace dlgraft::win32 {
 

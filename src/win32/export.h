@@ -16,7 +16,7 @@
 
 #include <tuple>
 
-#include "arch/windows_abi.h"
+#include "win32/arch/windows_abi.h"
 #include "win32/export_table.h"
 #include "win32/types.h"
 

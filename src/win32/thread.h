@@ -7,9 +7,9 @@
 #include <memory>
 #include <optional>
 
-#include "arch/windows_abi.h"
 #include "base/function_ref.h"
 #include "base/lifetime.h"
+#include "win32/arch/windows_abi.h"
 #include "win32/teb.h"
 
 namespace dlgraft::win32 {

@@ -8,8 +8,9 @@ FUZZ_RUNS ?= 1000
 FUZZ := $(OUT)/fuzz
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe link loader/elf loader/pe loader/prepared inspect)) \
-  $(wildcard arch/*.cpp arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) src/cli/json.cpp src/api/listing.cpp \
-  $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp) src/win32/static_tls.cpp
+  $(wildcard arch/*.cpp arch/*/*.cpp src/win32/arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) \
+  src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp \
+  $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp)
 FUZZED_OBJECTS := $(patsubst $(OUT)/%,$(FUZZ)/%, \
   $(call units_of,$(filter %.cpp,$(FUZZED_SOURCES)) $(wildcard tests/fuzz/*_targets.cpp),fuzzed))
 # The library's units will do for a folder in which nothing is instrumented. The rest of the others is compiled again.

@@ -1,8 +1,6 @@
 // The targets that call a reader directly.
 #include <vector>
 
-#include "arch/aarch64/windows_unwind.h"
-#include "arch/x86_64/windows_unwind.h"
 #include "fuzz/targets.h"
 #include "link/detached_image.h"
 #include "link/ld_cache.h"
@@ -11,6 +9,8 @@
 #include "pe/exports.h"
 #include "pe/imports.h"
 #include "pe/relocations.h"
+#include "win32/arch/aarch64/windows_unwind.h"
+#include "win32/arch/x86_64/windows_unwind.h"
 
 namespace dlgraft::fuzz {
 namespace {

@@ -4,8 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "arch/aarch64/windows_unwind.h"
-#include "arch/x86_64/windows_unwind.h"
+#include "win32/arch/aarch64/windows_unwind.h"
+#include "win32/arch/x86_64/windows_unwind.h"
 #include "win32/seh/type_names.h"
 
 namespace dlgraft::arch {

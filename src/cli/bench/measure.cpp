@@ -8,10 +8,10 @@
 #include <numeric>
 
 #include "base/lifetime.h"
+#include "cli/os/programs.h"
 #include "cli/output.h"
 #include "os/file_system.h"
 #include "os/process.h"
-#include "os/programs.h"
 
 namespace dlgraft::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include "loader/pe/dll.h"
 
-#include "arch/windows_thunks.h"
 #include "link/lookalikes.h"
 #include "loader/lifetime.h"
 #include "loader/pe/binder.h"
 #include "loader/pe/forks.h"
 #include "pe/names.h"
+#include "win32/arch/windows_thunks.h"
 
 namespace dlgraft::loader {
 namespace {

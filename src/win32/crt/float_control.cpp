@@ -1,5 +1,5 @@
 // <fenv.h>, and the control and status words of <float.h>.
-#include "arch/float_environment.h"
+#include "win32/arch/float_environment.h"
 #include "win32/crt/errors.h"
 #include "win32/crt/exports.h"
 

@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "os/charset.h"
 #include "os/thread.h"
 #include "win32/kernel32/text_arguments.h"
+#include "win32/os/charset.h"
 
 namespace dlgraft::win32 {
 namespace {

@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <unordered_set>
 
-#include "arch/windows_status.h"
 #include "base/units.h"
 #include "os/thread.h"
+#include "win32/arch/windows_status.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/seh/dispatch.h"
 

@@ -1,7 +1,7 @@
 // The locks that live in a DLL's own memory, at Windows' sizes.
 #pragma once
 
-#include "os/futex.h"
+#include "win32/os/futex.h"
 #include "win32/types.h"
 
 namespace dlgraft::win32 {

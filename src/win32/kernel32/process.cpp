@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstdlib>
 
-#include "arch/windows_status.h"
 #include "os/address_space.h"
 #include "os/process.h"
 #include "os/system.h"
+#include "win32/arch/windows_status.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/threads.h"

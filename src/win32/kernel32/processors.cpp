@@ -4,15 +4,15 @@
 #include <array>
 #include <bit>
 
-#include "arch/windows_processor.h"
 #include "os/memory.h"
 #include "os/process.h"
-#include "os/scheduling.h"
 #include "os/system.h"
+#include "win32/arch/windows_processor.h"
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/kernel32/virtual_memory.h"
+#include "win32/os/scheduling.h"
 
 namespace dlgraft::win32 {
 namespace {

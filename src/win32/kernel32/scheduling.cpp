@@ -1,5 +1,5 @@
 // Priorities, names and times of threads. A priority is a niceness, so raising one takes the host's permission.
-#include "os/scheduling.h"
+#include "win32/os/scheduling.h"
 
 #include <algorithm>
 

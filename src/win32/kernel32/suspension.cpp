@@ -1,11 +1,11 @@
 // Suspending threads. One that is running is stopped by a signal, and waits in the handler.
-#include "arch/windows_exceptions.h"
-#include "os/scheduling.h"
 #include "os/thread_facts.h"
+#include "win32/arch/windows_exceptions.h"
 #include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/loader.h"
+#include "win32/os/scheduling.h"
 
 namespace dlgraft::win32 {
 namespace {

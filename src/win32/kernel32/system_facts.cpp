@@ -1,8 +1,8 @@
 // The machine's memory and names, and Windows' own folders.
 #include <algorithm>
 
-#include "arch/windows_processor.h"
 #include "os/system.h"
+#include "win32/arch/windows_processor.h"
 #include "win32/kernel32/text_arguments.h"
 
 namespace dlgraft::win32 {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "arch/windows_abi.h"
 #include "os/clock.h"
+#include "win32/arch/windows_abi.h"
 #include "win32/kernel32/waitable.h"
 
 namespace dlgraft::win32 {

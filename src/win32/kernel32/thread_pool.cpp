@@ -2,11 +2,11 @@
 // block, so there is a thread for each that is ready, up to Windows' own limit. Idle threads end.
 #include <deque>
 
-#include "os/scheduling.h"
 #include "runtime/fatal.h"
 #include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/waitable.h"
+#include "win32/os/scheduling.h"
 
 namespace dlgraft::win32 {
 namespace {

@@ -4,10 +4,10 @@
 #include <csetjmp>
 #include <map>
 
-#include "os/scheduling.h"
 #include "os/thread_facts.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
+#include "win32/os/scheduling.h"
 
 namespace dlgraft::win32 {
 namespace {

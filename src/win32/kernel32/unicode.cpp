@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/charset.h"
+#include "win32/os/charset.h"
 
 namespace dlgraft::win32 {
 namespace {

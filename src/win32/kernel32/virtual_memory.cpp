@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <map>
 
-#include "arch/windows_processor.h"
 #include "os/address_space.h"
 #include "os/thread.h"
+#include "win32/arch/windows_processor.h"
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/module_loader.h"

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "os/futex.h"
 #include "os/thread.h"
 #include "win32/kernel32/handles.h"
+#include "win32/os/futex.h"
 
 namespace dlgraft::win32 {
 

@@ -3,10 +3,10 @@
 #include <span>
 
 #include "os/process.h"
-#include "os/scheduling.h"
 #include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
+#include "win32/os/scheduling.h"
 
 namespace dlgraft::win32 {
 namespace {

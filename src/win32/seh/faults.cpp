@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "os/faults.h"
 #include "win32/export.h"
+#include "win32/os/faults.h"
 #include "win32/seh/dispatch.h"
 #include "win32/seh/report.h"
 #include "win32/seh/stack_walk.h"

@@ -1,7 +1,7 @@
 #include "win32/seh/live_memory.h"
 
-#include "os/faults.h"
 #include "pe/format.h"
+#include "win32/os/faults.h"
 #include "win32/thread.h"
 
 namespace dlgraft::win32::seh {

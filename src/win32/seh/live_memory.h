@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "arch/unwinding.h"
+#include "win32/arch/unwinding.h"
 #include "win32/loader.h"
 
 namespace dlgraft::win32::seh {

@@ -1,8 +1,8 @@
 // The structures that Windows hands to exception handlers.
 #pragma once
 
-#include "arch/windows_exceptions.h"
-#include "arch/windows_status.h"
+#include "win32/arch/windows_exceptions.h"
+#include "win32/arch/windows_status.h"
 #include "win32/types.h"
 
 namespace dlgraft::win32::seh {

@@ -1,4 +1,4 @@
-#include "os/charset.h"
+#include "win32/os/charset.h"
 
 #include <cerrno>
 #include <clocale>

@@ -1,4 +1,4 @@
-#include "arch/windows_abi.h"
+#include "win32/arch/windows_abi.h"
 
 namespace dlgraft::arch {
 

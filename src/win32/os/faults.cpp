@@ -1,4 +1,4 @@
-#include "os/faults.h"
+#include "win32/os/faults.h"
 
 #include <sys/syscall.h>
 #include <ucontext.h>

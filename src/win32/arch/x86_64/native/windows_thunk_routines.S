@@ -1,4 +1,4 @@
-// See arch/windows_thunks.h. %r11 points at the ThunkData. Windows passes no argument in %rax, %r10 or %r11.
+// See win32/arch/windows_thunks.h. %r11 points at the ThunkData. Windows passes no argument in %rax, %r10 or %r11.
 #include "arch/x86_64/native/assembly.h"
 
 #define CONTEXT 8(%r11)

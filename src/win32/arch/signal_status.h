@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "arch/windows_exceptions.h"
-#include "arch/windows_status.h"
+#include "win32/arch/windows_exceptions.h"
+#include "win32/arch/windows_status.h"
 
 namespace dlgraft::arch {
 

@@ -1,4 +1,4 @@
-#include "arch/x86_64/windows_unwind.h"
+#include "win32/arch/x86_64/windows_unwind.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-// See arch/windows_exceptions.h. The offsets are those of win_x64::Context and win_x64::JumpBuffer.
+// See win32/arch/windows_exceptions.h. The offsets are those of win_x64::Context and win_x64::JumpBuffer.
 #include "arch/x86_64/native/assembly.h"
 
 #define CONTEXT_FLAGS 0x30

@@ -1,4 +1,4 @@
-#include "arch/float_environment.h"
+#include "win32/arch/float_environment.h"
 
 namespace dlgraft::arch {
 namespace {

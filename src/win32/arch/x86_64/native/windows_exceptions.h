@@ -1,8 +1,8 @@
-// See arch/windows_exceptions.h.
+// See win32/arch/windows_exceptions.h.
 #pragma once
 
-#include "arch/x86_64/native/windows_abi.h"
-#include "arch/x86_64/windows_unwind.h"
+#include "win32/arch/x86_64/native/windows_abi.h"
+#include "win32/arch/x86_64/windows_unwind.h"
 
 namespace dlgraft::arch {
 

@@ -6,7 +6,7 @@
 // of its own, chained to the function's. A function without an entry is a leaf that leaves rsp alone.
 #pragma once
 
-#include "arch/unwinding.h"
+#include "win32/arch/unwinding.h"
 
 namespace dlgraft::arch::win_x64 {
 

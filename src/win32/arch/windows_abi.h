@@ -10,9 +10,9 @@
 #pragma once
 
 #if defined(__x86_64__)
-#include "arch/x86_64/native/windows_abi.h"
+#include "win32/arch/x86_64/native/windows_abi.h"
 #elif defined(__aarch64__)
-#include "arch/aarch64/native/windows_abi.h"
+#include "win32/arch/aarch64/native/windows_abi.h"
 #endif
 
 namespace dlgraft::arch {

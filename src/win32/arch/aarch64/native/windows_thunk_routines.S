@@ -1,4 +1,4 @@
-// See arch/windows_thunks.h. x16 points at the ThunkData. No argument travels in x9 to x17.
+// See win32/arch/windows_thunks.h. x16 points at the ThunkData. No argument travels in x9 to x17.
 #include "arch/aarch64/native/assembly.h"
 
 #define CONTEXT [x16, 8]

@@ -1,4 +1,4 @@
-#include "arch/aarch64/windows_unwind.h"
+#include "win32/arch/aarch64/windows_unwind.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // Between Linux's signals and Windows' exceptions.
 #include <ucontext.h>
 
-#include "arch/signal_status.h"
+#include "win32/arch/signal_status.h"
 
 namespace dlgraft::arch {
 namespace {

@@ -1,4 +1,4 @@
-#include "os/programs.h"
+#include "cli/os/programs.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -2,7 +2,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/windows_abi.h"
+#include "win32/arch/windows_abi.h"
 
 namespace dlgraft::arch {
 

@@ -5,7 +5,7 @@
 // from which the instructions follow. A function without an entry is a leaf that leaves sp and lr alone.
 #pragma once
 
-#include "arch/unwinding.h"
+#include "win32/arch/unwinding.h"
 
 namespace dlgraft::arch::win_arm64 {
 

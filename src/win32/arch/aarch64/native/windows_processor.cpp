@@ -1,4 +1,4 @@
-#include "arch/windows_processor.h"
+#include "win32/arch/windows_processor.h"
 
 #include <sys/auxv.h>
 

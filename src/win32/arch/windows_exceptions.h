@@ -8,13 +8,13 @@
 //   set_teb(context, teb)                  for a context that was captured in the host's code
 #pragma once
 
-#include "arch/windows_abi.h"
 #include "base/units.h"
+#include "win32/arch/windows_abi.h"
 
 #if defined(__x86_64__)
-#include "arch/x86_64/native/windows_exceptions.h"
+#include "win32/arch/x86_64/native/windows_exceptions.h"
 #elif defined(__aarch64__)
-#include "arch/aarch64/native/windows_exceptions.h"
+#include "win32/arch/aarch64/native/windows_exceptions.h"
 #endif
 
 namespace dlgraft::arch {

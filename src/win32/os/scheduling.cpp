@@ -1,4 +1,4 @@
-#include "os/scheduling.h"
+#include "win32/os/scheduling.h"
 
 #include <pthread.h>
 #include <sched.h>

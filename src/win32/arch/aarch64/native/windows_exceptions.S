@@ -1,4 +1,4 @@
-// See arch/windows_exceptions.h. The offsets are those of win_arm64::Context, JumpBuffer and FuncletRegisters.
+// See win32/arch/windows_exceptions.h. The offsets are those of win_arm64::Context, JumpBuffer and FuncletRegisters.
 #include "arch/aarch64/native/assembly.h"
 
 #define CONTEXT_X 8

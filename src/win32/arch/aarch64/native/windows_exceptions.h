@@ -1,7 +1,7 @@
-// See arch/windows_exceptions.h.
+// See win32/arch/windows_exceptions.h.
 #pragma once
 
-#include "arch/aarch64/windows_unwind.h"
+#include "win32/arch/aarch64/windows_unwind.h"
 
 namespace dlgraft::arch {
 

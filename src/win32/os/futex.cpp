@@ -1,4 +1,4 @@
-#include "os/futex.h"
+#include "win32/os/futex.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
