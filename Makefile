@@ -18,6 +18,7 @@ include src/build/windows.mk
 include $(wildcard fixtures/*/build.mk tests/*/build.mk bench/build.mk bench/*/build.mk docs/*/build.mk)
 include src/build/precompiled.mk
 include src/build/lint.mk
+include src/build/ci.mk
 
 .PHONY: all lib deps test clean help
 
@@ -31,8 +32,8 @@ deps: ## Install the system packages that `make` and `make install` need
 test: ## Install what the tests need, then build and run them for both architectures
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(PARALLEL) suites
-ifeq ($(ARCH)$(SANITIZE),x86_64)
-	@$(MAKE) $(PARALLEL) suites ARCH=aarch64 CC=$(AARCH64_TRIPLE)-gcc CXX=$(AARCH64_TRIPLE)-g++
+ifneq ($(TESTS_AARCH64_TOO),)
+	@$(MAKE) $(PARALLEL) suites $(FOR_AARCH64)
 endif
 
 clean: ## Remove everything that was built

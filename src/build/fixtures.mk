@@ -21,6 +21,15 @@ $(LINKERS)/ld.%:
 	@mkdir -p $(@D); ln -sf "$$(command -v ld.$*)" $@
 foreign_linker = $(patsubst -fuse-ld=%,$(LINKERS)/ld.%,$(filter -fuse-ld=lld -fuse-ld=mold,$(1)))
 
+# No sanitizer instruments a fixture, so a build that borrows tests copies the fixtures' objects too, and only links.
+FIXTURE_OBJECTS :=
+ifneq ($(BORROWED_TESTS),)
+$(OUT)/obj/elf/%.o: $(PLAIN_OUT)/obj/elf/%.o
+	@mkdir -p $(@D); cp $< $@
+$(OUT)/obj/dll/%.obj: $(PLAIN_OUT)/obj/dll/%.obj
+	@mkdir -p $(@D); cp $< $@
+endif
+
 fixture_objects = $(patsubst %,$(OUT)/obj/elf/$(1)/%.o,$(filter-out %.map,$(2)))
 # GCC builds the libraries whichever compiler builds dlgraft, as some need its TLS dialects and unique symbols.
 fixture_cc = $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)gcc,$(CC) $(TARGET_FLAGS))
@@ -34,9 +43,12 @@ run_path_to = --rpath=@ORIGIN/$(subst $(space),,$(patsubst %,../,$(subst /, ,$(2
 # $(1) to $(5) as above, $(6) the form of dlgraft that it links.
 define elf_fixture
 ELF_FIXTURES += $(FIXTURES)/$(1)
+FIXTURE_OBJECTS += $(call fixture_objects,$(1),$(2))
+ifeq ($(BORROWED_TESTS),)
 $(OUT)/obj/elf/$(1)/%.o: fixtures/% $(FLAGS_FILE)
 	$$(call step,CC) $$(call fixture_driver,$$<,$(filter -shared,$(4))) $$(if $$(filter %.cpp,$$<),-std=c++20) \
 	  $(FIXTURE_FLAGS) $(3) -c $$< -o $$@
+endif
 $(FIXTURES)/$(1): $(call fixture_objects,$(1),$(2)) $(addprefix fixtures/,$(filter %.map,$(2))) \
   $(addprefix $(FIXTURES)/,$(5)) $(filter %.a,$(6)) | $(6) $(call foreign_linker,$(4))
 	$$(call step,LINK) $(call fixture_driver,$(2),$(4)) -B$(LINKERS) $$(filter %.o %.a,$$^) -Wl,--no-as-needed \

@@ -6,6 +6,8 @@ TEST_PACKAGES := libgtest-dev googletest
 ifeq ($(HOST_ARCH),x86_64)
   TEST_PACKAGES += g++-$(AARCH64_TRIPLE) qemu-user
 endif
+TESTS_AARCH64_TOO := $(filter x86_64,$(ARCH)$(SANITIZE))
+FOR_AARCH64 := ARCH=aarch64 CC=$(AARCH64_TRIPLE)-gcc CXX=$(AARCH64_TRIPLE)-g++
 
 TEST_SUPPORT := $(call units_of,$(call sources_in,tests/support))
 TEST_FLAGS := -O0 -fPIE -Itests -DDLGRAFT_SOURCE_DIR='"$(CURDIR)"' -DDLGRAFT_OUTPUT_DIR='"$(abspath $(OUT))"'

@@ -33,10 +33,18 @@ dll_import_libraries = $(patsubst %.def,$(OUT)/obj/dll/%.lib,$(filter %.def,$(1)
 $(OUT)/obj/dll/%.lib: %.def
 	$(call step,IMPLIB) llvm-dlltool -m $(DLL_MACHINE) -d $< -l $@
 
+# $(1) name, $(2) sources, $(3) compiler flags, $(4) compiler.
+define dll_object_rule
+FIXTURE_OBJECTS += $(call dll_objects,$(1),$(2))
+ifeq ($(BORROWED_TESTS),)
+$(OUT)/obj/dll/$(1)/%.obj: %
+	$$(call step,CC) $(4) $(DLL_FLAGS) $(3) -c $$< -o $$@
+endif
+endef
+
 # $(1) name, $(2) sources, $(3) compiler flags, $(4) linker flags, $(5) target.
 define lld_dll
-$(OUT)/obj/dll/$(1)/%.obj: %
-	$$(call step,CC) clang $(5) $(DLL_FLAGS) $(3) -c $$< -o $$@
+$(call dll_object_rule,$(1),$(2) fixtures/windows/support.c,$(3),clang $(5))
 $(DLLS)/$(1).dll: $(call dll_objects,$(1),$(2) fixtures/windows/support.c) $(call dll_import_libraries,$(2))
 	$$(call step,DLL) sh src/build/link-dll.sh $(DLL_MACHINE) $(OUT)/obj/dll/$(1) $$@ \
 	  $$(filter %.obj %.lib,$$^) $(if $(findstring /entry:,$(4)),,/noentry) $(4)
@@ -46,8 +54,7 @@ msvc_dll = $(call lld_dll,$(1),$(2),$(3),$(4),$(MSVC_TARGET))
 clang_dll = $(call lld_dll,$(1),$(2),$(3),$(4) -lldmingw,$(MINGW_TARGET))
 
 define mingw_dll
-$(OUT)/obj/dll/$(1)/%.obj: %
-	$$(call step,CC) $(MINGW_CC) $(DLL_FLAGS) $(3) -c $$< -o $$@
+$(call dll_object_rule,$(1),$(2),$(3),$(MINGW_CC))
 $(DLLS)/$(1).dll: $(call dll_objects,$(1),$(2))
 	$$(call step,DLL) $(if $(filter %.cpp,$(2)),$(MINGW_CXX),$(MINGW_CC)) -shared -s $$(filter %.obj,$$^) $(4) -o $$@
 $(patsubst %,$(BUILD)/lint/%.ok,$(2)): TIDY_FLAGS = $(MINGW_TIDY_FLAGS) $(filter -D% -I% -std=%,$(3))

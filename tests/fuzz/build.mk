@@ -48,22 +48,29 @@ FUZZ_SEEDS := $(addprefix $(FIXTURES)/,faults/libbase.so faults/libplugin.so elf
   $(addprefix $(DLLS)/,faults_plugin.dll basic.dll forwarder.dll delayed.dll) $(FUZZ_SEH_DLLS:%=$(OUT)/%) \
   $(call for_both,libmixer.so liblegacy.so plugin.so guarded.so mixer.dll plugin.dll relay.dll relayed.dll)
 
-.PHONY: fuzz fuzz-short fuzz-ready fuzz-seeds
-fuzz-seeds: $(FUZZ)/fuzzer $(FUZZ_LARGE) $(FUZZ_SEEDS)
+.PHONY: fuzz fuzz-short fuzz-short-run fuzz-deps fuzz-ready fuzz-seeds fuzz-foreign-seeds
+fuzz-foreign-seeds:
+	@$(MAKE) -s ARCH=$(FUZZ_OTHER_ARCH) $(FUZZ_FOREIGN_SEEDS)
+
+fuzz-seeds: $(FUZZ)/fuzzer $(FUZZ_LARGE) $(FUZZ_SEEDS) fuzz-foreign-seeds
 	@sh tests/fuzz/seed.sh $(FUZZ) $(ARCH) $(FUZZ_LARGE) $(FUZZ_SEEDS) $(FUZZ_FOREIGN_SEEDS)
 
-fuzz-ready:
+fuzz-deps:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES)
-	@$(MAKE) -s $(PARALLEL) ARCH=$(FUZZ_OTHER_ARCH) $(FUZZ_FOREIGN_SEEDS)
+
+fuzz-ready: fuzz-deps
 	@$(MAKE) $(PARALLEL) fuzz-seeds
 
 fuzz: fuzz-ready ## Run each of FUZZ_TARGETS for FUZZ_SECONDS, and keep what it learns
 	@sh tests/fuzz/run.sh $(FUZZ) corpus '$(FUZZ_TARGETS)' -max_total_time=$(FUZZ_SECONDS) -timeout=60
 
+fuzz-short: fuzz-deps ## Run each of FUZZ_TARGETS on FUZZ_RUNS inputs, the same ones each time
+	@$(MAKE) $(PARALLEL) fuzz-short-run
+
 # LeakSanitizer still checks at the exit. libFuzzer's own search for leaks would run some inputs twice.
 # A hang meets a limit on processor time, which a busy machine does not use up.
 # Weighing the corpus (-entropic) would double the time, and these inputs do not come from it.
-fuzz-short: fuzz-ready ## Run each of FUZZ_TARGETS on FUZZ_RUNS inputs, the same ones each time
+fuzz-short-run: fuzz-seeds
 	@rm -rf $(FUZZ)/short
 	@ulimit -t $$((60 + $(FUZZ_RUNS) / 5)); \
 	  DLGRAFT_FUZZ_FIXED=1 sh tests/fuzz/run.sh $(FUZZ) short '$(FUZZ_TARGETS)' -runs=$(FUZZ_RUNS) \

@@ -9,22 +9,29 @@ INSTRUMENTED_TESTS := tests/unit/%.cpp tests/explain_live/%.cpp tests/faults/inj
 # ThreadSanitizer must see the atomics by which this one orders its threads.
 INSTRUMENTED_RACE_TESTS := $(INSTRUMENTED_TESTS) tests/faults/threads_test.cpp
 
-# $(1) sanitizers, $(2) suites, $(3) the sources that are not borrowed, $(4) the tests, if not all.
-borrowed_tests = $(filter-out $(3),$(wildcard $(2:%=tests/%/*.cpp)))
-define run_sanitized
+BORROWED_BY_SANITIZED := $(filter-out $(INSTRUMENTED_TESTS),$(wildcard $(SANITIZED_SUITES:%=tests/%/*.cpp)))
+BORROWED_BY_RACES := $(filter-out $(INSTRUMENTED_RACE_TESTS),$(wildcard $(RACE_SUITES:%=tests/%/*.cpp)))
+
+define install_and_make
 @$(if $(CROSS)$(SANITIZE),$(error $@ runs on this machine, and picks its sanitizers: leave ARCH and SANITIZE out))
 @$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
-+@$(MAKE) -s $(PARALLEL) $(FLAGS_FILE) $(call units_of,$(borrowed_tests))
-+@$(MAKE) $(PARALLEL) SANITIZE=$(1) BORROWED_TESTS='$(borrowed_tests)' FILTER='$(or $(FILTER),$(4))' $(2:%=test-%)
++@$(MAKE) $(PARALLEL) $(1)
 endef
 
-.PHONY: test-sanitized test-races
+.PHONY: test-sanitized test-races sanitized-suites race-suites
 
 test-sanitized: ## Run the suites under AddressSanitizer, with its leak check, and UndefinedBehaviorSanitizer
-	$(call run_sanitized,address$(comma)undefined,$(SANITIZED_SUITES),$(INSTRUMENTED_TESTS))
+	$(call install_and_make,sanitized-suites)
 
 test-races: ## Run the tests of crowded loading under ThreadSanitizer
-	$(call run_sanitized,thread,$(RACE_SUITES),$(INSTRUMENTED_RACE_TESTS),$(RACE_TESTS))
+	$(call install_and_make,race-suites)
+
+sanitized-suites: $(call units_of,$(BORROWED_BY_SANITIZED)) $(FIXTURE_OBJECTS)
+	@$(MAKE) SANITIZE=address,undefined BORROWED_TESTS='$(BORROWED_BY_SANITIZED)' $(SANITIZED_SUITES:%=test-%)
+
+race-suites: $(call units_of,$(BORROWED_BY_RACES)) $(FIXTURE_OBJECTS)
+	@$(MAKE) SANITIZE=thread BORROWED_TESTS='$(BORROWED_BY_RACES)' FILTER='$(or $(FILTER),$(RACE_TESTS))' \
+	  $(RACE_SUITES:%=test-%)
 
 ifneq ($(SANITIZE),)
   $(SANITIZED_SUITES:%=$(OUT)/tests/%): $(OUT)/obj/tests/sanitizers/skips.o
