@@ -16,7 +16,7 @@ const Architecture& native();
 // relocation and no loader, so it serves a static or static-pie host too.
 Address own_elf_header();
 
-// The folders below glibc-hwcaps/ whose libraries this CPU can run, the best first.
+// The psABI's levels that this CPU reaches, the best first. Systems keep libraries for each in a folder of that name.
 std::span<const std::string_view> hwcaps_folders();
 
 Address thread_pointer();

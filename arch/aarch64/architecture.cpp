@@ -3,8 +3,6 @@
 // target identification through a GNU property, and functions with SVE or vector conventions mark their symbols.
 #include "arch/architecture.h"
 
-#include <elf.h>
-
 #include "arch/aarch64/load_address.h"
 
 namespace dlgraft::arch {
@@ -12,41 +10,39 @@ namespace {
 
 using enum RelocationKind;
 
-constexpr uint16_t withdrawn_none = 256;
-
 constexpr RelocationType relocation_types[] = {
-    {R_AARCH64_RELATIVE, relative, 8, "R_AARCH64_RELATIVE"},
-    {R_AARCH64_ABS64, absolute, 8, "R_AARCH64_ABS64"},
-    {R_AARCH64_GLOB_DAT, absolute, 8, "R_AARCH64_GLOB_DAT"},
-    {R_AARCH64_JUMP_SLOT, jump_slot, 8, "R_AARCH64_JUMP_SLOT"},
-    {R_AARCH64_TLSDESC, tls_descriptor, 16, "R_AARCH64_TLSDESC"},
-    {R_AARCH64_TLS_TPREL, tls_static, 8, "R_AARCH64_TLS_TPREL64"},
-    {R_AARCH64_TLS_DTPMOD, tls_module, 8, "R_AARCH64_TLS_DTPMOD64", FieldRange::either, false},
-    {R_AARCH64_TLS_DTPREL, tls_offset, 8, "R_AARCH64_TLS_DTPREL64"},
-    {R_AARCH64_IRELATIVE, irelative, 8, "R_AARCH64_IRELATIVE"},
-    {R_AARCH64_NONE, none, 0, "R_AARCH64_NONE"},
-    {withdrawn_none, none, 0, "R_AARCH64_NULL"},
-    {R_AARCH64_COPY, copy, 0, "R_AARCH64_COPY"},
-    {R_AARCH64_ABS32, absolute, 4, "R_AARCH64_ABS32"},
-    {R_AARCH64_ABS16, absolute, 2, "R_AARCH64_ABS16"},
-    {R_AARCH64_PREL64, pc_relative, 8, "R_AARCH64_PREL64"},
-    {R_AARCH64_PREL32, pc_relative, 4, "R_AARCH64_PREL32"},
-    {R_AARCH64_PREL16, pc_relative, 2, "R_AARCH64_PREL16"},
+    {1027, relative, 8, "R_AARCH64_RELATIVE"},
+    {257, absolute, 8, "R_AARCH64_ABS64"},
+    {1025, absolute, 8, "R_AARCH64_GLOB_DAT"},
+    {1026, jump_slot, 8, "R_AARCH64_JUMP_SLOT"},
+    {1031, tls_descriptor, 16, "R_AARCH64_TLSDESC"},
+    {1030, tls_static, 8, "R_AARCH64_TLS_TPREL64"},
+    {1028, tls_module, 8, "R_AARCH64_TLS_DTPMOD64", FieldRange::either, false},
+    {1029, tls_offset, 8, "R_AARCH64_TLS_DTPREL64"},
+    {1032, irelative, 8, "R_AARCH64_IRELATIVE"},
+    {0, none, 0, "R_AARCH64_NONE"},
+    {256, none, 0, "R_AARCH64_NULL"},  // withdrawn from the ABI
+    {1024, copy, 0, "R_AARCH64_COPY"},
+    {258, absolute, 4, "R_AARCH64_ABS32"},
+    {259, absolute, 2, "R_AARCH64_ABS16"},
+    {260, pc_relative, 8, "R_AARCH64_PREL64"},
+    {261, pc_relative, 4, "R_AARCH64_PREL32"},
+    {262, pc_relative, 2, "R_AARCH64_PREL16"},
 };
 
 }  // namespace
 
 constexpr Architecture aarch64{.name = "aarch64",
                                .multiarch = "aarch64-linux-gnu",
-                               .elf_machine = EM_AARCH64,
+                               .elf_machine = 183,  // EM_AARCH64
                                .pe_machine = 0xaa64,
                                .ld_cache_flags = 0x0a03,
                                .relocation_types = relocation_types,
-                               .got_relocation = R_AARCH64_GLOB_DAT,
+                               .got_relocation = 1025,  // R_AARCH64_GLOB_DAT
                                .thread_pointer_alignment = 16,
                                .load_address = aarch64_load_address,
-                               .feature_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
-                               .branch_guard_feature = GNU_PROPERTY_AARCH64_FEATURE_1_BTI,
-                               .variant_call_flag = STO_AARCH64_VARIANT_PCS};
+                               .feature_property = 0xc0000000,  // GNU_PROPERTY_AARCH64_FEATURE_1_AND
+                               .branch_guard_feature = 1,       // GNU_PROPERTY_AARCH64_FEATURE_1_BTI
+                               .variant_call_flag = 0x80};      // STO_AARCH64_VARIANT_PCS
 
 }  // namespace dlgraft::arch

@@ -12,7 +12,7 @@ struct dlgraft_error {
 // The loader's lock guards it. Its policy is replaced, never changed, once a load has seen it.
 struct dlgraft_options {
   std::shared_ptr<dlgraft::loader::Policy> policy = std::make_shared<dlgraft::loader::Policy>();
-  dlgraft::loader::Namespace* space = nullptr;
+  dlgraft::loader::NamespaceRef space;
   dlgraft_status failure = DLGRAFT_OK;
   const char* failed_call = nullptr;
 };

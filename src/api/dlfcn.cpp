@@ -17,14 +17,16 @@ void* dlgraft_dlvsym(void* handle, const char* name, const char* version) {
 
 int dlgraft_dlclose(void* handle) { return dl::close(DLGRAFT_CALLER, handle); }
 char* dlgraft_dlerror() { return dl::error(); }
-int dlgraft_dladdr(const void* address, Dl_info* info) { return dl::address(address, info); }
+int dlgraft_dladdr(const void* address, Dl_info* info) {
+  return dl::address(address, reinterpret_cast<dlgraft::elf::AddressInfo*>(info));
+}
 
 int dlgraft_dladdr1(const void* address, Dl_info* info, void** extra, int flags) {
-  return dl::address_extra(address, info, extra, flags);
+  return dl::address_extra(address, reinterpret_cast<dlgraft::elf::AddressInfo*>(info), extra, flags);
 }
 
 int dlgraft_dlinfo(void* handle, int request, void* result) { return dl::info(handle, request, result); }
 
 int dlgraft_dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context) {
-  return dlgraft::runtime::iterate_phdr(visit, context);
+  return dlgraft::runtime::iterate_phdr(reinterpret_cast<dlgraft::elf::PhdrVisitor*>(visit), context);
 }

@@ -1,6 +1,6 @@
 // What is loaded, and where.
 #include "api/boundary.h"
-#include "loader/lifetime.h"
+#include "loader/state.h"
 
 using namespace dlgraft;
 using api::unwrap;
@@ -9,16 +9,16 @@ using loader::Library;
 namespace {
 
 // Each has a handle meanwhile, and the visitor runs without the lock.
-dlgraft_status visit_libraries(FunctionRef<std::vector<Library*>()> list, dlgraft_library_visitor visit,
+dlgraft_status visit_libraries(FunctionRef<arena::Vector<Library*>()> list, dlgraft_library_visitor visit,
                                void* context) {
   if (visit == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
   return api::returning_status([&] {
     const loader::LoaderLock lock;
-    const std::vector<Library*> libraries = list();
+    const arena::Vector<Library*> libraries = list();
     for (Library* library : libraries) library->prepare_for_lookups();
-    for (Library* library : libraries) loader::add_handle(*library);
+    for (Library* library : libraries) loader::Collector::add_handle(*library);
     const ScopeExit drop_handles([&] {
-      for (Library* library : libraries) loader::drop_handle(*library);
+      for (Library* library : libraries) loader::state.collector.drop_handle(*library);
     });
     const loader::LoaderUnlocked unlocked;
     for (Library* library : libraries) {
@@ -35,11 +35,12 @@ const char* dlgraft_library_name(const dlgraft_library* library) {
 }
 
 const char* dlgraft_library_path(const dlgraft_library* library) {
-  return library ? unwrap(library)->location().c_str() : "";
+  return library ? unwrap(library)->path().c_str() : "";
 }
 
 dlgraft_format dlgraft_library_format(const dlgraft_library* library) {
-  return library ? unwrap(library)->format() : dlgraft_format{};
+  if (library == nullptr) return {};
+  return unwrap(library)->format() == link::Format::elf ? DLGRAFT_FORMAT_ELF : DLGRAFT_FORMAT_PE;
 }
 
 dlgraft_origin dlgraft_library_origin(const dlgraft_library* library) {
@@ -47,11 +48,11 @@ dlgraft_origin dlgraft_library_origin(const dlgraft_library* library) {
 }
 
 void* dlgraft_library_base(const dlgraft_library* library) {
-  return library ? pointer_to(unwrap(library)->entry().start) : nullptr;
+  return library ? pointer_to(unwrap(library)->start()) : nullptr;
 }
 
 size_t dlgraft_library_size(const dlgraft_library* library) {
-  return library ? unwrap(library)->entry().end - unwrap(library)->entry().start : 0;
+  return library ? unwrap(library)->end() - unwrap(library)->start() : 0;
 }
 
 uint64_t dlgraft_library_phase_ns(const dlgraft_library* library, dlgraft_phase phase) {
@@ -61,10 +62,9 @@ uint64_t dlgraft_library_phase_ns(const dlgraft_library* library, dlgraft_phase 
 
 dlgraft_status dlgraft_list_libraries(dlgraft_namespace* space, dlgraft_library_visitor visit, void* context) {
   const auto list = [&] {
-    std::vector<Library*> ready;
-    for (const auto& [order, library] : (space ? *unwrap(space) : loader::Namespace::the_default()).libraries()) {
-      if (library->life.state == loader::LibraryState::ready && library->life.is_registered)
-        ready.push_back(library.get());
+    arena::Vector<Library*> ready;
+    for (const auto& [order, library] : (space ? *unwrap(space) : loader::namespaces().the_default()).libraries()) {
+      if (library->is_ready() && library->is_registered()) ready.push_back(library.get());
     }
     return ready;
   };
@@ -74,7 +74,7 @@ dlgraft_status dlgraft_list_libraries(dlgraft_namespace* space, dlgraft_library_
 dlgraft_status dlgraft_list_dependencies(dlgraft_library* library, dlgraft_library_visitor visit, void* context) {
   if (library == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
   const auto list = [&] {
-    std::vector<Library*> closure = unwrap(library)->closure();
+    arena::Vector<Library*> closure = unwrap(library)->closure();
     closure.erase(closure.begin());
     return closure;
   };

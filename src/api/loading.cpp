@@ -1,8 +1,11 @@
+#include <dlgraft/windows.h>
+
+#include <charconv>
+
 #include "api/boundary.h"
-#include "loader/elf/backend.h"
 #include "loader/elf/elf_library.h"
-#include "loader/lifetime.h"
-#include "runtime/static_tls.h"
+#include "loader/state.h"
+#include "runtime/state.h"
 
 using namespace dlgraft;
 using api::unwrap;
@@ -58,7 +61,7 @@ dlgraft_library* dlgraft_load_memory(const void* bytes, size_t size, const char*
 dlgraft_library* dlgraft_load_fd(int fd, uint64_t offset, uint64_t size, const char* name,
                                  const dlgraft_options* options, dlgraft_error** error) {
   return load_with(options, error, [&](const loader::Request& request) -> Result<Library*> {
-    const std::string label = name != nullptr ? name : concat("<descriptor ", fd, ">");
+    const arena::String label = name != nullptr ? name : arena::concat("<descriptor ", fd, ">");
     if (fd < 0) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, Untrusted{label}, ": the descriptor is negative");
     DLGRAFT_TRY_ASSIGN(const link::Source source,
                        about(label, link::Source::from_file(os::File::borrow(fd), label, FileOffset(offset), size)));
@@ -79,6 +82,12 @@ void* dlgraft_get_versioned_symbol(dlgraft_library* library, const char* name, c
   return get_symbol(unwrap(library), name, version, error);
 }
 
+void* dlgraft_get_ordinal(dlgraft_library* library, uint32_t ordinal, dlgraft_error** error) {
+  char name[16] = "#";
+  std::to_chars(name + 1, name + sizeof(name) - 1, ordinal);
+  return dlgraft_get_symbol(library, name, error);
+}
+
 void dlgraft_free_library(dlgraft_library* library) {
   if (library != nullptr) loader::free_handle(*unwrap(library));
 }
@@ -87,30 +96,28 @@ dlgraft_library* dlgraft_retain_library(dlgraft_library* library) {
   if (library == nullptr) return nullptr;
   // It has a handle already, so this allocates nothing.
   const LoaderLock lock;
-  loader::add_handle(*unwrap(library));
+  loader::Collector::add_handle(*unwrap(library));
   return library;
 }
 
 dlgraft_status dlgraft_keep_library(dlgraft_library* library) {
   if (library == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
   const LoaderLock lock;
-  loader::add_hold(*unwrap(library));
+  loader::Hold::for_good(*unwrap(library));
   return DLGRAFT_OK;
 }
 
 dlgraft_status dlgraft_promote_library(dlgraft_library* handle) {
   if (handle == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
   Library& library = *unwrap(handle);
-  if (library.format() != DLGRAFT_FORMAT_ELF) return DLGRAFT_ERROR_UNSUPPORTED;
   return api::returning_status([&] {
     const LoaderLock lock;
-    const bool is_in_default = library.space() == nullptr || library.space()->sees_host();
-    loader::promote(library, is_in_default ? loader::Namespace::the_default() : *library.space(),
-                    library.policy()->run_code);
-    return DLGRAFT_OK;
+    const bool is_in_default = library.is_host() || library.space().sees_host();
+    loader::Namespace& space = is_in_default ? loader::namespaces().the_default() : library.space();
+    return library.promote(space, library.policy()->run_code) ? DLGRAFT_OK : DLGRAFT_ERROR_UNSUPPORTED;
   });
 }
 
 void dlgraft_add_static_tls(void* area, size_t size) {
-  runtime::add_static_tls_area({static_cast<std::byte*>(area), size});
+  runtime::state.static_tls.add_area({static_cast<std::byte*>(area), size});
 }

@@ -1,5 +1,7 @@
+#include <dlgraft/windows.h>
+
 #include "api/boundary.h"
-#include "loader/lifetime.h"
+#include "loader/state.h"
 
 using namespace dlgraft;
 using api::change_options;
@@ -9,11 +11,6 @@ using loader::Policy;
 namespace {
 
 bool has_text(const char* text) { return text != nullptr && *text != '\0'; }
-
-void use_namespace(dlgraft_options& options, loader::Namespace* space) {
-  if (space != nullptr) ++space->references;
-  if (loader::Namespace* earlier = std::exchange(options.space, space)) loader::drop_reference(*earlier);
-}
 
 }  // namespace
 
@@ -41,25 +38,22 @@ Result<loader::Library*> api::with_options(const dlgraft_options* options,
     return fail(options->failure, "the options cannot be used, because a call of ", options->failed_call,
                 " has failed");
   }
-  const loader::Request request{
-      .space = options != nullptr && options->space != nullptr ? options->space : &loader::Namespace::the_default(),
-      .policy = options != nullptr ? options->policy : loader::plain_policy()};
-  ++request.space->references;
-  const ScopeExit drop_space([&] { loader::drop_reference(*request.space); });
-  return load(request);
+  loader::Namespace* const chosen = options != nullptr ? options->space.get() : nullptr;
+  const loader::NamespaceRef space(chosen != nullptr ? chosen : &loader::namespaces().the_default());
+  return load({.space = space.get(), .policy = options != nullptr ? options->policy : loader::plain_policy()});
 }
 
 dlgraft_namespace* dlgraft_namespace_new() {
   return api::returning_pointer(nullptr, []() -> Result<dlgraft_namespace*> {
     const LoaderLock lock;
-    return reinterpret_cast<dlgraft_namespace*>(&loader::Namespace::create());
+    return reinterpret_cast<dlgraft_namespace*>(loader::namespaces().create().release());
   });
 }
 
 void dlgraft_namespace_free(dlgraft_namespace* space) {
   if (space == nullptr) return;
   const LoaderLock lock;
-  loader::drop_reference(*api::unwrap(space));
+  const auto last_use = loader::NamespaceRef::adopt(api::unwrap(space));
 }
 
 dlgraft_options* dlgraft_options_new() {
@@ -69,7 +63,6 @@ dlgraft_options* dlgraft_options_new() {
 void dlgraft_options_free(dlgraft_options* options) {
   if (options == nullptr) return;
   const LoaderLock lock;
-  use_namespace(*options, nullptr);
   delete options;
 }
 
@@ -81,23 +74,25 @@ dlgraft_status dlgraft_options_add_search_path(dlgraft_options* options, const c
 dlgraft_status dlgraft_options_set_namespace(dlgraft_options* options, dlgraft_namespace* space) {
   if (options == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
   const LoaderLock lock;
-  use_namespace(*options, api::unwrap(space));
+  options->space = loader::NamespaceRef(api::unwrap(space));
   return DLGRAFT_OK;
 }
 
 dlgraft_status dlgraft_options_define_symbol(dlgraft_options* options, const char* name, void* address) {
-  return change_options(options, __func__, has_text(name), [&](Policy& policy) { policy.symbols[name] = address; });
+  return change_options(options, __func__, has_text(name),
+                        [&](Policy& policy) { policy.imports.symbols[name] = address; });
 }
 
 dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* options) {
   return change_options(options, __func__, true, [](Policy& policy) {
-    if (!policy.allow_list) policy.allow_list.emplace();
+    if (!policy.imports.allow_list) policy.imports.allow_list.emplace();
   });
 }
 
 dlgraft_status dlgraft_options_allow_import(dlgraft_options* options, const char* glob) {
   return change_options(options, __func__, has_text(glob), [&](Policy& policy) {
-    std::vector<std::string>& globs = policy.allow_list ? *policy.allow_list : policy.allow_list.emplace();
+    std::vector<std::string>& globs =
+        policy.imports.allow_list ? *policy.imports.allow_list : policy.imports.allow_list.emplace();
     const auto place = std::lower_bound(globs.begin(), globs.end(), glob);
     if (place == globs.end() || *place != glob) globs.emplace(place, glob);
   });
@@ -125,9 +120,15 @@ dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, bool timing)
 }
 
 dlgraft_status dlgraft_options_set_resolver(dlgraft_options* options, dlgraft_resolver resolver, void* context) {
-  return change_options(options, __func__, true, [&](Policy& policy) { policy.resolver = {resolver, context}; });
+  return change_options(options, __func__, true, [&](Policy& policy) {
+    policy.imports.resolver = {resolver, context};
+  });
 }
 
 dlgraft_status dlgraft_options_set_provider(dlgraft_options* options, dlgraft_provider provider, void* context) {
   return change_options(options, __func__, true, [&](Policy& policy) { policy.provider = {provider, context}; });
+}
+
+dlgraft_status dlgraft_options_refuse_missing_imports(dlgraft_options* options) {
+  return change_options(options, __func__, true, [](Policy& policy) { policy.imports.refuses_missing_imports = true; });
 }

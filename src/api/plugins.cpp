@@ -44,7 +44,7 @@ Result<std::vector<std::string>> plugins_in(const char* directory) {
 
 // Only the lookups of an ELF library go on to its dependencies.
 bool may_be_own(const loader::Library& library, std::string_view name) {
-  bool is_own = library.format() != DLGRAFT_FORMAT_ELF;
+  bool is_own = library.format() != link::Format::elf;
   if (!is_own) library.for_each_export([&](const dlgraft_export& symbol) { return !(is_own = symbol.name == name); });
   return is_own;
 }
@@ -61,12 +61,11 @@ Result<void> find_entry_points(loader::Library& library, std::span<const dlgraft
     if (is_own || !point.is_required) continue;
     const std::string cause = found ? concat(Untrusted{point.name}, ", which only a dependency of it has")
                                     : library.lookup_error(point.name, nullptr).message;
-    const std::string subject = concat(Untrusted{library.location()}, ": ");
+    const std::string subject = concat(Untrusted{library.path()}, ": ");
     append(missing, "\n  ", std::string_view(cause).substr(cause.starts_with(subject) ? subject.size() : 0));
   }
   if (missing.empty()) return {};
-  return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{library.location()},
-              ": it lacks required entry points:", missing);
+  return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{library.path()}, ": it lacks required entry points:", missing);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ class Immortal : Pinned {
  public:
   template <typename... Arguments>
   explicit Immortal(Arguments&&... arguments) {
-    new (storage_) T(std::forward<Arguments>(arguments)...);
+    ::new (storage_) T(std::forward<Arguments>(arguments)...);
   }
   T& operator*() { return *std::launder(reinterpret_cast<T*>(storage_)); }
   T* operator->() { return &**this; }

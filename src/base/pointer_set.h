@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
+
+#include "base/arena.h"
 
 namespace dlgraft {
 
@@ -28,7 +29,7 @@ class PointerSet {
  private:
   std::array<const void*, 48> few_{};
   size_t few_count_ = 0;
-  std::vector<const void*> sorted_;
+  arena::Vector<const void*> sorted_;
 };
 
 }  // namespace dlgraft

@@ -10,7 +10,14 @@ Error& Error::operator=(const Error& other) = default;
 Error& Error::operator=(Error&& other) noexcept = default;
 Error::~Error() = default;
 
+Error Error::restart() {
+  Error signal;
+  signal.is_restart = true;
+  return signal;
+}
+
 Error Error::about(std::string_view subject) && {
+  if (is_restart) return restart();
   return {code, concat(Untrusted{subject}, ": ", message), system_error};
 }
 

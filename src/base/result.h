@@ -21,6 +21,11 @@ struct Error {
   [[gnu::cold]] Error& operator=(Error&& other) noexcept;
   [[gnu::cold]] ~Error();
 
+  // No failure: the attempt is called off, and whoever began it is to begin again. It has no status and no message,
+  // and travels as an error does only to leave the frames in between.
+  [[gnu::cold]] static Error restart();
+
+  bool is_restart = false;
   dlgraft_status code = DLGRAFT_OK;
   std::string message;   // already printable
   int system_error = 0;  // errno, where a system call failed

@@ -6,8 +6,8 @@
 namespace dlgraft {
 namespace {
 
-template <typename T>
-void append_number(std::string& out, T number, int base) {
+template <typename Text, typename T>
+void append_number(Text& out, T number, int base) {
   char digits[24];
   out.append(digits, std::to_chars(digits, digits + sizeof digits, number, base).ptr);
 }
@@ -36,13 +36,14 @@ size_t printable_length(std::string_view text) {
 
 }  // namespace
 
-void TextPiece::append_to(std::string& out) const {
+template <typename Text>
+void TextPiece::append_to(Text& out) const {
   switch (kind_) {
     case Kind::text:
       out += text_;
       break;
     case Kind::untrusted:
-      out += printable(text_);
+      out += std::string_view(printable(text_));
       break;
     case Kind::hex:
       out += "0x";
@@ -58,6 +59,10 @@ void TextPiece::append_to(std::string& out) const {
 }
 
 void append_pieces(std::string& out, std::initializer_list<TextPiece> pieces) {
+  for (const TextPiece& piece : pieces) piece.append_to(out);
+}
+
+void append_pieces(arena::String& out, std::initializer_list<TextPiece> pieces) {
   for (const TextPiece& piece : pieces) piece.append_to(out);
 }
 
@@ -91,6 +96,13 @@ std::string_view directory_of(std::string_view path) {
 
 std::string join_path(std::string_view directory, std::string_view name) {
   return concat(directory, directory.ends_with('/') ? "" : "/", name);
+}
+
+arena::String arena::join_path(std::string_view directory, std::string_view name) {
+  String path;
+  path.reserve(directory.size() + 1 + name.size());
+  path.append(directory).append(directory.ends_with('/') ? 0 : 1, '/').append(name);
+  return path;
 }
 
 std::string_view take_field(std::string_view& list, std::string_view separators) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/arena.h"
+
 namespace dlgraft {
 
 // Prints as 0x1f.
@@ -24,6 +26,7 @@ class TextPiece {
  public:
   TextPiece(std::string_view text) : text_(text) {}
   TextPiece(const std::string& text) : text_(text) {}
+  TextPiece(const arena::String& text) : text_(text) {}
   TextPiece(const char* text) : text_(text) {}
   TextPiece(Untrusted untrusted) : kind_(Kind::untrusted), text_(untrusted.text) {}
   TextPiece(Hex hex) : kind_(Kind::hex), number_(hex.value) {}
@@ -32,7 +35,8 @@ class TextPiece {
   TextPiece(T number)
       : kind_(std::is_signed_v<T> ? Kind::signed_number : Kind::number), number_(static_cast<uint64_t>(number)) {}
 
-  void append_to(std::string& out) const;
+  template <typename Text>
+  void append_to(Text& out) const;
 
  private:
   enum class Kind : uint8_t { text, untrusted, hex, number, signed_number };
@@ -42,9 +46,10 @@ class TextPiece {
 };
 
 void append_pieces(std::string& out, std::initializer_list<TextPiece> pieces);
+void append_pieces(arena::String& out, std::initializer_list<TextPiece> pieces);
 
-template <typename... Pieces>
-void append(std::string& out, const Pieces&... pieces) {
+template <typename Text, typename... Pieces>
+void append(Text& out, const Pieces&... pieces) {
   append_pieces(out, {TextPiece(pieces)...});
 }
 
@@ -66,5 +71,16 @@ std::string join_path(std::string_view directory, std::string_view name);
 
 // Removes from `list` and returns the text up to the first of `separators`.
 std::string_view take_field(std::string_view& list, std::string_view separators);
+
+// The same two, for the text that a load itself needs.
+namespace arena {
+template <typename... Pieces>
+String concat(const Pieces&... pieces) {
+  String out;
+  append(out, pieces...);
+  return out;
+}
+String join_path(std::string_view directory, std::string_view name);
+}  // namespace arena
 
 }  // namespace dlgraft

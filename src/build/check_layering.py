@@ -1,41 +1,59 @@
-"""Checks that includes point one way, and that the system is reached through the os folders alone."""
+"""Checks that includes point one way, and that the system and the C library are each reached through their folders."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# The layers that each may include, besides itself and the public headers. A folder in a layer may be one of its own.
+FORMATS = {"base", "arch", "elf", "pe"}
+LINKER = FORMATS | {"os", "platform", "link"}
+LOADER = LINKER | {"runtime", "loader"}
+# What each layer may include, besides itself and the public headers: other layers, or single headers of theirs. A
+# folder in a layer may be a layer of its own.
 ALLOWED: dict[str, set[str]] = {
     "base": set(),
-    "os": {"base"},
-    "arch": {"base"},
+    "arch": {"base", "platform"},
     "elf": {"base", "arch"},
     "pe": {"base", "arch"},
-    "link": {"base", "os", "arch", "elf", "pe"},
-    "runtime": {"base", "os", "arch", "elf", "pe", "link"},
+    "platform": {"base", "arch", "elf"},
+    "platform/glibc": {"base", "arch", "elf", "os", "platform", "runtime"},
+    "os": {"base", "platform"},
+    "link": LINKER,
+    "link/pe": LINKER,
+    "runtime": LINKER,
+    "windows": {"base", "os", "link/pe"},
     "win32/os": {"base", "os"},
-    "win32/arch": {"base", "arch"},
-    "win32": {"base", "os", "arch", "pe", "runtime", "win32/os", "win32/arch"},
-    "loader": {"base", "os", "arch", "elf", "pe", "link", "runtime", "win32", "win32/arch"},
-    "inspect": {"base", "os", "arch", "elf", "pe", "link", "win32"},
-    "api": {"base", "os", "arch", "runtime", "win32", "loader"},
-    "static_host": {"base", "runtime"},
+    "win32/arch": {"base", "arch", "platform"},
+    "win32": {"base", "os", "arch", "pe", "platform", "runtime", "windows", "win32/os", "win32/arch"},
+    "loader": LOADER - {"elf", "pe"} | {"loader/dl/state.h"},
+    "loader/elf": LOADER - {"pe"} | {"loader/dl", "loader/prepared/choice.h"},
+    "loader/pe": LOADER - {"elf"} | {"link/pe", "windows"},
+    "loader/dl": LOADER - {"pe"} | {"loader/elf"},
+    "loader/prepared": LOADER | {"loader/elf"},
+    "inspect": LINKER | {"link/pe", "windows"},
+    "api": LOADER | {"loader/dl", "loader/elf", "loader/prepared/folder.h"},
+    "api/pe": {"base", "api", "loader", "loader/pe", "windows"},
     "cli/os": {"base", "os"},
     "cli/probe": set(),
     "cli": {"base", "os", "inspect", "api", "cli/os"},
 }
-# Includes that point the wrong way, as file and header.
-EXCEPTIONS = {("src/os/libc_lock.h", "win32/os/futex.h")}
-# Headers that only the layers of one name may include.
+# Headers that only the layers with this word in their names may include.
 RESERVED: dict[str, str] = {
+    r"(link|dlfcn|execinfo|features|sys/single_threaded)\.h|(gnu|sys/platform)/.*": "platform",
     r"sys/(?!types\.h).*|linux/.*|(unistd|fcntl|dirent|pthread|sched|spawn|poll)\.h": "os",
     r"(libelf|gelf)\.h|capstone/.*": "inspect",
+    r"elf\.h": "nobody",
 }
-# arch/*/native asks the system about the CPU, static_host stands in for parts of libc, and the probe is a plain host.
-STAND_ON_LIBC = {"native", "static_host", "probe"}
+# Code that only the layers with this word in their names may have.
+RESERVED_CODE: dict[str, tuple[str, str]] = {
+    r"\b__(x86_64|aarch64)__\b": ("arch", "test the architecture"),
+    r"\b__(GLIBC|GLIBC_MINOR|GLIBC_PREREQ)__\b|\b_WIN32\b": ("platform", "test the C library"),
+    r'"(lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so[.\d]*|ld-linux[^" ]*|/(usr/)?lib[^" ]*|/etc/ld\.so[^" ]*|glibc-hwcaps)"': (
+        "platform",
+        "name a system's libraries or folders, which belong in a SystemProfile",
+    ),
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
-ARCHITECTURE_TEST = re.compile(r"\b__(x86_64|aarch64)__\b")
 
 
 def layer_of(name: str) -> str:
@@ -44,24 +62,34 @@ def layer_of(name: str) -> str:
     return inner if (inner := "/".join(parts[:2])) in ALLOWED else parts[0]
 
 
+def roles_of(path: Path, layer: str) -> set[str]:
+    """The words of RESERVED and RESERVED_CODE that apply to a file."""
+    roles = set(layer.split("/"))
+    # A platform and the code for one CPU ask the system themselves. The probe is a plain host.
+    if "platform" in roles or "native" in path.parts:
+        roles.add("os")
+    return roles | {"os", "platform"} if "probe" in roles else roles
+
+
 def problems_in(path: Path) -> Iterator[str]:
     layer = layer_of(path.as_posix().removeprefix("src/"))
-    kind = Path(layer).name
+    roles = roles_of(path, layer)
     for number, line in enumerate(path.read_text().splitlines(), start=1):
         where = f"{path}:{number}"
-        if kind != "arch" and ARCHITECTURE_TEST.search(line):
-            yield f"{where}: only the arch folders may test the architecture"
+        for pattern, (owner, what) in RESERVED_CODE.items():
+            if owner not in roles and re.search(pattern, line):
+                yield f"{where}: only a layer called {owner} may {what}"
         include = INCLUDE.match(line)
         if not include:
             continue
         bracket, header = include.groups()
         if bracket == '"':
-            if layer_of(header) not in ALLOWED[layer] | {layer} and (path.as_posix(), header) not in EXCEPTIONS:
+            if not {layer_of(header), header} & (ALLOWED[layer] | {layer}):
                 yield f"{where}: {layer} may not include {header}"
-        elif not STAND_ON_LIBC.intersection(path.parts):
-            for pattern, owner in RESERVED.items():
-                if kind != owner and re.fullmatch(pattern, header):
-                    yield f"{where}: only a layer called {owner} may include <{header}>"
+        elif (keeper := next((RESERVED[key] for key in RESERVED if re.fullmatch(key, header)), None)) == "nobody":
+            yield f"{where}: <{header}> differs between C libraries; include elf/format.h"
+        elif keeper is not None and keeper not in roles:
+            yield f"{where}: only a layer called {keeper} may include <{header}>"
 
 
 def main() -> int:

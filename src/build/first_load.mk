@@ -2,11 +2,12 @@
 # functions that such a load runs are gathered in two such blocks, and the data that it reads and writes in few pages.
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER := src/build/first_load.order
-FIRST_LOAD_SOURCES := $(filter-out %/dll_search.cpp %/lookalikes.cpp %/foreign_files.cpp %/folder.cpp %/record.cpp, \
-  $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/prepared arch arch/$(ARCH)) \
+FIRST_LOAD_SOURCES := $(filter-out %/lookalikes.cpp %/foreign_files.cpp %/folder.cpp %/record.cpp, \
+  $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/prepared \
+  $(PLATFORM_FOLDERS) arch arch/$(ARCH)) \
   $(wildcard $(patsubst %,src/os/%.cpp,error file memory page_copier process thread) src/api/loading.cpp \
   src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S)))
-INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/relocate src/link/scope src/runtime/address_map \
+INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/binder src/link/relocate src/link/scope src/runtime/address_map \
   src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
 
 # The objects of those among the sources $(1) that a first load runs. Each kind has flags, and so units, of its own.

@@ -3,7 +3,8 @@ PREFIX ?= /usr/local
 DEST := $(DESTDIR)$(abspath $(PREFIX))
 
 INSTALLED_LIBRARY += $(wildcard include/dlgraft/*) lib/$(SONAME) lib/libdlgraft.so lib/libdlgraft.a \
-  lib/pkgconfig/dlgraft.pc lib/cmake/dlgraft/dlgraft-config.cmake lib/cmake/dlgraft/dlgraft-config-version.cmake
+  lib/libdlgraft-elf.a lib/pkgconfig/dlgraft.pc lib/pkgconfig/dlgraft-elf.pc \
+  lib/cmake/dlgraft/dlgraft-config.cmake lib/cmake/dlgraft/dlgraft-config-version.cmake
 
 .PHONY: install install-lib uninstall dist always
 

@@ -18,7 +18,7 @@ $(TEST_SUPPORT): EXTRA_FLAGS += $(TEST_FLAGS)
 test_objects = $(call units_of,$(filter-out $(BORROWED_TESTS),$(1))) \
   $(patsubst $(OUT)/%,$(PLAIN_OUT)/%,$(call units_of,$(filter $(BORROWED_TESTS),$(1))))
 # Another suite shares the first, and tests/sanitizers borrows all of tests/faults but the others.
-LONE_SOURCES += tests/glibc/synthetic.cpp $(addprefix tests/faults/,harness.cpp injection.cpp threads_test.cpp)
+LONE_SOURCES += tests/glibc/synthetic.cpp $(addprefix tests/faults/,harness.cpp injection.cpp threads_test.cpp verdicts.cpp)
 # The objects that use GoogleTest.
 SUITE_OBJECTS :=
 

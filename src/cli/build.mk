@@ -4,7 +4,11 @@ BUILD_PACKAGES += $(if $(CROSS),,libcli11-dev libfmt-dev nlohmann-json3-dev libe
 COMMAND := $(OUT)/bin/dlgraft
 # Each holds a header-only library, which a change to its neighbours should not have to wait for.
 LONE_SOURCES += $(addprefix src/cli/,parse.cpp json.cpp output.cpp)
-COMMAND_OBJECTS := $(call units_of,$(filter-out src/cli/probe/%,$(call sources_in,src/cli src/inspect)))
+# What `check` needs uses none of COMMAND_LIBRARIES, so tests can link it on any architecture.
+CHECK_SOURCES := $(filter-out %/elf_file.cpp %/symbol_listing.cpp,$(wildcard src/inspect/*.cpp))
+CHECK_OBJECTS := $(call units_of,$(CHECK_SOURCES),check)
+COMMAND_OBJECTS := $(CHECK_OBJECTS) \
+  $(call units_of,$(filter-out src/cli/probe/% $(CHECK_SOURCES),$(call sources_in,src/cli src/inspect)))
 COMMAND_LIBRARIES := elf ffi capstone
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))

@@ -46,9 +46,9 @@ struct Rule {
 };
 
 Rule rule_of(const Need& need, const Graph& graph) {
-  if (need.provider == win32::Provider::none) return {"windows", "part of Windows, of which dlgraft provides nothing"};
-  if (need.provider) return {"built_in", "built into dlgraft"};
-  if (need.module->belongs_to_host && graph.host() != nullptr) return {"host", "the host has it"};
+  if (need.is_windows && !need.is_built_in) return {"windows", "part of Windows, of which dlgraft provides nothing"};
+  if (need.is_built_in) return {"built_in", "built into dlgraft"};
+  if (need.module->is_host() && graph.host() != nullptr) return {"host", "the host has it"};
   return {name_of(need.module->rule), link::describe(need.module->rule)};
 }
 
@@ -73,11 +73,11 @@ class Tree {
     if (need.kind != Need::Kind::needed) append(line, " (", name_of(need.kind), ")");
     if (need.failure) {
       const bool is_absent = need.failure->code == DLGRAFT_ERROR_FILE_NOT_FOUND;
-      const Style style = need.is_required() ? Style::red : Style::yellow;
+      const Style style = need.stops_load ? Style::red : Style::yellow;
       return concat(line, " => ", styled(is_absent ? "not found" : "unusable", style), "\n", need.failure->message);
     }
     if (is_repeat) return styled(line + " (see above)", Style::dim);
-    if (need.module != nullptr) append(line, " => ", Untrusted{need.module->path});
+    if (need.module != nullptr) append(line, " => ", Untrusted{need.module->path()});
     return concat(line, " ", styled(concat("[", rule_of(need, graph_).text, "]"), Style::cyan));
   }
 
@@ -88,7 +88,7 @@ class Tree {
 void write_need(JsonWriter& json, const Need& need, const Graph& graph) {
   json.field("name", need.name);
   json.field("kind", name_of(need.kind));
-  json.field("path", need.module != nullptr ? need.module->path.c_str() : nullptr);
+  json.field("path", need.module != nullptr ? need.module->path().c_str() : nullptr);
   json.field("rule", need.failure ? std::nullopt : std::optional(rule_of(need, graph).name));
   json.field("error", need.failure);
 }
@@ -100,7 +100,7 @@ void print_json(const Graph& graph, bool is_complete) {
       for (const Module* module : graph.group()) {
         json.object([&] {
           json.field("name", module->name());
-          json.field("path", module->path);
+          json.field("path", module->path());
           json.array("needs", [&] {
             for (const Need& need : module->needs) json.object([&] { write_need(json, need, graph); });
           });
@@ -115,12 +115,12 @@ Result<int> run_deps(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const auto graph, Graph::read(arguments.value("LIB"), std::move(options)));
   bool is_complete = true;
   for (const Module* module : graph->group()) {
-    for (const Need& need : module->needs) is_complete = is_complete && !(need.failure && need.is_required());
+    for (const Need& need : module->needs) is_complete = is_complete && !need.stops_load;
   }
   if (arguments.has("--json")) {
     print_json(*graph, is_complete);
   } else {
-    print(styled(printable(graph->root().path), Style::bold), "\n");
+    print(styled(printable(graph->root().path()), Style::bold), "\n");
     Tree(*graph).print_below(graph->root(), "");
   }
   return is_complete ? exit_success : exit_failure;

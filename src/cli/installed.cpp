@@ -8,7 +8,7 @@
 namespace dlgraft::cli {
 
 Result<std::string> installed_file(std::string_view relative) {
-  const std::string command = os::executable_path().value_or("bin/dlgraft");
+  const std::string command(os::executable_path().value_or("bin/dlgraft"));
   std::string path = join_path(directory_of(directory_of(command)), relative);
   if (!os::file_info(path.c_str())) {
     return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{path}, " is missing; `make install` puts it there");
@@ -50,7 +50,7 @@ Result<void> preload_dlgraft(const Arguments& arguments) {
   for (const auto& [option, variable] :
        {std::pair("--cache", preload::cache_variable), std::pair("--search", preload::search_variable)}) {
     std::vector<std::string> folders = arguments.values(option);
-    for (std::string& folder : folders) folder = folder.empty() ? folder : os::absolute_path(folder);
+    for (std::string& folder : folders) folder = folder.empty() ? folder : std::string(os::absolute_path(folder));
     DLGRAFT_TRY(set_lines_variable(variable, folders));
   }
   return {};

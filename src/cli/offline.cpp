@@ -27,7 +27,7 @@ Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
     if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);
     return options;
   }
-  std::string root = os::absolute_path(arguments.value("--sysroot"));
+  std::string root(os::absolute_path(arguments.value("--sysroot")));
   if (const auto info = os::file_info(root.c_str()); !info || info->kind != os::FileKind::directory) {
     return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{root}, ": the sysroot is no folder");
   }
@@ -37,7 +37,7 @@ Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
 }
 
 void describe_file(JsonWriter& json, const inspect::Module& module) {
-  json.field("path", module.path);
+  json.field("path", module.path());
   json.field("format", module.dll ? "pe" : "elf");
   json.field("architecture", module.architecture->name);
 }

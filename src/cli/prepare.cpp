@@ -30,10 +30,11 @@ Result<std::string> find_preloadable(const std::string& program) {
   }
   DLGRAFT_TRY_ASSIGN(const auto graph, inspect::Graph::read(path, {}));
   const inspect::Module& root = graph->root();
-  const auto info = os::file_info(root.path.c_str());
+  const auto info = os::file_info(root.path().c_str());
   constexpr uint32_t set_id_bits = 06000;
-  if (root.object && root.object->image.layout().find(PT_INTERP) && info && (info->permissions & set_id_bits) == 0) {
-    return root.path;
+  if (root.object && root.object->image.layout().find(elf::pt_interp) && info &&
+      (info->permissions & set_id_bits) == 0) {
+    return std::string(root.path());
   }
   return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{path},
               ": --host takes a dynamically linked program that is not set-uid; "

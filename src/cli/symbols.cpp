@@ -67,7 +67,7 @@ void write_symbol(JsonWriter& json, const ListedTable& table, const ListedSymbol
 }
 
 Result<void> show_elf(const link::Source& source, const inspect::GraphOptions& options, const Arguments& arguments) {
-  const std::string& path = source.name();
+  const std::string path(source.name());
   DLGRAFT_TRY_ASSIGN(const os::Mapping bytes, about(path, inspect::map_whole(source)));
   // An object file, or one for another CPU, has no graph, and needs none while it has its sections.
   auto graph = inspect::Graph::read(path, options);
@@ -79,7 +79,7 @@ Result<void> show_elf(const link::Source& source, const inspect::GraphOptions& o
   if (arguments.has("--dynamic")) std::erase_if(tables, [](const ListedTable& table) { return !table.is_dynamic; });
 
   const Names names(arguments);
-  const bool is_32_bit = source.head().read<uint8_t>(EI_CLASS) == ELFCLASS32;
+  const bool is_32_bit = source.head().read<uint8_t>(elf::ei_class) == elf::elfclass32;
   if (!arguments.has("--json")) {
     for (const ListedTable& table : tables) {
       print_title(table.name, table.symbols.size(), &table == tables.data());
@@ -162,7 +162,7 @@ Result<void> show_dll(const link::Source& source, const Arguments& arguments) {
     return {};
   }
   print_report(true, [&](JsonWriter& json) {
-    json.field("path", module->path);
+    json.field("path", module->path());
     json.field("format", "pe");
     json.array("imports", [&] {
       for (const pe::ImportedDll& library : dll.imports) {

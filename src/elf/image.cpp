@@ -7,10 +7,6 @@
 namespace dlgraft::elf {
 namespace {
 
-constexpr size_t gnu_hash_header_size = 16;
-constexpr int64_t dt_android_rela = 0x60000011;
-constexpr int64_t dt_android_relr = 0x6fffe000;
-
 // The values of the tags that occur once: the standard ones by number, and GNU's after them.
 class Tags {
  public:
@@ -24,16 +20,16 @@ class Tags {
   [[gnu::always_inline]] uint64_t operator[](int64_t tag) const { return values_[slot_of(tag)]; }
 
  private:
-  static constexpr size_t standard_count = DT_RELRENT + 1;
+  static constexpr size_t standard_count = dt_relrent + 1;
   // That range also has DT_RELACOUNT and DT_FLAGS_1.
-  static constexpr size_t version_count = DT_VERNEEDNUM - DT_VERSYM + 1;
+  static constexpr size_t version_count = dt_verneednum - dt_versym + 1;
   static constexpr size_t further_count = version_count + 3;
 
   [[gnu::always_inline]] static constexpr size_t slot_of(int64_t tag) {
     if (static_cast<uint64_t>(tag) < standard_count) return static_cast<size_t>(tag);
-    if (tag >= DT_VERSYM && tag <= DT_VERNEEDNUM) return standard_count + static_cast<size_t>(tag - DT_VERSYM);
+    if (tag >= dt_versym && tag <= dt_verneednum) return standard_count + static_cast<size_t>(tag - dt_versym);
     constexpr size_t next = standard_count + version_count;
-    return tag == DT_GNU_HASH ? next : tag == dt_android_rela ? next + 1 : tag == dt_android_relr ? next + 2 : next + 3;
+    return tag == dt_gnu_hash ? next : tag == dt_android_rela ? next + 1 : tag == dt_android_relr ? next + 2 : next + 3;
   }
 
   std::array<uint64_t, standard_count + further_count> values_{};
@@ -42,7 +38,7 @@ class Tags {
 
 Tags tags_of(const Dynamic& dynamic) {
   Tags tags;
-  for (const Elf64_Dyn& entry : dynamic.entries) tags.set(entry.d_tag, entry.d_un.d_val);
+  for (const DynamicEntry& entry : dynamic.entries) tags.set(entry.d_tag, entry.d_val);
   return tags;
 }
 
@@ -51,28 +47,28 @@ Tags tags_of(const Dynamic& dynamic) {
 // Keeps the first fault and goes on with an empty table, so that the steps read as a list.
 class Image::Parser {
  public:
-  Parser(Image& image, std::optional<arch::Bias> running_bias, Bytes excerpt = {})
+  Parser(Image& image, std::optional<arch::Bias> running_bias, TableReader& reader)
       : image_(image),
         dynamic_(image.dynamic_),
         running_bias_(running_bias),
         first_segment_(image.bytes_from(image.layout_.start())),
-        excerpt_(excerpt) {}
+        reader_(reader) {}
 
   Result<void> parse() {
     DLGRAFT_TRY(parse_tls());
-    const auto section = image_.layout_.find(PT_DYNAMIC);
+    const auto section = image_.layout_.find(pt_dynamic);
     if (!section && running_bias_) return {};
     if (!section || section->file_size == 0) {
       return bad_image("it has no dynamic section, as in a static program or a file of debug information");
     }
-    DLGRAFT_TRY(read_entries(image_.bytes_from(section->address).as_array<Elf64_Dyn>()));
-    strings_ = sized_table<char>(DT_STRTAB, DT_STRSZ, "string table");
+    DLGRAFT_TRY(read_entries(image_.bytes_from(section->address).as_array<DynamicEntry>()));
+    strings_ = sized_table<char>(dt_strtab, dt_strsz, "string table");
     DLGRAFT_TRY(read_names());
     if (!running_bias_) DLGRAFT_TRY(check_search_effort());
     read_flags();
     DLGRAFT_TRY(read_relocations());
-    if (!running_bias_) dynamic_.initializers = routines(DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ, "initialiser");
-    dynamic_.finalizers = routines(DT_FINI, DT_FINI_ARRAY, DT_FINI_ARRAYSZ, "finaliser");
+    if (!running_bias_) dynamic_.init = init_fini(dt_init, dt_init_array, dt_init_arraysz, "initialiser");
+    dynamic_.fini = init_fini(dt_fini, dt_fini_array, dt_fini_arraysz, "finaliser");
     const SymbolTableBytes tables = symbol_tables();
     if (!damaged_.empty()) return bad_image("its ", damaged_, " is damaged, or lies outside the image");
     DLGRAFT_TRY_ASSIGN(image_.symbols_, SymbolTable::parse(tables));
@@ -81,7 +77,7 @@ class Image::Parser {
 
  private:
   Result<void> parse_tls() {
-    const auto tls = image_.layout_.find(PT_TLS);
+    const auto tls = image_.layout_.find(pt_tls);
     if (!tls || tls->memory_size == 0) return {};
     if (tls->file_size > tls->memory_size || image_.bytes_from(tls->address).size() < tls->file_size) {
       return bad_image("its initial thread-local data lies outside the image");
@@ -94,14 +90,14 @@ class Image::Parser {
     return {};
   }
 
-  Result<void> read_entries(std::span<const Elf64_Dyn> entries) {
+  Result<void> read_entries(std::span<const DynamicEntry> entries) {
     for (size_t count = 0; count < entries.size(); ++count) {
-      const Elf64_Dyn& entry = entries[count];
-      if (entry.d_tag == DT_NULL) {
+      const DynamicEntry& entry = entries[count];
+      if (entry.d_tag == dt_null) {
         dynamic_.entries = entries.first(count);
         return {};
       }
-      tags_.set(entry.d_tag, entry.d_un.d_val);
+      tags_.set(entry.d_tag, entry.d_val);
       if (dependency_kind(entry.d_tag) && ++dependency_count_ > max_dependencies) {
         return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it names more dependencies than the limit of ", max_dependencies);
       }
@@ -110,22 +106,22 @@ class Image::Parser {
   }
 
   static std::optional<DependencyKind> dependency_kind(int64_t tag) {
-    if (tag == DT_NEEDED) return DependencyKind::needed;
-    if (tag == DT_FILTER) return DependencyKind::filtee;
-    if (tag == DT_AUXILIARY) return DependencyKind::optional_filtee;
+    if (tag == dt_needed) return DependencyKind::needed;
+    if (tag == dt_filter) return DependencyKind::filtee;
+    if (tag == dt_auxiliary) return DependencyKind::optional_filtee;
     return std::nullopt;
   }
 
   Result<void> read_names() {
-    if (tags_.has(DT_SONAME)) dynamic_.soname = string(tags_[DT_SONAME]);
-    if (tags_.has(DT_RUNPATH)) dynamic_.runpath = string(tags_[DT_RUNPATH]);
-    if (tags_.has(DT_RPATH) && !dynamic_.runpath) dynamic_.rpath = string(tags_[DT_RPATH]);
+    if (tags_.has(dt_soname)) dynamic_.soname = string(tags_[dt_soname]);
+    if (tags_.has(dt_runpath)) dynamic_.runpath = string(tags_[dt_runpath]);
+    if (tags_.has(dt_rpath) && !dynamic_.runpath) dynamic_.rpath = string(tags_[dt_rpath]);
     dynamic_.dependencies.reserve(dependency_count_);
-    for (const Elf64_Dyn& entry : dynamic_.entries) {
+    for (const DynamicEntry& entry : dynamic_.entries) {
       if (dynamic_.dependencies.size() == dependency_count_) break;
       const auto kind = dependency_kind(entry.d_tag);
       if (!kind) continue;
-      if (dynamic_.dependencies.emplace_back(Dependency{string(entry.d_un.d_val), *kind}).name.size() >
+      if (dynamic_.dependencies.emplace_back(Dependency{string(entry.d_val), *kind}).name.size() >
           max_library_name_length) {
         return beyond_limit("the length of a dependency's name", max_library_name_length);
       }
@@ -152,36 +148,36 @@ class Image::Parser {
   }
 
   void read_flags() {
-    dynamic_.flags = tags_[DT_FLAGS];
-    dynamic_.flags_1 = tags_[DT_FLAGS_1];
-    if (tags_.has(DT_TEXTREL)) dynamic_.flags |= DF_TEXTREL;
-    if (tags_.has(DT_SYMBOLIC)) dynamic_.flags |= DF_SYMBOLIC;
-    if (tags_.has(DT_BIND_NOW) || (dynamic_.flags_1 & DF_1_NOW) != 0) dynamic_.flags |= DF_BIND_NOW;
+    dynamic_.flags = tags_[dt_flags];
+    dynamic_.flags_1 = tags_[dt_flags_1];
+    if (tags_.has(dt_textrel)) dynamic_.flags |= df_textrel;
+    if (tags_.has(dt_symbolic)) dynamic_.flags |= df_symbolic;
+    if (tags_.has(dt_bind_now) || (dynamic_.flags_1 & df_1_now) != 0) dynamic_.flags |= df_bind_now;
   }
 
   Result<void> read_relocations() {
-    if (tags_[DT_RELSZ] != 0 || (tags_[DT_PLTRELSZ] != 0 && tags_[DT_PLTREL] == DT_REL)) {
+    if (tags_[dt_relsz] != 0 || (tags_[dt_pltrelsz] != 0 && tags_[dt_pltrel] == dt_rel)) {
       return fail(DLGRAFT_ERROR_UNSUPPORTED, "it has REL relocations, where this CPU uses RELA; link without -z rel");
     }
     if (tags_.has(dt_android_rela) || tags_.has(dt_android_relr)) {
       return fail(DLGRAFT_ERROR_UNSUPPORTED, "its relocations are in Android's packed form");
     }
-    expect_entry_size(DT_RELAENT, sizeof(Elf64_Rela));
-    expect_entry_size(DT_RELRENT, sizeof(uint64_t));
-    expect_entry_size(DT_SYMENT, sizeof(Symbol));
-    dynamic_.packed_relocations = sized_table<uint64_t>(DT_RELR, DT_RELRSZ, "RELR table");
-    auto& general = dynamic_.relocations = sized_table<Elf64_Rela>(DT_RELA, DT_RELASZ, "relocation table");
-    auto& plt = dynamic_.plt_relocations = sized_table<Elf64_Rela>(DT_JMPREL, DT_PLTRELSZ, "PLT relocation table");
+    expect_entry_size(dt_relaent, sizeof(Rela));
+    expect_entry_size(dt_relrent, sizeof(uint64_t));
+    expect_entry_size(dt_syment, sizeof(Symbol));
+    dynamic_.packed_relocations = sized_table<uint64_t>(dt_relr, dt_relrsz, "RELR table");
+    auto& general = dynamic_.relocations = sized_table<Rela>(dt_rela, dt_relasz, "relocation table");
+    auto& plt = dynamic_.plt_relocations = sized_table<Rela>(dt_jmprel, dt_pltrelsz, "PLT relocation table");
     // Some linkers count the PLT's relocations in both tables.
     if (plt.size() <= general.size() && plt.data() == general.last(plt.size()).data()) {
       general = general.first(general.size() - plt.size());
     }
-    dynamic_.relative_count = std::min<uint64_t>(tags_[DT_RELACOUNT], general.size());
+    dynamic_.relative_count = std::min<uint64_t>(tags_[dt_relacount], general.size());
     return {};
   }
 
-  Routines routines(int64_t function_tag, int64_t array_tag, int64_t size_tag, std::string_view what) {
-    Routines found{std::nullopt, sized_table<uint64_t>(array_tag, size_tag, what)};
+  InitFini init_fini(int64_t function_tag, int64_t array_tag, int64_t size_tag, std::string_view what) {
+    InitFini found{std::nullopt, sized_table<uint64_t>(array_tag, size_tag, what)};
     if (tags_[function_tag] != 0) {
       found.function = address(function_tag);
       if (!image_.layout_.is_code(*found.function)) note_damage(what);
@@ -190,15 +186,15 @@ class Image::Parser {
   }
 
   SymbolTableBytes symbol_tables() {
-    const Bytes gnu_hash = open_table(DT_GNU_HASH, alignof(uint64_t), "GNU hash table");
-    return {.symbols = open_table(DT_SYMTAB, alignof(Symbol), "symbol table"),
+    const Bytes gnu_hash = open_table(dt_gnu_hash, alignof(uint64_t), "GNU hash table");
+    return {.symbols = open_table(dt_symtab, alignof(Symbol), "symbol table"),
             .strings = Bytes(strings_.data(), strings_.size()),
             .gnu_hash = gnu_hash,
-            .gnu_hash_header = excerpt_.empty() ? gnu_hash : excerpt_,
-            .sysv_hash = tags_.has(DT_GNU_HASH) ? Bytes() : open_table(DT_HASH, alignof(uint32_t), "hash table"),
-            .version_indexes = open_table(DT_VERSYM, alignof(uint16_t), "symbol version table"),
-            .version_definitions = open_table(DT_VERDEF, 1, "list of versions"),
-            .version_needs = open_table(DT_VERNEED, 1, "list of needed versions")};
+            .gnu_hash_header = reader_.gnu_hash_header(gnu_hash).value_or(GnuHashHeader{}),
+            .sysv_hash = tags_.has(dt_gnu_hash) ? Bytes() : open_table(dt_hash, alignof(uint32_t), "hash table"),
+            .version_indexes = open_table(dt_versym, alignof(uint16_t), "symbol version table"),
+            .version_definitions = open_table(dt_verdef, 1, "list of versions"),
+            .version_needs = open_table(dt_verneed, 1, "list of needed versions")};
   }
 
   LinkAddress address(int64_t tag) const {
@@ -232,10 +228,8 @@ class Image::Parser {
   }
 
   std::string_view string(uint64_t offset) {
-    const auto text = excerpt_.empty() ? Bytes(strings_.data(), strings_.size()).c_string(offset)
-                                       : excerpt_.c_string(next_in_excerpt_);
+    const auto text = reader_.string(Bytes(strings_.data(), strings_.size()), offset);
     if (!text) note_damage("string table");
-    next_in_excerpt_ += text.value_or("").size() + 1;
     return text.value_or("");
   }
 
@@ -251,24 +245,18 @@ class Image::Parser {
   Dynamic& dynamic_;
   std::optional<arch::Bias> running_bias_;
   Bytes first_segment_;
-  Bytes excerpt_;
-  uint64_t next_in_excerpt_ = gnu_hash_header_size;
+  TableReader& reader_;
   Tags tags_;
   uint32_t dependency_count_ = 0;
   std::span<const char> strings_;
   std::string_view damaged_;
 };
 
-Result<Image> Image::parse(Layout layout, std::byte* memory, Bytes excerpt) {
+Result<Image> Image::parse(Layout layout, std::byte* memory, TableReader&& reader) {
   Image image;
   image.layout_ = std::move(layout);
   image.memory_ = memory;
-  if (!excerpt.empty()) {
-    image.excerpt_ = std::make_unique_for_overwrite<char[]>(excerpt.size());
-    excerpt = {std::memcpy(image.excerpt_.get(), excerpt.data(), excerpt.size()), excerpt.size()};
-  }
-  DLGRAFT_TRY(Parser(image, std::nullopt, excerpt).parse());
-  if (excerpt.empty()) DLGRAFT_TRY(image.symbols_.check_versions());
+  DLGRAFT_TRY(Parser(image, std::nullopt, reader).parse());
   return image;
 }
 
@@ -276,31 +264,21 @@ Result<Image> Image::parse_running(Layout layout, arch::Bias bias) {
   Image image;
   image.layout_ = std::move(layout);
   image.memory_ = pointer_to<std::byte>(bias + image.layout_.start());
-  DLGRAFT_TRY(Parser(image, bias).parse());
+  TableReader in_place;
+  DLGRAFT_TRY(Parser(image, bias, in_place).parse());
   return image;
 }
 
-std::vector<Bytes> Image::writable_tables() const {
-  std::vector<Bytes> tables{Bytes(dynamic_.entries.data(), dynamic_.entries.size_bytes() + sizeof(Elf64_Dyn::d_tag))};
+arena::Vector<Bytes> Image::writable_tables() const {
+  arena::Vector<Bytes> tables{
+      Bytes(dynamic_.entries.data(), dynamic_.entries.size_bytes() + sizeof(DynamicEntry::d_tag))};
   const Tags tags = tags_of(dynamic_);
-  for (const int64_t tag : {DT_SYMTAB, DT_STRTAB, DT_GNU_HASH, DT_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED}) {
+  for (const int64_t tag : {dt_symtab, dt_strtab, dt_gnu_hash, dt_hash, dt_versym, dt_verdef, dt_verneed}) {
     const LinkAddress start(tags[tag]);
     const Segment* segment = tags.has(tag) ? layout_.segment_holding(start, 1) : nullptr;
     if (segment != nullptr && segment->is_writable()) tables.push_back(bytes_from(start));
   }
   return tables;
-}
-
-// The strings come in the order in which Parser::read_names() asks for them.
-std::string Image::excerpt() const {
-  const Tags tags = tags_of(dynamic_);
-  std::string excerpt(bytes_from(LinkAddress(tags[DT_GNU_HASH])).as_text().substr(0, gnu_hash_header_size));
-  excerpt.resize(gnu_hash_header_size);
-  const auto add = [&](std::string_view text) { excerpt.append(text).push_back('\0'); };
-  if (tags.has(DT_SONAME)) add(dynamic_.soname);
-  if (tags.has(DT_RUNPATH) || tags.has(DT_RPATH)) add(dynamic_.runpath.value_or(dynamic_.rpath));
-  for (const Dependency& dependency : dynamic_.dependencies) add(dependency.name);
-  return excerpt;
 }
 
 Bytes Image::bytes_from(LinkAddress address) const {
@@ -310,13 +288,13 @@ Bytes Image::bytes_from(LinkAddress address) const {
 }
 
 Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
-  for (const Elf64_Phdr& header : layout_.headers()) {
+  for (const ProgramHeader& header : layout_.headers()) {
     if (header.p_type != segment_type) continue;
     const uint64_t alignment = header.p_align == 8 ? 8 : 4;
     Bytes notes = bytes_from(LinkAddress(header.p_vaddr)).slice(0, header.p_filesz).value_or(Bytes());
-    while (const auto note = notes.read<Elf64_Nhdr>(0)) {
-      const uint64_t body_at = align_up(sizeof(Elf64_Nhdr) + note->n_namesz, alignment);
-      if (note->n_type == note_type && notes.c_string(sizeof(Elf64_Nhdr)) == ELF_NOTE_GNU) {
+    while (const auto note = notes.read<NoteHeader>(0)) {
+      const uint64_t body_at = align_up(sizeof(NoteHeader) + note->n_namesz, alignment);
+      if (note->n_type == note_type && notes.c_string(sizeof(NoteHeader)) == gnu_note_owner) {
         return notes.slice(body_at, note->n_descsz).value_or(Bytes());
       }
       notes = notes.from(align_up(body_at + note->n_descsz, alignment));
@@ -325,7 +303,7 @@ Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
   return {};
 }
 
-Bytes Image::build_id() const { return find_note(PT_NOTE, NT_GNU_BUILD_ID); }
+Bytes Image::build_id() const { return find_note(pt_note, nt_gnu_build_id); }
 
 bool Image::wants_branch_guard() const {
   if (architecture().branch_guard_feature == 0) return false;
@@ -334,7 +312,7 @@ bool Image::wants_branch_guard() const {
     uint32_t size;
     uint32_t first_word;
   };
-  Bytes properties = find_note(PT_GNU_PROPERTY, NT_GNU_PROPERTY_TYPE_0);
+  Bytes properties = find_note(pt_gnu_property, nt_gnu_property_type_0);
   while (const auto property = properties.read<Property>(0)) {
     if (property->type == architecture().feature_property) {
       return (property->first_word & architecture().branch_guard_feature) != 0;
@@ -345,7 +323,7 @@ bool Image::wants_branch_guard() const {
 }
 
 bool Image::wants_executable_stack() const {
-  const auto stack = layout_.find(PT_GNU_STACK);
+  const auto stack = layout_.find(pt_gnu_stack);
   return stack && stack->is_executable();
 }
 

@@ -1,8 +1,6 @@
 // An image whose segments lie in memory at their proper distances: mapped by a loader, or copied into a buffer.
 #pragma once
 
-#include <memory>
-
 #include "elf/layout.h"
 #include "elf/symbols.h"
 
@@ -19,36 +17,43 @@ struct Dependency {
   DependencyKind kind;
 };
 
-// DT_INIT with DT_INIT_ARRAY, or their counterparts. The array holds addresses once it is relocated.
-struct Routines {
+// DT_INIT with DT_INIT_ARRAY, or DT_FINI with DT_FINI_ARRAY. The array holds addresses once it is relocated.
+struct InitFini {
   std::optional<LinkAddress> function;
   std::span<const uint64_t> array;
 };
 
 // What the dynamic section says. Every range is proven to lie in a readable segment.
 struct Dynamic {
-  std::span<const Elf64_Dyn> entries;
+  std::span<const DynamicEntry> entries;
   std::string_view soname;
   std::string_view rpath;
   std::optional<std::string_view> runpath;
-  std::vector<Dependency> dependencies;
+  arena::Vector<Dependency> dependencies;
   std::span<const uint64_t> packed_relocations;  // DT_RELR
-  std::span<const Elf64_Rela> relocations;
-  std::span<const Elf64_Rela> plt_relocations;
+  std::span<const Rela> relocations;
+  std::span<const Rela> plt_relocations;
   uint64_t relative_count = 0;  // a hint: how many of `relocations` are relative
-  Routines initializers;
-  Routines finalizers;
+  InitFini init;
+  InitFini fini;
   uint64_t flags = 0;    // DF_*, with the older tags that mean the same
   uint64_t flags_1 = 0;  // DF_1_*
 
-  bool has_text_relocations() const { return (flags & DF_TEXTREL) != 0; }
+  bool has_text_relocations() const { return (flags & df_textrel) != 0; }
+};
+
+// The parser's only way into the pages of the symbol tables, of which it needs a few bytes. It asks in the same order
+// for the same image. This form reads them where they lie.
+class TableReader {
+ public:
+  virtual std::optional<std::string_view> string(Bytes strings, uint64_t offset) { return strings.c_string(offset); }
+  virtual std::optional<GnuHashHeader> gnu_hash_header(Bytes table) { return table.read<GnuHashHeader>(0); }
 };
 
 class Image {
  public:
-  // `memory` is where layout.start() lies. The excerpt() of an earlier parse of the same file spares this one the
-  // faults of the symbol tables' pages, and the check of the versions.
-  static Result<Image> parse(Layout layout, std::byte* memory, Bytes excerpt = {});
+  // `memory` is where layout.start() lies. The versions are left to symbols().check_versions().
+  static Result<Image> parse(Layout layout, std::byte* memory, TableReader&& reader = {});
   // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
   // It may have no dynamic section at all. Its initialisers have run, and are left out.
   static Result<Image> parse_running(Layout layout, arch::Bias bias);
@@ -65,11 +70,9 @@ class Image {
 
   // PT_TLS, if it is not empty. Its sizes are within the limits, and its initial data is readable.
   const std::optional<Segment>& tls() const { return tls_; }
-  // The little that parse() reads of the symbol tables: the GNU hash table's header, and the dynamic section's strings.
-  std::string excerpt() const;
   // The dynamic section, and those of the symbol tables that lie in a writable segment. Few of the tables state their
   // size, so each is taken to fill the rest of its segment.
-  std::vector<Bytes> writable_tables() const;
+  arena::Vector<Bytes> writable_tables() const;
   // Empty if there is none.
   Bytes build_id() const;
   bool wants_branch_guard() const;
@@ -85,7 +88,6 @@ class Image {
   std::byte* memory_ = nullptr;
   Dynamic dynamic_;
   std::optional<Segment> tls_;
-  std::unique_ptr<char[]> excerpt_;  // where `dynamic_` has its strings from one
 };
 
 }  // namespace dlgraft::elf

@@ -8,7 +8,7 @@ namespace {
 // Leaves room for any sum of an address and a checked size.
 constexpr uint64_t highest_address = uint64_t{1} << 62;
 
-Segment segment_of(const Elf64_Phdr& header) {
+Segment segment_of(const ProgramHeader& header) {
   return {.address = LinkAddress(header.p_vaddr),
           .memory_size = header.p_memsz,
           .offset = FileOffset(header.p_offset),
@@ -35,7 +35,7 @@ Result<void> check_segment(const Segment& segment) {
 
 }  // namespace
 
-Result<Layout> Layout::parse(const arch::Architecture& architecture, std::vector<Elf64_Phdr> headers,
+Result<Layout> Layout::parse(const arch::Architecture& architecture, arena::Vector<ProgramHeader> headers,
                              uint64_t file_size) {
   Layout layout;
   layout.architecture_ = &architecture;
@@ -44,7 +44,7 @@ Result<Layout> Layout::parse(const arch::Architecture& architecture, std::vector
   return layout;
 }
 
-Result<Layout> Layout::parse_running(const arch::Architecture& architecture, std::span<const Elf64_Phdr> headers) {
+Result<Layout> Layout::parse_running(const arch::Architecture& architecture, std::span<const ProgramHeader> headers) {
   Layout layout;
   layout.architecture_ = &architecture;
   layout.borrowed_headers_ = headers;
@@ -56,8 +56,8 @@ Result<void> Layout::read_segments(uint64_t file_size) {
   segments_.reserve(4);
   uint64_t needed_size = 0;
   uint64_t contents_size = 0;
-  for (const Elf64_Phdr& header : headers()) {
-    if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
+  for (const ProgramHeader& header : headers()) {
+    if (header.p_type != pt_load || header.p_memsz == 0) continue;
     const Segment segment = segment_of(header);
     DLGRAFT_TRY(check_segment(segment));
     if (!segments_.empty() && segment.address < end()) {
@@ -80,7 +80,7 @@ Result<void> Layout::read_segments(uint64_t file_size) {
 }
 
 std::optional<Segment> Layout::find(uint32_t type) const {
-  const std::span<const Elf64_Phdr> all = headers();
+  const std::span<const ProgramHeader> all = headers();
   for (auto header = all.rbegin(); header != all.rend(); ++header) {
     if (header->p_type == type) return segment_of(*header);
   }

@@ -1,13 +1,11 @@
 // An image's program headers, checked. Loading needs nothing from the section headers.
 #pragma once
 
-#include <elf.h>
-
 #include <span>
-#include <vector>
 
 #include "arch/architecture.h"
 #include "base/result.h"
+#include "elf/format.h"
 
 namespace dlgraft::elf {
 
@@ -22,21 +20,21 @@ struct Segment {
   LinkAddress end() const { return address + memory_size; }
   LinkAddress file_end() const { return address + file_size; }
   bool holds(LinkAddress start, uint64_t size) const { return fits(start - address, size, memory_size); }
-  bool is_readable() const { return (flags & PF_R) != 0; }
-  bool is_writable() const { return (flags & PF_W) != 0; }
-  bool is_executable() const { return (flags & PF_X) != 0; }
+  bool is_readable() const { return (flags & pf_r) != 0; }
+  bool is_writable() const { return (flags & pf_w) != 0; }
+  bool is_executable() const { return (flags & pf_x) != 0; }
 };
 
 class Layout {
  public:
   // Proves that the loadable segments are in order, apart, within the limits and within a file of `file_size` bytes.
-  static Result<Layout> parse(const arch::Architecture& architecture, std::vector<Elf64_Phdr> headers,
+  static Result<Layout> parse(const arch::Architecture& architecture, arena::Vector<ProgramHeader> headers,
                               uint64_t file_size);
   // For a module that the system loader has loaded. The headers are borrowed.
-  static Result<Layout> parse_running(const arch::Architecture& architecture, std::span<const Elf64_Phdr> headers);
+  static Result<Layout> parse_running(const arch::Architecture& architecture, std::span<const ProgramHeader> headers);
 
   const arch::Architecture& architecture() const { return *architecture_; }
-  std::span<const Elf64_Phdr> headers() const { return own_headers_.empty() ? borrowed_headers_ : own_headers_; }
+  std::span<const ProgramHeader> headers() const { return own_headers_.empty() ? borrowed_headers_ : own_headers_; }
   // The loadable ones, of which there is at least one.
   std::span<const Segment> segments() const { return segments_; }
   LinkAddress start() const { return segments_.front().address; }
@@ -53,9 +51,9 @@ class Layout {
   Result<void> read_segments(uint64_t file_size);
 
   const arch::Architecture* architecture_ = nullptr;
-  std::vector<Elf64_Phdr> own_headers_;
-  std::span<const Elf64_Phdr> borrowed_headers_;
-  std::vector<Segment> segments_;
+  arena::Vector<ProgramHeader> own_headers_;
+  std::span<const ProgramHeader> borrowed_headers_;
+  arena::Vector<Segment> segments_;
   uint64_t alignment_ = 1;
 };
 

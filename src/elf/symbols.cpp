@@ -3,20 +3,11 @@
 #include <algorithm>
 
 #include "base/prefetch.h"
-#include "elf/versions.h"
 
 namespace dlgraft::elf {
 namespace {
 
-constexpr uint16_t index_mask = 0x7fff;
 constexpr uint16_t oldest_version_index = 2;
-
-struct GnuHashHeader {
-  uint32_t bucket_count;
-  uint32_t first_hashed;
-  uint32_t filter_words;
-  uint32_t filter_shift;
-};
 
 }  // namespace
 
@@ -41,17 +32,17 @@ class SymbolTable::Match {
   bool has_right_version(const Symbol& symbol) {
     if (table_.version_indexes_.empty()) return true;
     const uint16_t index = table_.version_index_of(symbol);
-    const bool is_hidden = (index & hidden_bit) != 0;
+    const bool is_hidden = (index & versym_hidden) != 0;
     if (query_.version != nullptr) {
       if (!table_.versions_.is_worth_reading()) {
         const uint16_t wanted = table_.versions_.index_of_own(query_.version->name, table_.strings_);
-        if (wanted != 0 && (index & index_mask) > VER_NDX_GLOBAL) return (index & index_mask) == wanted;
+        if (wanted != 0 && (index & versym_version) > ver_ndx_global) return (index & versym_version) == wanted;
       }
       const Version* version = table_.version_of(symbol);
       return version ? version->name == query_.version->name : !is_hidden && !query_.version->is_exact;
     }
-    const uint16_t last_taken = query_.purpose == LookupPurpose::by_name ? VER_NDX_GLOBAL : oldest_version_index;
-    if ((index & index_mask) <= last_taken) return true;
+    const uint16_t last_taken = query_.purpose == LookupPurpose::by_name ? ver_ndx_global : oldest_version_index;
+    if ((index & versym_version) <= last_taken) return true;
     // Failing that, the default version will do, if there is just one.
     if (!is_hidden) best_ = ++default_versions_ == 1 ? &symbol : nullptr;
     return false;
@@ -78,8 +69,7 @@ Result<SymbolTable> SymbolTable::parse(const SymbolTableBytes& bytes) {
   return table;
 }
 
-Result<void> SymbolTable::parse_gnu_hash(Bytes table, Bytes start) {
-  const GnuHashHeader header = start.read<GnuHashHeader>(0).value_or(GnuHashHeader{});
+Result<void> SymbolTable::parse_gnu_hash(Bytes table, const GnuHashHeader& header) {
   const uint64_t buckets_at = sizeof header + uint64_t{header.filter_words} * sizeof(uint64_t);
   const auto filter = table.array<uint64_t>(sizeof header, header.filter_words);
   const auto buckets = table.array<uint32_t>(buckets_at, header.bucket_count);
@@ -111,7 +101,7 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
   Match match(*this, query);
   if (is_gnu_) {
     const uint32_t first = bucket_of(query.hash);
-    if (first == STN_UNDEF) return nullptr;
+    if (first == stn_undef) return nullptr;
     for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
       const uint32_t entry = gnu_chains_[at];
       if ((entry ^ query.hash) >> 1 == 0 && match.offer(static_cast<uint32_t>(at) + first_hashed_)) break;
@@ -120,7 +110,7 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
   } else {
     // A chain longer than the table has looped.
     size_t steps_left = sysv_chains_.size();
-    for (uint32_t index = bucket_of(sysv_hash(query.name)); index != STN_UNDEF; index = sysv_chains_[index]) {
+    for (uint32_t index = bucket_of(sysv_hash(query.name)); index != stn_undef; index = sysv_chains_[index]) {
       if (index >= sysv_chains_.size() || steps_left-- == 0 || match.offer(index)) break;
     }
   }
@@ -130,7 +120,7 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
 bool SymbolTable::may_define_past_filter(uint32_t hash) const {
   if (!is_gnu_) return true;
   const uint32_t first = bucket_of(hash);
-  if (first == STN_UNDEF) return false;
+  if (first == stn_undef) return false;
   for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
     if ((gnu_chains_[at] ^ hash) >> 1 == 0) return true;
     if ((gnu_chains_[at] & 1) != 0) break;
@@ -172,18 +162,18 @@ void SymbolTable::prefetch_if_within(uint64_t most_bytes) const {
 
 inline uint16_t SymbolTable::version_index_of(const Symbol& symbol) const {
   const auto index = static_cast<uint32_t>(index_of(symbol));
-  return index < version_indexes_.size() ? version_indexes_[index] : VER_NDX_GLOBAL;
+  return index < version_indexes_.size() ? version_indexes_[index] : ver_ndx_global;
 }
 
 const Version* SymbolTable::version_of(const Symbol& symbol) const {
-  const size_t index = version_index_of(symbol) & index_mask;
-  if (index <= VER_NDX_GLOBAL) return nullptr;
+  const size_t index = version_index_of(symbol) & versym_version;
+  if (index <= ver_ndx_global) return nullptr;
   const std::span<const Version> known = versions();
   return index < known.size() && !known[index].name.empty() ? &known[index] : nullptr;
 }
 
 bool SymbolTable::has_hidden_version(const Symbol& symbol) const {
-  return (version_index_of(symbol) & hidden_bit) != 0;
+  return (version_index_of(symbol) & versym_hidden) != 0;
 }
 
 }  // namespace dlgraft::elf

@@ -4,31 +4,39 @@
 // of its segment, and every index is checked where it is used.
 #pragma once
 
-#include <elf.h>
-
+#include "base/lifetime.h"
+#include "elf/format.h"
 #include "elf/hash.h"
 #include "elf/versions.h"
 
 namespace dlgraft::elf {
 
-using Symbol = Elf64_Sym;
 enum class SymbolIndex : uint32_t { none = 0 };
 
-inline unsigned type_of(const Symbol& symbol) { return ELF64_ST_TYPE(symbol.st_info); }
-inline unsigned binding_of(const Symbol& symbol) { return ELF64_ST_BIND(symbol.st_info); }
-inline unsigned visibility_of(const Symbol& symbol) { return ELF64_ST_VISIBILITY(symbol.st_other); }
-inline bool is_defined(const Symbol& symbol) { return symbol.st_shndx != SHN_UNDEF; }
+inline unsigned type_of(const Symbol& symbol) { return symbol.st_info & 0xfU; }
+inline unsigned binding_of(const Symbol& symbol) { return symbol.st_info >> 4U; }
+inline unsigned visibility_of(const Symbol& symbol) { return symbol.st_other & 3U; }
+inline bool is_defined(const Symbol& symbol) { return symbol.st_shndx != shn_undef; }
 
 // Whether other images can bind to it. An undefined symbol with a value passes: it is a program's canonical PLT entry.
 inline bool is_offered(const Symbol& symbol) {
   constexpr unsigned types =
-      1U << STT_NOTYPE | 1U << STT_OBJECT | 1U << STT_FUNC | 1U << STT_COMMON | 1U << STT_TLS | 1U << STT_GNU_IFUNC;
-  constexpr unsigned bindings = 1U << STB_GLOBAL | 1U << STB_WEAK | 1U << STB_GNU_UNIQUE;
-  constexpr unsigned visibilities = 1U << STV_DEFAULT | 1U << STV_PROTECTED;
+      1U << stt_notype | 1U << stt_object | 1U << stt_func | 1U << stt_common | 1U << stt_tls | 1U << stt_gnu_ifunc;
+  constexpr unsigned bindings = 1U << stb_global | 1U << stb_weak | 1U << stb_gnu_unique;
+  constexpr unsigned visibilities = 1U << stv_default | 1U << stv_protected;
   if ((types >> type_of(symbol) & bindings >> binding_of(symbol) & visibilities >> visibility_of(symbol) & 1) == 0) {
     return false;
   }
-  return symbol.st_value != 0 || symbol.st_shndx == SHN_ABS || (type_of(symbol) == STT_TLS && is_defined(symbol));
+  return symbol.st_value != 0 || symbol.st_shndx == shn_abs || (type_of(symbol) == stt_tls && is_defined(symbol));
+}
+
+// A function or a variable that others can bind to, at an address in the image.
+inline bool is_plain_definition(const Symbol& symbol) {
+  constexpr auto bit = [](unsigned binding, unsigned type) { return uint64_t{1} << (binding << 4 | type); };
+  constexpr uint64_t kinds = bit(stb_global, stt_func) | bit(stb_global, stt_object) | bit(stb_global, stt_notype) |
+                             bit(stb_weak, stt_func) | bit(stb_weak, stt_object) | bit(stb_weak, stt_notype);
+  return symbol.st_info < 64 && (kinds >> symbol.st_info & 1) != 0 && is_defined(symbol) &&
+         symbol.st_shndx != shn_abs && symbol.st_value != 0;
 }
 
 enum class LookupPurpose : uint8_t {
@@ -48,12 +56,26 @@ struct SymbolQuery {
   LookupPurpose purpose;
 };
 
+// The query of dlsym, or with a version that of dlvsym.
+class NameQuery : Pinned {
+ public:
+  NameQuery(std::string_view name, const char* version)
+      : version_{.name = version != nullptr ? version : "", .is_exact = true},
+        query_(name, LookupPurpose::by_name, version != nullptr ? &version_ : nullptr) {}
+
+  const SymbolQuery& operator*() const { return query_; }
+
+ private:
+  Version version_;
+  SymbolQuery query_;
+};
+
 // Each runs to the end of its segment, apart from the strings; an absent one is empty.
 struct SymbolTableBytes {
   Bytes symbols;
   Bytes strings;
   Bytes gnu_hash;
-  Bytes gnu_hash_header;  // the start of that, or a copy
+  GnuHashHeader gnu_hash_header;
   Bytes sysv_hash;
   Bytes version_indexes;
   Bytes version_definitions;
@@ -136,7 +158,7 @@ class SymbolTable {
     return buckets_[static_cast<size_t>(static_cast<unsigned __int128>(fraction) * buckets_.size() >> 64)];
   }
   uint16_t version_index_of(const Symbol& symbol) const;
-  Result<void> parse_gnu_hash(Bytes table, Bytes start);
+  Result<void> parse_gnu_hash(Bytes table, const GnuHashHeader& header);
   Result<void> parse_sysv_hash(Bytes table);
   const Symbol* find_past_filter(const SymbolQuery& query) const;
   bool may_define_past_filter(uint32_t hash) const;

@@ -1,9 +1,8 @@
 #include "elf/versions.h"
 
-#include <elf.h>
-
 #include <memory>
 
+#include "elf/format.h"
 #include "elf/limits.h"
 
 namespace dlgraft::elf {
@@ -27,12 +26,12 @@ class VersionReader {
   template <typename Visit>
   bool walk_definitions(Bytes list, const Visit& visit) {
     for (uint64_t at = 0; !list.empty();) {
-      const auto entry = list.read<Elf64_Verdef>(at);
-      if (!entry || entry->vd_version != VER_DEF_CURRENT || ++count_ > max_versions) return false;
-      const auto name = list.read<Elf64_Verdaux>(at + entry->vd_aux);
+      const auto entry = list.read<Verdef>(at);
+      if (!entry || entry->vd_version != ver_def_current || ++count_ > max_versions) return false;
+      const auto name = list.read<Verdaux>(at + entry->vd_aux);
       if (!name) return false;
       // The base entry names the file, not a version.
-      if ((entry->vd_flags & VER_FLG_BASE) == 0 && !visit(entry->vd_ndx, name->vda_name, {}, false)) return false;
+      if ((entry->vd_flags & ver_flg_base) == 0 && !visit(entry->vd_ndx, name->vda_name, {}, false)) return false;
       if (entry->vd_next == 0) break;
       at += entry->vd_next;
     }
@@ -42,14 +41,14 @@ class VersionReader {
   template <typename Visit>
   bool walk_needs(Bytes list, const Visit& visit) {
     for (uint64_t at = 0; !list.empty();) {
-      const auto need = list.read<Elf64_Verneed>(at);
-      if (!need || need->vn_version != VER_NEED_CURRENT) return false;
+      const auto need = list.read<Verneed>(at);
+      if (!need || need->vn_version != ver_need_current) return false;
       const auto file = string(need->vn_file);
       if (!file || file->empty()) return false;
       for (uint64_t entry_at = at + need->vn_aux;;) {
-        const auto entry = list.read<Elf64_Vernaux>(entry_at);
+        const auto entry = list.read<Vernaux>(entry_at);
         if (!entry || ++count_ > max_versions) return false;
-        if (!visit(entry->vna_other, entry->vna_name, *file, (entry->vna_flags & VER_FLG_WEAK) != 0)) return false;
+        if (!visit(entry->vna_other, entry->vna_name, *file, (entry->vna_flags & ver_flg_weak) != 0)) return false;
         if (entry->vna_next == 0) break;
         entry_at += entry->vna_next;
       }
@@ -77,13 +76,13 @@ Versions& Versions::operator=(Versions&& other) noexcept {
 uint16_t Versions::index_of_own(std::string_view name, Bytes strings) const {
   walks_.store(walks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   uint64_t at = 0;
-  while (const auto entry = definitions_.read<Elf64_Verdef>(at)) {
-    const auto first = definitions_.read<Elf64_Verdaux>(at + entry->vd_aux);
+  while (const auto entry = definitions_.read<Verdef>(at)) {
+    const auto first = definitions_.read<Verdaux>(at + entry->vd_aux);
     const auto stored = first ? strings.slice(first->vda_name, name.size() + 1) : std::nullopt;
     // An image's versions differ at their ends.
     if (stored && stored->as_text().back() == '\0' &&
         (name.empty() || stored->as_text()[name.size() - 1] == name.back()) && stored->as_text().starts_with(name) &&
-        (entry->vd_flags & VER_FLG_BASE) == 0) {
+        (entry->vd_flags & ver_flg_base) == 0) {
       return entry->vd_ndx;
     }
     if (entry->vd_next == 0) break;
@@ -100,17 +99,17 @@ Result<void> Versions::check(Bytes strings) const {
 [[gnu::noinline]] const Versions::Table& Versions::read(Bytes strings) const {
   VersionReader reader(strings);
   auto made = std::make_unique<Table>();
-  std::vector<Version>& versions = made->versions;
+  arena::Vector<Version>& versions = made->versions;
   size_t size = 0;
   const auto measure = [&](uint16_t index, uint32_t, std::string_view, bool) {
-    size = std::max<size_t>(size, (index & ~hidden_bit) + 1);
+    size = std::max<size_t>(size, (index & versym_version) + 1);
     return true;
   };
   const auto store = [&](uint16_t index, uint32_t name_offset, std::string_view file, bool is_weak) {
     const auto name = reader.string(name_offset);
-    const size_t place = index & (hidden_bit - 1);
+    const size_t place = index & versym_version;
     if (!name || place >= versions.size()) return false;
-    if (place > VER_NDX_GLOBAL) versions[place] = {*name, file, is_weak, (index & hidden_bit) != 0};
+    if (place > ver_ndx_global) versions[place] = {*name, file, is_weak, (index & versym_hidden) != 0};
     return true;
   };
   if (reader.walk(definitions_, needs_, measure)) {

@@ -4,14 +4,11 @@
 #include <atomic>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "base/bytes.h"
 #include "base/result.h"
 
 namespace dlgraft::elf {
-
-inline constexpr uint16_t hidden_bit = 0x8000;  // of a version index
 
 struct Version {
   std::string_view name = {};  // empty where an index stands for no version
@@ -42,8 +39,8 @@ class Versions {
   }
 
  private:
-  struct Table {
-    std::vector<Version> versions;
+  struct Table : arena::Allocated {
+    arena::Vector<Version> versions;
     bool is_sound = false;
   };
 

@@ -4,42 +4,18 @@
 
 #include "arch/native.h"
 #include "inspect/findings.h"
-#include "link/order.h"
-#include "link/problems.h"
 
 namespace dlgraft::inspect {
 namespace {
 
 // Asks the system, by mapping one page that nothing then runs.
 Result<void> check_may_execute(const Module& module) {
-  DLGRAFT_TRY_ASSIGN(const os::File file, os::File::open(module.path.c_str()));
+  DLGRAFT_TRY_ASSIGN(const os::File file, os::File::open(module.path().c_str()));
   DLGRAFT_TRY(os::Mapping::of_file(file, {}, 1, os::read_execute));
   return {};
 }
 
-void check_needs(const Module& module, Findings& findings) {
-  for (const Need& need : module.needs) {
-    if (!need.failure || need.kind == Need::Kind::optional_filtee) continue;
-    if (need.is_required()) {
-      findings.add(module, need.name, link::dependency_error(*need.failure, *module.requester));
-    } else {
-      findings.warn(Warning::missing_optional_dependency, module, need.name,
-                    need.kind == Need::Kind::delayed ? "its delay-loaded imports from " : "its forwarders to ",
-                    Untrusted{need.name}, " would fail when they are used\n  ", need.failure->message);
-    }
-  }
-}
-
-std::vector<const Module*> mapped_with(const Module& module) {
-  std::vector<const Module*> modules;
-  for (const Need& need : module.needs) {
-    const bool comes_later = need.kind == Need::Kind::delayed || need.kind == Need::Kind::forwarded;
-    if (need.module != nullptr && !need.module->belongs_to_host && !comes_later) modules.push_back(need.module);
-  }
-  return modules;
-}
-
-void check_graph(const Graph& graph, Findings& findings) {
+void check_graph(Graph& graph, Findings& findings) {
   const Module& root = graph.root();
   const bool is_for_here = graph.host() == nullptr && !graph.options().sysroot;
   if (is_for_here && root.architecture != &arch::native()) {
@@ -53,16 +29,21 @@ void check_graph(const Graph& graph, Findings& findings) {
     findings.passes<void>(root, bad_image("it is an executable program, not a ", root.dll ? "DLL" : "shared library"));
     return;
   }
-  if (root.belongs_to_host) return;
-  const std::vector<const Module*> modules = link::lookup_order(root, mapped_with);
-  for (const Module* module : modules) {
-    if (!graph.options().sysroot) findings.passes(*module, check_may_execute(*module));
-    check_needs(*module, findings);
-  }
-  root.dll ? check_dlls(modules, findings) : check_elf(graph, modules, findings);
+  if (root.is_host()) return;
+  root.dll ? check_dlls(graph, findings) : check_elf(graph, findings);
 }
 
 }  // namespace
+
+void check_file(const Graph& graph, const Module& module, Findings& findings) {
+  if (!graph.options().sysroot) findings.passes(module, check_may_execute(module));
+  for (const Need& need : module.needs) {
+    if (!need.failure || (need.kind != Need::Kind::delayed && need.kind != Need::Kind::forwarded)) continue;
+    findings.warn(Warning::missing_optional_dependency, module, need.name,
+                  need.kind == Need::Kind::delayed ? "its delay-loaded imports from " : "its forwarders to ",
+                  Untrusted{need.name}, " would fail when they are used\n  ", need.failure->message);
+  }
+}
 
 std::string_view name_of(Warning warning) {
   constexpr std::string_view names[] = {

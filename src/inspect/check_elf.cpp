@@ -1,73 +1,15 @@
 #include <unordered_set>
 
 #include "inspect/findings.h"
+#include "link/group_linker.h"
 #include "link/lookalikes.h"
-#include "link/problems.h"
-#include "link/routines.h"
-#include "link/system_libraries.h"
 
 namespace dlgraft::inspect {
 namespace {
 
-// Binds as the loader would, and keeps what is worth telling.
-class NotingResolver final : public link::Resolver {
- public:
-  NotingResolver(const Graph& graph, link::Objects group, Findings& findings)
-      : graph_(graph), group_(group), findings_(findings) {}
-
-  link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
-    const link::Binding binding = graph_.bind(importer, symbol, purpose);
-    if (!seen_.insert(&symbol).second) return binding;
-    if (binding.kind == link::Binding::Kind::unresolved && !is_from_missing_library(importer, symbol)) {
-      missing_.push_back({&importer, &symbol});
-    }
-    if (binding.definition) note_override(importer, symbol, binding.definition);
-    return binding;
-  }
-
-  std::span<const link::Import> missing() const { return missing_; }
-
- private:
-  // Then that library is the problem, and has been named.
-  bool is_from_missing_library(const link::Object& importer, const elf::Symbol& symbol) const {
-    const elf::Version* version = importer.image.symbols().version_of(symbol);
-    const Need* need = version != nullptr ? graph_.module_of(importer).need_for(version->file) : nullptr;
-    return need != nullptr && need->failure;
-  }
-
-  void note_override(const link::Object& importer, const elf::Symbol& symbol, link::Definition winner) {
-    if (!graph_.module_of(*winner.object).belongs_to_host) return;
-    const elf::SymbolTable& symbols = importer.image.symbols();
-    const elf::SymbolQuery query(symbols.name_of(symbol), elf::LookupPurpose::call, symbols.version_of(symbol));
-    const link::Definition hidden = link::find_in(group_, query);
-    // Inline functions and templates are weak or unique, and are meant to be merged.
-    if (!hidden || elf::binding_of(*hidden.symbol) != STB_GLOBAL || !overridden_.insert(hidden.symbol).second) return;
-    if (link::system_role(hidden.object->image.dynamic().soname) != link::SystemRole::none) return;
-    findings_.warn(Warning::overridden_symbol, graph_.module_of(*hidden.object), query.name, "its ",
-                   link::readable_symbol(query.name), " would be overridden by the host's, in ",
-                   Untrusted{winner.object->path}, "; hide it, link with -Bsymbolic, or load into a new namespace");
-  }
-
-  const Graph& graph_;
-  link::Objects group_;
-  Findings& findings_;
-  std::unordered_set<const elf::Symbol*> seen_;
-  std::unordered_set<const elf::Symbol*> overridden_;
-  std::vector<link::Import> missing_;
-};
-
-void check_versions(const Module& module, link::LaterCopies later_copies, Findings& findings) {
-  for (const elf::Version& version : module.object->image.symbols().versions()) {
-    const Need* need = version.file.empty() ? nullptr : module.need_for(version.file);
-    if (need == nullptr || need->module == nullptr) continue;
-    auto checked = link::check_version(*module.object, version, *need->module->object, later_copies);
-    if (!checked) findings.add(module, version.name, checked.take_error());
-  }
-}
-
 void check_flags(const Module& module, Findings& findings) {
   const elf::Image& image = module.object->image;
-  findings.passes(module, link::check_may_be_opened(image.dynamic()));
+  findings.passes(module, link::check_may_be_opened(image));
   if (image.dynamic().has_text_relocations()) {
     findings.warn(
         Warning::text_relocations, module, {},
@@ -79,30 +21,97 @@ void check_flags(const Module& module, Findings& findings) {
   }
 }
 
-// An entry that only a run can fill in is still zero, and so passes.
-Result<void> check_routines(const link::Object& object, link::Objects scope) {
-  return link::check_routines(object.image.dynamic(), [&](Address routine) {
-    const auto holds_it = [&](const link::Object* other) {
-      return other->image.layout().is_code(routine - other->bias);
-    };
-    return holds_it(&object) || std::ranges::any_of(scope, holds_it);
-  });
-}
+// Links the group as a load does, and keeps what is worth telling.
+class CheckingLinker final : link::GroupLinker, link::Resolver {
+ public:
+  CheckingLinker(const Graph& graph, link::Objects group, Findings& findings)
+      : graph_(graph), group_(group), findings_(findings) {}
 
-Result<void> relocate(const Module& module, link::Resolver& resolver, std::vector<link::Fixup>& fixups) {
-  link::Relocator relocator(*module.object);
-  DLGRAFT_TRY(relocator.apply_relative());
-  return relocator.apply_symbolic(resolver, fixups);
-}
+  using GroupLinker::link;
+  using GroupLinker::Member;
 
-void check_static_tls(std::span<const Module* const> modules, std::span<const link::Fixup> fixups, Findings& findings) {
-  std::unordered_set<const link::Object*> owners;
-  for (const auto& [relocation, binding] : fixups) {
-    if (relocation.type->kind == arch::RelocationKind::tls_static) owners.insert(binding.definition.object);
+ private:
+  Result<void> relocate(Member& member) override {
+    check_flags(Module::of(member.object), findings_);
+    binder_.emplace(graph_.binder_for(member.object));
+    link::Relocator relocator(member.object);
+    DLGRAFT_TRY(relocator.apply_relative());
+    return relocator.apply_symbolic(*this, member.fixups);
   }
-  for (const Module* module : modules) {
-    if (!owners.contains(&*module->object)) continue;
-    findings.warn(Warning::static_tls, *module, {}, "it needs ", module->object->image.tls()->memory_size,
+
+  link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
+    const link::Binding binding = binder_->resolve(importer, symbol, purpose);
+    if (binding.definition && binding.definition.object->module.is_host())
+      note_override(importer, symbol, binding.definition);
+    return binding;
+  }
+
+  void note_override(const link::Object& importer, const elf::Symbol& symbol, link::Definition winner) {
+    const elf::SymbolTable& symbols = importer.image.symbols();
+    const elf::SymbolQuery query(symbols.name_of(symbol), elf::LookupPurpose::call, symbols.version_of(symbol));
+    const link::Definition hidden = link::find_in(group_, query);
+    // Inline functions and templates are weak or unique, and are meant to be merged.
+    if (!hidden || elf::binding_of(*hidden.symbol) != elf::stb_global || !overridden_.insert(hidden.symbol).second)
+      return;
+    if (hidden.object->role != link::SystemRole::none) return;
+    findings_.warn(Warning::overridden_symbol, Module::of(*hidden.object), query.name, "its ",
+                   link::readable_symbol(query.name), " would be overridden by the host's, in ",
+                   Untrusted{winner.object->path()}, "; hide it, link with -Bsymbolic, or load into a new namespace");
+  }
+
+  bool is_code(Address address) const override { return link::is_code_in(graph_.scope(), address); }
+
+  std::vector<std::string> later_copies(const link::Object& object) override {
+    return graph_.later_copies(Module::of(object));
+  }
+
+  Result<void> on_fault(const link::Object& object, std::string_view subject, Error error) override {
+    findings_.add(Module::of(object), subject, std::move(error));
+    return {};
+  }
+
+  // Then that library is the problem, and has been named.
+  static bool is_from_missing_library(const link::Import& import) {
+    const elf::Version* version = import.importer->image.symbols().version_of(*import.symbol);
+    const Need* need = version != nullptr ? Module::of(*import.importer).need_for(version->file) : nullptr;
+    return need != nullptr && need->stops_load;
+  }
+
+  Result<void> on_unresolved(std::span<const link::Import> all, std::span<const link::Import> /*denied*/) override {
+    std::vector<link::Import> missing;
+    std::unordered_set<const elf::Symbol*> seen;
+    for (const link::Import& import : all) {
+      if (seen.insert(import.symbol).second && !is_from_missing_library(import)) missing.push_back(import);
+    }
+    const auto copies = [&](const link::Object& object) { return later_copies(object); };
+    const std::vector<std::string> texts =
+        link::explain_missing(missing, {.scope = graph_.scope(), .later_copies = copies});
+    for (size_t index = 0; index < texts.size(); ++index) {
+      const auto& [importer, symbol] = missing[index];
+      findings_.add(Module::of(*importer), importer->image.symbols().name_of(*symbol),
+                    fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, texts[index]));
+    }
+    return {};
+  }
+
+  const Graph& graph_;
+  link::Objects group_;
+  Findings& findings_;
+  std::optional<link::Binder> binder_;
+  std::unordered_set<const elf::Symbol*> overridden_;
+};
+
+void check_static_tls(std::span<const CheckingLinker::Member> members, Findings& findings) {
+  std::unordered_set<const link::Object*> owners;
+  for (const CheckingLinker::Member& member : members) {
+    for (const auto& [relocation, binding] : member.fixups) {
+      if (relocation.type->kind == arch::RelocationKind::tls_static) owners.insert(binding.definition.object);
+    }
+  }
+  for (const CheckingLinker::Member& member : members) {
+    if (!owners.contains(&member.object)) continue;
+    findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ",
+                  member.object.image.tls()->memory_size,
                   " bytes of static TLS (initial-exec), of which a host has little; reserve more with "
                   "DLGRAFT_STATIC_TLS, or rebuild it with -ftls-model=global-dynamic");
   }
@@ -110,30 +119,21 @@ void check_static_tls(std::span<const Module* const> modules, std::span<const li
 
 }  // namespace
 
-void check_elf(const Graph& graph, std::span<const Module* const> modules, Findings& findings) {
-  std::vector<const link::Object*> group;
-  for (const Module* module : modules) group.push_back(&*module->object);
-  const auto later_copies = [&](const link::Object& object) { return graph.later_copies(graph.module_of(object)); };
-
-  NotingResolver resolver(graph, group, findings);
-  std::vector<link::Fixup> fixups;
-  for (const Module* module : modules) {
-    check_versions(*module, later_copies, findings);
-    check_flags(*module, findings);
-    if (findings.passes(*module, relocate(*module, resolver, fixups))) {
-      findings.passes(*module, check_routines(*module->object, graph.scope()));
+void check_elf(Graph& graph, Findings& findings) {
+  link::ObjectList group;
+  std::vector<CheckingLinker::Member> members;
+  for (const Module* module : graph.group()) {
+    if (module->is_host()) continue;
+    group.push_back(module->as_elf());
+    members.push_back({*module->as_elf()});
+    check_file(graph, *module, findings);
+    for (const Need& need : module->needs) {
+      if (need.stops_load)
+        findings.add(*module, need.name, link::dependency_error(*need.failure, *module->requester()));
     }
   }
-  check_static_tls(modules, fixups, findings);
-
-  if (resolver.missing().empty()) return;
-  const std::vector<std::string> texts =
-      link::explain_missing(resolver.missing(), {.scope = graph.scope(), .later_copies = later_copies});
-  for (size_t index = 0; index < texts.size(); ++index) {
-    const auto& [importer, symbol] = resolver.missing()[index];
-    findings.add(graph.module_of(*importer), importer->image.symbols().name_of(*symbol),
-                 fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, texts[index]));
-  }
+  findings.passes(graph.root(), CheckingLinker(graph, group, findings).link(members));
+  check_static_tls(members, findings);
 }
 
 }  // namespace dlgraft::inspect

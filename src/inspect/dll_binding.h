@@ -1,7 +1,7 @@
-// What an import of a DLL would bind to.
+// What an import of a DLL would bind to, and by which way.
 #pragma once
 
-#include "inspect/module.h"
+#include "inspect/graph.h"
 
 namespace dlgraft::inspect {
 
@@ -15,11 +15,11 @@ struct DllBinding {
   };
 
   Kind kind = Kind::missing_export;
-  std::vector<Hop> hops;  // the import itself, then each forwarder; the last decided
-  LinkAddress address;    // if it is exported: where in the last hop's module
+  std::vector<Hop> hops;     // the import itself, then each forwarder; the last decided
+  LinkAddress address = {};  // if it is exported: where in the last hop's module
 };
 
 // `dll` is the name of one of the importer's needs.
-DllBinding bind_import(const Module& importer, std::string_view dll, const pe::SymbolName& symbol);
+DllBinding bind_import(const Graph& graph, const Module& importer, std::string_view dll, const pe::SymbolName& symbol);
 
 }  // namespace dlgraft::inspect

@@ -9,17 +9,18 @@ class Findings {
  public:
   // The error names its file already.
   void add(const Module& module, std::string_view subject, Error error) {
-    all_.push_back({error.code, module.path, std::string(subject), std::move(error.message)});
+    all_.push_back({error.code, std::string(module.path()), std::string(subject), std::move(error.message)});
   }
   // Says whether the step succeeded. Its error gives only the cause.
   template <typename T>
   bool passes(const Module& module, Result<T> step) {
-    if (!step) add(module, {}, step.take_error().about(module.path));
+    if (!step) add(module, {}, step.take_error().about(module.path()));
     return static_cast<bool>(step);
   }
   template <typename... Pieces>
   void warn(Warning warning, const Module& module, std::string_view subject, const Pieces&... pieces) {
-    all_.push_back({warning, module.path, std::string(subject), concat(Untrusted{module.path}, ": ", pieces...)});
+    all_.push_back(
+        {warning, std::string(module.path()), std::string(subject), concat(Untrusted{module.path()}, ": ", pieces...)});
   }
 
   std::vector<Finding> take() { return std::move(all_); }
@@ -28,8 +29,11 @@ class Findings {
   std::vector<Finding> all_;
 };
 
-// Each takes the modules that the load would map. The first relocates them.
-void check_elf(const Graph& graph, std::span<const Module* const> modules, Findings& findings);
-void check_dlls(std::span<const Module* const> modules, Findings& findings);
+// For each module that the load would map, of either format: its mount, and the libraries that it can do without.
+void check_file(const Graph& graph, const Module& module, Findings& findings);
+
+// Each links the graph as a load does, without the commit. That relocates its ELF images.
+void check_elf(Graph& graph, Findings& findings);
+void check_dlls(Graph& graph, Findings& findings);
 
 }  // namespace dlgraft::inspect

@@ -3,11 +3,10 @@
 #include <unordered_set>
 
 #include "arch/native.h"
-#include "link/dll_search.h"
 #include "link/order.h"
-#include "link/system_libraries.h"
+#include "link/pe/search.h"
 #include "pe/names.h"
-#include "win32/unsupported.h"
+#include "windows/runtime.h"
 
 namespace dlgraft::inspect {
 namespace {
@@ -18,15 +17,14 @@ using link::Format;
 constexpr uint64_t module_spacing = uint64_t{1} << 24;
 
 link::SearchSettings settings_for(const arch::Architecture& architecture, const GraphOptions& options) {
-  if (!options.sysroot && &architecture == &arch::native()) {
-    return link::SearchSettings::of_process(options.search_folders);
+  link::SearchSettings settings = link::SearchSettings::of_process(options.search_folders);
+  if (options.sysroot || &architecture != &arch::native()) {
+    settings = {.architecture = &architecture,
+                .option_folders = options.search_folders,
+                .library_path = options.sysroot ? "" : settings.library_path,
+                .sysroot = options.sysroot ? std::string_view(*options.sysroot) : ""};
   }
-  link::SearchSettings settings{.architecture = &architecture, .option_folders = options.search_folders};
-  if (options.sysroot) {
-    settings.sysroot = *options.sysroot;
-  } else {
-    settings.library_path = link::SearchSettings::of_process({}).library_path;
-  }
+  settings.system = options.system;
   return settings;
 }
 
@@ -43,7 +41,7 @@ std::vector<Need> needs_of(const Module& module) {
   std::vector<Need> needs;
   std::unordered_set<std::string> seen;
   const auto add = [&](std::string_view name, Need::Kind kind) {
-    if (seen.insert(key_of(name, module.format)).second) needs.push_back({std::string(name), kind});
+    if (seen.insert(key_of(name, module.format())).second) needs.push_back({std::string(name), kind});
   };
   if (module.object) {
     for (const auto& [name, kind] : module.object->image.dynamic().dependencies) add(name, kind_of(kind));
@@ -61,13 +59,18 @@ std::vector<Need> needs_of(const Module& module) {
 }
 
 std::vector<const Module*> breadth_first(const Module& root) {
-  return link::lookup_order(root, [](const Module& module) {
+  const auto order = link::lookup_order(root, [](const Module& module) {
     std::vector<const Module*> dependencies;
     for (const Need& need : module.needs) {
       if (need.module != nullptr) dependencies.push_back(need.module);
     }
     return dependencies;
   });
+  return {order.begin(), order.end()};
+}
+
+Need& need_of(link::Module& importer, std::string_view name) {
+  return const_cast<Need&>(*static_cast<Module&>(importer).need_for(name));
 }
 
 }  // namespace
@@ -101,18 +104,19 @@ Result<void> Graph::read_host() {
   const std::string& path = options_.host;
   if (path.empty()) return {};
   DLGRAFT_TRY_ASSIGN(const link::Source source, about(path, link::Source::open(path)));
-  DLGRAFT_TRY_ASSIGN(auto module, about(path, Module::read(source, nullptr, link::Programs::allowed)));
+  DLGRAFT_TRY_ASSIGN(auto module,
+                     about(path, Module::read(source, nullptr, link::Programs::allowed, *options_.system)));
   if (!module->object) return bad_image("a host must be a Linux program").about(path);
   architecture_ = module->architecture;
   search_.emplace(settings_for(*architecture_, options_));
-  host_ = &adopt(std::move(module), nullptr);
-  read_needs();
+  DLGRAFT_TRY_ASSIGN(host_, adopt(std::move(module), nullptr));
+  DLGRAFT_TRY(walk());
   host_modules_ = breadth_first(*host_);
   return {};
 }
 
 Result<void> Graph::read_root(const std::string& library) {
-  const auto parent = host_ != nullptr ? host_->requester : nullptr;
+  const auto parent = host_ != nullptr ? host_->requester() : nullptr;
   auto found = open_library(library, options_);
   if (host_ != nullptr && (!found || found->rule != link::SearchRule::path)) {
     auto by_host = search_->find(library, parent.get());
@@ -120,98 +124,116 @@ Result<void> Graph::read_root(const std::string& library) {
   }
   if (!found) return found.take_error();
   const link::Source& source = found->source;
-  DLGRAFT_TRY_ASSIGN(auto module, about(source.name(), Module::read(source, architecture_, link::Programs::allowed)));
+  DLGRAFT_TRY_ASSIGN(auto module, about(source.name(), Module::read(source, architecture_, link::Programs::allowed,
+                                                                    *options_.system)));
   module->rule = found->rule;
   if (host_ == nullptr) {
     architecture_ = module->architecture;
     search_.emplace(settings_for(*architecture_, options_));
-    Need libc{"libc.so.6"};
-    if (module->object) satisfy(libc, Format::elf, nullptr);
-    read_needs();
-    if (libc.module != nullptr) host_modules_ = breadth_first(*libc.module);
+    const auto libc = module->object ? find_module(options_.system->libc, Format::elf, nullptr) : nullptr;
+    DLGRAFT_TRY(walk());
+    if (libc && *libc != nullptr) host_modules_ = breadth_first(**libc);
   }
   for (const auto& loaded : modules_) {
-    loaded->belongs_to_host = true;
+    loaded->is_host_ = true;
     if (loaded->file_id == module->file_id) root_ = loaded.get();
   }
-  if (root_ == nullptr) root_ = &adopt(std::move(module), parent);
-  read_needs();
+  if (root_ == nullptr) {
+    DLGRAFT_TRY_ASSIGN(root_, adopt(std::move(module), parent));
+  }
+  DLGRAFT_TRY(walk());
   group_ = breadth_first(*root_);
   return {};
 }
 
-Module& Graph::adopt(std::unique_ptr<Module> module, std::shared_ptr<const link::Requester> parent) {
+Result<Module*> Graph::adopt(std::unique_ptr<Module> module, link::SharedRequester parent) {
   const bool is_program = module->is_program() && parent == nullptr;
   // The system loader learns a program's path from the kernel, which has followed its links.
-  const std::string path =
-      is_program ? os::real_path(module->path.c_str()).value_or(module->path) : os::absolute_path(module->path);
-  auto requester =
-      link::Requester::of(module->path, std::string(directory_of(path)),
-                          module->object ? module->object->image.dynamic() : elf::Dynamic{}, std::move(parent));
-  requester.is_program = is_program && !options_.host.empty();
-  module->requester = std::make_shared<link::Requester>(std::move(requester));
-  by_name_.emplace(key_of(module->name(), module->format), module.get());
-  if (module->object) by_object_[&*module->object] = module.get();
-  return *modules_.emplace_back(std::move(module));
+  const auto real_path = is_program ? os::real_path(module->path().c_str()) : std::nullopt;
+  const arena::String path = os::absolute_path(real_path ? std::string_view(*real_path) : module->path());
+  module->set_requester(directory_of(path), std::move(parent), is_program && !options_.host.empty());
+  DLGRAFT_TRY(about(module->path(), check_depth(*module)));
+  by_name_.emplace(key_of(module->name(), module->format()), module.get());
+  add(*modules_.emplace_back(std::move(module)));
+  return modules_.back().get();
 }
 
-// Breadth first, which decides whose search paths find a library that several need.
-void Graph::read_needs() {
-  while (modules_with_needs_ < modules_.size()) {
-    Module& module = *modules_[modules_with_needs_++];
-    module.needs = needs_of(module);
-    for (Need& need : module.needs) satisfy(need, module.format, module.requester);
+Result<void> Graph::visit(link::Module& visited) {
+  auto& module = static_cast<Module&>(visited);
+  module.needs = needs_of(module);
+  if (module.object) {
+    DLGRAFT_TRY(find_needed(*module.object));
+    const auto& entries = module.object->image.dynamic().dependencies;
+    for (size_t index = 0; index < entries.size(); ++index) {
+      const link::Object* found = module.object->needed[index];
+      if (found != nullptr) need_of(module, entries[index].name).module = static_cast<Module*>(&found->module);
+    }
+    return {};
   }
+  // Every DLL that it names, and not only those that binding its imports would come to.
+  for (Need& need : module.needs) {
+    if (const auto family = windows::windows_runtime().family_of(need.name)) {
+      need.is_windows = true;
+      need.is_built_in = windows::windows_runtime().is_provided(*family);
+    } else if (auto found = find(need.name, module)) {
+      need.module = static_cast<Module*>(*found);
+    } else {
+      DLGRAFT_TRY(on_missing(module, need.name, need.kind == Need::Kind::needed, found.take_error()));
+    }
+  }
+  return {};
 }
 
-Result<link::Found> Graph::find_file(const std::string& name, Format format, const link::Requester* requester) const {
-  if (name.empty()) return bad_image("a dependency has no name");
-  if (requester != nullptr && requester->depth >= link::max_dependency_depth) {
-    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, Untrusted{name}, ": it lies deeper than the limit of ",
-                link::max_dependency_depth);
-  }
+Result<void> Graph::on_missing(link::Module& importer, std::string_view name, bool is_required, Error cause) {
+  Need& need = need_of(importer, name);
+  need.failure = std::move(cause);
+  need.stops_load |= is_required;
+  return {};
+}
+
+Result<link::Module*> Graph::locate(std::string_view name, link::Module& importer) {
+  if (const auto& earlier = need_of(importer, name).failure) return *earlier;
+  DLGRAFT_TRY_ASSIGN(Module* const found, find_module(name, importer.format(), importer.requester()));
+  return found;
+}
+
+Result<link::Module*> Graph::found_for(std::string_view name, const link::Module& asker) {
+  const Need* need = static_cast<const Module&>(asker).need_for(name);
+  // Its forwarders are known from the list of its exports.
+  if (need == nullptr) return bad_image("its export table is damaged").about(asker.path());
+  if (need->failure) return *need->failure;
+  return need->module;
+}
+
+Result<link::Found> Graph::find_file(std::string_view name, Format format, const link::Requester* requester) const {
   if (format == Format::pe) {
-    const char* const objection = win32::why_dll_is_unsupported(name);
-    if (objection != nullptr) return fail(DLGRAFT_ERROR_UNSUPPORTED, objection).about(name);
+    if (!name.starts_with('/')) DLGRAFT_TRY(windows::windows_runtime().check_is_supported(name));
     return link::find_dll(name, requester, settings_for(*architecture_, options_));
   }
-  // The parts of glibc, and libgcc_s, are the system's, whatever the search paths say.
+  // The parts of the C runtime are the system's, whatever the search paths say.
   const bool is_the_hosts_turn = root_ == nullptr && host_ != nullptr;
-  if (is_the_hosts_turn || !link::is_always_shared(link::system_role(name))) return search_->find(name, requester);
+  if (is_the_hosts_turn || !is_always_shared(options_.system->role_of(name))) return search_->find(name, requester);
   link::SearchSettings plain = settings_for(*architecture_, options_);
   plain.option_folders = {};
-  auto found = link::Search(plain).find(name, host_ != nullptr ? host_->requester.get() : nullptr);
+  auto found = link::Search(plain).find(name, host_ != nullptr ? host_->requester().get() : nullptr);
   return found ? std::move(found) : search_->find(name, requester);
 }
 
-void Graph::satisfy(Need& need, Format format, const std::shared_ptr<const link::Requester>& requester) {
-  const std::string key = key_of(need.name, format);
-  if (format == Format::pe) need.provider = win32::provider_of(need.name);
-  if (need.provider) return;
-  if (const auto known = by_name_.find(key); known != by_name_.end()) {
-    need.module = known->second;
-    return;
+Result<Module*> Graph::find_module(std::string_view name, Format format, const link::SharedRequester& requester) {
+  const std::string key = key_of(name, format);
+  if (const auto known = by_name_.find(key); known != by_name_.end()) return known->second;
+
+  DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(name, format, requester.get()));
+  const auto same = std::ranges::find(modules_, found.source.file_info().id, &Module::file_id);
+  Module* module = same != modules_.end() ? same->get() : nullptr;
+  if (module == nullptr) {
+    DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), Module::read(found.source, architecture_,
+                                                                          link::Programs::refused, *options_.system)));
+    read->rule = found.rule;
+    DLGRAFT_TRY_ASSIGN(module, adopt(std::move(read), requester));
   }
-  const auto find = [&]() -> Result<const Module*> {
-    DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(need.name, format, requester.get()));
-    for (const auto& loaded : modules_) {
-      if (loaded->file_id == found.source.file_info().id && loaded->format == format) return loaded.get();
-    }
-    const std::string& path = found.source.name();
-    DLGRAFT_TRY_ASSIGN(auto module, about(path, Module::read(found.source, architecture_, link::Programs::refused)));
-    if (module->format != format) {
-      return bad_image(module->dll ? "it is a Windows DLL, not an ELF library" : "it is an ELF file, not a DLL")
-          .about(path);
-    }
-    module->rule = found.rule;
-    return &adopt(std::move(module), requester);
-  };
-  if (auto module = find()) {
-    need.module = *module;
-    if (need.name.find('$') == std::string::npos) by_name_[key] = *module;
-  } else {
-    need.failure = module.take_error();
-  }
+  if (name.find('$') == std::string_view::npos) by_name_[key] = module;
+  return module;
 }
 
 Result<void> Graph::assign_addresses() {
@@ -242,36 +264,19 @@ Result<void> Graph::assign_addresses() {
 }
 
 void Graph::order_scope() {
-  std::vector<const link::Object*> objects;
-  PointerSet seen;
-  const auto add = [&](const Module* module) {
-    if (module != nullptr && module->object && seen.insert(module)) objects.push_back(&*module->object);
-  };
+  link::ObjectList objects;
   for (const auto* modules : {&host_modules_, &group_}) {
-    for (const Module* module : *modules) {
-      for (const Need& need : module->needs) {
-        if (need.kind != Need::Kind::needed) add(need.module);
-      }
-      add(module);
-    }
+    if (modules->empty() || !modules->front()->object) continue;
+    const link::ObjectList group = link::group_of(*modules->front()->object);
+    objects.insert(objects.end(), group.begin(), group.end());
   }
   const size_t lookups = root_->object ? root_->object->image.symbols().all().size() : 0;
-  scope_ = link::Scope(std::move(objects), lookups);
-}
-
-link::Binding Graph::bind(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) const {
-  const elf::SymbolTable& symbols = importer.image.symbols();
-  const elf::SymbolQuery query(symbols.name_of(symbol), purpose, symbols.version_of(symbol));
-  if ((importer.image.dynamic().flags & DF_SYMBOLIC) != 0) {
-    if (const elf::Symbol* own = symbols.find(query)) return link::Binding::to({&importer, own});
-  }
-  if (const link::Definition definition = scope_.find(query)) return link::Binding::to(definition);
-  return {elf::binding_of(symbol) == STB_WEAK ? link::Binding::Kind::absent : link::Binding::Kind::unresolved, 0, {}};
+  scope_ = link::Scope(link::without_repeats(std::move(objects)), lookups);
 }
 
 std::vector<std::string> Graph::later_copies(const Module& module) const {
-  if (module.belongs_to_host) return {};
-  return search_->later_copies(module.path, module.requester->parent.get());
+  if (module.is_host()) return {};
+  return search_->later_copies(module.path(), module.requester()->parent.get());
 }
 
 }  // namespace dlgraft::inspect

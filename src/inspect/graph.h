@@ -5,7 +5,8 @@
 #include <unordered_map>
 
 #include "inspect/module.h"
-#include "link/relocate.h"
+#include "link/binder.h"
+#include "link/dependency_walk.h"
 
 namespace dlgraft::inspect {
 
@@ -15,6 +16,7 @@ struct GraphOptions {
   std::string host = {};                    // a program; if empty, the host has only libc
   // Where the library's lowest page goes. The other modules follow it.
   std::optional<Address> base = {};
+  const platform::SystemProfile* system = &platform::native_profile();
 };
 
 inline constexpr Address default_base(0x7f0000000000);
@@ -22,12 +24,13 @@ inline constexpr Address default_base(0x7f0000000000);
 // For a report, which runs nothing, a name is first taken as a file in the current folder.
 Result<link::Found> open_library(const std::string& name, const GraphOptions& options);
 
-class Graph : Pinned {
+class Graph final : link::DependencyWalk {
  public:
   // Fails only for the library itself, or the host. A dependency's failure is kept in its Need.
   static Result<std::unique_ptr<Graph>> read(const std::string& library, GraphOptions options);
 
   const GraphOptions& options() const { return options_; }
+  Module& root() { return *root_; }
   const Module& root() const { return *root_; }
   // Null unless one was named.
   const Module* host() const { return host_; }
@@ -37,10 +40,12 @@ class Graph : Pinned {
   std::span<const Module* const> host_modules() const { return host_modules_; }
   // ELF: where symbols are sought. The host's modules come first, then the rest of the group.
   link::Objects scope() const { return scope_.objects(); }
-  const Module& module_of(const link::Object& object) const { return *by_object_.at(&object); }
+  // A report defines no symbol, and allows every import.
+  const link::ImportPolicy& import_policy() const { return import_policy_; }
+  link::Binder binder_for(const link::Object& importer) const { return {importer, scope_, import_policy_, {}}; }
+  // What the walk has made of a DLL that `asker` names.
+  static Result<link::Module*> found_for(std::string_view name, const link::Module& asker);
 
-  // What a symbol of `importer` binds to: absent if it is weak and nothing defines it, else unresolved.
-  link::Binding bind(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) const;
   // The files that the search for `module` would have reached next.
   std::vector<std::string> later_copies(const Module& module) const;
 
@@ -49,10 +54,14 @@ class Graph : Pinned {
 
   Result<void> read_host();
   Result<void> read_root(const std::string& library);
-  Module& adopt(std::unique_ptr<Module> module, std::shared_ptr<const link::Requester> parent);
-  void read_needs();
-  Result<link::Found> find_file(const std::string& name, link::Format format, const link::Requester* requester) const;
-  void satisfy(Need& need, link::Format format, const std::shared_ptr<const link::Requester>& requester);
+  Result<Module*> adopt(std::unique_ptr<Module> module, link::SharedRequester parent);
+  Result<link::Found> find_file(std::string_view name, link::Format format, const link::Requester* requester) const;
+  Result<Module*> find_module(std::string_view name, link::Format format, const link::SharedRequester& requester);
+
+  Result<link::Module*> locate(std::string_view name, link::Module& importer) override;
+  Result<void> visit(link::Module& module) override;
+  Result<void> on_missing(link::Module& importer, std::string_view name, bool is_required, Error cause) override;
+
   Result<void> assign_addresses();
   void order_scope();
 
@@ -60,14 +69,13 @@ class Graph : Pinned {
   const arch::Architecture* architecture_ = nullptr;
   mutable std::optional<link::Search> search_;
   std::vector<std::unique_ptr<Module>> modules_;
-  size_t modules_with_needs_ = 0;
-  std::unordered_map<std::string, const Module*> by_name_;
-  std::unordered_map<const link::Object*, const Module*> by_object_;
-  const Module* root_ = nullptr;
+  std::unordered_map<std::string, Module*> by_name_;
+  Module* root_ = nullptr;
   const Module* host_ = nullptr;
   std::vector<const Module*> group_;
   std::vector<const Module*> host_modules_;
   link::Scope scope_;
+  link::ImportPolicy import_policy_;
 };
 
 }  // namespace dlgraft::inspect

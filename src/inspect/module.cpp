@@ -1,32 +1,9 @@
 #include "inspect/module.h"
 
 #include "link/detached_image.h"
-#include "link/dll_search.h"
 #include "pe/names.h"
 
 namespace dlgraft::inspect {
-namespace {
-
-Result<void> read_elf(Module& module, const link::Source& source, const arch::Architecture* wanted,
-                      link::Programs programs) {
-  DLGRAFT_TRY_ASSIGN(link::DetachedImage detached, link::DetachedImage::read(source, wanted, programs));
-  module.architecture = &detached.image.architecture();
-  module.memory = std::move(detached.memory);
-  module.object.emplace(std::move(detached.image), arch::Bias{}, module.path);
-  return {};
-}
-
-Result<void> read_dll(Module& module, const link::Source& source, const arch::Architecture* wanted) {
-  DLGRAFT_TRY(link::read_pe_headers(source, wanted));
-  DLGRAFT_TRY_ASSIGN(pe::Image image, pe::Image::of_file(module.file.bytes()));
-  module.architecture = arch::for_pe_machine(static_cast<uint16_t>(image.headers().machine));
-  Dll& dll = module.dll.emplace(std::move(image));
-  DLGRAFT_TRY_ASSIGN(dll.exports, pe::Exports::read(dll.image));
-  DLGRAFT_TRY_ASSIGN(dll.imports, pe::read_imports(dll.image));
-  return {};
-}
-
-}  // namespace
 
 Result<os::Mapping> map_whole(const link::Source& source) {
   if (source.size() == 0) return os::Mapping();
@@ -36,28 +13,44 @@ Result<os::Mapping> map_whole(const link::Source& source) {
   return copy;
 }
 
-Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const arch::Architecture* wanted,
-                                             link::Programs programs) {
-  auto module = std::make_unique<Module>();
-  module->path = source.name();
-  module->file_id = source.file_info().id;
-  DLGRAFT_TRY_ASSIGN(module->format, link::identify(source));
-  DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
-  const bool is_elf = module->format == link::Format::elf;
-  DLGRAFT_TRY(is_elf ? read_elf(*module, source, wanted, programs) : read_dll(*module, source, wanted));
+Result<std::unique_ptr<Module>> Module::read_elf(const link::Source& source, const arch::Architecture* wanted,
+                                                 link::Programs programs, const platform::SystemProfile& system) {
+  DLGRAFT_TRY_ASSIGN(link::DetachedImage detached, link::DetachedImage::read(source, wanted, programs));
+  std::unique_ptr<Module> module(new Module(link::Format::elf, source.name(), detached.image.dynamic().soname));
+  module->architecture = &detached.image.architecture();
+  module->memory = std::move(detached.memory);
+  module->object_ = &module->object.emplace(*module, std::move(detached.image), arch::Bias{}, system);
   return module;
 }
 
-std::string_view Module::name() const {
-  return object && !object->image.dynamic().soname.empty() ? object->image.dynamic().soname : file_name_of(path);
+Result<std::unique_ptr<Module>> Module::read_dll(const link::Source& source, const arch::Architecture* wanted) {
+  DLGRAFT_TRY_ASSIGN(pe::Headers headers, link::read_pe_headers(source, wanted));
+  std::unique_ptr<Module> module(new Module(link::Format::pe, source.name(), {}));
+  module->architecture = arch::for_pe_machine(static_cast<uint16_t>(headers.machine));
+  DLGRAFT_TRY_ASSIGN(module->memory, os::Mapping::anonymous(headers.image_size, os::read_write));
+  DLGRAFT_TRY(link::copy_sections(source, headers, module->memory.data()));
+  module->dll_ = &module->dll.emplace(std::move(headers), module->memory.data());
+  DLGRAFT_TRY(module->dll->read_exports_and_imports());
+  return module;
+}
+
+Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const arch::Architecture* wanted,
+                                             link::Programs programs, const platform::SystemProfile& system) {
+  DLGRAFT_TRY_ASSIGN(const link::Format format, link::identify(source));
+  DLGRAFT_TRY_ASSIGN(
+      auto module, format == link::Format::elf ? read_elf(source, wanted, programs, system) : read_dll(source, wanted));
+  module->file_id = source.file_info().id;
+  DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
+  return module;
 }
 
 bool Module::has_fixed_address() const {
-  return dll ? !dll->image.headers().is_relocatable : file.bytes().read<Elf64_Ehdr>(0)->e_type == ET_EXEC;
+  return dll ? !dll->image.headers().is_relocatable : file.bytes().read<elf::Header>(0)->e_type == elf::et_exec;
 }
 
 bool Module::is_program() const {
-  return dll ? !dll->image.headers().is_dll : has_fixed_address() || (object->image.dynamic().flags_1 & DF_1_PIE) != 0;
+  return dll ? !dll->image.headers().is_dll
+             : has_fixed_address() || (object->image.dynamic().flags_1 & elf::df_1_pie) != 0;
 }
 
 const Need* Module::need_for(std::string_view library) const {

@@ -4,16 +4,15 @@
 #include <memory>
 
 #include "link/identify.h"
+#include "link/pe/image.h"
 #include "link/scope.h"
 #include "link/search.h"
-#include "pe/exports.h"
-#include "win32/export_table.h"
 
 namespace dlgraft::inspect {
 
-struct Module;
+class Module;
 
-// A library that a module names, and what became of it: one of `module`, `provider` and `failure` is set.
+// A library that a module names, and what became of it: one of `module`, `is_windows` and `failure` is set.
 struct Need {
   enum class Kind : uint8_t {
     needed,
@@ -25,51 +24,53 @@ struct Need {
 
   std::string name;
   Kind kind = Kind::needed;
-  const Module* module = nullptr;
-  std::optional<win32::Provider> provider = {};  // a part of Windows, for which dlgraft stands in
-  std::optional<Error> failure = {};             // why it could not be found or read
-
-  bool is_required() const { return kind == Kind::needed || kind == Kind::filtee; }
+  Module* module = nullptr;
+  bool is_windows = false;
+  bool is_built_in = false;           // a part of Windows for which dlgraft stands in
+  std::optional<Error> failure = {};  // why it could not be found or read
+  bool stops_load = false;            // that failure does, whatever is imported from it
 };
 
-struct Dll : Pinned {
-  explicit Dll(pe::Image parsed) : image(std::move(parsed)) {}
+struct Dll : link::DllImage {
+  using DllImage::DllImage;
 
-  pe::Image image;  // laid out as in the file
-  pe::Exports exports;
-  std::vector<pe::ImportedDll> imports;
   arch::Bias bias;  // an RVA plus this is an address
 };
 
-struct Module : Pinned {
+class Module final : public link::Module {
+ public:
   // Errors give the cause; the caller names the file. The bias starts as zero.
   static Result<std::unique_ptr<Module>> read(const link::Source& source, const arch::Architecture* wanted,
-                                              link::Programs programs);
+                                              link::Programs programs,
+                                              const platform::SystemProfile& system = platform::native_profile());
+  // Every module in a Graph is one.
+  static const Module& of(const link::Object& object) { return static_cast<const Module&>(object.module); }
 
-  // Its soname, or else its file name.
-  std::string_view name() const;
   // Whether it can run only at the addresses that it was linked for.
   bool has_fixed_address() const;
   bool is_program() const;
   // The first of that name, or null.
   const Need* need_for(std::string_view library) const;
 
-  std::string path;
-  link::Format format = link::Format::elf;
   const arch::Architecture* architecture = nullptr;
   os::FileId file_id;
-  os::Mapping file;  // a private copy of all of it
-
-  // ELF. The segments lie in `memory` at their proper distances, writable, and not yet relocated.
-  os::Mapping memory;
+  os::Mapping file;    // a private copy of all of it
+  os::Mapping memory;  // its segments or sections at their proper distances, writable, and not yet relocated
+  // One of these is set.
   std::optional<link::Object> object;
-  // PE.
   std::optional<Dll> dll;
 
   std::vector<Need> needs;
   link::SearchRule rule = link::SearchRule::path;  // which found it, for the first that needed it
-  bool belongs_to_host = false;
-  std::shared_ptr<const link::Requester> requester;  // itself, and the chain of those that first needed it
+
+ private:
+  friend class Graph;
+
+  Module(link::Format format, std::string_view path, std::string_view soname) : link::Module(format, path, soname) {}
+
+  static Result<std::unique_ptr<Module>> read_elf(const link::Source& source, const arch::Architecture* wanted,
+                                                  link::Programs programs, const platform::SystemProfile& system);
+  static Result<std::unique_ptr<Module>> read_dll(const link::Source& source, const arch::Architecture* wanted);
 };
 
 // The whole of a file, privately mapped and writable. Empty for an empty file.

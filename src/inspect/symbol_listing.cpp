@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 
+#include <bit>
 #include <unordered_map>
 
 namespace dlgraft::inspect {
@@ -86,11 +87,12 @@ class TableReader {
     }
     Elf_Data* const extended_indexes = data_of(index_of(SHT_SYMTAB_SHNDX, index));
     const Bytes version_indexes = bytes_of(index_of(SHT_GNU_versym, index));
-    GElf_Sym symbol{};
+    GElf_Sym converted{};
     uint32_t extended_index = 0;
     for (size_t number = 0;
-         gelf_getsymshndx(data, extended_indexes, static_cast<int>(number), &symbol, &extended_index) != nullptr;
+         gelf_getsymshndx(data, extended_indexes, static_cast<int>(number), &converted, &extended_index) != nullptr;
          ++number) {
+      const auto symbol = std::bit_cast<elf::Symbol>(converted);
       ListedSymbol& entry =
           table.symbols.emplace_back(listed(number, symbol, strings.c_string(symbol.st_name).value_or(""),
                                             section_name(symbol, extended_index, sections_)));
@@ -163,7 +165,7 @@ void name_libraries(std::vector<ListedTable>& tables, const Graph* graph) {
       if (symbol.is_defined && symbol.version.empty()) continue;
       if (symbol.library.empty() && !symbol.is_defined && table.is_dynamic && graph != nullptr) {
         const auto found = link::find_in(graph->scope(), elf::SymbolQuery(symbol.name, elf::LookupPurpose::call));
-        if (found) symbol.library = graph->module_of(*found.object).name();
+        if (found) symbol.library = Module::of(*found.object).name();
       }
       if (table.is_dynamic && !symbol.library.empty()) library_by_import.emplace(symbol.name, symbol.library);
       const auto known = table.is_dynamic ? library_by_import.end() : library_by_import.find(symbol.name);

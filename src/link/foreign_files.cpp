@@ -38,9 +38,10 @@ struct Machine {
   char name[14];
 };
 
-constexpr Machine machines[] = {{EM_386, "x86 (i386)"}, {EM_ARM, "ARM"},       {EM_RISCV, "RISC-V"},
-                                {EM_PPC, "PowerPC"},    {EM_PPC64, "PowerPC"}, {EM_S390, "s390"},
-                                {EM_MIPS, "MIPS"},      {EM_SPARCV9, "SPARC"}, {EM_LOONGARCH, "LoongArch"}};
+constexpr Machine machines[] = {
+    {elf::em_386, "x86 (i386)"}, {elf::em_arm, "ARM"},       {elf::em_riscv, "RISC-V"},
+    {elf::em_ppc, "PowerPC"},    {elf::em_ppc64, "PowerPC"}, {elf::em_s390, "s390"},
+    {elf::em_mips, "MIPS"},      {elf::em_sparcv9, "SPARC"}, {elf::em_loongarch, "LoongArch"}};
 
 bool is_text(std::string_view text) {
   return std::ranges::all_of(
@@ -108,16 +109,16 @@ std::string describe_foreign_file(const Source& source) {
   return is_text(text) ? describe_text(text) : "it is neither an ELF shared library nor a Windows DLL";
 }
 
-std::string describe_elf_machine(const Elf64_Ehdr& header) {
-  const bool is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+std::string describe_elf_machine(const elf::Header& header) {
+  const bool is_big_endian = header.e_ident[elf::ei_data] == elf::elfdata2msb;
   const uint16_t number = is_big_endian ? __builtin_bswap16(header.e_machine) : header.e_machine;
   std::string name = concat("ELF machine ", number);
   if (const arch::Architecture* known = arch::for_elf_machine(number)) name = known->name;
   for (const Machine& machine : machines) {
     if (machine.number == number) name = machine.name;
   }
-  return concat(header.e_ident[EI_CLASS] == ELFCLASS32 ? "32-bit " : "64-bit ", is_big_endian ? "big-endian " : "",
-                name);
+  return concat(header.e_ident[elf::ei_class] == elf::elfclass32 ? "32-bit " : "64-bit ",
+                is_big_endian ? "big-endian " : "", name);
 }
 
 }  // namespace dlgraft::link

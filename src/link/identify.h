@@ -2,11 +2,10 @@
 #pragma once
 
 #include "elf/image.h"
+#include "link/module.h"
 #include "link/source.h"
 
 namespace dlgraft::link {
-
-enum class Format : uint8_t { elf, pe };
 
 // By its first bytes alone. For anything else, the error says what the file is instead.
 Result<Format> identify(const Source& source);
@@ -18,8 +17,8 @@ enum class Programs : bool { refused, allowed };
 Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architecture* wanted,
                                     Programs programs = Programs::refused);
 
-// Fails for what only the dynamic section shows to be no library for loading at run time.
-Result<void> check_may_be_opened(const elf::Dynamic& dynamic);
+// Parses all of the image whose segments lie from `memory` on, its versions included.
+Result<elf::Image> read_elf_image(elf::Layout layout, std::byte* memory, elf::TableReader&& reader = {});
 
 // Lays the segments out in zeroed memory, where `memory` stands for layout.start().
 Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include "base/pointer_set.h"
 
@@ -12,8 +11,8 @@ namespace dlgraft::link {
 
 // The order in which symbols are sought: the root, then breadth first.
 template <typename Node, typename Edges>
-std::vector<Node*> lookup_order(Node& root, const Edges& edges) {
-  std::vector<Node*> order{&root};
+arena::Vector<Node*> lookup_order(Node& root, const Edges& edges) {
+  arena::Vector<Node*> order{&root};
   PointerSet seen;
   seen.insert(&root);
   for (size_t next = 0; next < order.size(); ++next) {
@@ -27,12 +26,12 @@ std::vector<Node*> lookup_order(Node& root, const Edges& edges) {
 // `nodes` and all that they reach, each after its dependencies, and otherwise the last one first. `left_out` is neither
 // listed nor passed through.
 template <typename Node, typename Edges>
-std::vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges& edges, Node* left_out = nullptr) {
-  std::vector<Node*> order;
+arena::Vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges& edges, Node* left_out = nullptr) {
+  arena::Vector<Node*> order;
   order.reserve(nodes.size());
   PointerSet seen;
   if (left_out != nullptr) seen.insert(left_out);
-  std::vector<std::pair<Node*, size_t>> stack;
+  arena::Vector<std::pair<Node*, size_t>> stack;
   for (auto start = nodes.rbegin(); start != nodes.rend(); ++start) {
     if (seen.insert(*start)) stack.emplace_back(*start, 0);
     while (!stack.empty()) {
@@ -51,8 +50,8 @@ std::vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edges&
 
 // The order of initialisers, from the lookup order. The root comes last even on a cycle.
 template <typename Node, typename Edges>
-std::vector<Node*> initialization_order(std::span<Node* const> nodes, const Edges& edges) {
-  std::vector<Node*> order = dependencies_first(nodes, edges, nodes.front());
+arena::Vector<Node*> initialization_order(std::span<Node* const> nodes, const Edges& edges) {
+  arena::Vector<Node*> order = dependencies_first(nodes, edges, nodes.front());
   order.push_back(nodes.front());
   return order;
 }

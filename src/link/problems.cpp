@@ -4,7 +4,6 @@
 
 #include "link/detached_image.h"
 #include "link/lookalikes.h"
-#include "link/system_libraries.h"
 
 namespace dlgraft::link {
 namespace {
@@ -29,7 +28,7 @@ std::string describe(const Import& import) {
   const elf::Version* version = symbols.version_of(*import.symbol);
   return concat(readable_symbol(symbols.name_of(*import.symbol)), " (",
                 version != nullptr ? concat("version ", name_of(*version), ", ") : "", "needed by ",
-                Untrusted{import.importer->path}, ")");
+                Untrusted{import.importer->path()}, ")");
 }
 
 // It starts as glibc's message does, which programs match.
@@ -51,10 +50,10 @@ Lookalikes lookalikes_in(Objects scope, std::span<const std::string_view> missin
   const bool has_cxx_names = std::ranges::any_of(missing, [](auto name) { return name.starts_with("_Z"); });
   for (const Object* object : scope) {
     // Whoever wants a C function has not forgotten to export it from the system's own libraries.
-    if (!has_cxx_names && system_role(object->image.dynamic().soname) != SystemRole::none) continue;
+    if (!has_cxx_names && object->role != SystemRole::none) continue;
     const elf::SymbolTable& symbols = object->image.symbols();
     for (const elf::Symbol& symbol : symbols.all()) {
-      if (elf::is_defined(symbol) && elf::is_offered(symbol)) lookalikes.offer(symbols.name_of(symbol), object->path);
+      if (elf::is_defined(symbol) && elf::is_offered(symbol)) lookalikes.offer(symbols.name_of(symbol), object->path());
     }
   }
   return lookalikes;
@@ -75,7 +74,7 @@ void for_each_later_copy(const Object& winner, LaterCopies later_copies, size_t&
 }
 
 std::string shadowing(const Object& winner, std::string_view later) {
-  return concat(Untrusted{winner.path}, " was found first and lacks it, but ", Untrusted{later},
+  return concat(Untrusted{winner.path()}, " was found first and lacks it, but ", Untrusted{later},
                 ", later on the search path, has it");
 }
 
@@ -84,7 +83,8 @@ std::string other_version_in(Objects scope, std::string_view name) {
   const Definition other = find_in(scope, elf::SymbolQuery(name, elf::LookupPurpose::call));
   if (!other) return {};
   const elf::Version* version = other.object->image.symbols().version_of(*other.symbol);
-  return concat(Untrusted{other.object->path}, " has it, but ", version != nullptr ? "in version " : "with no version",
+  return concat(Untrusted{other.object->path()}, " has it, but ",
+                version != nullptr ? "in version " : "with no version",
                 version != nullptr ? name_of(*version) : Untrusted{});
 }
 
@@ -130,8 +130,8 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
 
 [[gnu::cold]] Error version_error(const Object& importer, const elf::Version& needed, const Object& provider,
                                   LaterCopies later_copies) {
-  Error error = fail(DLGRAFT_ERROR_VERSION_NOT_FOUND, Untrusted{importer.path}, " needs version ", name_of(needed),
-                     " of ", Untrusted{needed.file}, ", but the newest in ", Untrusted{provider.path}, " is ",
+  Error error = fail(DLGRAFT_ERROR_VERSION_NOT_FOUND, Untrusted{importer.path()}, " needs version ", name_of(needed),
+                     " of ", Untrusted{needed.file}, ", but the newest in ", Untrusted{provider.path()}, " is ",
                      name_of(*newest_version(provider.image.symbols(), needed)));
   std::string remedy;
   size_t budget = most_later_copies;
@@ -144,7 +144,7 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
 
 }  // namespace
 
-std::vector<std::string> explain_missing(std::span<const Import> imports, const Surroundings& surroundings) {
+std::vector<std::string> explain_missing(std::span<const Import> imports, const LookupContext& context) {
   std::vector<elf::SymbolQuery> queries;
   std::vector<std::string_view> names;
   for (const Import& import : imports.first(std::min(imports.size(), most_explained_imports))) {
@@ -152,8 +152,8 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
   }
   std::vector<std::string> shadowed(queries.size());
   size_t budget = most_later_copies;
-  for (const Object* object : surroundings.scope) {
-    for_each_later_copy(*object, surroundings.later_copies, budget,
+  for (const Object* object : context.scope) {
+    for_each_later_copy(*object, context.later_copies, budget,
                         [&](const std::string& path, const elf::SymbolTable& symbols) {
                           for (size_t index = 0; index < queries.size(); ++index) {
                             if (shadowed[index].empty() && symbols.find(queries[index]))
@@ -161,15 +161,15 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
                           }
                         });
   }
-  const Lookalikes lookalikes = lookalikes_in(surroundings.scope, names);
+  const Lookalikes lookalikes = lookalikes_in(context.scope, names);
   std::vector<std::string> texts;
   for (size_t index = 0; index < imports.size(); ++index) {
     std::string& text = texts.emplace_back(describe_missing(imports[index]));
     if (index >= queries.size()) continue;
     add_hint(text, shadowed[index]);
-    add_hint(text, other_version_in(surroundings.scope, names[index]));
-    if (const Definition elsewhere = find_in(surroundings.loaded, queries[index])) {
-      add_hint(text, concat(Untrusted{elsewhere.object->path},
+    add_hint(text, other_version_in(context.scope, names[index]));
+    if (const Definition elsewhere = find_in(context.loaded, queries[index])) {
+      add_hint(text, concat(Untrusted{elsewhere.object->path()},
                             " is loaded and has it, but is not in scope; link against it, or promote it"));
     }
     add_hint(text, lookalikes.hint_for(names[index]));
@@ -177,7 +177,13 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
   return texts;
 }
 
+Error wrong_format(Format found) {
+  return bad_image(found == Format::pe ? "it is a Windows DLL, which an ELF library cannot link to"
+                                       : "it is an ELF file, not a DLL");
+}
+
 Error dependency_error(Error cause, const Requester& requester) {
+  if (cause.is_restart) return cause;
   if (cause.code == DLGRAFT_ERROR_FILE_NOT_FOUND) cause.code = DLGRAFT_ERROR_MISSING_DEPENDENCY;
   for (const Requester* above = &requester; above != nullptr && !above->is_program; above = above->parent.get()) {
     const uint32_t distance = requester.depth - above->depth;
@@ -191,9 +197,9 @@ Error dependency_error(Error cause, const Requester& requester) {
   return cause;
 }
 
-Error missing_symbols(std::span<const Import> imports, const Surroundings& surroundings) {
+Error missing_symbols(std::span<const Import> imports, const LookupContext& context) {
   Error error{DLGRAFT_ERROR_UNRESOLVED_IMPORT, {}};
-  const auto explained = explain_missing(imports.first(std::min(imports.size(), most_explained_imports)), surroundings);
+  const auto explained = explain_missing(imports.first(std::min(imports.size(), most_explained_imports)), context);
   append_list(error.message, imports.size(), [&](size_t index) {
     return index < explained.size() ? explained[index] : describe_missing(imports[index]);
   });
@@ -214,7 +220,7 @@ Error symbol_not_found(const elf::SymbolQuery& query, Objects scope) {
     add_hint(error.message, other_version_in(scope, query.name));
   }
   add_hint(error.message, lookalikes_in(scope, {&query.name, 1}).hint_for(query.name));
-  return scope.empty() ? error : std::move(error).about(scope.front()->path);
+  return scope.empty() ? error : std::move(error).about(scope.front()->path());
 }
 
 Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,

@@ -1,8 +1,8 @@
 // Why a group of images cannot be linked, in words. The library's errors and the command's reports share them.
 #pragma once
 
+#include "base/function_ref.h"
 #include "link/scope.h"
-#include "link/search.h"
 
 namespace dlgraft::link {
 
@@ -14,20 +14,21 @@ struct Import {
 // For a library that a search found: the further files of that name which the search would have reached next.
 using LaterCopies = FunctionRef<std::vector<std::string>(const Object&)>;
 
-// What may hold the cause of a missing symbol.
-struct Surroundings {
+// Where a missing symbol was sought, and where else it may be.
+struct LookupContext {
   Objects scope = {};   // where it was sought
   Objects loaded = {};  // everything in the process, in the scope or not
   LaterCopies later_copies;
 };
 
 // A text for each import: its name and who needs it, then an indented line for each likely cause.
-[[gnu::cold]] std::vector<std::string> explain_missing(std::span<const Import> imports,
-                                                       const Surroundings& surroundings);
+[[gnu::cold]] std::vector<std::string> explain_missing(std::span<const Import> imports, const LookupContext& context);
 
+// For a dependency of the other format than its importer.
+[[gnu::cold]] Error wrong_format(Format found);
 // `cause` is the error for the dependency itself.
 [[gnu::cold]] Error dependency_error(Error cause, const Requester& requester);
-[[gnu::cold]] Error missing_symbols(std::span<const Import> imports, const Surroundings& surroundings);
+[[gnu::cold]] Error missing_symbols(std::span<const Import> imports, const LookupContext& context);
 [[gnu::cold]] Error denied_imports(std::span<const Import> imports);
 // For a lookup by name in `scope`, whose first object is the library that was asked. It reads every name in
 // the scope, so call it only when the message is wanted.

@@ -15,20 +15,11 @@ bool is_tls(RelocationKind kind) {
          kind == RelocationKind::tls_static || kind == RelocationKind::tls_descriptor;
 }
 
-elf::SymbolIndex symbol_of(const Elf64_Rela& entry) { return static_cast<elf::SymbolIndex>(ELF64_R_SYM(entry.r_info)); }
-
-// A function or a variable that others can bind to, at an address in the image.
-bool is_plain_definition(const elf::Symbol& symbol) {
-  constexpr auto bit = [](unsigned binding, unsigned type) { return uint64_t{1} << ELF64_ST_INFO(binding, type); };
-  constexpr uint64_t kinds = bit(STB_GLOBAL, STT_FUNC) | bit(STB_GLOBAL, STT_OBJECT) | bit(STB_GLOBAL, STT_NOTYPE) |
-                             bit(STB_WEAK, STT_FUNC) | bit(STB_WEAK, STT_OBJECT) | bit(STB_WEAK, STT_NOTYPE);
-  return symbol.st_info < 64 && (kinds >> symbol.st_info & 1) != 0 && elf::is_defined(symbol) &&
-         symbol.st_shndx != SHN_ABS && symbol.st_value != 0;
-}
+elf::SymbolIndex symbol_of(const elf::Rela& entry) { return static_cast<elf::SymbolIndex>(elf::r_sym(entry.r_info)); }
 
 // Symbols come in no order, so each would otherwise begin with a wait for memory.
-[[gnu::always_inline]] inline void prefetch_symbols(const elf::SymbolTable& symbols, const Elf64_Rela* entry,
-                                                    const Elf64_Rela* end) {
+[[gnu::always_inline]] inline void prefetch_symbols(const elf::SymbolTable& symbols, const elf::Rela* entry,
+                                                    const elf::Rela* end) {
   constexpr ptrdiff_t far = 12;
   constexpr ptrdiff_t near = 4;
   if (end - entry <= far) return;
@@ -68,10 +59,10 @@ Result<void> check_binding(const Object& object, const Relocation& relocation, c
     return bad_image(describe(object, relocation), " mixes thread-local and ordinary data");
   }
   if (binding.kind == Kind::tls && !provider->image.tls()) {
-    return bad_image(describe(object, relocation), " needs thread-local data, of which ", Untrusted{provider->path},
+    return bad_image(describe(object, relocation), " needs thread-local data, of which ", Untrusted{provider->path()},
                      " has none");
   }
-  if (binding.kind == Kind::indirect && !provider->image.layout().is_code(Address(binding.value) - provider->bias)) {
+  if (binding.kind == Kind::indirect && !provider->is_code(Address(binding.value))) {
     return bad_image(describe(object, relocation), " names an IFUNC resolver that is not in executable code");
   }
   return {};
@@ -79,13 +70,15 @@ Result<void> check_binding(const Object& object, const Relocation& relocation, c
 
 }  // namespace
 
+Result<void> check_fits(const Object& object, const Relocation& relocation, uint64_t value) {
+  if (relocation.type->width >= word_size || fits_field(*relocation.type, value)) return {};
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, describe(object, relocation), " cannot hold ", Hex{value},
+              "; rebuild the library with -fPIC");
+}
+
 Result<void> store(const Object& object, const Relocation& relocation, uint64_t value) {
-  const size_t width = std::min<size_t>(relocation.type->width, word_size);
-  if (width < word_size && !fits_field(*relocation.type, value)) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, describe(object, relocation), " cannot hold ", Hex{value},
-                "; rebuild the library with -fPIC");
-  }
-  std::memcpy(object.image.memory_at(relocation.place), &value, width);
+  DLGRAFT_TRY(check_fits(object, relocation, value));
+  std::memcpy(object.image.memory_at(relocation.place), &value, std::min<size_t>(relocation.type->width, word_size));
   return {};
 }
 
@@ -143,8 +136,8 @@ Result<void> Relocator::apply_relative() {
   DLGRAFT_TRY(apply_packed());
   const uint64_t relative = object_.image.architecture().relative_type().number;
   const uint64_t bias = object_.bias.value;
-  const Elf64_Rela* entry = remaining_.data();
-  const Elf64_Rela* const end = entry + remaining_.size();
+  const elf::Rela* entry = remaining_.data();
+  const elf::Rela* const end = entry + remaining_.size();
   while (entry != end && entry->r_info == relative) {
     const LinkAddress place(entry->r_offset);
     if (!add_bias(place, entry->r_addend)) return outside_image(place);
@@ -179,9 +172,9 @@ Result<void> Relocator::apply_relative() {
   }
   const elf::Symbol* symbol = object_.image.symbols().at(relocation.symbol);
   if (symbol == nullptr) return bad_image(describe(object_, relocation), " names a symbol outside the symbol table");
-  const bool is_own = elf::binding_of(*symbol) == STB_LOCAL || elf::visibility_of(*symbol) != STV_DEFAULT;
+  const bool is_own = elf::binding_of(*symbol) == elf::stb_local || elf::visibility_of(*symbol) != elf::stv_default;
   if (is_own && elf::is_defined(*symbol)) {
-    if (elf::type_of(*symbol) != STT_SECTION || !is_tls(kind)) return Binding::to({&object_, symbol});
+    if (elf::type_of(*symbol) != elf::stt_section || !is_tls(kind)) return Binding::to({&object_, symbol});
     // gold names the TLS section itself, by its address.
     const LinkAddress block = object_.image.tls().value_or(elf::Segment{}).address;
     return Binding{Kind::tls, LinkAddress(symbol->st_value) - block, {&object_, symbol}};
@@ -194,7 +187,7 @@ Result<Binding> Relocator::binding_of(const Relocation& relocation, Resolver& re
   return bind(relocation, resolver);
 }
 
-Result<void> Relocator::apply(const Relocation& relocation, const Binding& binding, std::vector<Fixup>& fixups,
+Result<void> Relocator::apply(const Relocation& relocation, const Binding& binding, Fixups& fixups,
                               RelocationTable table) {
   const arch::RelocationType& type = *relocation.type;
   Step step{relocation, table, binding, std::nullopt, 0};
@@ -220,19 +213,20 @@ Result<void> Relocator::apply(const Relocation& relocation, const Binding& bindi
 
 // For as long as the entries are of this type, in this segment, and name plain symbols of the image's own that nothing
 // interposes. Most symbolic relocations end here. Returns the first that does not.
-const Elf64_Rela* Relocator::apply_own(const Elf64_Rela* entry, const Elf64_Rela* end, const arch::RelocationType& type,
-                                       const Scope& scope) {
+const elf::Rela* Relocator::apply_own(const elf::Rela* entry, const elf::Rela* end, const arch::RelocationType& type,
+                                      const Scope& scope) {
   if (window_size_ < word_size) return entry;
   const elf::SymbolTable& symbols = object_.image.symbols();
   std::byte* const window = window_;
   const uint64_t start = window_start_.value;
   const uint64_t last_offset = window_size_ - word_size;
   const uint64_t addend_mask = type.has_addend ? UINT64_MAX : 0;
-  while (entry != end && ELF64_R_TYPE(entry->r_info) == type.number) {
+  while (entry != end && elf::r_type(entry->r_info) == type.number) {
     prefetch_symbols(symbols, entry, end);
     const uint64_t info = entry->r_info;
     const elf::Symbol* symbol = symbols.at(symbol_of(*entry));
-    if (symbol == nullptr || !is_plain_definition(*symbol) || !scope.is_first_to_define(object_, symbol_of(*entry)))
+    if (symbol == nullptr || !elf::is_plain_definition(*symbol) ||
+        !scope.is_first_to_define(object_, symbol_of(*entry)))
       break;
     const uint64_t S = object_.bias.value + symbol->st_value;
     for (; entry != end && entry->r_info == info; ++entry) {
@@ -245,14 +239,14 @@ const Elf64_Rela* Relocator::apply_own(const Elf64_Rela* entry, const Elf64_Rela
   return entry;
 }
 
-Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, RelocationTable table, Resolver& resolver,
-                                    std::vector<Fixup>& fixups) {
+Result<void> Relocator::apply_table(std::span<const elf::Rela> entries, RelocationTable table, Resolver& resolver,
+                                    Fixups& fixups) {
   const arch::Architecture& architecture = object_.image.architecture();
   const Scope* const own_scope = observer_ == nullptr ? resolver.scope_for_own_symbols() : nullptr;
   const arch::RelocationType* type = &architecture.relative_type();
-  const Elf64_Rela* const end = entries.data() + entries.size();
-  for (const Elf64_Rela* entry = entries.data(); entry != end;) {
-    if (const auto number = static_cast<uint32_t>(ELF64_R_TYPE(entry->r_info)); number != type->number) {
+  const elf::Rela* const end = entries.data() + entries.size();
+  for (const elf::Rela* entry = entries.data(); entry != end;) {
+    if (const auto number = elf::r_type(entry->r_info); number != type->number) {
       type = architecture.relocation_type(number);
       if (type == nullptr) {
         return fail(DLGRAFT_ERROR_UNSUPPORTED, "the relocation at ", Hex{entry->r_offset}, " has type ", number,
@@ -261,7 +255,7 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
     }
     if (own_scope != nullptr && is_whole_address(*type)) {
       entry = apply_own(entry, end, *type, *own_scope);
-      if (entry == end || ELF64_R_TYPE(entry->r_info) != type->number) continue;
+      if (entry == end || elf::r_type(entry->r_info) != type->number) continue;
     } else {
       prefetch_symbols(object_.image.symbols(), entry, end);
     }
@@ -278,7 +272,7 @@ Result<void> Relocator::apply_table(std::span<const Elf64_Rela> entries, Relocat
   return {};
 }
 
-Result<void> Relocator::apply_symbolic(Resolver& resolver, std::vector<Fixup>& fixups) {
+Result<void> Relocator::apply_symbolic(Resolver& resolver, Fixups& fixups) {
   constexpr uint64_t bytes_worth_a_relocation = 256;
   constexpr uint64_t most_that_stays_cached = 384 << 10;
   const uint64_t count = remaining_.size() + object_.image.dynamic().plt_relocations.size();

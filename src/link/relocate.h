@@ -20,21 +20,23 @@ struct Binding {
     absent,      // a weak symbol that nothing defines: S is zero
     indirect,    // S is what the function at `value` returns
     tls,         // `value` is an offset into the TLS block of the definition's object
-    unresolved,  // the resolver has taken note; the place is left alone
+    unresolved,  // the place is left alone, and becomes a Fixup
   };
 
   // The usual meaning of a definition.
   static Binding to(Definition definition) {
     const elf::Symbol& symbol = *definition.symbol;
-    if (elf::type_of(symbol) == STT_TLS) return {Kind::tls, symbol.st_value, definition};
-    const bool is_indirect = elf::type_of(symbol) == STT_GNU_IFUNC && elf::is_defined(symbol);
+    if (elf::type_of(symbol) == elf::stt_tls) return {Kind::tls, symbol.st_value, definition};
+    const bool is_indirect = elf::type_of(symbol) == elf::stt_gnu_ifunc && elf::is_defined(symbol);
     return {is_indirect ? Kind::indirect : Kind::address, definition.object->address_of(symbol).value, definition};
   }
   static Binding to(Address address) { return {Kind::address, address.value, {}}; }
+  static Binding denied() { return {Kind::unresolved, 0, {}, true}; }
 
   Kind kind = Kind::unresolved;
   uint64_t value = 0;
-  Definition definition;  // empty where no image's symbol provides the value
+  Definition definition;   // empty where no image's symbol provides the value
+  bool is_denied = false;  // unresolved for being off the allow-list
 };
 
 class Resolver {
@@ -55,6 +57,7 @@ struct Fixup {
   Relocation relocation;
   Binding binding;
 };
+using Fixups = arena::Vector<Fixup>;
 
 enum class RelocationTable : uint8_t { packed, general, plt };
 
@@ -88,6 +91,8 @@ constexpr bool is_whole_address(const arch::RelocationType& type) {
          type.width == sizeof(uint64_t);
 }
 
+// Fails if the field is too narrow for the value.
+Result<void> check_fits(const Object& object, const Relocation& relocation, uint64_t value);
 // Writes a value of up to eight bytes, at a place that the engine has proven. Fails if it does not fit.
 Result<void> store(const Object& object, const Relocation& relocation, uint64_t value);
 
@@ -100,7 +105,7 @@ class Relocator {
   // The first step: RELR, and the run of relative relocations that linkers put first.
   Result<void> apply_relative();
   // The second: all the rest.
-  Result<void> apply_symbolic(Resolver& resolver, std::vector<Fixup>& fixups);
+  Result<void> apply_symbolic(Resolver& resolver, Fixups& fixups);
 
   // For a caller with a list of relocations of its own.
   Result<Binding> binding_of(const Relocation& relocation, Resolver& resolver) const;
@@ -117,7 +122,7 @@ class Relocator {
     return true;
   }
   // Proves the place of one relocation whose binding is known, and writes it or adds it to `fixups`.
-  Result<void> apply(const Relocation& relocation, const Binding& binding, std::vector<Fixup>& fixups,
+  Result<void> apply(const Relocation& relocation, const Binding& binding, Fixups& fixups,
                      RelocationTable table = RelocationTable::general);
 
  private:
@@ -126,14 +131,14 @@ class Relocator {
   Result<void> apply_packed();
   bool add_bias(LinkAddress place, std::optional<int64_t> addend);
   Result<Binding> bind(const Relocation& relocation, Resolver& resolver) const;
-  const Elf64_Rela* apply_own(const Elf64_Rela* entry, const Elf64_Rela* end, const arch::RelocationType& type,
-                              const Scope& scope);
-  Result<void> apply_table(std::span<const Elf64_Rela> entries, RelocationTable table, Resolver& resolver,
-                           std::vector<Fixup>& fixups);
+  const elf::Rela* apply_own(const elf::Rela* entry, const elf::Rela* end, const arch::RelocationType& type,
+                             const Scope& scope);
+  Result<void> apply_table(std::span<const elf::Rela> entries, RelocationTable table, Resolver& resolver,
+                           Fixups& fixups);
 
   const Object& object_;
   Observer* observer_;
-  std::span<const Elf64_Rela> remaining_;
+  std::span<const elf::Rela> remaining_;
   // The segment of the last write, which is nearly always that of the next.
   LinkAddress window_start_;
   uint64_t window_size_ = 0;

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "link/order.h"
+
 namespace dlgraft::link {
 namespace {
 
@@ -13,10 +15,34 @@ constexpr uint64_t probes_per_indexed_symbol = 2;
 
 }  // namespace
 
-Scope::Scope(std::vector<const Object*> objects, uint64_t expected_lookups) : objects_(std::move(objects)) {
+ObjectList group_of(const Object& root) {
+  arena::Vector<Module*> order = lookup_order(root.module, [](const Module& module) { return module.dependencies(); });
+  ObjectList group;
+  group.reserve(order.size());
+  for (auto next = order.begin(); next != order.end(); ++next) {
+    if (*next == nullptr) continue;
+    const Object& object = *(*next)->as_elf();
+    for (size_t index = 0; index < object.needed.size(); ++index) {
+      const Object* filtee = object.needed[index];
+      if (filtee == nullptr || object.image.dynamic().dependencies[index].kind == elf::DependencyKind::needed) continue;
+      const auto later = std::find(next + 1, order.end(), &filtee->module);
+      if (later != order.end()) group.push_back(std::exchange(*later, nullptr)->as_elf());
+    }
+    group.push_back(&object);
+  }
+  return group;
+}
+
+ObjectList without_repeats(ObjectList objects) {
+  PointerSet seen;
+  std::erase_if(objects, [&](const Object* object) { return !seen.insert(object); });
+  return objects;
+}
+
+Scope::Scope(ObjectList objects, uint64_t expected_lookups) : objects_(std::move(objects)) {
   if (expected_lookups * objects_.size() < fewest_probes_worth_an_index) return;
   // Index the front of the list, as far as saves most. What comes after is searched one by one.
-  std::vector<std::span<const uint32_t>> indexed;
+  arena::Vector<std::span<const uint32_t>> indexed;
   size_t best_count = 0;
   uint64_t symbol_count = 0;
   for (uint64_t symbols = 0, best_saving = 0; indexed.size() < std::min(objects_.size(), most_indexed_objects);) {

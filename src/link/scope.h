@@ -1,27 +1,37 @@
 // Images with addresses, and the ordered lists of them in which a symbol is sought.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "base/lifetime.h"
 #include "elf/image.h"
+#include "link/module.h"
+#include "platform/system_profile.h"
 
 namespace dlgraft::link {
 
-// An image, and where it runs. Offline, that is not where its bytes are.
-struct Object : Pinned {
-  Object(elf::Image&& parsed, arch::Bias load_bias, std::string file_path)
-      : image(std::move(parsed)), bias(load_bias), path(std::move(file_path)) {}
+using platform::SystemRole;
 
+// The ELF side of a module: its image, and where that runs. Offline, that is not where its bytes are.
+struct Object : Pinned {
+  Object(Module& owner, elf::Image&& parsed, arch::Bias load_bias, const platform::SystemProfile& system)
+      : module(owner),
+        image(std::move(parsed)),
+        bias(load_bias),
+        role(system.role_of(owner.is_host() ? owner.name() : image.dynamic().soname)) {}
+
+  const arena::String& path() const { return module.path(); }
+  // The host's, or a part of its C runtime: what an allow-list is about.
+  bool is_shared() const { return module.is_host() || is_always_shared(role); }
+  bool is_code(Address address) const { return image.layout().is_code(address - bias); }
   // For a symbol that it defines, and that is not thread-local.
   Address address_of(const elf::Symbol& symbol) const {
-    return symbol.st_shndx == SHN_ABS ? Address(symbol.st_value) : bias + LinkAddress(symbol.st_value);
+    return symbol.st_shndx == elf::shn_abs ? Address(symbol.st_value) : bias + LinkAddress(symbol.st_value);
   }
 
+  Module& module;
   elf::Image image;
   arch::Bias bias;
-  std::string path;  // or the name that was given in its place
+  SystemRole role;
+  // What the dependency walk has found for each of image.dynamic().dependencies, or null. Empty where none has run.
+  arena::Vector<const Object*> needed;
 };
 
 struct Definition {
@@ -32,6 +42,12 @@ struct Definition {
 };
 
 using Objects = std::span<const Object* const>;
+using ObjectList = arena::Vector<const Object*>;
+
+// The scope that a library brings: itself, then its dependencies breadth first, with each filtee before its filter.
+ObjectList group_of(const Object& root);
+// Each object once, where it comes first.
+ObjectList without_repeats(ObjectList objects);
 
 // The first definition wins, weak or not.
 inline Definition find_in(Objects objects, const elf::SymbolQuery& query) {
@@ -41,11 +57,15 @@ inline Definition find_in(Objects objects, const elf::SymbolQuery& query) {
   return {};
 }
 
+inline bool is_code_in(Objects objects, Address address) {
+  return std::ranges::any_of(objects, [&](const Object* object) { return object->is_code(address); });
+}
+
 // A list that is about to take many lookups.
 class Scope {
  public:
   Scope() = default;
-  Scope(std::vector<const Object*> objects, uint64_t expected_lookups);
+  Scope(ObjectList objects, uint64_t expected_lookups);
 
   Objects objects() const { return objects_; }
   Definition find(const elf::SymbolQuery& query) const { return find_in(objects().subspan(skip(query.hash)), query); }
@@ -71,9 +91,9 @@ class Scope {
   size_t skip(uint32_t hash) const { return first_definer_.empty() ? 0 : first_definer_[slot_of(hash)]; }
   size_t slot_of(uint32_t hash) const { return (hash >> 1) * 0x9e3779b1U >> slot_shift_; }
 
-  std::vector<const Object*> objects_;
+  ObjectList objects_;
   // By hash, how many objects at the front cannot define a name: one probe in place of a filter for each.
-  std::vector<uint8_t> first_definer_;
+  arena::Vector<uint8_t> first_definer_;
   unsigned slot_shift_ = 0;
 };
 

@@ -11,8 +11,6 @@
 namespace dlgraft::link {
 namespace {
 
-constexpr std::string_view hwcaps_parent = "glibc-hwcaps";
-
 bool is_path(std::string_view name) { return name.find('/') != std::string_view::npos; }
 
 // Removes NAME or {NAME} from the start of `text`.
@@ -27,7 +25,7 @@ bool take_token(std::string_view& text, std::string_view token) {
   return true;
 }
 
-os::File open_candidate(std::string_view sysroot, const std::string& path, int& error_number) {
+os::File open_candidate(std::string_view sysroot, const arena::String& path, int& error_number) {
   return os::File::try_open(sysroot.empty() ? path.c_str() : follow_links_below(sysroot, path).c_str(), error_number);
 }
 
@@ -36,35 +34,20 @@ const Requester* program_above(const Requester* requester) {
   return requester;
 }
 
-bool is_current(const CacheFile& cache, const std::string& path) {
-  const auto now = os::file_info(path.c_str());
-  return now && FileStamp::of(*now) == cache.stamp;
-}
-
 // Null if it cannot be had.
-std::shared_ptr<const CacheFile> map_cache_file(const std::string& path) {
+std::shared_ptr<const LdCacheFile::Contents> map_cache_file(const arena::String& path) {
   int error_number = 0;
   const os::File file = os::File::try_open(path.c_str(), error_number);
   if (!file) return nullptr;
   const auto info = file.info();
   if (!info) return nullptr;
   auto mapping = os::Mapping::of_file(file, {}, info->size, os::read_only);
-  return mapping ? std::make_shared<const CacheFile>(CacheFile{std::move(*mapping), FileStamp::of(*info)}) : nullptr;
+  return mapping ? arena::make_shared<LdCacheFile::Contents>(
+                       LdCacheFile::Contents{std::move(*mapping), FileStamp::of(*info)})
+                 : nullptr;
 }
 
 }  // namespace
-
-Requester Requester::of(std::string name, std::string origin, const elf::Dynamic& dynamic,
-                        std::shared_ptr<const Requester> parent) {
-  const uint32_t depth = parent && !parent->is_program ? parent->depth + 1 : 0;
-  return {.name = std::move(name),
-          .origin = std::move(origin),
-          .rpath = std::string(dynamic.rpath),
-          .runpath = std::optional<std::string>(dynamic.runpath),
-          .skips_default_folders = (dynamic.flags_1 & DF_1_NODEFLIB) != 0,
-          .parent = std::move(parent),
-          .depth = depth};
-}
 
 std::string_view describe(SearchRule rule) {
   switch (rule) {
@@ -97,9 +80,22 @@ SearchSettings SearchSettings::of_process(std::span<const std::string> option_fo
           .is_privileged = os::is_privileged()};
 }
 
+std::string_view LdCacheFile::path_of(std::string_view name) {
+  if (!cache_) {
+    if (!contents_ || current_stamp() != contents_->stamp) contents_ = map_cache_file(path());
+    cache_.emplace(contents_ ? contents_->mapping.bytes() : Bytes());
+  }
+  return cache_->find(name, *settings_.architecture, settings_.hwcaps);
+}
+
+std::optional<FileStamp> LdCacheFile::current_stamp() const {
+  const auto now = os::file_info(path().c_str());
+  return now ? std::optional(FileStamp::of(*now)) : std::nullopt;
+}
+
 // Nothing if a token in it has no value here.
-std::optional<std::string> Search::expand(std::string_view path, const Requester* owner) const {
-  std::string expanded(path.starts_with('/') ? settings_.sysroot : "");
+std::optional<arena::String> Search::expand(std::string_view path, const Requester* owner) const {
+  arena::String expanded(path.starts_with('/') ? settings_.sysroot : "");
   for (size_t dollar = 0; (dollar = path.find('$')) != std::string_view::npos;) {
     expanded += path.substr(0, dollar);
     path.remove_prefix(dollar + 1);
@@ -108,7 +104,7 @@ std::optional<std::string> Search::expand(std::string_view path, const Requester
       if (owner == nullptr || owner->origin.empty() || (settings_.is_privileged && owner->is_program)) return {};
       expanded += owner->origin;
     } else if (take_token(path, "LIB")) {
-      append(expanded, "lib/", settings_.architecture->multiarch);
+      append(expanded, settings_.system->lib_prefix, settings_.architecture->multiarch);
     } else if (take_token(path, "PLATFORM")) {
       if (settings_.platform.empty()) return {};
       expanded += settings_.platform;
@@ -130,40 +126,45 @@ bool Search::visit_list(std::string_view list, SearchRule rule, const Requester*
   return false;
 }
 
-bool Search::for_each_folder(const Requester* requester, Visit visit) {
-  for (const std::string& folder : settings_.option_folders) {
-    if (visit(folder, SearchRule::option)) return true;
-  }
+bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit) const {
   const bool has_runpath = requester != nullptr && requester->runpath;
-  for (const Requester* owner = requester; owner != nullptr && !has_runpath; owner = owner->parent.get()) {
-    if (visit_list(owner->rpath, SearchRule::rpath, owner, visit)) return true;
+  const bool has_defaults = requester == nullptr || !requester->skips_default_folders;
+  switch (rule) {
+    case SearchRule::option:
+      return std::ranges::any_of(settings_.option_folders,
+                                 [&](std::string_view folder) { return visit(arena::String(folder), rule); });
+    case SearchRule::rpath:
+      for (const Requester* owner = requester; owner != nullptr && !has_runpath; owner = owner->parent.get()) {
+        if (visit_list(owner->rpath, rule, owner, visit)) return true;
+      }
+      return false;
+    case SearchRule::library_path:
+      return visit_list(settings_.library_path, rule, program_above(requester), visit);
+    case SearchRule::runpath:
+      return has_runpath && visit_list(*requester->runpath, rule, requester, visit);
+    case SearchRule::cache:
+      return has_defaults && visit({}, rule);
+    case SearchRule::default_folder:
+      return has_defaults && visit_list(settings_.system->default_folders, rule, nullptr, visit);
+    case SearchRule::path:
+    case SearchRule::beside:
+      break;
   }
-  if (visit_list(settings_.library_path, SearchRule::library_path, program_above(requester), visit)) return true;
-  if (has_runpath && visit_list(*requester->runpath, SearchRule::runpath, requester, visit)) return true;
-  if (requester != nullptr && requester->skips_default_folders) return false;
-  if (visit({}, SearchRule::cache)) return true;
-  return visit_list("/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib", SearchRule::default_folder, nullptr, visit);
+  return false;
 }
 
-bool Search::has_hwcaps_folder(const std::string& folder) {
+bool Search::for_each_folder(const Requester* requester, Visit visit) {
+  return std::ranges::any_of(settings_.system->search_order,
+                             [&](SearchRule rule) { return visit_rule(rule, requester, visit); });
+}
+
+bool Search::has_hwcaps_folder(const arena::String& folder) {
   if (settings_.hwcaps.empty()) return false;
   for (const auto& [seen, exists] : hwcaps_folders_seen_) {
     if (seen == folder) return exists;
   }
-  return hwcaps_folders_seen_.emplace_back(folder, os::file_info(join_path(folder, hwcaps_parent).c_str())).second;
-}
-
-std::string Search::cached_path(std::string_view name) {
-  if (!cache_file_ && answers_ != nullptr) {
-    if (const std::string_view path = answers_->ld_cache_answer(name); !path.empty()) return std::string(path);
-  }
-  if (!cache_) {
-    const std::string file_path = concat(settings_.sysroot, ld_cache_path);
-    if (!cache_file_ || !is_current(*cache_file_, file_path)) cache_file_ = map_cache_file(file_path);
-    cache_.emplace(cache_file_ ? cache_file_->mapping.bytes() : Bytes());
-  }
-  const std::string_view path = cache_->find(name, *settings_.architecture, settings_.hwcaps);
-  return path.empty() ? std::string() : concat(settings_.sysroot, path);
+  const auto info = os::file_info(arena::join_path(folder, settings_.system->hwcaps_folder).c_str());
+  return hwcaps_folders_seen_.emplace_back(folder, info.has_value()).second;
 }
 
 bool Search::for_each_candidate(std::string_view name, const Requester* requester, Visit visit) {
@@ -171,29 +172,30 @@ bool Search::for_each_candidate(std::string_view name, const Requester* requeste
     const auto path = expand(name, requester);
     return path && visit(*path, SearchRule::path);
   }
-  return for_each_folder(requester, [&](const std::string& folder, SearchRule rule) {
+  return for_each_folder(requester, [&](const arena::String& folder, SearchRule rule) {
     if (rule == SearchRule::cache) {
-      const std::string path = cached_path(name);
-      return !path.empty() && visit(path, rule);
+      const std::string_view path = index_.path_of(name);
+      return !path.empty() && visit(arena::concat(settings_.sysroot, path), rule);
     }
     if (has_hwcaps_folder(folder)) {
       for (const std::string_view level : settings_.hwcaps) {
-        if (visit(join_path(folder, concat(hwcaps_parent, "/", level, "/", name)), rule)) return true;
+        const arena::String below = arena::concat(settings_.system->hwcaps_folder, "/", level, "/", name);
+        if (visit(arena::join_path(folder, below), rule)) return true;
       }
     }
-    return visit(join_path(folder, name), rule);
+    return visit(arena::join_path(folder, name), rule);
   });
 }
 
 Result<Found> Search::find(std::string_view name, const Requester* requester) {
   if (is_path(name) || name.starts_with('$')) {
-    const std::string path = expand(name, requester).value_or(std::string(name));
+    const arena::String path = expand(name, requester).value_or(arena::String(name));
     DLGRAFT_TRY_ASSIGN(Source source, about(path, Source::open(path)));
     return Found{std::move(source), SearchRule::path};
   }
   std::optional<Found> found;
   std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
-  for_each_candidate(name, requester, [&](const std::string& path, SearchRule rule) {
+  for_each_candidate(name, requester, [&](const arena::String& path, SearchRule rule) {
     int error_number = 0;
     os::File file = open_candidate(settings_.sysroot, path, error_number);
     if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return false;
@@ -203,7 +205,7 @@ Result<Found> Search::find(std::string_view name, const Requester* requester) {
       error = source.take_error();
       // A folder that may not be entered says nothing about this library.
       if (error_number == EACCES && !os::file_info(path.c_str())) return false;
-    } else if (source->head().as_text().starts_with(ELFMAG)) {
+    } else if (source->head().as_text().starts_with(elf::magic)) {
       auto architecture = elf_architecture(*source, settings_.architecture);
       if (!architecture) error = architecture.take_error();
     }
@@ -219,15 +221,15 @@ Result<Found> Search::find(std::string_view name, const Requester* requester) {
   return failure ? std::move(*failure) : not_found(name, requester);
 }
 
-std::vector<std::string> Search::later_copies(const std::string& found, const Requester* requester) {
+std::vector<std::string> Search::later_copies(std::string_view found, const Requester* requester) {
   std::vector<std::string> paths;
   std::vector<os::FileId> seen;
   bool is_past = false;
-  for_each_candidate(file_name_of(found), requester, [&](const std::string& candidate, SearchRule) {
-    std::string path = settings_.sysroot.empty() ? candidate : follow_links_below(settings_.sysroot, candidate);
+  for_each_candidate(file_name_of(found), requester, [&](const arena::String& candidate, SearchRule) {
+    const arena::String path = settings_.sysroot.empty() ? candidate : follow_links_below(settings_.sysroot, candidate);
     if (const auto info = os::file_info(path.c_str()); info && std::ranges::count(seen, info->id) == 0) {
       seen.push_back(info->id);
-      if (is_past) paths.push_back(std::move(path));
+      if (is_past) paths.emplace_back(path);
     }
     is_past = is_past || candidate == found;
     return false;
@@ -239,9 +241,9 @@ Error Search::not_found(std::string_view name, const Requester* requester) {
   Error error = fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name}, ": no such file; it was sought in");
   std::optional<SearchRule> last_rule;
   std::string remarks;
-  for_each_folder(requester, [&](const std::string& folder, SearchRule rule) {
+  for_each_folder(requester, [&](const arena::String& folder, SearchRule rule) {
     if (rule == SearchRule::cache) {
-      append(error.message, "\n    ", Untrusted{settings_.sysroot}, ld_cache_path);
+      append(error.message, "\n    ", Untrusted{settings_.sysroot}, settings_.system->cache_path);
     } else {
       append(error.message, rule == last_rule ? ", " : concat("\n    ", describe(rule), ": "), Untrusted{folder});
       const std::string path = join_path(folder, name);

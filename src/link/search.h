@@ -1,38 +1,22 @@
-// Finding a library's file as glibc does, with the caller's own folders first.
+// Finding a library's file as the system's loader does, with the caller's own folders first.
 #pragma once
 
-#include <memory>
-
 #include "base/function_ref.h"
-#include "elf/image.h"
 #include "link/ld_cache.h"
+#include "link/module.h"
 #include "link/source.h"
 #include "os/memory.h"
+#include "platform/platform.h"
 
 namespace dlgraft::link {
 
-// An image that asks for another, and those that asked for it in turn. It may outlive them all.
-struct Requester {
-  std::string name;
-  std::string origin;  // what $ORIGIN stands for; empty if the image has no folder
-  std::string rpath;
-  std::optional<std::string> runpath;
-  bool skips_default_folders = false;
-  bool is_program = false;
-  std::shared_ptr<const Requester> parent;
-  uint32_t depth = 0;  // how many libraries lie above it
+using platform::SearchRule;
 
-  static Requester of(std::string name, std::string origin, const elf::Dynamic& dynamic,
-                      std::shared_ptr<const Requester> parent);
-};
-
-inline constexpr uint32_t max_dependency_depth = 4096;
-
-enum class SearchRule : uint8_t { path, option, beside, rpath, library_path, runpath, cache, default_folder };
 std::string_view describe(SearchRule rule);
 
 struct SearchSettings {
   const arch::Architecture* architecture = nullptr;
+  const platform::SystemProfile* system = &platform::native_profile();
   std::span<const std::string> option_folders = {};
   std::string_view library_path = {};  // LD_LIBRARY_PATH
   std::string_view sysroot = {};       // goes before the absolute paths that images and the system name
@@ -49,43 +33,59 @@ struct Found {
   SearchRule rule;
 };
 
-// ld.so.cache, as it was when it was mapped.
-struct CacheFile {
-  os::Mapping mapping;
-  FileStamp stamp;
-};
-
-inline constexpr const char* ld_cache_path = "/etc/ld.so.cache";
-
-// Spares a search the opening of ld.so.cache.
-class CacheAnswers {
+// What SearchRule::cache asks.
+class LibraryIndex {
  public:
-  // The path that ld.so.cache now has for the name; empty if that is not known.
-  virtual std::string_view ld_cache_answer(std::string_view name) = 0;
+  // Empty if it has no such library. The text lasts as long as the index does.
+  virtual std::string_view path_of(std::string_view name) = 0;
 
  protected:
-  ~CacheAnswers() = default;
+  ~LibraryIndex() = default;
+};
+
+// The system's own index, ld.so.cache, which is mapped when it is first asked.
+class LdCacheFile final : public LibraryIndex {
+ public:
+  struct Contents {
+    os::Mapping mapping;
+    FileStamp stamp;
+  };
+
+  // `known` spares mapping the file again, if it has not changed since an earlier search.
+  explicit LdCacheFile(const SearchSettings& settings, std::shared_ptr<const Contents> known = nullptr)
+      : settings_(settings), contents_(std::move(known)) {}
+
+  std::string_view path_of(std::string_view name) override;
+  // Null if it has not been mapped, or cannot be.
+  const std::shared_ptr<const Contents>& contents() const { return contents_; }
+  // Of the file as it is now.
+  std::optional<FileStamp> current_stamp() const;
+
+ private:
+  arena::String path() const { return arena::concat(settings_.sysroot, settings_.system->cache_path); }
+
+  const SearchSettings& settings_;
+  std::shared_ptr<const Contents> contents_;
+  std::optional<LdCache> cache_;
 };
 
 // One load's searches.
-class Search {
+class Search : Pinned {
  public:
-  using Visit = FunctionRef<bool(const std::string& path, SearchRule rule)>;
+  using Visit = FunctionRef<bool(const arena::String& path, SearchRule rule)>;
 
-  // `known` spares mapping ld.so.cache again, if that has not changed since an earlier search.
-  explicit Search(const SearchSettings& settings, std::shared_ptr<const CacheFile> known = nullptr,
-                  CacheAnswers* answers = nullptr)
-      : settings_(settings), cache_file_(std::move(known)), answers_(answers) {}
+  // Without `index`, it asks ld_cache().
+  explicit Search(const SearchSettings& settings, std::shared_ptr<const LdCacheFile::Contents> known = nullptr,
+                  LibraryIndex* index = nullptr)
+      : settings_(settings), ld_cache_(settings_, std::move(known)), index_(index != nullptr ? *index : ld_cache_) {}
 
-  const std::shared_ptr<const CacheFile>& cache_file() const { return cache_file_; }
-  // What ld.so.cache has for the name; empty if nothing.
-  std::string cached_path(std::string_view name);
+  LdCacheFile& ld_cache() { return ld_cache_; }
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
   Result<Found> find(std::string_view name, const Requester* requester);
   // The other files of the same name that the search which gave `found` would have reached next.
-  [[gnu::cold]] std::vector<std::string> later_copies(const std::string& found, const Requester* requester);
+  [[gnu::cold]] std::vector<std::string> later_copies(std::string_view found, const Requester* requester);
 
   // These go in order until `visit` returns true, and say whether it did. The first gives every path that `name` could
   // have. The second gives the folders, with an empty one where ld.so.cache has its turn.
@@ -93,16 +93,16 @@ class Search {
   bool for_each_folder(const Requester* requester, Visit visit);
 
  private:
-  std::optional<std::string> expand(std::string_view path, const Requester* owner) const;
+  std::optional<arena::String> expand(std::string_view path, const Requester* owner) const;
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
-  bool has_hwcaps_folder(const std::string& folder);
+  bool visit_rule(SearchRule rule, const Requester* requester, Visit visit) const;
+  bool has_hwcaps_folder(const arena::String& folder);
   Error not_found(std::string_view name, const Requester* requester);
 
   SearchSettings settings_;
-  std::optional<LdCache> cache_;
-  std::shared_ptr<const CacheFile> cache_file_;
-  CacheAnswers* answers_;
-  std::vector<std::pair<std::string, bool>> hwcaps_folders_seen_;
+  LdCacheFile ld_cache_;
+  LibraryIndex& index_;
+  arena::Vector<std::pair<arena::String, bool>> hwcaps_folders_seen_;
 };
 
 }  // namespace dlgraft::link

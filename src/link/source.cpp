@@ -2,9 +2,10 @@
 
 namespace dlgraft::link {
 
-Result<Source> Source::open(std::string path) {
+Result<Source> Source::open(std::string_view name) {
+  const arena::String path(name);
   auto file = os::File::open(path.c_str());
-  if (file) return from_file(std::move(*file), std::move(path));
+  if (file) return from_file(std::move(*file), path);
   if (file.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) {
     if (const auto target = os::link_target(path.c_str())) {
       return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, "it is a dangling symbolic link: ", Untrusted{*target},
@@ -14,28 +15,27 @@ Result<Source> Source::open(std::string path) {
   return file.take_error();
 }
 
-Result<Source> Source::from_file(os::File file, std::string name, FileOffset start, uint64_t size) {
+Result<Source> Source::from_file(os::File file, std::string_view name, FileOffset start, uint64_t size) {
   Source source;
   DLGRAFT_TRY_ASSIGN(source.info_, file.info());
   const os::FileInfo& info = source.info_;
   if (info.kind == os::FileKind::directory) return bad_image("it is a folder (a directory), not a library");
   if (info.kind != os::FileKind::regular) return bad_image("it is a device, a pipe or a socket, not a regular file");
   if (!fits(start.value, size, info.size)) return truncated(info.size, std::max(start.value + size, size));
-  source.name_ = std::move(name);
+  source.name_ = name;
   source.file_ = std::move(file);
   source.start_ = start;
   source.size_ = size != 0 ? size : info.size - start.value;
-  // Too large for malloc to set aside for its own size, so that what the load allocates next can use it.
-  constexpr uint64_t head_size = 1088;
+  constexpr uint64_t head_size = 1024;
   source.head_.resize(std::min(source.size_, head_size));
   DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, source.head_));
   if (count < source.head_.size()) source.head_.resize(source.size_ = count);
   return source;
 }
 
-Source Source::from_memory(Bytes bytes, std::string name) {
+Source Source::from_memory(Bytes bytes, std::string_view name) {
   Source source;
-  source.name_ = std::move(name);
+  source.name_ = name;
   source.memory_ = bytes;
   source.size_ = bytes.size();
   return source;

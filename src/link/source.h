@@ -1,9 +1,7 @@
 // Where an image's bytes come from: a file, a part of one, or the caller's memory.
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "base/arena.h"
 #include "base/bytes.h"
 #include "os/file.h"
 
@@ -32,14 +30,14 @@ struct FileStamp {
 class Source {
  public:
   // Errors give the cause; the caller names the file.
-  static Result<Source> open(std::string path);
+  static Result<Source> open(std::string_view path);
   // A size of zero runs to the end of the file.
-  static Result<Source> from_file(os::File file, std::string name, FileOffset start = {}, uint64_t size = 0);
+  static Result<Source> from_file(os::File file, std::string_view name, FileOffset start = {}, uint64_t size = 0);
   // The bytes are borrowed.
-  static Source from_memory(Bytes bytes, std::string name);
+  static Source from_memory(Bytes bytes, std::string_view name);
 
   // The path, or the name that was given in its place.
-  const std::string& name() const { return name_; }
+  const arena::String& name() const { return name_; }
   uint64_t size() const { return size_; }
   // The first bytes, which usually hold all the headers.
   Bytes head() const { return file_ ? Bytes(head_.data(), head_.size()) : memory_; }
@@ -56,13 +54,13 @@ class Source {
  private:
   Source() = default;
 
-  std::string name_;
+  arena::String name_;
   os::File file_;
   os::FileInfo info_;
   FileOffset start_;
   uint64_t size_ = 0;
   Bytes memory_;
-  std::vector<std::byte> head_;
+  arena::Vector<std::byte> head_;
 };
 
 }  // namespace dlgraft::link

@@ -4,18 +4,18 @@
 
 namespace dlgraft::link {
 
-std::string follow_links_below(std::string_view sysroot, const std::string& path) {
-  if (!path.starts_with(concat(sysroot, "/"))) return path;
+arena::String follow_links_below(std::string_view sysroot, const arena::String& path) {
+  if (!path.starts_with(arena::concat(sysroot, "/"))) return path;
   constexpr unsigned most_links = 40;  // as in the kernel
-  std::string reached(sysroot);
-  std::string ahead = path.substr(sysroot.size());
+  arena::String reached(sysroot);
+  arena::String ahead = path.substr(sysroot.size());
   for (unsigned links = 0; !ahead.empty();) {
     std::string_view rest = ahead;
-    const std::string step(take_field(rest, "/"));
-    ahead = std::string(rest);
+    const arena::String step(take_field(rest, "/"));
+    ahead = arena::String(rest);
     if (step == ".." && reached.size() > sysroot.size()) reached.resize(reached.rfind('/'));
     if (step.empty() || step == "." || step == "..") continue;
-    std::string next = join_path(reached, step);
+    arena::String next = arena::join_path(reached, step);
     const auto target = os::link_target(next.c_str());
     if (!target) {
       reached = std::move(next);
@@ -23,7 +23,7 @@ std::string follow_links_below(std::string_view sysroot, const std::string& path
     }
     if (++links > most_links) return {};
     if (target->starts_with('/')) reached = sysroot;
-    ahead = concat(*target, "/", ahead);
+    ahead = arena::concat(*target, "/", ahead);
   }
   return reached;
 }

@@ -1,43 +1,38 @@
 #include "loader/library.h"
 
 #include "link/order.h"
-#include "runtime/address_map.h"
+#include "runtime/state.h"
 
 namespace dlgraft::loader {
 
-Library::Library(dlgraft_format format, dlgraft_origin origin, std::string_view name, Address start, Address end)
-    : origin_(origin), format_(format), name_(name) {
-  entry_.owner = this;
-  entry_.start = start;
-  entry_.end = end;
-  entry_.map.l_addr = start.value;
-  entry_.map.l_name = name_.data();
+Library::Library(link::Format format, dlgraft_origin origin, std::string_view path, std::string_view soname,
+                 Address start, Address end)
+    : Module(format, path, soname, origin == DLGRAFT_ORIGIN_HOST),
+      InitProgress(is_host() ? LibraryState::ready : LibraryState::mapped),
+      origin_(origin),
+      range_{start, end, this} {}
+
+void Library::add_dependency(Module& dependency) {
+  add_use(static_cast<Library&>(dependency));
+  Module::add_dependency(dependency);
 }
 
-void Library::add_dependency(Library& dependency) {
-  add_use(dependency);
-  dependencies_.push_back(&dependency);
-}
-
-void Library::add_use(Library& used) {
-  if (&used == this || std::ranges::find(uses_, &used) != uses_.end()) return;
-  uses_.push_back(&used);
-  ++used.life.users;
-}
-
-std::vector<Library*> Library::closure() {
-  return link::lookup_order(
-      *this, [](const Library& library) -> auto& { return library.dependencies(); });
+arena::Vector<Library*> Library::closure() {
+  return link::lookup_order(*this, [](const Library& library) { return library.dependencies(); });
 }
 
 void Library::claim_addresses() {
-  life.has_claimed_addresses = true;
-  runtime::add_to_address_map(entry_.start, entry_.end, entry_);
+  has_claimed_addresses_ = true;
+  runtime::state.addresses.add(range_);
+}
+
+void Library::withdraw() noexcept {
+  if (has_claimed_addresses_) runtime::state.addresses.remove(range_);
 }
 
 Library* library_at(Address address) {
-  const runtime::ImageEntry* entry = runtime::image_at(address);
-  return entry != nullptr ? &Library::owner_of(*entry) : nullptr;
+  const runtime::ImageRange* range = runtime::state.addresses.find(address);
+  return range != nullptr ? static_cast<Library*>(range->owner) : nullptr;
 }
 
 }  // namespace dlgraft::loader

@@ -6,20 +6,31 @@
 
 namespace dlgraft::loader {
 
-os::RecursiveMutex& loader_mutex();
-// Signalled whenever an initialiser or finaliser has ended.
-os::Condition& initializer_ended();
+class LoaderMutex : Pinned {
+ public:
+  // Whether a LockKept is in force.
+  bool is_kept() const { return keepers_ != 0; }
+  // For waiting until an initialiser or a finaliser has ended.
+  void wait() { condition_.wait(mutex_); }
+  void notify_all() { condition_.notify_all(); }
 
-// Adds the handlers that keep the locks sound across a fork, once there is a second thread.
-void prepare_for_forks();
-// Adds them now, for where a thread could start and a lock be held before the loader is next entered.
-void add_fork_handlers();
+ private:
+  friend class ForkGuard;
+  friend class LoaderLock;
+  friend class LoaderUnlocked;
+  friend class LockKept;
+
+  os::RecursiveMutex mutex_;
+  os::Condition condition_;
+  unsigned keepers_ = 0;
+  std::atomic<bool> has_been_locked_{false};
+};
 
 // Every entry into the loader holds one.
 class LoaderLock : Pinned {
  public:
   LoaderLock();
-  ~LoaderLock() { loader_mutex().unlock(); }
+  ~LoaderLock();
 
  private:
   os::CancellationBlocked uncancelled_;
@@ -40,7 +51,6 @@ class LockKept : Pinned {
  public:
   LockKept();
   ~LockKept();
-  static bool is_active();
 };
 
 }  // namespace dlgraft::loader

@@ -1,15 +1,12 @@
 #include "loader/trace.h"
 
-#include <atomic>
-
-#include "loader/library.h"
+#include "loader/state.h"
 #include "os/process.h"
 
 namespace dlgraft::loader {
 namespace {
 
 constexpr unsigned is_read = 0x80;
-constinit std::atomic<unsigned> topics{0};
 
 unsigned read_topics() {
   unsigned found = is_read;
@@ -30,6 +27,7 @@ unsigned read_topics() {
 }  // namespace
 
 bool is_traced(Topic topic) {
+  std::atomic<unsigned>& topics = state.trace_topics;
   if (topics.load(std::memory_order_relaxed) == 0) topics = read_topics();
   return (topics.load(std::memory_order_relaxed) & static_cast<unsigned>(topic)) != 0;
 }
@@ -60,7 +58,7 @@ void Stopwatch::lap(Library& library, dlgraft_phase phase) { library.phase_ns[ph
 
 void trace_timing(const Library& library) {
   const auto us = [&](dlgraft_phase phase) { return (library.phase_ns[phase] + 500) / 1000; };
-  trace(Topic::timing, "timing: ", Untrusted{library.location()}, ": search ", us(DLGRAFT_PHASE_SEARCH), " us, map ",
+  trace(Topic::timing, "timing: ", Untrusted{library.path()}, ": search ", us(DLGRAFT_PHASE_SEARCH), " us, map ",
         us(DLGRAFT_PHASE_MAP), " us, relocate ", us(DLGRAFT_PHASE_RELOCATE), " us, bind ", us(DLGRAFT_PHASE_BIND),
         " us, initialise ", us(DLGRAFT_PHASE_INITIALIZE), " us");
 }

@@ -1,115 +1,104 @@
-// One load: find, map, bind, publish, then initialise. Until its root has a handle, nothing but the transaction keeps
-// the new libraries, so a failure at any step leaves no trace.
+// One attempt at a load: find, map, link, then initialise. Until its root has a handle, nothing but the transaction
+// keeps the new libraries, so a failure at any step leaves no trace.
 #pragma once
 
-#include <functional>
+#include <variant>
 
-#include "link/search.h"
+#include "link/dependency_walk.h"
+#include "loader/backend.h"
 #include "loader/lock.h"
 #include "loader/namespace.h"
 #include "loader/trace.h"
-#include "os/page_copier.h"
 
 namespace dlgraft::loader {
-
-class Host;
-namespace prepared {
-class Plan;
-}
-
-using SharedRequester = std::shared_ptr<const link::Requester>;
 
 struct Request {
   Namespace* space = nullptr;  // the caller keeps it alive
   SharedPolicy policy = {};
   Library* caller = nullptr;  // the loaded code, or the host's module, that asks; null is the program
-  // As dlopen's flags.
-  bool is_lazy = false;
-  bool only_if_loaded = false;
-  bool promotes = false;
-  bool keeps = false;
-  bool binds_deep = false;
+
+  bool is_lazy = false;         // RTLD_LAZY
+  bool only_if_loaded = false;  // RTLD_NOLOAD
+  bool promotes = false;        // RTLD_GLOBAL
+  bool keeps = false;           // RTLD_NODELETE
+  bool binds_deep = false;      // RTLD_DEEPBIND
 };
 
-// How an image was come by.
-struct Provenance {
-  std::string_view asked_name = {};  // a further name that it answers to
-  SharedRequester requester = {};
-  bool has_path = true;  // the source's name is a path, and no mere label
-};
-
-// How far an attempt at a load may use prepared images.
+// How far an attempt may use the policy's cache folder.
 enum class CacheUse : uint8_t { read_and_write, write, none };
 
-class Transaction final : link::CacheAnswers, Pinned {
+// The outcome of an attempt that is to be undone and made again.
+struct Restart {
+  CacheUse cache_use;
+  // Runs in between, without the loader's lock.
+  void (*action)(const arena::String& argument) = nullptr;
+  arena::String argument = {};
+};
+
+class Transaction final : public link::DependencyWalk {
  public:
-  Transaction(const Request& request, CacheUse& cache_use);
+  using RootFinder = FunctionRef<Result<Library*>(Transaction&)>;
+
+  Transaction(const Request& request, CacheUse cache_use);
   ~Transaction();
 
+  // The root with a new handle, or an error, or the call for another attempt.
+  std::variant<Result<Library*>, Restart> run(RootFinder find_root);
+
+  // ---- For the backends. ----
   const Request& request() const { return request_; }
   const Policy& policy() const { return *request_.policy; }
+  CacheUse cache_use() const { return cache_use_; }
   Registry& registry() const { return request_.space->registry(policy().run_code); }
-  // The host's modules, looked at once a load.
-  Result<Host*> host();
-  link::Search& search();
-  // Fails, as for a file that does not exist, if the policy keeps loads off the file system.
-  Result<void> check_may_open(std::string_view name) const;
   // A format laps it after each phase of each library.
   Stopwatch& stopwatch() { return stopwatch_; }
-  os::PageCopier& page_copier() { return page_copier_; }
-  // The libraries that it has added, the root first.
-  const std::vector<Library*>& fresh() const { return fresh_; }
+  // The libraries that it has mapped, the root first.
+  link::ModulesAs<Library> added() const { return DependencyWalk::added(); }
 
-  // By ELF's rules: what is loaded already, the host's copy, the provider's image, then a search.
-  Result<Library*> find(std::string_view name, const SharedRequester& requester);
+  // Fails, as for a file that does not exist, if the policy keeps loads off the file system.
+  Result<void> check_may_open(std::string_view name) const;
+  // By the rules of each format in turn.
+  Result<Library*> find_root(std::string_view name);
   // Null if the host has no provider, or that has no such library.
-  Result<Library*> ask_provider(std::string_view name, const SharedRequester& requester);
+  Result<Library*> ask_provider(std::string_view name, const link::SharedRequester& requester);
   // The library that is loaded from this file already, or else a new one of whichever format it has.
   Result<Library*> take(const link::Source& source, const Provenance& provenance);
-  // For a format: makes a mapped library part of the load, and registers it by its file and the names that it was
-  // asked for by. Its find_dependencies() is called in its turn. A null `space` is the request's.
-  Library& adopt(std::unique_ptr<Library> library, const link::Source& source, const Provenance& provenance,
-                 Namespace* space = nullptr);
+  // Makes a mapped library part of the load, and registers it by its file and the names that it was asked for by. A
+  // null `space` is the request's.
+  Result<void> adopt(std::unique_ptr<Library> library, const link::Source& source, const Provenance& provenance,
+                     Namespace* space = nullptr);
 
-  // Return this error to have the load undone, `action` run without the lock, and the load tried again.
-  Error restart_after(std::function<void()> action);
-  Error restart_with(CacheUse cache_use);
-  CacheUse cache_use() const { return cache_use_; }
-
-  // Whether the load has so far met just the files that a prepared image was made from. What was proven of them then
-  // still holds; if anything turns out to differ, the load starts again.
-  bool is_replaying() const;
-
-  std::unique_ptr<prepared::Plan> prepared_plan;  // null unless prepared images are in use
+  // Pass the result up as any error, and run() gives the Restart.
+  Error restart(Restart how);
 
  private:
-  friend Result<Library*> load(const Request&, FunctionRef<Result<Library*>(Transaction&)>);
+  Result<link::Module*> locate(std::string_view name, link::Module& importer) override;
+  Result<void> visit(link::Module& module) override;
 
-  std::string_view ld_cache_answer(std::string_view name) override;
-  Result<Library*> run(FunctionRef<Result<Library*>(Transaction&)> find_root);
-  Result<void> link(Library& root);
+  // For a format that the link has not left out.
+  Backend::Load& load_of(link::Format format);
+  Result<Library*> attempt(RootFinder find_root);
   Result<void> check_reuse(const Library& library, bool is_root) const;
 
+  Holds holds_;  // first, so that it collects when all else has gone
   const Request& request_;
-  CacheUse& cache_use_;
+  CacheUse cache_use_;
   std::optional<LockKept> kept_;
-  Host* host_ = nullptr;
-  std::optional<link::Search> search_;
+  std::array<std::unique_ptr<Backend::Load>, link::format_count> loads_;
   Stopwatch stopwatch_;
-  os::PageCopier page_copier_;
   uint64_t search_ns_ = 0;
-  std::vector<Library*> fresh_;
-  Library* root_ = nullptr;
-  bool is_from_memory_ = false;
-  std::function<void()> before_restart_;
+  std::optional<Restart> restart_;
 };
 
 // These take the lock, and return the root with a new handle. With only_if_loaded, a library that exists but is not
 // loaded gives null and no error.
-Result<Library*> load(const Request& request, FunctionRef<Result<Library*>(Transaction&)> find_root);
+Result<Library*> load(const Request& request, Transaction::RootFinder find_root);
 Result<Library*> load_by_name(const Request& request, std::string_view name);
 Result<Library*> load_source(const Request& request, const link::Source& source);
+
 // False if it had no handle. `closer` is the namespace of the code that asks, or null for the host.
 bool free_handle(Library& library, const Namespace* closer = nullptr);
+// Under the lock, after giving up a use in any other way.
+void release_unused() noexcept;
 
 }  // namespace dlgraft::loader

@@ -1,7 +1,8 @@
 #include "os/error.h"
 
 #include <cerrno>
-#include <cstring>
+
+#include "platform/platform.h"
 
 namespace dlgraft::os {
 namespace {
@@ -25,8 +26,7 @@ dlgraft_status status_of(int error_number) {
 }  // namespace
 
 Error system_error(int error_number, std::string_view action) {
-  // Unlike strerror, this opens no message catalogue, which a sandbox could kill for.
-  const char* description = strerrordesc_np(error_number);
+  const char* description = platform::describe_errno(error_number);
   return {status_of(error_number), concat(action, ": ", description ? description : "unknown error"), error_number};
 }
 

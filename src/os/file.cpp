@@ -117,8 +117,8 @@ std::optional<FileInfo> file_info(const char* path) {
   return info_of(status);
 }
 
-std::optional<std::string> link_target(const char* path) {
-  std::string target(PATH_MAX, '\0');
+std::optional<arena::String> link_target(const char* path) {
+  arena::String target(PATH_MAX, '\0');
   const ssize_t length = readlink(path, target.data(), target.size());
   if (length < 0) return std::nullopt;
   return target.substr(0, static_cast<size_t>(length));
@@ -130,11 +130,11 @@ std::optional<std::string> real_path(const char* path) {
   return resolved.substr(0, resolved.find('\0'));
 }
 
-std::string absolute_path(std::string path) {
-  if (path.starts_with('/')) return path;
-  std::string directory(PATH_MAX, '\0');
-  if (getcwd(directory.data(), directory.size()) == nullptr) return path;
-  return join_path(directory.c_str(), std::string_view(path).substr(path.starts_with("./") ? 2 : 0));
+arena::String absolute_path(std::string_view path) {
+  if (path.starts_with('/')) return arena::String(path);
+  arena::String directory(PATH_MAX, '\0');
+  if (getcwd(directory.data(), directory.size()) == nullptr) return arena::String(path);
+  return arena::join_path(directory.c_str(), path.substr(path.starts_with("./") ? 2 : 0));
 }
 
 Result<std::vector<std::string>> list_directory(const char* path) {

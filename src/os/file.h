@@ -76,11 +76,11 @@ class File {
 // Follows links. Nothing if the path leads nowhere.
 std::optional<FileInfo> file_info(const char* path);
 // Nothing if `path` is no symbolic link.
-std::optional<std::string> link_target(const char* path);
+std::optional<arena::String> link_target(const char* path);
 // Absolute, and free of links.
 std::optional<std::string> real_path(const char* path);
 // `path` from the root, with its links kept.
-std::string absolute_path(std::string path);
+arena::String absolute_path(std::string_view path);
 // Sorted, without "." and "..".
 Result<std::vector<std::string>> list_directory(const char* path);
 

@@ -5,8 +5,7 @@
 // here is left to the faults.
 #pragma once
 
-#include <vector>
-
+#include "base/arena.h"
 #include "os/memory.h"
 
 namespace dlgraft::os {
@@ -25,7 +24,7 @@ class PageCopier {
   Mapping pages_for(MemoryRange range);
 
   Mapping spare_;
-  std::vector<MemoryRange> waiting_;
+  arena::Vector<MemoryRange> waiting_;
 };
 
 }  // namespace dlgraft::os

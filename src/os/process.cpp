@@ -9,18 +9,6 @@
 #include "os/file.h"
 
 namespace dlgraft::os {
-namespace {
-
-constinit ProgramArguments arguments_at_start;
-
-// glibc shows the arguments to initialisers, and to nobody else.
-[[gnu::section(".text.startup")]] void remember_arguments(int count, char** values, char** /*environment*/) {
-  arguments_at_start = {count, values, nullptr};
-}
-[[gnu::used, gnu::section(".init_array.00100")]] auto* const remember_arguments_entry = &remember_arguments;
-
-}  // namespace
-
 bool is_privileged() { return getauxval(AT_SECURE) != 0; }
 
 std::string_view environment_variable(const char* name) {
@@ -33,9 +21,7 @@ bool is_under_valgrind() {
   return is_preloaded;
 }
 
-ProgramArguments program_arguments() { return {arguments_at_start.count, arguments_at_start.values, environ}; }
-
-std::optional<std::string> executable_path() { return link_target("/proc/self/exe"); }
+std::optional<arena::String> executable_path() { return link_target("/proc/self/exe"); }
 uint32_t process_id() { return static_cast<uint32_t>(getpid()); }
 
 uint32_t user_id() { return geteuid(); }

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
+#include "base/arena.h"
 #include "base/units.h"
 
 namespace dlgraft::os {
@@ -18,14 +18,7 @@ std::string_view environment_variable(const char* name);
 // It finds a library's symbols by seeing both its code and its data mapped from the file.
 bool is_under_valgrind();
 
-struct ProgramArguments {
-  int count = 0;
-  char** values = nullptr;
-  char** environment = nullptr;
-};
-ProgramArguments program_arguments();
-
-std::optional<std::string> executable_path();
+std::optional<arena::String> executable_path();
 uint32_t process_id();
 // The effective one.
 uint32_t user_id();

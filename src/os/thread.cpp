@@ -1,7 +1,5 @@
 #include "os/thread.h"
 
-#include <sys/single_threaded.h>
-
 #include <cerrno>
 #include <ctime>
 
@@ -40,8 +38,6 @@ bool ThreadExitHook::arm(void* value) {
 bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   return pthread_atfork(before, in_parent, in_child) == 0;
 }
-
-bool is_single_threaded() { return __libc_single_threaded != 0; }
 
 void sleep_ns(uint64_t nanoseconds) {
   timespec left{static_cast<time_t>(nanoseconds / 1'000'000'000), static_cast<long>(nanoseconds % 1'000'000'000)};

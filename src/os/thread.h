@@ -97,7 +97,6 @@ class ThreadExitHook : Pinned {
 
 // False if there was no memory for them.
 bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)());
-bool is_single_threaded();
 void sleep_ns(uint64_t nanoseconds);
 
 }  // namespace dlgraft::os

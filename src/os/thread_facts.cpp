@@ -9,9 +9,7 @@
 #include <optional>
 
 #include "os/memory.h"
-
-// Weak, or the library would need the system loader by name.
-extern "C" [[gnu::weak]] void* __libc_stack_end;
+#include "platform/platform.h"
 
 namespace dlgraft::os {
 namespace {
@@ -19,7 +17,7 @@ namespace {
 // For the first thread pthread_getattr_np parses /proc/self/maps, which takes as long as loading a small DLL.
 std::optional<StackRange> first_thread_stack() {
   rlimit limit{};
-  const Address high = align_up(address_of(__libc_stack_end), page_size());
+  const Address high = align_up(platform::first_stack_end(), page_size());
   if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur >= high.value) return std::nullopt;
   const StackRange range{align_up(high - limit.rlim_cur, page_size()), high};
   const Address here = address_of(__builtin_frame_address(0));

@@ -1,4 +1,4 @@
-// A PE image's bytes by RVA, whether they lie as in the file or as in memory. The readers of its tables work on this.
+// A PE image's bytes by RVA, as they lie in memory. The readers of its tables work on this.
 #pragma once
 
 #include "pe/headers.h"
@@ -7,18 +7,13 @@ namespace dlgraft::pe {
 
 class Image {
  public:
-  // `file` is the whole file, and must outlive the image and all that is read from it.
-  static Result<Image> of_file(Bytes file);
   // `memory` holds headers.image_size readable bytes, to which base relocations have not been applied.
-  static Image in_memory(Headers headers, const std::byte* memory) {
-    const Bytes bytes(memory, headers.image_size);
-    return {std::move(headers), bytes, true};
-  }
+  Image(Headers headers, const std::byte* memory) : headers_(std::move(headers)), bytes_(memory, headers_.image_size) {}
 
   const Headers& headers() const { return headers_; }
 
-  // From `address` to the end of what can be read in one piece. Empty if there is nothing.
-  Bytes from(LinkAddress address) const;
+  // From `address` to the end of the image. Empty if there is nothing.
+  Bytes from(LinkAddress address) const { return bytes_.from(address.value); }
   std::optional<Bytes> slice(LinkAddress address, uint64_t size) const { return from(address).slice(0, size); }
   template <typename T>
   std::optional<T> read(LinkAddress address) const {
@@ -33,12 +28,8 @@ class Image {
   bool is_in_section(LinkAddress address, uint64_t size) const;
 
  private:
-  Image(Headers headers, Bytes bytes, bool is_in_memory)
-      : headers_(std::move(headers)), bytes_(bytes), is_in_memory_(is_in_memory) {}
-
   Headers headers_;
   Bytes bytes_;
-  bool is_in_memory_;
 };
 
 }  // namespace dlgraft::pe

@@ -25,6 +25,7 @@ template <typename Visit>
 Result<void> for_each_relocation(const Image& image, Visit visit) {
   DLGRAFT_TRY_ASSIGN(Bytes rest, image.directory(Directory::base_relocations, "base relocation"));
   const uint32_t image_size = image.headers().image_size;
+  const DataDirectory table = image.headers().directory(Directory::base_relocations);
   while (const auto block = rest.read<RelocationBlock>(0)) {
     if (block->size == 0) break;
     if (block->size < sizeof(RelocationBlock) || block->size > rest.size()) {
@@ -42,6 +43,10 @@ Result<void> for_each_relocation(const Image& image, Visit visit) {
       }
       if (!fits(relocation.place.value, relocation.width(), image_size)) {
         return bad_image("the base relocation at ", Hex{relocation.place.value}, " lies outside the image");
+      }
+      // The rest of the table would then depend on where the image lies.
+      if (relocation.place.value + relocation.width() - 1 - table.address < table.size + relocation.width() - 1) {
+        return bad_image("the base relocation at ", Hex{relocation.place.value}, " lies in its own table");
       }
       visit(relocation);
     }

@@ -5,44 +5,24 @@
 #include "runtime/address_map.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <utility>
 
 namespace dlgraft::runtime {
 namespace {
 
 constexpr unsigned page_bits = 12;
-constexpr unsigned bits_per_level = 4;
-constexpr unsigned address_bits = 52;
-constexpr unsigned top_shift = address_bits - bits_per_level;
+constexpr unsigned top_shift = 48;  // of the root, whose slots so cover addresses of 52 bits
 constexpr uintptr_t is_image = 1;
 
-struct alignas(16) Node {
-  std::array<std::atomic<uintptr_t>, 1U << bits_per_level> slots{};
-  Node* next_spare = nullptr;
-};
+}  // namespace
 
-constinit Node root{};
-constinit std::array<Node, 6> first_nodes{};  // in a page that the process has written already
-constinit size_t first_nodes_taken = 0;
-constinit Node* spares = nullptr;
-constinit std::atomic<uint64_t> reuses{0};
-// Where walks start: the lowest node above all images, with its level in the low bits. Zero stands for the root.
-constinit std::atomic<uintptr_t> trunk{0};
-// Of all images so far. The modules that a host starts with lie outside, so their frames cost an unwinder no walk.
-constinit std::atomic<uint64_t> lowest{UINT64_MAX};
-constinit std::atomic<uint64_t> highest{0};
-
-size_t slot_of(uint64_t address, unsigned shift) { return address >> shift & (root.slots.size() - 1); }
-
-Node* empty_node() {
-  if (spares == nullptr) return first_nodes_taken < first_nodes.size() ? &first_nodes[first_nodes_taken++] : new Node;
-  ++reuses;
-  return std::exchange(spares, spares->next_spare);
+AddressMap::Node* AddressMap::empty_node() {
+  if (spares_ == nullptr) return new Node;
+  ++reuses_;
+  return std::exchange(spares_, spares_->next_spare);
 }
 
-void fill(Node& node, unsigned shift, uint64_t start, uint64_t end, uintptr_t value) {
+void AddressMap::fill(Node& node, unsigned shift, uint64_t start, uint64_t end, uintptr_t value) {
   const uint64_t slot_size = uint64_t{1} << shift;
   while (start < end) {
     const uint64_t stop = std::min(end, align_down(start, slot_size) + slot_size);
@@ -57,27 +37,27 @@ void fill(Node& node, unsigned shift, uint64_t start, uint64_t end, uintptr_t va
       fill(child, shift - bits_per_level, start, stop, value);
       if (value == 0 && std::ranges::all_of(child.slots, [](const auto& other) { return other == 0; })) {
         slot.store(0, std::memory_order_release);
-        child.next_spare = std::exchange(spares, &child);
+        child.next_spare = std::exchange(spares_, &child);
       }
     }
     start = stop;
   }
 }
 
-void find_trunk() {
-  uintptr_t node = address_of(&root).value;
+void AddressMap::find_trunk() {
+  uintptr_t node = address_of(&root_).value;
   unsigned shift = top_shift;
-  for (; lowest >> shift == (highest - 1) >> shift; shift -= bits_per_level) {
-    const uintptr_t below = pointer_to<const Node>(Address(node))->slots[slot_of(lowest, shift)];
+  for (; lowest_ >> shift == (highest_ - 1) >> shift; shift -= bits_per_level) {
+    const uintptr_t below = pointer_to<const Node>(Address(node))->slots[slot_of(lowest_, shift)];
     if (below == 0 || (below & is_image) != 0) break;
     node = below;
   }
-  trunk = node | shift / bits_per_level;
+  trunk_ = node | shift / bits_per_level;
 }
 
-uintptr_t walk_to(Address address) {
-  const uintptr_t start = trunk;
-  uintptr_t slot = start != 0 ? align_down(start, alignof(Node)) : address_of(&root).value;
+uintptr_t AddressMap::walk_to(Address address) const {
+  const uintptr_t start = trunk_;
+  uintptr_t slot = start != 0 ? align_down(start, alignof(Node)) : address_of(&root_).value;
   unsigned shift = start != 0 ? static_cast<unsigned>(start % alignof(Node)) * bits_per_level : top_shift;
   for (; slot != 0 && (slot & is_image) == 0 && shift >= page_bits; shift -= bits_per_level) {
     slot = pointer_to<const Node>(Address(slot))->slots[slot_of(address.value, shift)].load(std::memory_order_acquire);
@@ -85,29 +65,27 @@ uintptr_t walk_to(Address address) {
   return slot;
 }
 
-}  // namespace
-
-void add_to_address_map(Address start, Address end, const ImageEntry& image) {
-  trunk = 0;
-  lowest = std::min<uint64_t>(lowest, start.value);
-  highest = std::max<uint64_t>(highest, end.value);
-  fill(root, top_shift, start.value, end.value, address_of(&image).value | is_image);
+void AddressMap::add(const ImageRange& image) {
+  trunk_ = 0;
+  lowest_ = std::min<uint64_t>(lowest_, image.start.value);
+  highest_ = std::max<uint64_t>(highest_, image.end.value);
+  fill(root_, top_shift, image.start.value, image.end.value, address_of(&image).value | is_image);
   find_trunk();
 }
 
-void remove_from_address_map(Address start, Address end) noexcept {
-  trunk = 0;
-  fill(root, top_shift, start.value, end.value, 0);
+void AddressMap::remove(const ImageRange& image) noexcept {
+  trunk_ = 0;
+  fill(root_, top_shift, image.start.value, image.end.value, 0);
   find_trunk();
 }
 
-const ImageEntry* image_at(Address address) noexcept {
-  if (address.value >= highest || address.value < lowest) return nullptr;
+const ImageRange* AddressMap::find(Address address) const noexcept {
+  if (address.value >= highest_ || address.value < lowest_) return nullptr;
   for (;;) {
-    const uint64_t reuses_before = reuses.load(std::memory_order_acquire);
+    const uint64_t reuses_before = reuses_.load(std::memory_order_acquire);
     const uintptr_t slot = walk_to(address);
-    if (reuses.load(std::memory_order_acquire) == reuses_before)
-      return pointer_to<const ImageEntry>(Address(slot & ~is_image));
+    if (reuses_.load(std::memory_order_acquire) == reuses_before)
+      return pointer_to<const ImageRange>(Address(slot & ~is_image));
   }
 }
 

@@ -8,10 +8,10 @@ Result<void> with_write_access(const link::Object& module, Address start, size_t
   const elf::Layout& layout = module.image.layout();
   const elf::Segment* segment = layout.segment_holding(start - module.bias, size);
   if (segment == nullptr || !segment->is_writable()) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, "cannot write to a read-only segment of ", Untrusted{module.path});
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, "cannot write to a read-only segment of ", Untrusted{module.path()});
   }
   const size_t page = os::page_size();
-  const elf::Segment relro = layout.find(PT_GNU_RELRO).value_or(elf::Segment{});
+  const elf::Segment relro = layout.find(elf::pt_gnu_relro).value_or(elf::Segment{});
   const Address first = std::max(align_down(start, page), align_down(module.bias + relro.address, page));
   const Address end = std::min(align_up(start + size, page), align_down(module.bias + relro.end(), page));
   if (first >= end) {

@@ -1,5 +1,5 @@
-// The two places where dlgraft writes into the host's own modules, an unwinder's GOT and the initial data of a static
-// TLS area, usually lie in sealed memory.
+// Writing into the host's own modules: an unwinder's GOT, the initial data of a static TLS area, or an array of
+// finalisers. These usually lie in RELRO, which the system loader has sealed.
 #pragma once
 
 #include "base/function_ref.h"

@@ -1,50 +1,58 @@
-// The loaded ELF images, as debuggers, unwinders and dl_iterate_phdr see them. The list is dlgraft's own: it hangs off
-// the system loader's debugger interface as a further namespace, and is no part of glibc's list of libraries.
+// The loaded ELF images, as debuggers, unwinders and dl_iterate_phdr see them. The list is dlgraft's own, and no part
+// of the system loader's.
 #pragma once
 
-#include <link.h>
+#include <atomic>
 
 #include "link/scope.h"
+#include "platform/platform.h"
 
 namespace dlgraft::runtime {
 
 class TlsModule;
 
-// Every library has one, whatever its format. Its address is the library's dlopen handle, which programs read as a
-// link_map.
+// Its address is a library's dlopen handle, which programs read as a link_map.
 struct ImageEntry {
   static constexpr uint64_t own_mark = 0x7466617267'6c64'00;
 
-  link_map map{};
-  uint64_t mark = own_mark;  // tells it from a link_map of glibc's
+  elf::LinkMap map{};
+  uint64_t mark = own_mark;  // tells it from a link_map of the system loader's
   void* owner = nullptr;
-  Address start;
-  Address end;
-  // For ELF only.
   const link::Object* object = nullptr;
   const TlsModule* tls = nullptr;
   const void* unwind_table = nullptr;
 };
 
-// These must not overlap in time. `program` is the host's, whose dynamic section leads to the debugger interface.
-void list_image(ImageEntry& entry, const link::Object& program);
-void unlist_image(ImageEntry& entry);
-
-// Walks take no lock, so an unlisted image must stay in memory until there is a moment with none.
-bool is_any_walk_running();
-void forget_other_threads_walks();
-
-using PhdrVisitor = int (*)(dl_phdr_info*, size_t, void*);
-
-// What dlgraft's versions of these two fall back on for the host's own modules.
-struct SystemLookups {
-  int (*find_object)(void*, dl_find_object*);
-  int (*iterate_phdr)(PhdrVisitor, void*);
-};
-extern SystemLookups system_lookups;
-
 // _dl_find_object and dl_iterate_phdr, for the host's modules and dlgraft's alike.
-int find_object(void* address, dl_find_object* result);
-int iterate_phdr(PhdrVisitor visit, void* context);
+int find_object(void* address, elf::FoundObject* result);
+int iterate_phdr(elf::PhdrVisitor* visit, void* context);
+
+class ImageList {
+ public:
+  // These must not overlap in time. `program` is the host's, whose dynamic section leads to the debugger interface.
+  void add(ImageEntry& entry, const link::Object& program);
+  void remove(ImageEntry& entry, const link::Object& program);
+
+  // Walks take no lock, so a removed image must stay in memory until there is a moment with none.
+  bool is_being_walked() const { return walks_ != 0; }
+  void forget_other_threads_walks();
+
+  // Who answers for the modules that are not in this list: the system loader, or another copy of dlgraft.
+  elf::FindObject* next_find_object = platform::find_object;
+  elf::IteratePhdr* next_iterate_phdr = platform::iterate_phdr;
+
+ private:
+  friend int iterate_phdr(elf::PhdrVisitor*, void*);
+
+  std::atomic_ref<elf::LinkMap*> link_after(elf::LinkMap* map) {
+    return std::atomic_ref(map != nullptr ? map->l_next : first_);
+  }
+
+  elf::LinkMap* first_ = nullptr;
+  elf::LinkMap* last_ = nullptr;
+  std::atomic<uint64_t> additions_{0};
+  std::atomic<uint64_t> removals_{0};
+  std::atomic<size_t> walks_{0};
+};
 
 }  // namespace dlgraft::runtime

@@ -1,35 +1,14 @@
 #include "runtime/static_tls.h"
 
-#include <map>
-
 #include "arch/native.h"
 #include "runtime/host_memory.h"
-#include "runtime/host_threads.h"
-#include "runtime/lock.h"
+#include "runtime/state.h"
 
 namespace dlgraft::runtime {
 
 std::span<std::byte> built_in_static_tls();
 
-// Offsets count from the thread pointer.
-struct StaticTlsArea {
-  int64_t start = 0;
-  int64_t end = 0;
-  int64_t untouched_from = 0;  // from here on, every thread still has zeros
-  const link::Object* module = nullptr;
-  Address initial_data;  // for `start`, in that module
-};
-
 namespace {
-
-constexpr size_t most_areas = 15;
-constinit std::array<StaticTlsArea, most_areas + 1> areas{};
-constinit size_t area_count = 1;  // the first is the built-in one
-
-std::map<int64_t, int64_t>& taken_ranges() {
-  static Immortal<std::map<int64_t, int64_t>> ends_by_start;
-  return *ends_by_start;
-}
 
 StaticTlsArea area_of(std::span<std::byte> memory) {
   const auto start = static_cast<int64_t>(address_of(memory.data()) - arch::thread_pointer());
@@ -40,16 +19,10 @@ std::byte* at_offset(Address thread_pointer, int64_t offset) {
   return pointer_to<std::byte>(thread_pointer + static_cast<uint64_t>(offset));
 }
 
-std::span<StaticTlsArea> known_areas() {
-  if (areas[0].end == areas[0].start) areas[0] = area_of(built_in_static_tls());
-  const os::Locked locked(table_mutex);
-  return std::span(areas).first(area_count);
-}
-
 // False if its module has gone.
-bool find_home(StaticTlsArea& area, StaticTlsHost& host) {
+bool locate(StaticTlsArea& area, TlsHomeFinder find_home) {
   const std::byte* own_copy = at_offset(arch::thread_pointer(), area.start);
-  const auto home = host.tls_home_of(own_copy);
+  const auto home = find_home(own_copy);
   if (!home) return false;
   const elf::Segment tls = home->module->image.tls().value_or(elf::Segment{});
   const auto within = static_cast<uint64_t>(own_copy - home->block);
@@ -62,26 +35,6 @@ bool find_home(StaticTlsArea& area, StaticTlsHost& host) {
 uint64_t alignment_of(const StaticTlsArea& area) {
   return std::max<uint64_t>(arch::native().thread_pointer_alignment,
                             area.module->image.tls().value_or(elf::Segment{}).alignment);
-}
-
-std::optional<int64_t> first_fit(const StaticTlsArea& area, const elf::Segment& tls) {
-  const auto aligned = [&](int64_t offset) {
-    const uint64_t address = address_of(at_offset(arch::thread_pointer(), offset)).value;
-    return offset + static_cast<int64_t>((tls.address.value - address) & (tls.alignment - 1));
-  };
-  const auto size = static_cast<int64_t>(tls.memory_size);
-  int64_t start = aligned(area.start);
-  for (auto taken = taken_ranges().lower_bound(area.start); taken != taken_ranges().end(); ++taken) {
-    if (start + size <= taken->first) break;
-    start = std::max(start, aligned(taken->second));
-  }
-  return start + size <= area.end ? std::optional(start) : std::nullopt;
-}
-
-int64_t bytes_left(const StaticTlsArea& area) {
-  int64_t left = area.end - area.start;
-  for (const auto& [start, end] : taken_ranges()) left -= start >= area.start && start < area.end ? end - start : 0;
-  return left;
 }
 
 // ThreadSanitizer takes the start of a thread for a write of all its TLS, which nothing orders before this one. A
@@ -99,21 +52,49 @@ Error unreachable_threads() {
 
 }  // namespace
 
-void add_static_tls_area(std::span<std::byte> area) {
-  const os::Locked locked(table_mutex);
-  if (area_count < areas.size()) areas[area_count++] = area_of(area);
+void StaticTlsPool::add_area(std::span<std::byte> area) {
+  const os::Locked locked(state.table_mutex);
+  if (area_count_ < areas_.size()) areas_[area_count_++] = area_of(area);
 }
 
-Result<StaticTlsBlock> StaticTlsBlock::reserve(const elf::Segment& tls, StaticTlsHost& host) {
-  if (tls.file_size != 0 && !HostThreads::find(host.global_scope())) return unreachable_threads();
+std::span<StaticTlsArea> StaticTlsPool::areas() {
+  if (areas_[0].end == areas_[0].start) areas_[0] = area_of(built_in_static_tls());
+  const os::Locked locked(state.table_mutex);
+  return std::span(areas_).first(area_count_);
+}
+
+std::optional<int64_t> StaticTlsPool::first_fit(const StaticTlsArea& area, const elf::Segment& tls) const {
+  const auto aligned = [&](int64_t offset) {
+    const uint64_t address = address_of(at_offset(arch::thread_pointer(), offset)).value;
+    return offset + static_cast<int64_t>((tls.address.value - address) & (tls.alignment - 1));
+  };
+  const auto size = static_cast<int64_t>(tls.memory_size);
+  int64_t start = aligned(area.start);
+  for (auto taken = taken_->ends_by_start.lower_bound(area.start); taken != taken_->ends_by_start.end(); ++taken) {
+    if (start + size <= taken->first) break;
+    start = std::max(start, aligned(taken->second));
+  }
+  return start + size <= area.end ? std::optional(start) : std::nullopt;
+}
+
+int64_t StaticTlsPool::bytes_left(const StaticTlsArea& area) const {
+  int64_t left = area.end - area.start;
+  for (const auto& [start, end] : taken_->ends_by_start)
+    left -= start >= area.start && start < area.end ? end - start : 0;
+  return left;
+}
+
+Result<StaticTlsBlock> StaticTlsPool::reserve(const elf::Segment& tls, TlsHomeFinder find_home) {
+  if (tls.file_size != 0 && !platform::can_reach_threads()) return unreachable_threads();
+  if (taken_ == nullptr) taken_ = new Taken;
   int64_t left = 0;
-  for (StaticTlsArea& area : known_areas()) {
-    if (!find_home(area, host)) continue;
+  for (StaticTlsArea& area : areas()) {
+    if (!locate(area, find_home)) continue;
     left += bytes_left(area);
     const auto start = tls.alignment <= alignment_of(area) ? first_fit(area, tls) : std::nullopt;
     if (!start) continue;
     const int64_t end = *start + static_cast<int64_t>(tls.memory_size);
-    taken_ranges().emplace(*start, end);
+    taken_->ends_by_start.emplace(*start, end);
     const bool was_used = *start < area.untouched_from;
     area.untouched_from = std::max(area.untouched_from, end);
     return StaticTlsBlock(area, *start, tls.memory_size, was_used);
@@ -125,13 +106,12 @@ Result<StaticTlsBlock> StaticTlsBlock::reserve(const elf::Segment& tls, StaticTl
 }
 
 StaticTlsBlock::~StaticTlsBlock() {
-  if (area_ != nullptr) taken_ranges().erase(offset_);
+  if (area_ != nullptr) state.static_tls.taken_->ends_by_start.erase(offset_);
 }
 
-Result<void> StaticTlsBlock::fill(Bytes initial, const StaticTlsHost& host) const {
+Result<void> StaticTlsBlock::fill(Bytes initial) const {
   if (!was_used_ && initial.as_text().find_first_not_of('\0') == std::string_view::npos) return {};
-  const auto threads = HostThreads::find(host.global_scope());
-  if (!threads) return unreachable_threads();
+  if (!platform::can_reach_threads()) return unreachable_threads();
   const auto write = [&](std::byte* block) { write_block(block, size_, initial.data(), initial.size()); };
   const Address for_new_threads = area_->initial_data + static_cast<uint64_t>(offset_ - area_->start);
   DLGRAFT_TRY(with_write_access(*area_->module, for_new_threads, size_,
@@ -143,11 +123,11 @@ Result<void> StaticTlsBlock::fill(Bytes initial, const StaticTlsHost& host) cons
   for (unsigned sweep = 0; sweep < most_sweeps; ++sweep) {
     if (sweep != 0) os::sleep_ns(uint64_t{50'000} << sweep);
     uint64_t census = 0;
-    threads->for_each([&](Address thread_pointer) {
+    platform::for_each_thread([&](Address thread_pointer) {
       write(at_offset(thread_pointer, offset_));
       census = census * 31 + thread_pointer.value;
     });
-    if (os::is_single_threaded() || census == last_census) break;
+    if (platform::is_single_threaded() || census == last_census) break;
     last_census = census;
   }
   return {};

@@ -2,38 +2,33 @@
 // host's own static TLS: a small one in dlgraft, and those that DLGRAFT_STATIC_TLS adds.
 #pragma once
 
+#include <array>
 #include <utility>
 
+#include "base/function_ref.h"
 #include "link/scope.h"
 
 namespace dlgraft::runtime {
 
-// `area` is the calling thread's copy, and has initial data in its module.
-void add_static_tls_area(std::span<std::byte> area);
+// The module of the host's whose TLS block holds an address of the calling thread, and that thread's block.
+struct TlsHome {
+  const link::Object* module;
+  const std::byte* block;
+};
+using TlsHomeFinder = FunctionRef<std::optional<TlsHome>(const std::byte* address)>;
 
-// What placing and filling need to know of the host.
-class StaticTlsHost {
- public:
-  struct Home {
-    const link::Object* module;
-    const std::byte* block;  // the calling thread's
-  };
-
-  // The module whose TLS block holds an address of the calling thread.
-  virtual std::optional<Home> tls_home_of(const std::byte* address) = 0;
-  virtual link::Objects global_scope() const = 0;
-
- protected:
-  ~StaticTlsHost() = default;
+// Offsets count from the thread pointer.
+struct StaticTlsArea {
+  int64_t start = 0;
+  int64_t end = 0;
+  int64_t untouched_from = 0;  // from here on, every thread still has zeros
+  const link::Object* module = nullptr;
+  Address initial_data;  // for `start`, in that module
 };
 
-struct StaticTlsArea;
-
-// Nothing here may overlap in time with anything else here.
+// One library's share of an area.
 class StaticTlsBlock {
  public:
-  static Result<StaticTlsBlock> reserve(const elf::Segment& tls, StaticTlsHost& host);
-
   StaticTlsBlock(StaticTlsBlock&& other) noexcept
       : area_(std::exchange(other.area_, nullptr)),
         offset_(other.offset_),
@@ -43,9 +38,11 @@ class StaticTlsBlock {
 
   int64_t offset() const { return offset_; }
   // Gives every thread, running or yet to start, `initial` and zeros after it.
-  Result<void> fill(Bytes initial, const StaticTlsHost& host) const;
+  Result<void> fill(Bytes initial) const;
 
  private:
+  friend class StaticTlsPool;
+
   StaticTlsBlock(StaticTlsArea& area, int64_t offset, size_t size, bool was_used)
       : area_(&area), offset_(offset), size_(size), was_used_(was_used) {}
 
@@ -53,6 +50,29 @@ class StaticTlsBlock {
   int64_t offset_;
   size_t size_;
   bool was_used_;
+};
+
+// Apart from add_area(), nothing that is done with it or its blocks may overlap in time.
+class StaticTlsPool {
+ public:
+  // `area` is the calling thread's copy, and has initial data in its module.
+  void add_area(std::span<std::byte> area);
+  Result<StaticTlsBlock> reserve(const elf::Segment& tls, TlsHomeFinder find_home);
+
+ private:
+  friend class StaticTlsBlock;
+
+  struct Taken : arena::Allocated {
+    arena::Map<int64_t, int64_t> ends_by_start;
+  };
+
+  std::span<StaticTlsArea> areas();
+  std::optional<int64_t> first_fit(const StaticTlsArea& area, const elf::Segment& tls) const;
+  int64_t bytes_left(const StaticTlsArea& area) const;
+
+  std::array<StaticTlsArea, 16> areas_{};
+  size_t area_count_ = 1;  // the first is the built-in one
+  Taken* taken_ = nullptr;
 };
 
 }  // namespace dlgraft::runtime

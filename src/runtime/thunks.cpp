@@ -5,20 +5,16 @@
 #include <atomic>
 
 #include "os/memory.h"
-#include "runtime/lock.h"
+#include "runtime/state.h"
 
 namespace dlgraft::runtime {
-namespace {
 
-constinit arch::ThunkData* first_free = nullptr;  // linked through `context`
-constinit size_t built_in_taken = 0;
-
-void release(arch::ThunkData* data) {
-  *data = {Address(), first_free};
-  first_free = data;
+void ThunkPool::release(arch::ThunkData* data) {
+  *data = {Address(), first_free_};
+  first_free_ = data;
 }
 
-Result<void> add_pages() {
+Result<void> ThunkPool::add_pages() {
   const size_t page = os::page_size();
   DLGRAFT_TRY_ASSIGN(os::Mapping pages, os::Mapping::anonymous(2 * page, os::read_write));
   const os::MemoryRange code = pages.range().first(page);
@@ -31,23 +27,26 @@ Result<void> add_pages() {
   return {};
 }
 
-}  // namespace
+Result<arch::ThunkData*> ThunkPool::take() {
+  if (first_free_ == nullptr && built_in_taken_ < arch::built_in_thunk_count) {
+    return &dlgraft_arch_thunk_data[built_in_taken_++];
+  }
+  if (first_free_ == nullptr) DLGRAFT_TRY(add_pages());
+  return std::exchange(first_free_, static_cast<arch::ThunkData*>(first_free_->context));
+}
 
 Result<Thunk> Thunk::make(Address target, void* context) {
   Thunk thunk;
-  const os::Locked locked(table_mutex);
-  if (first_free == nullptr && built_in_taken < arch::built_in_thunk_count)
-    release(&dlgraft_arch_thunk_data[built_in_taken++]);
-  if (first_free == nullptr) DLGRAFT_TRY(add_pages());
-  thunk.data_ = std::exchange(first_free, static_cast<arch::ThunkData*>(first_free->context));
+  const os::Locked locked(state.table_mutex);
+  DLGRAFT_TRY_ASSIGN(thunk.data_, state.thunks.take());
   *thunk.data_ = {target, context};
   return thunk;
 }
 
 Thunk::~Thunk() {
   if (data_ == nullptr) return;
-  const os::Locked locked(table_mutex);
-  release(data_);
+  const os::Locked locked(state.table_mutex);
+  state.thunks.release(data_);
 }
 
 Address Thunk::address() const {

@@ -31,4 +31,17 @@ class Thunk {
   arch::ThunkData* data_ = nullptr;
 };
 
+// The thunks that are not in use. State::table_mutex guards it.
+class ThunkPool {
+ public:
+  Result<arch::ThunkData*> take();
+  void release(arch::ThunkData* data);
+
+ private:
+  Result<void> add_pages();
+
+  arch::ThunkData* first_free_ = nullptr;  // linked through `context`
+  size_t built_in_taken_ = 0;
+};
+
 }  // namespace dlgraft::runtime

@@ -4,8 +4,7 @@
 #include <cstdlib>
 
 #include "arch/native.h"
-#include "runtime/fatal.h"
-#include "runtime/lock.h"
+#include "runtime/state.h"
 
 // The descriptor functions in arch/*/native/entry.S use these two by name.
 struct DlgraftTlsBlocks {
@@ -23,24 +22,13 @@ namespace {
 // Far above the ids that the system loader gives out.
 constexpr uint64_t first_id = uint64_t{1} << 30;
 
-constinit TlsGetAddr* system_tls_get_addr = nullptr;
-void (*prepare_for_forks)() = nullptr;
+constinit thread_local void* own_thread = nullptr;  // a TlsSlots::Thread
 
-struct Slots {
-  std::vector<TlsModule*> modules;
-  std::vector<uint32_t> free;  // it has room for every slot, so that freeing one cannot fail
-};
-
-Slots& slots() {
-  static Immortal<Slots> all;
-  return *all;
-}
-
-[[gnu::noinline]] void* tls_get_addr_slowly(const TlsIndex* index) {
+[[gnu::noinline]] void* tls_get_addr_slowly(const elf::TlsIndex* index) {
   if (index->module == 0) return pointer_to(Address(index->offset));  // a weak symbol that nothing defines
   // Code from old compilers calls with a misaligned stack. This variable makes the compiler align it afresh.
   alignas(32) void* address = index->module < first_id
-                                  ? system_tls_get_addr(index)
+                                  ? platform::tls_get_addr(index)
                                   : dlgraft_tls_make_block(index->module - first_id) + index->offset;
   asm volatile("" : : "r"(&address) : "memory");
   return address;
@@ -50,76 +38,96 @@ Slots& slots() {
 
 // A thread's array, in the list that unloading walks. It is on the heap, so a thread that ends without running its
 // destructors leaves nothing that dangles.
-class ThreadBlocks {
- public:
-  static std::byte* make_block(uint64_t slot) {
-    if (prepare_for_forks != nullptr) prepare_for_forks();
-    std::optional<SystemTls> system;
-    {
-      const os::Locked locked(table_mutex);
-      if (slot < slots().modules.size() && slots().modules[slot] != nullptr) system = slots().modules[slot]->system_;
-    }
-    std::byte* block = system ? system->block() : nullptr;
-    const os::Locked locked(table_mutex);
-    if (slot >= slots().modules.size() || slots().modules[slot] == nullptr || !make_room(slot)) return nullptr;
-    return dlgraft_tls_blocks.blocks[slot] = block ? block : slots().modules[slot]->allocate_block();
-  }
-
-  static void clear_slot(const TlsModule& module) {
-    for (ThreadBlocks* thread = first_; thread != nullptr; thread = thread->next_) {
-      if (module.slot_ < thread->array_.count)
-        module.free_block(std::exchange(thread->array_.blocks[module.slot_], {}));
-    }
-  }
-
- private:
-  static bool make_room(uint64_t slot) {
-    if (current_ == nullptr) {
-      void* memory = std::malloc(sizeof(ThreadBlocks));
-      if (memory == nullptr) return false;
-      current_ = new (memory) ThreadBlocks;
-      current_->next_ = std::exchange(first_, current_);
-      if (current_->next_ != nullptr) current_->next_->previous_ = current_;
-      exit_hook_.arm(current_);
-    }
-    DlgraftTlsBlocks& array = current_->array_;
-    if (slot < array.count) return true;
-    const size_t count = std::max<size_t>(16, 2 * slot);
-    auto* blocks = static_cast<std::byte**>(std::realloc(array.blocks, count * sizeof(std::byte*)));
-    if (blocks == nullptr) return false;
-    std::fill(blocks + array.count, blocks + count, nullptr);
-    dlgraft_tls_blocks = array = {count, blocks};
-    return true;
-  }
-
-  // Other keys' destructors may still use their variables, so this waits for the last round but one; sanitizers take
-  // their leave in the last.
-  static void on_thread_exit(void* value) {
-    auto* thread = static_cast<ThreadBlocks*>(value);
-    const os::Locked locked(table_mutex);
-    if (++thread->exit_rounds_ < 3 && exit_hook_.arm(thread)) return;
-    dlgraft_tls_blocks = {};
-    current_ = nullptr;
-    for (size_t slot = 0; slot < thread->array_.count; ++slot) {
-      if (std::byte* block = thread->array_.blocks[slot]) slots().modules[slot]->free_block(block);
-    }
-    (thread->previous_ != nullptr ? thread->previous_->next_ : first_) = thread->next_;
-    if (thread->next_ != nullptr) thread->next_->previous_ = thread->previous_;
-    std::free(thread->array_.blocks);
-    std::free(thread);
-  }
-
-  static inline constinit ThreadBlocks* first_ = nullptr;
-  static inline constinit thread_local ThreadBlocks* current_ = nullptr;
-  static inline constinit os::ThreadExitHook exit_hook_{on_thread_exit};
-
-  DlgraftTlsBlocks array_{};
-  ThreadBlocks* previous_ = nullptr;
-  ThreadBlocks* next_ = nullptr;
-  unsigned exit_rounds_ = 0;
+struct TlsSlots::Thread {
+  DlgraftTlsBlocks array{};
+  Thread* previous = nullptr;
+  Thread* next = nullptr;
+  unsigned exit_rounds = 0;
 };
 
-[[gnu::aligned(64)]] void* tls_get_addr(const TlsIndex* index) {
+uint32_t TlsSlots::add(TlsModule& module) {
+  const os::Locked locked(state.table_mutex);
+  if (table_ == nullptr) table_ = new Table;
+  auto& [modules, free] = *table_;
+  if (free.empty()) {
+    if (free.capacity() <= modules.size()) free.reserve(2 * modules.size() + 16);
+    modules.push_back(nullptr);
+    free.push_back(static_cast<uint32_t>(modules.size() - 1));
+  }
+  const uint32_t slot = free.back();
+  free.pop_back();
+  modules[slot] = &module;
+  return slot;
+}
+
+void TlsSlots::remove(const TlsModule& module) {
+  const os::Locked locked(state.table_mutex);
+  for (Thread* thread = first_thread_; thread != nullptr; thread = thread->next) {
+    if (module.slot_ < thread->array.count) module.free_block(std::exchange(thread->array.blocks[module.slot_], {}));
+  }
+  table_->modules[module.slot_] = nullptr;
+  table_->free.push_back(module.slot_);
+}
+
+TlsModule* TlsSlots::module_in(uint64_t slot) const {
+  return table_ != nullptr && slot < table_->modules.size() ? table_->modules[slot] : nullptr;
+}
+
+std::byte* TlsSlots::make_block(uint64_t slot) {
+  if (state.prepare_for_forks != nullptr) state.prepare_for_forks();
+  std::optional<SystemTls> system;
+  {
+    const os::Locked locked(state.table_mutex);
+    if (const TlsModule* module = module_in(slot)) system = module->system_;
+  }
+  std::byte* block = system ? system->block() : nullptr;
+
+  const os::Locked locked(state.table_mutex);
+  TlsModule* const module = module_in(slot);
+  if (module == nullptr || !make_room(slot)) return nullptr;
+  return dlgraft_tls_blocks.blocks[slot] = block ? block : module->allocate_block();
+}
+
+bool TlsSlots::make_room(uint64_t slot) {
+  auto* thread = static_cast<Thread*>(own_thread);
+  if (thread == nullptr) {
+    void* memory = std::malloc(sizeof(Thread));
+    if (memory == nullptr) return false;
+    own_thread = thread = new (memory) Thread;
+    thread->next = std::exchange(first_thread_, thread);
+    if (thread->next != nullptr) thread->next->previous = thread;
+    exit_hook_.arm(thread);
+  }
+  DlgraftTlsBlocks& array = thread->array;
+  if (slot < array.count) return true;
+  const size_t count = std::max<size_t>(16, 2 * slot);
+  auto* blocks = static_cast<std::byte**>(std::realloc(array.blocks, count * sizeof(std::byte*)));
+  if (blocks == nullptr) return false;
+  std::fill(blocks + array.count, blocks + count, nullptr);
+  dlgraft_tls_blocks = array = {count, blocks};
+  return true;
+}
+
+// Other keys' destructors may still use their variables, so this waits for the last round but one; sanitizers take
+// their leave in the last.
+void TlsSlots::on_thread_exit(void* value) {
+  TlsSlots& slots = state.tls;
+  auto* thread = static_cast<Thread*>(value);
+  const os::Locked locked(state.table_mutex);
+  if (++thread->exit_rounds < 3 && slots.exit_hook_.arm(thread)) return;
+
+  dlgraft_tls_blocks = {};
+  own_thread = nullptr;
+  for (size_t slot = 0; slot < thread->array.count; ++slot) {
+    if (std::byte* block = thread->array.blocks[slot]) slots.module_in(slot)->free_block(block);
+  }
+  (thread->previous != nullptr ? thread->previous->next : slots.first_thread_) = thread->next;
+  if (thread->next != nullptr) thread->next->previous = thread->previous;
+  std::free(thread->array.blocks);
+  std::free(thread);
+}
+
+[[gnu::aligned(64)]] void* tls_get_addr(const elf::TlsIndex* index) {
   const uint64_t slot = index->module - first_id;
   if (slot < dlgraft_tls_blocks.count) [[likely]] {
     if (std::byte* block = dlgraft_tls_blocks.blocks[slot]) [[likely]] {
@@ -129,18 +137,14 @@ class ThreadBlocks {
   return tls_get_addr_slowly(index);
 }
 
-void set_system_tls_get_addr(TlsGetAddr* function) { system_tls_get_addr = function; }
-
-void set_fork_preparer(void (*prepare)()) { prepare_for_forks = prepare; }
-
 TlsDescriptor TlsDescriptor::absent(int64_t addend) {
   return {address_of(&dlgraft_arch_tlsdesc_absent), static_cast<uint64_t>(addend)};
 }
 
 std::byte* SystemTls::block() const {
   if (offset) return pointer_to<std::byte>(arch::thread_pointer() + static_cast<uint64_t>(*offset));
-  const TlsIndex start{id, 0};
-  return static_cast<std::byte*>(system_tls_get_addr(&start));
+  const elf::TlsIndex start{id, 0};
+  return static_cast<std::byte*>(platform::tls_get_addr(&start));
 }
 
 TlsModule::TlsModule(const link::Object& object, std::optional<SystemTls> system)
@@ -149,35 +153,21 @@ TlsModule::TlsModule(const link::Object& object, std::optional<SystemTls> system
       system_(system),
       static_offset_(system ? system->offset : std::nullopt) {
   arch::prepare_register_saving();
-  const os::Locked locked(table_mutex);
-  auto& [modules, free] = slots();
-  if (free.empty()) {
-    if (free.capacity() <= modules.size()) free.reserve(2 * modules.size() + 16);
-    modules.push_back(nullptr);
-    free.push_back(static_cast<uint32_t>(modules.size() - 1));
-  }
-  slot_ = free.back();
-  free.pop_back();
-  modules[slot_] = this;
+  slot_ = state.tls.add(*this);
 }
 
-TlsModule::~TlsModule() {
-  const os::Locked locked(table_mutex);
-  ThreadBlocks::clear_slot(*this);
-  slots().modules[slot_] = nullptr;
-  slots().free.push_back(slot_);
-}
+TlsModule::~TlsModule() { state.tls.remove(*this); }
 
 uint64_t TlsModule::id() const { return first_id + slot_; }
 
 std::byte* TlsModule::block() const {
-  const TlsIndex start{id(), 0};
+  const elf::TlsIndex start{id(), 0};
   return static_cast<std::byte*>(tls_get_addr(&start));
 }
 
 std::byte* TlsModule::block_for_lookup() const {
   std::byte* block = existing_block();
-  if (block == nullptr) block = ThreadBlocks::make_block(slot_);
+  if (block == nullptr) block = state.tls.make_block(slot_);
   if (block == nullptr) throw std::bad_alloc();
   return block;
 }
@@ -193,11 +183,11 @@ TlsDescriptor TlsModule::descriptor(uint64_t offset) const {
   return {address_of(&dlgraft_arch_tlsdesc_dynamic), uint64_t{slot_} << 32 | static_cast<uint32_t>(offset)};
 }
 
-Result<int64_t> TlsModule::make_static(StaticTlsHost& host) {
+Result<int64_t> TlsModule::make_static(TlsHomeFinder find_home) {
   if (static_offset_) return *static_offset_;
   if (!system_) {
-    DLGRAFT_TRY_ASSIGN(StaticTlsBlock block, StaticTlsBlock::reserve(segment_, host));
-    const os::Locked locked(table_mutex);
+    DLGRAFT_TRY_ASSIGN(StaticTlsBlock block, state.static_tls.reserve(segment_, find_home));
+    const os::Locked locked(state.table_mutex);
     if (!has_dynamic_blocks_) {
       needs_fill_ = true;
       return static_offset_.emplace(static_block_.emplace(std::move(block)).offset());
@@ -208,9 +198,9 @@ Result<int64_t> TlsModule::make_static(StaticTlsHost& host) {
               "their user without -ftls-model=initial-exec");
 }
 
-Result<void> TlsModule::fill_static_block(const StaticTlsHost& host) {
+Result<void> TlsModule::fill_static_block() {
   if (!needs_fill_ || !static_block_) return {};
-  DLGRAFT_TRY(static_block_->fill(initial_data(), host));
+  DLGRAFT_TRY(static_block_->fill(initial_data()));
   needs_fill_ = false;
   return {};
 }
@@ -242,7 +232,7 @@ void TlsModule::free_block(std::byte* block) const {
 
 std::byte* dlgraft_tls_make_block(uint64_t slot) {
   const int saved_errno = errno;
-  std::byte* block = dlgraft::runtime::ThreadBlocks::make_block(slot);
+  std::byte* block = dlgraft::runtime::state.tls.make_block(slot);
   if (block == nullptr) dlgraft::runtime::fatal_error("no memory for thread-local data, or its library is unloaded");
   errno = saved_errno;
   return block;

@@ -2,15 +2,11 @@
 // on a thread's first access. Unloading clears the slot in every thread, so an access checks no generation count.
 #pragma once
 
+#include "elf/dl_abi.h"
+#include "os/thread.h"
 #include "runtime/static_tls.h"
 
 namespace dlgraft::runtime {
-
-// The argument of __tls_get_addr.
-struct TlsIndex {
-  uint64_t module;
-  uint64_t offset;
-};
 
 struct TlsDescriptor {
   Address function;
@@ -20,14 +16,8 @@ struct TlsDescriptor {
   static TlsDescriptor absent(int64_t addend);
 };
 
-using TlsGetAddr = void*(const TlsIndex*);
-
 // What loaded images get for __tls_get_addr. It passes ids that are not dlgraft's to the system's.
-void* tls_get_addr(const TlsIndex* index);
-void set_system_tls_get_addr(TlsGetAddr* function);
-
-// Called before a thread's first access takes a lock, which may be the first that any second thread has taken.
-void set_fork_preparer(void (*prepare)());
+void* tls_get_addr(const elf::TlsIndex* index);
 
 // A module of the host's, whose blocks the system loader keeps.
 struct SystemTls {
@@ -37,7 +27,7 @@ struct SystemTls {
   std::byte* block() const;
 };
 
-class TlsModule : Pinned {
+class TlsModule : Pinned, public arena::Allocated {
  public:
   // `object` has a TLS segment.
   explicit TlsModule(const link::Object& object, std::optional<SystemTls> system = std::nullopt);
@@ -54,11 +44,11 @@ class TlsModule : Pinned {
 
   // Moves it into static TLS unless it is there, and gives its offset from the thread pointer. That fails once a thread
   // has used it as dynamic TLS. Follow it with fill_static_block() when the image is relocated.
-  Result<int64_t> make_static(StaticTlsHost& host);
-  Result<void> fill_static_block(const StaticTlsHost& host);
+  Result<int64_t> make_static(TlsHomeFinder find_home);
+  Result<void> fill_static_block();
 
  private:
-  friend class ThreadBlocks;
+  friend class TlsSlots;
 
   Bytes initial_data() const;
   std::byte* allocate_block();
@@ -72,6 +62,31 @@ class TlsModule : Pinned {
   uint32_t slot_ = 0;
   bool has_dynamic_blocks_ = false;
   bool needs_fill_ = false;
+};
+
+// Which module has each slot, and the threads that have blocks. Each function takes State::table_mutex.
+class TlsSlots {
+ public:
+  uint32_t add(TlsModule& module);
+  // Frees the module's block in every thread.
+  void remove(const TlsModule& module);
+  // For the calling thread. Null if there is no memory, or no module has the slot.
+  std::byte* make_block(uint64_t slot);
+
+ private:
+  struct Thread;
+  struct Table : arena::Allocated {
+    arena::Vector<TlsModule*> modules;
+    arena::Vector<uint32_t> free;  // it has room for every slot, so that freeing one cannot fail
+  };
+
+  TlsModule* module_in(uint64_t slot) const;
+  bool make_room(uint64_t slot);
+  static void on_thread_exit(void* thread);
+
+  Table* table_ = nullptr;
+  Thread* first_thread_ = nullptr;
+  os::ThreadExitHook exit_hook_{on_thread_exit};
 };
 
 }  // namespace dlgraft::runtime

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "runtime/host_memory.h"
-#include "runtime/image_list.h"
+#include "runtime/state.h"
 
 namespace dlgraft::runtime {
 namespace {
@@ -30,14 +30,14 @@ Imports imports_of(const elf::SymbolTable& symbols) {
   return imports;
 }
 
-// Other callers of dl_iterate_phdr are left to see glibc's list as it is.
+// Other callers of dl_iterate_phdr are left to see the system loader's list as it is.
 bool holds_unwinder(const elf::Image& image, const Imports& imports) {
   for (const std::string_view name : {"_Unwind_RaiseException", "_Unwind_Backtrace", "_U_dyn_register"}) {
     const elf::Symbol* symbol = image.symbols().find(elf::SymbolQuery(name));
     if (symbol != nullptr && elf::is_defined(*symbol)) return true;
   }
   // Code that has landing pads, and imports no unwinder, has one linked in.
-  const auto frames = image.layout().find(PT_GNU_EH_FRAME);
+  const auto frames = image.layout().find(elf::pt_gnu_eh_frame);
   if (!frames || imports.has_outside_unwinder || imports.find_object != nullptr) return false;
   const Bytes tables = image.bytes_from(image.layout().segment_holding(frames->address, 1)->address);
   constexpr std::string_view frame_with_personality = "\1zPLR";
@@ -50,11 +50,11 @@ Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Fun
   const elf::Dynamic& dynamic = module.image.dynamic();
   const auto index = static_cast<uint64_t>(module.image.symbols().index_of(symbol));
   for (const auto table : {dynamic.plt_relocations, dynamic.relocations.subspan(dynamic.relative_count)}) {
-    for (const Elf64_Rela& entry : table) {
-      if (ELF64_R_SYM(entry.r_info) != index) continue;
+    for (const elf::Rela& entry : table) {
+      if (elf::r_sym(entry.r_info) != index) continue;
       // A pointer in data is left alone: where dlgraft is part of this module, it may be the very fallback.
       const bool is_plt_slot = table.data() == dynamic.plt_relocations.data();
-      if (!is_plt_slot && ELF64_R_TYPE(entry.r_info) != module.image.architecture().got_relocation) continue;
+      if (!is_plt_slot && elf::r_type(entry.r_info) != module.image.architecture().got_relocation) continue;
       const Address place = module.bias + LinkAddress(entry.r_offset);
       const std::atomic_ref slot(*pointer_to<Function*>(place));
       Function* const before = slot;
@@ -71,10 +71,11 @@ Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Fun
 Result<void> hook_unwinder(const link::Object& module, FunctionRef<bool(Address)> is_earlier_hook) {
   const Imports imports = imports_of(module.image.symbols());
   if (imports.find_object != nullptr) {
-    DLGRAFT_TRY(redirect(module, *imports.find_object, &find_object, system_lookups.find_object, is_earlier_hook));
+    DLGRAFT_TRY(redirect(module, *imports.find_object, &find_object, state.images.next_find_object, is_earlier_hook));
   }
   if (imports.iterate_phdr != nullptr && holds_unwinder(module.image, imports)) {
-    DLGRAFT_TRY(redirect(module, *imports.iterate_phdr, &iterate_phdr, system_lookups.iterate_phdr, is_earlier_hook));
+    DLGRAFT_TRY(
+        redirect(module, *imports.iterate_phdr, &iterate_phdr, state.images.next_iterate_phdr, is_earlier_hook));
   }
   return {};
 }

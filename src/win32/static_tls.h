@@ -2,25 +2,19 @@
 // so every attached thread must have a block from the moment the DLL is loaded.
 #pragma once
 
-#include "base/bytes.h"
-#include "base/lifetime.h"
+#include "windows/runtime.h"
 
 namespace dlgraft::win32 {
 
-struct TlsTemplate {
-  Bytes data;
-  size_t zero_fill = 0;
-  size_t alignment = 1;
-};
+using windows::TlsTemplate;
 
-// Holds an index, and under it a block in each thread.
-class StaticTls : Pinned {
+class StaticTls final : public windows::TlsIndex {
  public:
   // `contents` must outlive it.
   explicit StaticTls(const TlsTemplate& contents);
-  ~StaticTls();
+  ~StaticTls() override;
 
-  uint32_t index() const { return index_; }
+  uint32_t value() const override { return index_; }
 
  private:
   uint32_t index_ = 0;

@@ -8,24 +8,29 @@
 #include "faults/fields.h"
 #include "faults/harness.h"
 #include "faults/mutation.h"
+#include "faults/verdicts.h"
 #include "glibc/synthetic.h"
 
 namespace dlgraft::test {
 namespace {
 
-// Loads images from memory and from a file, without running them, and uses those that load.
+// Loads images from memory and from a file, without running them, and uses those that load. It also holds each to
+// compare_verdicts().
 class Trial {
  public:
   Trial() {
     cap_memory_and_time(256, 20);
     dlgraft_options_set_run_code(options_, false);
-    dlgraft_options_add_search_path(options_, fixture_path("faults").c_str());
-    dlgraft_options_add_search_path(options_, fixture_path("windows").c_str());
+    add_search_path(fixture_path("faults"));
+    add_search_path(fixture_path("windows"));
   }
   Trial(const Trial&) = delete;
   ~Trial() { close(file_); }
 
   dlgraft_options* options() const { return options_; }
+  void add_search_path(const std::string& folder) {
+    dlgraft_options_add_search_path(options_, folders_.emplace_back(folder).c_str());
+  }
 
   // The worse of the two outcomes.
   dlgraft_status operator()(std::string_view image) {
@@ -36,6 +41,7 @@ class Trial {
     EXPECT_EQ(ftruncate(file_, 0), 0);
     EXPECT_EQ(pwrite(file_, image.data(), image.size(), 0), static_cast<ssize_t>(image.size()));
     const dlgraft_status from_file = use(dlgraft_load_fd(file_, 0, 0, "x", options_, &error), error);
+    EXPECT_EQ(compare_verdicts("/proc/self/fd/" + std::to_string(file_), folders_).disagreement, "");
     return from_memory != DLGRAFT_OK ? from_memory : from_file;
   }
 
@@ -61,6 +67,7 @@ class Trial {
   }
 
   DllOptions options_;
+  std::vector<std::string> folders_;
   int file_ = memfd_create("image", MFD_CLOEXEC);
 };
 
@@ -90,6 +97,7 @@ void try_mutations(const std::string& path) {
     const size_t count = scaled(3000);
     size_t loaded = 0;
     for (size_t seed = 0; seed < count; ++seed) {
+      SCOPED_TRACE(seed);
       std::string damaged = image;
       mutate(damaged, 1 + seed % 8, seed);
       loaded += trial(damaged) == DLGRAFT_OK;
@@ -106,6 +114,7 @@ TEST(Truncations, OfAnElfLibrary) { try_every_truncation(plugin_path()); }
 TEST(Truncations, OfADll) { try_every_truncation(plugin_dll_path()); }
 TEST(Mutations, OfAnElfLibraryWithImports) { try_mutations(plugin_path()); }
 TEST(Mutations, OfAnElfLibraryWithVersions) { try_mutations(fixture_path("faults/libbase.so")); }
+TEST(Mutations, OfAnElfLibraryWhoseCodeMustNotRun) { try_mutations(fixture_path("faults/libtrapping.so")); }
 TEST(Mutations, OfADllWithImports) { try_mutations(plugin_dll_path()); }
 TEST(Mutations, OfADllWithForwarders) { try_mutations(dll_path("forwarder")); }
 
@@ -316,7 +325,7 @@ TEST(Loops, OfDependenciesEnd) {
   SyntheticLibrary("egg").needs("egg").with_name(DT_FILTER, "hen").write(folder);
   in_child([&] {
     Trial trial;
-    dlgraft_options_add_search_path(trial.options(), folder.path().c_str());
+    trial.add_search_path(folder.path());
     EXPECT_EQ(trial(SyntheticLibrary("x").needs("hen").bytes()), DLGRAFT_OK);
   });
 }

@@ -9,13 +9,13 @@ FUZZ := $(OUT)/fuzz
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe link loader/elf loader/pe loader/prepared inspect)) \
   $(wildcard arch/*.cpp arch/*/*.cpp src/win32/arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) \
-  src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp \
+  src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp src/os/arena_on_heap.cpp \
   $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp)
 FUZZED_OBJECTS := $(patsubst $(OUT)/%,$(FUZZ)/%, \
-  $(call units_of,$(filter %.cpp,$(FUZZED_SOURCES)) $(wildcard tests/fuzz/*_targets.cpp),fuzzed))
+  $(call units_of,$(filter %.cpp,$(FUZZED_SOURCES)) $(wildcard tests/fuzz/*_targets.cpp) tests/faults/verdicts.cpp,fuzzed))
 # The library's units will do for a folder in which nothing is instrumented. The rest of the others is compiled again.
 FUZZED_FOLDERS := $(patsubst %/,%,$(sort $(dir $(FUZZED_SOURCES))))
-UNFUZZED_REST := $(call units_of,$(filter-out $(FUZZED_SOURCES), \
+UNFUZZED_REST := $(call units_of,$(filter-out $(FUZZED_SOURCES) $(ARENA_SOURCE), \
   $(call library_sources,$(filter $(FUZZED_FOLDERS),$(LIBRARY_FOLDERS)))),unfuzzed)
 $(filter-out $(LIBRARY_OBJECTS),$(UNFUZZED_REST)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(call library_objects,$(filter-out $(FUZZED_FOLDERS),$(LIBRARY_FOLDERS))) \
@@ -43,7 +43,8 @@ FUZZ_SEH_DLLS := $(addprefix fixtures/windows/,seh_structured.dll seh_every_inst
 FUZZ_OTHER_ARCH := $(filter-out $(ARCH),x86_64 aarch64)
 FUZZ_FOREIGN_SEEDS := $(FUZZ_SEH_DLLS:%=$(BUILD)/$(FUZZ_OTHER_ARCH)/%)
 FUZZ_LARGE := $(FIXTURES)/fuzz/liblarge.so
-FUZZ_SEEDS := $(addprefix $(FIXTURES)/,faults/libbase.so faults/libplugin.so elf/tls_models/libdescriptor.so \
+FUZZ_SEEDS := $(addprefix $(FIXTURES)/,faults/libbase.so faults/libplugin.so faults/libtrapping.so \
+  elf/tls_models/libdescriptor.so \
   elf/link_options/libtiny_pages.so elf/text_relocations/libtext.so elf/symbol_versions/release2/libprovider.so) \
   $(addprefix $(DLLS)/,faults_plugin.dll basic.dll forwarder.dll delayed.dll) $(FUZZ_SEH_DLLS:%=$(OUT)/%) \
   $(call for_both,libmixer.so liblegacy.so plugin.so guarded.so mixer.dll plugin.dll relay.dll relayed.dll)

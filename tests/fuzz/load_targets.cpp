@@ -1,4 +1,4 @@
-// The targets that load a library, with none of its code run.
+// The targets that load a library, with none of its code run. `check` must agree with each plain load.
 #include <dlgraft/cache.h>
 #include <dlgraft/dlgraft.h>
 #include <elf.h>
@@ -8,6 +8,7 @@
 
 #include <cstdio>
 
+#include "faults/verdicts.h"
 #include "fuzz/targets.h"
 #include "loader/prepared/format.h"
 
@@ -18,6 +19,7 @@ namespace prepared = loader::prepared;
 
 // The same wherever the tree lies, so that the prepared image is too.
 constexpr const char* prepared_library = "/proc/self/cwd/dependencies/native/libplugin.so";
+constexpr const char* dependency_folder = "/proc/self/cwd/dependencies/native";
 constexpr const char* cache_folder = "cache";
 
 class Options {
@@ -25,7 +27,7 @@ class Options {
   Options() {
     dlgraft_options_set_namespace(options_, space_);
     dlgraft_options_set_run_code(options_, false);
-    dlgraft_options_add_search_path(options_, "/proc/self/cwd/dependencies/native");
+    dlgraft_options_add_search_path(options_, dependency_folder);
   }
   Options(const Options&) = delete;
   ~Options() {
@@ -64,6 +66,13 @@ bool look_up_and_free(dlgraft_library* library, size_t most_exports = most_items
       library, [](dlgraft_library*, void*) { return true; }, nullptr);
   dlgraft_free_library(library);
   return true;
+}
+
+void require_one_verdict(const os::File& file) {
+  const auto verdicts = test::compare_verdicts(concat("/proc/self/fd/", file.descriptor()), {dependency_folder});
+  if (verdicts.disagreement.empty()) return;
+  std::fprintf(stderr, "%s\n", verdicts.disagreement.c_str());
+  std::abort();
 }
 
 void list_cache(bool (*visit)(const dlgraft_prepared_image*, void*), void* context) {
@@ -159,8 +168,9 @@ bool load(Bytes input) {
   static char anything;
   dlgraft_options_set_resolver(options, resolve, &anything);
   const bool from_memory = look_up_and_free(dlgraft_load_memory(input.data(), input.size(), "input", options, nullptr));
-  return look_up_and_free(dlgraft_load_fd(file_with(input).descriptor(), 0, 0, "input", options, nullptr)) &&
-         from_memory;
+  const os::File file = file_with(input);
+  require_one_verdict(file);
+  return look_up_and_free(dlgraft_load_fd(file.descriptor(), 0, 0, "input", options, nullptr)) && from_memory;
 }
 
 // The first load writes a prepared image, and the second must succeed with it or without it.
@@ -168,6 +178,7 @@ bool load_with_cache(Bytes input) {
   constexpr const char* folder = "own-cache";
   dlgraft_cache_clear(folder, nullptr);
   const os::File file = file_with(input);
+  require_one_verdict(file);
   const auto load_file = [&](dlgraft_error** error) {
     const Options options;
     dlgraft_options_set_cache_dir(options, folder);

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "fuzz/targets.h"
-#include "link/detached_image.h"
+#include "inspect/module.h"
 #include "link/ld_cache.h"
 #include "link/relocate.h"
 #include "pe/directories.h"
@@ -14,6 +14,12 @@
 
 namespace dlgraft::fuzz {
 namespace {
+
+// Null if it is refused.
+std::unique_ptr<inspect::Module> module_of(Bytes input) {
+  auto module = inspect::Module::read(link::Source::from_memory(input, "input"), nullptr, link::Programs::refused);
+  return module ? std::move(*module) : nullptr;
+}
 
 class NoDefinitions final : public link::Resolver {
   link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose) override {
@@ -71,12 +77,13 @@ bool unwind_each_function(const pe::Image& image, Bytes table) {
 }  // namespace
 
 bool read_elf(Bytes input) {
-  auto detached = link::DetachedImage::read(link::Source::from_memory(input, "input"), nullptr);
-  if (!detached) return false;
-  const link::Object object(std::move(detached->image), {0x7f0000000000}, "input");
+  const auto module = module_of(input);
+  if (module == nullptr || !module->object) return false;
+  link::Object& object = *module->object;
+  object.bias = {0x7f0000000000};
   link::Relocator relocator(object);
   NoDefinitions resolver;
-  std::vector<link::Fixup> fixups;
+  link::Fixups fixups;
   const bool is_relocated = relocator.apply_relative() && relocator.apply_symbolic(resolver, fixups);
 
   // After relocation, which may have overwritten any of these tables.
@@ -95,8 +102,9 @@ bool read_elf(Bytes input) {
 }
 
 bool read_pe(Bytes input) {
-  const auto image = pe::Image::of_file(input);
-  if (!image) return false;
+  const auto module = module_of(input);
+  if (module == nullptr || !module->dll) return false;
+  const pe::Image* const image = &module->dll->image;
   const auto imports = pe::read_imports(*image);
   if (imports) {
     for (const pe::ImportedDll& dll : *imports) {
@@ -122,8 +130,9 @@ bool read_pe(Bytes input) {
 bool unwind(Bytes input) {
   namespace x64 = arch::win_x64;
   namespace arm64 = arch::win_arm64;
-  const auto image = pe::Image::of_file(input);
-  if (!image) return false;
+  const auto module = module_of(input);
+  if (module == nullptr || !module->dll) return false;
+  const pe::Image* const image = &module->dll->image;
   const auto table = pe::read_exception_table(*image);
   if (!table) return false;
   return arch::for_pe_machine(static_cast<uint16_t>(image->headers().machine)) == &arch::x86_64

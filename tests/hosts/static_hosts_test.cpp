@@ -1,6 +1,9 @@
 // Programs that were linked from an installed prefix, with the linker's warnings as errors.
 #include <dlgraft/status.h>
 
+#include <set>
+#include <sstream>
+
 #include "support/expect.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -10,7 +13,8 @@ namespace {
 
 Finished run_host(const std::string& host, const std::string& scenario) {
   // A cross build has Debian's libraries in a folder of its own.
-  return run_built({fixture_path("installed/" + host), scenario, fixture_path("hosts"), output_path("debian/lib")},
+  return run_built({fixture_path("installed/" + host), scenario, fixture_path("hosts"), output_path("debian/lib"),
+                    fixture_path("windows")},
                    {.timeout_seconds = 60});
 }
 
@@ -28,7 +32,7 @@ class InstalledHost : public testing::TestWithParam<std::string> {
 };
 
 // The last is a dynamic program with libdlgraft.a, which shows what the right answers are.
-INSTANTIATE_TEST_SUITE_P(, InstalledHost, testing::Values("static", "static_pie", "archive"),
+INSTANTIATE_TEST_SUITE_P(, InstalledHost, testing::Values("static", "static_pie", "elf_static", "archive"),
                          [](const auto& host) { return host.param; });
 
 TEST_P(InstalledHost, NeedsNoSharedDlgraftOrCxxRuntime) {
@@ -95,6 +99,54 @@ TEST_F(StaticHost, TheGeneratorSaysWhatIsWrong) {
   EXPECT_EQ(bad.status, 1);
   EXPECT_CONTAINS(bad.err, "Makefile");
   EXPECT_LACKS(bad.err, "Traceback");
+}
+
+using ElfOnlyHost = InstalledHost;
+
+TEST_F(ElfOnlyHost, RunsElfLibraries) {
+  EXPECT_EQ(output_of("elf_archive", "sqlite"), "7.0\n");
+  EXPECT_EQ(output_of("elf_archive", "cxx"), cxx_report);
+}
+
+TEST_F(ElfOnlyHost, SaysWhyItRefusesADll) {
+  EXPECT_EQ(output_of("archive", "dll"), "loaded\n");
+  for (const char* host : {"elf_archive", "elf_static"}) {
+    const Finished finished = run_host(host, "dll");
+    EXPECT_EQ(finished.status, DLGRAFT_ERROR_UNSUPPORTED) << finished;
+    EXPECT_CONTAINS(finished.err, "plugin.dll: it is a Windows DLL, and this host was linked without the PE backend");
+  }
+}
+
+TEST_F(ElfOnlyHost, IsSmall) { EXPECT_LT(read_file(fixture_path("installed/elf_archive")).size(), 900'000U); }
+
+TEST_F(ElfOnlyHost, HasEveryPublicFunction) {
+  const auto functions_of = [](const std::string& archive) {
+    const std::string listing = run({"readelf", "-sW", output_path("stage/lib/" + archive)}).out;
+    std::set<std::string> names;
+    std::istringstream lines(listing);
+    for (std::string line; std::getline(lines, line);) {
+      const bool is_public = line.find("FUNC    GLOBAL DEFAULT") != std::string::npos;
+      if (const size_t name = line.find(" dlgraft_"); is_public && name != std::string::npos)
+        names.insert(line.substr(name));
+    }
+    return names;
+  };
+  EXPECT_TRUE(functions_of("libdlgraft-elf.a").contains(" dlgraft_guarded_call"));
+  EXPECT_EQ(functions_of("libdlgraft-elf.a"), functions_of("libdlgraft.a"));
+}
+
+using CountingHost = InstalledHost;
+
+TEST_F(CountingHost, SeesNoCallOfItsAllocatorInAnElfLoad) {
+  const auto calls = [](const std::string& cache) {
+    return run_built({fixture_path("hosts/counting_host"), cache, "libz.so.1", "libsqlite3.so.0"},
+                     {.environment = {"LD_LIBRARY_PATH=" + output_path("debian/lib")}})
+        .out;
+  };
+  EXPECT_EQ(calls(""), "0\n0\n");
+  const TemporaryFolder cache;
+  EXPECT_LACKS(calls(cache.path()), "prepared");
+  EXPECT_EQ(calls(cache.path()), "0 prepared\n0 prepared\n");
 }
 
 using Example = InstalledHost;

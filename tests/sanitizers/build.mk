@@ -5,7 +5,8 @@ RACE_TESTS := Threads.*:Forks.*:Threads/dlgraft.*:Tls/dlgraft.*-*.EveryModel*:*.
 
 # The tests' own code takes longer to compile than dlgraft, so it comes from the plain build. These do not: they hold
 # inline code of dlgraft, or depend on how it is built.
-INSTRUMENTED_TESTS := tests/unit/%.cpp tests/explain_live/%.cpp tests/faults/injection.cpp tests/faults/harness.cpp
+INSTRUMENTED_TESTS := tests/unit/%.cpp tests/explain_live/%.cpp \
+  $(addprefix tests/faults/,harness.cpp injection.cpp verdicts.cpp)
 # ThreadSanitizer must see the atomics by which this one orders its threads.
 INSTRUMENTED_RACE_TESTS := $(INSTRUMENTED_TESTS) tests/faults/threads_test.cpp
 

@@ -37,6 +37,9 @@ constexpr Skip skips[] = {
     {Under::thread, "Tls/*.InitialExecWhileThreadsComeAndGo", "the test's own atomics are not instrumented"},
     {Under::both, "InstalledHost.*", "sanitizers cannot be linked into static programs"},
     {Under::both, "StaticHost.*", "sanitizers cannot be linked into static programs"},
+    {Under::both, "ElfOnlyHost.*", "they are built from an installed prefix, which has no sanitizer"},
+    {Under::both, "CountingHost.*", "a sanitized build has its arena on the heap"},
+    {Under::both, "Arena.*", "a sanitized build has its arena on the heap"},
     {Under::both, "Example.*", "the examples are built from an installed prefix, which has no sanitizer"},
 };
 

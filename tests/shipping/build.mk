@@ -3,7 +3,7 @@ SHIPPING_PACKAGES := binutils cmake zlib1g
 TEST_PACKAGES += $(SHIPPING_PACKAGES)
 LIST_ABI := python3 tests/shipping/list_abi.py $(SHARED_LIBRARY) $(wildcard include/dlgraft/*.h)
 
-.PHONY: abi-list test-abi test-install test-dist test-clone test-fresh-root
+.PHONY: abi-list test-abi test-install test-dist test-clone test-fresh-root test-compilers test-newest
 
 abi-list: $(SHARED_LIBRARY) ## Write tests/shipping/abi.txt, after an addition to the public interface
 	@$(LIST_ABI) > $(OUT)/abi.txt && cp $(OUT)/abi.txt tests/shipping/abi.txt
@@ -27,10 +27,23 @@ test-clone: ## The same from a git clone of the last commit
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES) git
 	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/install.sh $(VERSION) $(CURDIR)/.git
 
+# $(1) a release of Debian, $(2) the goals.
+define in_fresh_root
+@$(INSTALL_PACKAGES) debootstrap debian-archive-keyring
+@sh tests/shipping/fresh-root.sh $(1) $< $(abspath $(BUILD))/$(1)-root '$(filter -j%,$(MAKEFLAGS))' $(2)
+endef
+
 FRESH_ROOT_GOALS ?= demo test
 test-fresh-root: $(DIST_ARCHIVE) ## Make FRESH_ROOT_GOALS (demo test) from that archive in a minimal Debian 12; needs root
-	@$(INSTALL_PACKAGES) debootstrap debian-archive-keyring
-	@sh tests/shipping/fresh-root.sh $< $(abspath $(BUILD))/fresh-root '$(filter -j%,$(MAKEFLAGS))' $(FRESH_ROOT_GOALS)
+	$(call in_fresh_root,bookworm,$(FRESH_ROOT_GOALS))
+
+test-compilers: ## Build with GCC and with Clang, warnings as errors, and run this machine's suites on each build
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) $(PARALLEL) suites WERROR=1 CXX=g++
+	@$(MAKE) $(PARALLEL) suites WERROR=1 CXX=clang++
+
+test-newest: $(DIST_ARCHIVE) ## test-compilers in a root of Debian sid, with its compilers and glibc; needs root
+	$(call in_fresh_root,sid,test-compilers)
 
 ifeq ($(SANITIZE),)
   suites: test-abi $(if $(CROSS),,test-install)

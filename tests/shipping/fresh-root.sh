@@ -1,14 +1,14 @@
 #!/bin/sh
-# fresh-root.sh ARCHIVE ROOT MAKE_OPTIONS GOAL...
-# Makes a minimal Debian 12 in ROOT, with GNU make as its one addition, and makes each GOAL of the source archive there.
-# That proves that the goals install all that they need. ROOT stays after a failure, to be looked at.
+# fresh-root.sh SUITE ARCHIVE ROOT MAKE_OPTIONS GOAL...
+# Makes a minimal Debian SUITE in ROOT, with GNU make as its one addition, and makes each GOAL of the source archive
+# there. That proves that the goals install all that they need. ROOT stays after a failure, to be looked at.
 set -eu
-suite=bookworm
 [ "$(id -u)" -eq 0 ] || exec sudo sh "$0" "$@"
 
-archive=$1
-root=$2
-make_options=$3
+suite=$1
+archive=$2
+root=$3
+make_options=$4
 
 # The address of the archive with this label, as this machine's apt reaches it.
 mirror() { apt-get indextargets --format "\$(REPO_URI)" "Label: $1" 'Identifier: Packages' | head -n 1; }
@@ -22,10 +22,10 @@ bootstrap() {
   # debootstrap does not read apt's settings.
   eval "$(apt-config shell http_proxy Acquire::http::Proxy https_proxy Acquire::https::Proxy)"
   export http_proxy https_proxy
-  debootstrap --variant=minbase --include=make $suite "$root" "$main" >"$root.log" 2>&1 || { cat "$root.log"; exit 1; }
+  debootstrap --variant=minbase --include=make "$suite" "$root" "$main" >"$root.log" 2>&1 || { cat "$root.log"; exit 1; }
 
   echo "deb $main $suite main" >"$root/etc/apt/sources.list"
-  [ -z "$security" ] || echo "deb $security $suite-security main" >>"$root/etc/apt/sources.list"
+  [ -z "$security" ] || [ "$suite" = sid ] || echo "deb $security $suite-security main" >>"$root/etc/apt/sources.list"
   # Only how to download: the rest has hooks for programs that the root lacks.
   apt-config dump --no-empty Acquire | grep -v '^Acquire::IndexTargets' >"$root/etc/apt/apt.conf.d/50machine"
   cp /etc/hosts "$root/etc/hosts"
@@ -50,7 +50,7 @@ make_goals() {
 }
 
 if [ -n "${FRESH_ROOT_IS_UNSHARED-}" ]; then
-  shift 3
+  shift 4
   bootstrap
   make_goals "$@"
   exit
@@ -61,5 +61,5 @@ rm -rf --one-file-system "$root"
 FRESH_ROOT_IS_UNSHARED=1 unshare --mount --propagation private --pid --kill-child --mount-proc sh "$0" "$@" ||
   { echo "== fresh root FAILED; it is kept in $root"; exit 1; }
 rm -rf --one-file-system "$root" "$root.log"
-shift 3
+shift 4
 echo "== fresh root: passed: $*"

@@ -11,11 +11,11 @@
 
 #include "arch/native.h"
 #include "base/digest.h"
-#include "link/system_libraries.h"
+#include "link/interposers.h"
 #include "os/file.h"
 #include "runtime/tls.h"
 
-extern "C" void* __tls_get_addr(const dlgraft::runtime::TlsIndex* index);
+extern "C" void* __tls_get_addr(const dlgraft::elf::TlsIndex* index);
 
 namespace dlgraft::test {
 namespace {
@@ -93,7 +93,7 @@ class Reader {
   };
 
   uint64_t tls_address(uint64_t id, uint64_t offset) const {
-    const runtime::TlsIndex index{id, offset};
+    const elf::TlsIndex index{id, offset};
     return address_of(is_dlgraft_ ? runtime::tls_get_addr(&index) : __tls_get_addr(&index)).value;
   }
 
@@ -123,7 +123,7 @@ class Reader {
     }
     // Both loaders keep an offset there for static TLS; for dynamic TLS glibc keeps a pointer to a TlsIndex.
     if (words[1] + (1U << 24) < 1U << 25) return arch::thread_pointer().value + words[1];
-    const auto* index = reinterpret_cast<const runtime::TlsIndex*>(words[1]);
+    const auto* index = reinterpret_cast<const elf::TlsIndex*>(words[1]);
     return tls_address(index->module, index->offset);
   }
 
@@ -157,7 +157,7 @@ class Reader {
           *arch::native().relocation_type(static_cast<uint32_t>(ELF64_R_TYPE(entry.r_info)));
       const Elf64_Sym& symbol = module.table<Elf64_Sym>(DT_SYMTAB)[ELF64_R_SYM(entry.r_info)];
       const std::string_view name = module.table<char>(DT_STRTAB) + symbol.st_name;
-      if (type.kind == RelocationKind::none || link::is_taken_over(name)) continue;
+      if (type.kind == RelocationKind::none || link::is_interposed(name)) continue;
       uint64_t words[2] = {};
       std::memcpy(words, reinterpret_cast<const void*>(module.bias + entry.r_offset), type.width);
       note(module, entry.r_offset, name, target_of(type, words, static_cast<uint64_t>(entry.r_addend)));

@@ -97,8 +97,8 @@ TEST(LdCache, BothFormatsAndHwcapsFolders) {
 
 std::string folders_of(const link::SearchSettings& settings, const link::Requester& requester) {
   std::string folders;
-  link::Search(settings).for_each_folder(&requester, [&](const std::string& folder, link::SearchRule rule) {
-    if (rule != link::SearchRule::cache) folders += folder + " ";
+  link::Search(settings).for_each_folder(&requester, [&](std::string_view folder, link::SearchRule rule) {
+    if (rule != link::SearchRule::cache) append(folders, folder, " ");
     return rule == link::SearchRule::cache;
   });
   return folders;
@@ -113,6 +113,30 @@ TEST(Search, SetUidProgramFollowsNeitherItsOriginNorRelativeFolders) {
   EXPECT_EQ(folders_of(settings, program), "/home/user/lib relative /opt/aarch64 ");
   settings.is_privileged = true;
   EXPECT_EQ(folders_of(settings, program), "/opt/aarch64 ");
+}
+
+TEST(Search, GoesByTheProfileThatItIsGiven) {
+  constexpr link::SearchRule order[] = {link::SearchRule::default_folder, link::SearchRule::library_path,
+                                        link::SearchRule::rpath, link::SearchRule::cache};
+  platform::SystemProfile system = platform::glibc_profile;
+  system.search_order = order;
+  system.default_folders = "/system/$LIB";
+  system.lib_prefix = "libs-";
+  link::Requester library;
+  library.rpath = "/own";
+  link::SearchSettings settings{.architecture = &arch::aarch64, .library_path = "/user", .sysroot = "/root"};
+  EXPECT_EQ(folders_of(settings, library), "/root/own /root/user ");
+  settings.system = &system;
+  EXPECT_EQ(folders_of(settings, library), "/root/system/libs-aarch64-linux-gnu /root/user /root/own ");
+}
+
+TEST(SystemProfile, KnowsTheCRuntimeBySoname) {
+  EXPECT_EQ(platform::glibc_profile.role_of("libc.so.6"), platform::SystemRole::core);
+  EXPECT_EQ(platform::glibc_profile.role_of("ld-linux-aarch64.so.1"), platform::SystemRole::core);
+  EXPECT_EQ(platform::glibc_profile.role_of("libm.so.6"), platform::SystemRole::companion);
+  for (const char* other : {"", "lib", "libc.so", "libc.so.60", "libcurl.so.4"}) {
+    EXPECT_EQ(platform::glibc_profile.role_of(other), platform::SystemRole::none) << other;
+  }
 }
 
 TEST(LoadAddress, BiasWrapsForAnImageLinkedAboveWhereItLands) {

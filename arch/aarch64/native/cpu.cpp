@@ -1,5 +1,4 @@
 #include <sys/auxv.h>
-#include <sys/ifunc.h>
 #include <sys/mman.h>
 
 #include <cstring>
@@ -19,9 +18,15 @@ Address thread_pointer() {
 }
 
 Address call_ifunc_resolver(Address resolver) {
-  const __ifunc_arg_t features{sizeof(__ifunc_arg_t), getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
-  using Resolver = uint64_t(uint64_t, const __ifunc_arg_t*);
-  return Address(pointer_to<Resolver>(resolver)(features._hwcap | _IFUNC_ARG_HWCAP, &features));
+  // The psABI's __ifunc_arg_t, and the bit of the first argument which says that it follows.
+  struct Features {
+    uint64_t size;
+    uint64_t hwcap;
+    uint64_t hwcap2;
+  };
+  constexpr uint64_t has_features = uint64_t{1} << 62;
+  const Features features{sizeof(Features), getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+  return Address(pointer_to<uint64_t(uint64_t, const Features*)>(resolver)(features.hwcap | has_features, &features));
 }
 
 void flush_instruction_cache(std::span<std::byte> code) {

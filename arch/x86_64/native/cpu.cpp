@@ -1,11 +1,8 @@
-// The CPU's features come from glibc's copy: CPUID traps in a virtual machine, and costs as much as a small load.
 #include <cstring>
 #include <initializer_list>
 
 #include "arch/native.h"
-
-#define _Bool bool  // the header is written for C
-#include <sys/platform/x86.h>
+#include "platform/platform.h"
 
 // What XSAVE needs, or zero where only FXSAVE exists.
 extern "C" {
@@ -15,20 +12,19 @@ extern "C" {
 namespace dlgraft::arch {
 namespace {
 
-bool has_all(std::initializer_list<unsigned> features) {
-  return std::all_of(features.begin(), features.end(), x86_cpu_active);
+bool has_all(std::initializer_list<platform::X86Feature> features) {
+  return std::all_of(features.begin(), features.end(), platform::has_feature);
 }
 
 size_t levels_above_baseline() {
-  if (!has_all({x86_cpu_CMPXCHG16B, x86_cpu_LAHF64_SAHF64, x86_cpu_POPCNT, x86_cpu_SSE3, x86_cpu_SSSE3, x86_cpu_SSE4_1,
-                x86_cpu_SSE4_2})) {
+  using enum platform::X86Feature;
+  if (!has_all({cmpxchg16b, lahf64_sahf64, popcnt, sse3, ssse3, sse4_1, sse4_2})) {
     return 0;
   }
-  if (!has_all({x86_cpu_AVX, x86_cpu_AVX2, x86_cpu_BMI1, x86_cpu_BMI2, x86_cpu_F16C, x86_cpu_FMA, x86_cpu_LZCNT,
-                x86_cpu_MOVBE})) {
+  if (!has_all({avx, avx2, bmi1, bmi2, f16c, fma, lzcnt, movbe})) {
     return 1;
   }
-  return has_all({x86_cpu_AVX512F, x86_cpu_AVX512BW, x86_cpu_AVX512CD, x86_cpu_AVX512DQ, x86_cpu_AVX512VL}) ? 3 : 2;
+  return has_all({avx512f, avx512bw, avx512cd, avx512dq, avx512vl}) ? 3 : 2;
 }
 
 }  // namespace
@@ -66,7 +62,8 @@ void write_thunk(std::byte* code, uint32_t distance_to_data) {
 void prepare_register_saving() {
   // The standard layout up to and including AVX-512, which is all that entry.S asks XSAVE for.
   constexpr uint64_t through_avx512 = 2688;
-  if (dlgraft_arch_xsave_size == 0 && x86_cpu_active(x86_cpu_OSXSAVE)) dlgraft_arch_xsave_size = through_avx512;
+  if (dlgraft_arch_xsave_size == 0 && platform::has_feature(platform::X86Feature::osxsave))
+    dlgraft_arch_xsave_size = through_avx512;
 }
 
 }  // namespace dlgraft::arch

@@ -1,16 +1,12 @@
-// Lookups in the system loader's modules that allocate nothing. A preloaded malloc asks dlsym for the next one before
-// it can serve a request, and dlgraft must itself get past its own dl_iterate_phdr to glibc's.
+// Lookups in the system loader's modules that call no malloc. A preloaded malloc asks dlsym for the next one before
+// it can serve a request, and dlgraft must itself get past its own dl_iterate_phdr to libc's.
 #pragma once
-
-#include <link.h>
 
 #include <optional>
 
 #include "base/units.h"
 
 namespace dlgraft::preload {
-
-int system_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context);
 
 // The first symbol of this name, and of this version unless that is null, in the modules after the one that holds
 // `after`, or with zero in all. Its address is null if it is thread-local or absolute, which takes the loader.

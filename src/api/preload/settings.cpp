@@ -3,7 +3,7 @@
 #include "api/preload/environment.h"
 #include "api/preload/prepare.h"
 #include "loader/dl/dl.h"
-#include "loader/lifetime.h"
+#include "loader/state.h"
 #include "loader/transaction.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -21,7 +21,7 @@ std::string quoted(std::string_view text) {
 }
 
 void report(const loader::dl::Opening& opening) {
-  const std::string_view path = opening.library != nullptr ? opening.library->location() : std::string_view();
+  const std::string_view path = opening.library != nullptr ? std::string_view(opening.library->path()) : "";
   const std::string_view cause = opening.error.substr(0, opening.error.find('\n'));
   if (reports_json) {
     return os::write_to_stderr(concat(
@@ -54,7 +54,8 @@ bool prepare(std::string_view name) {
   policy.run_code = false;
   const loader::LoaderLock lock;
   const bool is_apart = !os::environment_variable(namespace_variable).empty();
-  const loader::Request request{.space = is_apart ? &loader::Namespace::create() : &loader::Namespace::the_default(),
+  const loader::NamespaceRef space = is_apart ? loader::namespaces().create() : loader::NamespaceRef();
+  const loader::Request request{.space = is_apart ? space.get() : &loader::namespaces().the_default(),
                                 .policy = std::make_shared<const loader::Policy>(std::move(policy))};
   const Result<void> prepared = prepare_by_loading(name, [&]() -> Result<dlgraft_origin> {
     DLGRAFT_TRY_ASSIGN(loader::Library* const library, loader::load_by_name(request, name));

@@ -6,7 +6,7 @@
 namespace dlgraft::inspect::explain {
 namespace {
 
-// The image's words as a loader would find them: zero beyond the file's bytes, and changed by earlier rows.
+// The image's words as a loader would find them: changed by earlier rows.
 class Words {
  public:
   explicit Words(const pe::Image& image) : image_(image) {}
@@ -72,11 +72,12 @@ Result<void> add_base_relocations(const pe::Image& image, Words& words, Explanat
   });
 }
 
-void add_imports(const Module& module, const Words& words, LibraryList& libraries, Explanation& explanation) {
+void add_imports(const Graph& graph, const Words& words, LibraryList& libraries, Explanation& explanation) {
+  const Module& module = graph.root();
   for (uint32_t origin = 0; origin < module.dll->imports.size(); ++origin) {
     const pe::ImportedDll& dll = module.dll->imports[origin];
     for (const pe::Import& import : dll.imports) {
-      const DllBinding binding = bind_import(module, dll.name, import.symbol);
+      const DllBinding binding = bind_import(graph, module, dll.name, import.symbol);
       Reference reference{.name = import.symbol.text(), .origin = origin};
       SymbolUse use = SymbolUse::unresolved;
       if (binding.kind == DllBinding::Kind::built_in) use = SymbolUse::built_in;
@@ -102,7 +103,7 @@ Result<void> explain_dll(const Graph& graph, LibraryList& libraries, Explanation
   read_layout(dll, explanation);
   Words words(dll.image);
   DLGRAFT_TRY(add_base_relocations(dll.image, words, explanation));
-  add_imports(graph.root(), words, libraries, explanation);
+  add_imports(graph, words, libraries, explanation);
   return {};
 }
 

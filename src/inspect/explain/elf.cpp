@@ -3,7 +3,7 @@
 #include "inspect/explain/formats.h"
 #include "inspect/explain/formulas.h"
 #include "inspect/symbol_listing.h"
-#include "link/system_libraries.h"
+#include "link/interposers.h"
 
 namespace dlgraft::inspect::explain {
 namespace {
@@ -20,13 +20,14 @@ std::string_view name_of(link::RelocationTable table) {
 class Recorder final : public link::Resolver, public link::Observer {
  public:
   Recorder(const Graph& graph, LibraryList& libraries, Explanation& explanation)
-      : graph_(graph), image_(graph.root().object->image), libraries_(libraries), explanation_(explanation) {}
+      : binder_(graph.binder_for(*graph.root().object)),
+        image_(graph.root().object->image),
+        libraries_(libraries),
+        explanation_(explanation) {}
 
   Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
-    const Binding binding = graph_.bind(importer, symbol, purpose);
-    const link::Definition& found = binding.definition;
-    const bool is_systems = !found || graph_.module_of(*found.object).belongs_to_host;
-    return is_systems && is_built_in(symbol) ? Binding() : binding;
+    const Binding binding = binder_.resolve(importer, symbol, purpose);
+    return !binding.definition && is_built_in(symbol) ? Binding() : binding;
   }
 
   void observe(const link::Step& step) override {
@@ -52,7 +53,7 @@ class Recorder final : public link::Resolver, public link::Observer {
 
  private:
   bool is_built_in(const elf::Symbol& symbol) const {
-    return !elf::is_defined(symbol) && link::is_taken_over(image_.symbols().name_of(symbol));
+    return !elf::is_defined(symbol) && link::is_interposed(image_.symbols().name_of(symbol));
   }
 
   SymbolUse use_of(const link::Step& step) const {
@@ -80,7 +81,7 @@ class Recorder final : public link::Resolver, public link::Observer {
     if (step.binding.kind != Binding::Kind::unresolved) reference.value = step.binding.value;
     if (use == SymbolUse::built_in) reference.provider = libraries_.index_of_dlgraft();
     if (definition) {
-      reference.provider = libraries_.index_of(graph_.module_of(*definition.object));
+      reference.provider = libraries_.index_of(Module::of(*definition.object));
       reference.size = definition.symbol->st_size;
     }
     explanation_.references.push_back(std::move(reference));
@@ -88,7 +89,7 @@ class Recorder final : public link::Resolver, public link::Observer {
   }
 
   std::string name_of_symbol(const elf::Symbol& symbol) const {
-    if (elf::type_of(symbol) == STT_SECTION) {
+    if (elf::type_of(symbol) == elf::stt_section) {
       for (const Label& section : explanation_.sections) {
         if (section.address.value == symbol.st_value) return section.name;
       }
@@ -96,7 +97,7 @@ class Recorder final : public link::Resolver, public link::Observer {
     return std::string(image_.symbols().name_of(symbol));
   }
 
-  const Graph& graph_;
+  link::Binder binder_;
   const elf::Image& image_;
   LibraryList& libraries_;
   Explanation& explanation_;
@@ -128,8 +129,8 @@ void read_labels(const Graph& graph, const ElfFile& file, Explanation& explanati
 // _GLOBAL_OFFSET_TABLE_ is at the PLT's part of the GOT where the ABI reserves GOT[0], and otherwise at .got.
 std::optional<LinkAddress> find_got(const elf::Image& image, const ElfFile& file) {
   if (image.architecture().load_address.got_starts_with_dynamic) {
-    for (const Elf64_Dyn& entry : image.dynamic().entries) {
-      if (entry.d_tag == DT_PLTGOT) return LinkAddress(entry.d_un.d_ptr);
+    for (const elf::DynamicEntry& entry : image.dynamic().entries) {
+      if (entry.d_tag == elf::dt_pltgot) return LinkAddress(entry.d_val);
     }
     if (const Section* section = file.section_named(".got.plt")) return section->address;
   }
@@ -145,7 +146,7 @@ BiasMethod bias_by_got(const link::Object& object, const ElfFile& file) {
     method.note = "no GOT was found";
     return method;
   }
-  const Address dynamic = object.bias + object.image.layout().find(PT_DYNAMIC)->address;
+  const Address dynamic = object.bias + object.image.layout().find(elf::pt_dynamic)->address;
   method.working = concat(Hex{dynamic.value}, " - ", Hex{*first});
   method.value = dynamic.value - *first;
   if (method.value != object.bias.value) method.note = "wrong: GOT[0] does not hold _DYNAMIC";
@@ -177,7 +178,7 @@ Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation
                                     segment.is_writable(),
                                     segment.is_executable()});
   }
-  if (const auto relro = layout.find(PT_GNU_RELRO)) explanation.relro = {relro->address, relro->memory_size};
+  if (const auto relro = layout.find(elf::pt_gnu_relro)) explanation.relro = {relro->address, relro->memory_size};
   explanation.bias = object.bias.value;
   explanation.bias_methods = {
       {"base - first page", concat(Hex{explanation.base.value}, " - ", Hex{explanation.extent.address.value}),
@@ -187,7 +188,7 @@ Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation
 
   Recorder recorder(graph, libraries, explanation);
   link::Relocator relocator(object, &recorder);
-  std::vector<link::Fixup> left_to_the_run;
+  link::Fixups left_to_the_run;
   DLGRAFT_TRY(relocator.apply_relative());
   Result<void> applied = relocator.apply_symbolic(recorder, left_to_the_run);
   if (!applied && graph.root().is_program()) {

@@ -21,12 +21,12 @@ Address base_of(const Module& module) {
 LibraryList::LibraryList(const Graph& graph, std::vector<Library>& libraries) : libraries_(libraries) {
   index_of(graph.root());
   for (uint32_t rank = 0; const link::Object* object : graph.scope()) {
-    const Index index = index_of(graph.module_of(*object));
+    const Index index = index_of(Module::of(*object));
     libraries_[index].rank = ++rank;
   }
   for (const auto modules : {graph.group(), graph.host_modules()}) {
     for (const Module* module : modules) {
-      if (module->format != graph.root().format) continue;
+      if (module->format() != graph.root().format()) continue;
       std::vector<Index> needs;
       for (const Need& need : module->needs) needs.push_back(index_of(need));
       const Index index = index_of(*module);
@@ -39,10 +39,10 @@ Index LibraryList::index_of(const Module& module) {
   const auto [entry, is_new] = modules_.try_emplace(&module, libraries_.size());
   if (is_new) {
     libraries_.push_back({.name = std::string(module.name()),
-                          .path = module.path,
+                          .path = std::string(module.path()),
                           .note = std::string(link::describe(module.rule)),
                           .base = base_of(module),
-                          .belongs_to_host = module.belongs_to_host});
+                          .belongs_to_host = module.is_host()});
   }
   return entry->second;
 }
@@ -50,7 +50,7 @@ Index LibraryList::index_of(const Module& module) {
 Index LibraryList::index_of(const Need& need) {
   if (need.module != nullptr) return index_of(*need.module);
   if (need.failure) return without_file(need.name, need.failure->message, true);
-  if (need.provider != win32::Provider::none) return without_file(need.name, "built into dlgraft", false);
+  if (need.is_built_in) return without_file(need.name, "built into dlgraft", false);
   return without_file(need.name, "part of Windows, of which dlgraft provides nothing", true);
 }
 
@@ -71,7 +71,7 @@ Result<Explanation> explain(const Graph& graph) {
   explanation.base = base_of(root);
   explanation.references.push_back({.provider = 0});
   LibraryList libraries(graph, explanation.libraries);
-  DLGRAFT_TRY(about(root.path, (root.dll ? explain_dll : explain_elf)(graph, libraries, explanation)));
+  DLGRAFT_TRY(about(root.path(), (root.dll ? explain_dll : explain_elf)(graph, libraries, explanation)));
   explanation.index_labels();
   return explanation;
 }

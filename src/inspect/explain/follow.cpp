@@ -38,9 +38,12 @@ Slot trace_slot(const Module& module, std::span<const Code> code, const Explanat
 std::string describe_definition(const elf::SymbolTable& symbols, const elf::Symbol& symbol) {
   if (!elf::is_defined(symbol)) return "the program's PLT entry, which stands for the function's address";
   const unsigned type = elf::type_of(symbol);
-  std::string text = elf::binding_of(symbol) == STB_WEAK ? "weak " : "";
-  text += type == STT_GNU_IFUNC ? "IFUNC" : type == STT_FUNC ? "function" : type == STT_NOTYPE ? "symbol" : "variable";
-  if (type == STT_TLS) append(text, " at offset ", Hex{symbol.st_value}, " of its TLS block");
+  std::string text = elf::binding_of(symbol) == elf::stb_weak ? "weak " : "";
+  text += type == elf::stt_gnu_ifunc ? "IFUNC"
+          : type == elf::stt_func    ? "function"
+          : type == elf::stt_notype  ? "symbol"
+                                     : "variable";
+  if (type == elf::stt_tls) append(text, " at offset ", Hex{symbol.st_value}, " of its TLS block");
   if (const elf::Version* version = symbols.version_of(symbol)) append(text, ", version ", version->name);
   return text;
 }
@@ -54,7 +57,8 @@ class ElfSearch {
         query_(reference.name, purpose, importer_.image.symbols().version_of(symbol_)) {}
 
   std::vector<Probe> probes(bool is_built_in) && {
-    const bool is_private = elf::binding_of(symbol_) == STB_LOCAL || elf::visibility_of(symbol_) != STV_DEFAULT;
+    const bool is_private =
+        elf::binding_of(symbol_) == elf::stb_local || elf::visibility_of(symbol_) != elf::stv_default;
     if (elf::is_defined(symbol_) && is_private) {
       note("the library itself, as the symbol cannot be overridden", importer_, &symbol_);
       return std::move(probes_);
@@ -63,10 +67,10 @@ class ElfSearch {
       probes_.push_back({"the loader", "dlgraft", Verdict::wins, {}, "its own function, which knows dlgraft's images"});
       is_decided_ = true;
     }
-    if ((importer_.image.dynamic().flags & DF_SYMBOLIC) != 0) ask("the library itself, by DT_SYMBOLIC", importer_);
+    if ((importer_.image.dynamic().flags & elf::df_symbolic) != 0) ask("the library itself, by DT_SYMBOLIC", importer_);
     constexpr std::string_view group = "the library and its dependencies, breadth first";
     for (const link::Object* object : graph_.scope()) {
-      ask(graph_.module_of(*object).belongs_to_host ? "the host's global scope" : group, *object);
+      ask(Module::of(*object).is_host() ? "the host's global scope" : group, *object);
     }
     for (const Module* module : graph_.group()) {
       for (const Need& need : module->needs) {
@@ -84,13 +88,13 @@ class ElfSearch {
 
   void note(std::string_view scope, const link::Object& object, const elf::Symbol* definition) {
     const elf::SymbolTable& symbols = object.image.symbols();
-    Probe probe{scope, std::string(graph_.module_of(object).name())};
+    Probe probe{scope, std::string(Module::of(object).name())};
     if (definition != nullptr) {
       const bool is_first = !std::exchange(is_decided_, true);
       if (!is_first && &object == winner_) return;  // DT_SYMBOLIC has asked it already
       if (is_first) winner_ = &object;
       probe.verdict = is_first ? Verdict::wins : Verdict::hidden;
-      if (elf::type_of(*definition) != STT_TLS) probe.address = object.address_of(*definition);
+      if (elf::type_of(*definition) != elf::stt_tls) probe.address = object.address_of(*definition);
       probe.detail = describe_definition(symbols, *definition);
     } else if (const elf::Symbol* other = symbols.find(elf::SymbolQuery(query_.name))) {
       probe.detail = "it has only: " + describe_definition(symbols, *other);
@@ -107,9 +111,10 @@ class ElfSearch {
   const link::Object* winner_ = nullptr;
 };
 
-std::vector<Probe> probe_dlls(const Module& module, const Reference& reference) {
+std::vector<Probe> probe_dlls(const Graph& graph, const Reference& reference) {
+  const Module& module = graph.root();
   const DllBinding binding =
-      bind_import(module, module.dll->imports[reference.origin].name, pe::SymbolName::parse(reference.name));
+      bind_import(graph, module, module.dll->imports[reference.origin].name, pe::SymbolName::parse(reference.name));
   std::vector<Probe> probes;
   for (const DllBinding::Hop& hop : binding.hops) {
     if (!probes.empty()) {
@@ -123,7 +128,7 @@ std::vector<Probe> probe_dlls(const Module& module, const Reference& reference) 
   if (binding.kind == DllBinding::Kind::missing_dll) last.verdict = Verdict::missing;
   if (reference.provider != no_index) last.verdict = Verdict::wins;
   if (reference.value) last.address = Address(*reference.value);
-  if (binding.hops.back().need->provider) {
+  if (binding.hops.back().need->is_windows) {
     last.detail = last.verdict == Verdict::wins ? "built into dlgraft" : "part of Windows; dlgraft lacks this export";
   }
   return probes;
@@ -161,14 +166,13 @@ Result<std::vector<Trail>> follow(const Graph& graph, const Explanation& explana
     });
     const auto purpose = is_only_called ? elf::LookupPurpose::call : elf::LookupPurpose::address;
     const bool is_built_in = reference.provider != no_index && explanation.libraries[reference.provider].path.empty();
-    trail.probes =
-        module.dll ? probe_dlls(module, reference) : ElfSearch(graph, reference, purpose).probes(is_built_in);
+    trail.probes = module.dll ? probe_dlls(graph, reference) : ElfSearch(graph, reference, purpose).probes(is_built_in);
   }
   if (!trails.empty()) return trails;
   const bool is_own = std::ranges::any_of(explanation.symbols, [&](const Label& own) { return own.name == symbol; });
   return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, "no relocation names ", Untrusted{symbol},
               is_own ? ": the library defines it, and the linker settled every use" : "")
-      .about(module.path);
+      .about(module.path());
 }
 
 }  // namespace dlgraft::inspect::explain

@@ -1,11 +1,9 @@
-// glibc's dlopen family. `caller` is any address in the module that calls, which decides the namespace, the policy, the
-// search paths and the meaning of RTLD_DEFAULT and RTLD_NEXT.
+// The dlopen family, as glibc has it. `caller` is any address in the module that calls, which decides the namespace,
+// the policy, the search paths and the meaning of RTLD_DEFAULT and RTLD_NEXT.
 #pragma once
 
-#include <dlfcn.h>
-#include <link.h>
-
-#include "base/units.h"
+#include "elf/dl_abi.h"
+#include "loader/dl/state.h"
 #include "loader/library.h"
 
 // For `caller`. A macro, because it must be read in the entry point's own frame.
@@ -14,13 +12,13 @@
 namespace dlgraft::loader::dl {
 
 void* open(Address caller, const char* file, int mode);
-void* open_in(Address caller, Lmid_t space, const char* file, int mode);
+void* open_in(Address caller, elf::Lmid space, const char* file, int mode);
 void* symbol(Address caller, void* handle, const char* name);
 void* versioned_symbol(Address caller, void* handle, const char* name, const char* version);
 int close(Address caller, void* handle);
 char* error();
-int address(const void* where, Dl_info* info);
-int address_extra(const void* where, Dl_info* info, void** extra, int flags);
+int address(const void* where, elf::AddressInfo* info);
+int address_extra(const void* where, elf::AddressInfo* info, void** extra, int flags);
 int info(void* handle, int request, void* result);
 
 // One call of dlopen or dlmopen with a name.
@@ -33,7 +31,6 @@ struct Opening {
 
   bool is_prepared() const { return libraries_mapped != 0 && library->origin() == DLGRAFT_ORIGIN_PREPARED; }
 };
-using OpenObserver = void (*)(const Opening&);
 void set_open_observer(OpenObserver observer);
 
 // For what the host's own modules open. It starts as the plain policy.

@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include "loader/dl/dl.h"
-#include "loader/elf/host.h"
-#include "loader/lock.h"
-#include "runtime/lock.h"
+#include "loader/elf/backend.h"
+#include "loader/state.h"
+#include "runtime/state.h"
 
 namespace dlgraft::loader::dl {
 namespace {
@@ -13,56 +13,66 @@ namespace {
 constinit thread_local char* message = nullptr;
 constinit thread_local char* unread = nullptr;
 
-constinit os::ThreadExitHook free_message([](void*) {
-  std::free(std::exchange(message, nullptr));
-  unread = nullptr;
-});
+// Programs read any handle as a link_map.
+struct ForeignHandle final : Attachment {
+  explicit ForeignHandle(Library& library)
+      : entry{.map = {library.start().value, library.name().c_str(), nullptr, nullptr, nullptr}, .owner = &library} {}
+
+  runtime::ImageEntry entry;
+};
 
 }  // namespace
+
+void free_error(void* /*unused*/) {
+  std::free(std::exchange(message, nullptr));
+  unread = nullptr;
+}
 
 void clear_error() noexcept { unread = nullptr; }
 
 void set_lasting_error(char* text) noexcept { unread = text; }
 
 void set_error(std::string_view text) noexcept {
-  static constinit char no_memory[] = "out of memory";
   char* const copy = strndup(text.data(), text.size());
-  unread = copy != nullptr ? copy : no_memory;
+  unread = copy != nullptr ? copy : const_cast<char*>("out of memory");
   if (char* const earlier = std::exchange(message, copy)) return std::free(earlier);
-  prepare_for_forks();
-  const os::Locked locked(runtime::table_mutex);
-  free_message.arm(&message);
+  ForkGuard::prepare();
+  const os::Locked locked(runtime::state.table_mutex);
+  state.dl.error_cleanup.arm(&message);
 }
 
 char* error() { return std::exchange(unread, nullptr); }
 
 Library* own_library_of(void* handle) {
-  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) return nullptr;
+  if (elf::is_rtld_default(handle) || elf::is_rtld_next(handle)) return nullptr;
   const auto& entry = *static_cast<const runtime::ImageEntry*>(handle);
-  return entry.mark == runtime::ImageEntry::own_mark ? &Library::owner_of(entry) : nullptr;
+  return entry.mark == runtime::ImageEntry::own_mark ? static_cast<Library*>(entry.owner) : nullptr;
 }
 
 Result<Library*> library_of(void* handle) {
   if (Library* library = own_library_of(handle)) return library;
-  if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
-    DLGRAFT_TRY_ASSIGN(const Host* host, Host::current());
-    if (Library* library = host->find_by_address(address_of(static_cast<link_map*>(handle)->l_ld))) return library;
+  if (!elf::is_rtld_default(handle) && !elf::is_rtld_next(handle)) {
+    DLGRAFT_TRY_ASSIGN(const Host* host, ElfBackend::get().current_host());
+    if (Library* library = host->find_by_address(address_of(static_cast<elf::LinkMap*>(handle)->l_ld))) return library;
   }
   return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "that is no handle of a loaded library");
 }
 
-link_map* link_map_of(Library& library) {
-  dl_find_object found{};
-  const ElfLibrary* elf = ElfLibrary::from(&library);
-  const bool is_known =
-      library.space() == nullptr &&
-      runtime::system_lookups.find_object(pointer_to(elf->bias + elf->image.layout().start()), &found) == 0;
-  return is_known ? found.dlfo_link_map : &library.entry().map;
+runtime::ImageEntry& handle_of(Library& library) {
+  if (ElfLibrary* elf = ElfLibrary::from(&library)) return elf->entry();
+  if (!library.dl_handle) library.dl_handle = std::make_unique<ForeignHandle>(library);
+  return static_cast<ForeignHandle&>(*library.dl_handle).entry;
+}
+
+elf::LinkMap* link_map_of(Library& library) {
+  const HostLibrary* host = HostLibrary::from(&library);
+  elf::LinkMap* systems = host != nullptr ? platform::link_map_at(host->bias + host->image.layout().start()) : nullptr;
+  return systems != nullptr ? systems : &handle_of(library).map;
 }
 
 Result<Library*> module_at(Address address) {
   if (Library* library = library_at(address)) return library;
-  DLGRAFT_TRY_ASSIGN(const Host* host, Host::current());
+  DLGRAFT_TRY_ASSIGN(const Host* host, ElfBackend::get().current_host());
   return host->find_by_address(address);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loader/library.h"
+#include "runtime/image_list.h"
 
 namespace dlgraft::loader::dl {
 
@@ -33,7 +34,9 @@ Result<Library*> library_of(void* handle);
 // Null for an address in no module.
 Result<Library*> module_at(Address address);
 
-// For the host's modules it is glibc's own, so that following it walks their list.
-link_map* link_map_of(Library& library);
+// What dlopen gives for a library. A DLL's is made when it is first asked for. It needs the loader's lock.
+runtime::ImageEntry& handle_of(Library& library);
+// For the host's modules it is the system loader's own, so that following it walks their list.
+elf::LinkMap* link_map_of(Library& library);
 
 }  // namespace dlgraft::loader::dl

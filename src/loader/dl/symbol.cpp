@@ -1,9 +1,9 @@
 #include "loader/dl/dl.h"
 #include "loader/dl/handles.h"
+#include "loader/elf/backend.h"
 #include "loader/elf/binder.h"
-#include "loader/elf/host.h"
-#include "loader/elf/takeovers.h"
-#include "loader/lock.h"
+#include "loader/elf/interposers.h"
+#include "loader/state.h"
 
 namespace dlgraft::loader::dl {
 namespace {
@@ -12,39 +12,39 @@ namespace {
 Error undefined(const Library* asked, const elf::SymbolQuery& query) {
   Error error = fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, "undefined symbol: ", Untrusted{query.name});
   if (query.version != nullptr) append(error.message, ", version ", Untrusted{query.version->name});
-  return asked != nullptr && !asked->location().empty() ? std::move(error).about(asked->location()) : error;
+  return asked != nullptr && !asked->path().empty() ? std::move(error).about(asked->path()) : error;
 }
 
-std::vector<const link::Object*> after(const link::Object& caller, link::Objects scope) {
+link::ObjectList after(const link::Object& caller, link::Objects scope) {
   const auto place = std::ranges::find(scope, &caller);
   return {place == scope.end() ? scope.end() : place + 1, scope.end()};
 }
 
 // `caller` is null for code that is in no ELF module.
-Result<std::vector<const link::Object*>> scope_for(void* handle, ElfLibrary* caller) {
+Result<link::ObjectList> scope_for(void* handle, ElfLibrary* caller) {
   MappedLibrary* const mapped = MappedLibrary::from(caller);
   const auto global = [&] {
-    return global_scope_of(mapped ? *mapped->space() : Namespace::the_default(), !mapped || mapped->runs_code());
+    return global_scope_of(mapped ? mapped->space() : namespaces().the_default(), !mapped || mapped->runs_code());
   };
   const bool is_local = caller != nullptr && !mapped && !static_cast<HostLibrary*>(caller)->is_initial();
   if (is_local) caller->prepare_for_lookups();
-  if (handle == RTLD_DEFAULT) {
+  if (elf::is_rtld_default(handle)) {
     if (mapped) return running_scope_of(*mapped);
-    std::vector<const link::Object*> scope = global();
+    link::ObjectList scope = global();
     if (is_local) scope.insert(scope.end(), caller->group().begin(), caller->group().end());
     return scope;
   }
-  if (handle == RTLD_NEXT) {
+  if (elf::is_rtld_next(handle)) {
     if (caller == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "RTLD_NEXT used in code not dynamically loaded");
     if (!mapped) return after(*caller, is_local ? caller->group() : global());
     mapped->root().prepare_for_lookups();
     return after(*caller, mapped->root().group());
   }
   DLGRAFT_TRY_ASSIGN(Library* const library, library_of(handle));
-  if (library == &Host::known().program()) return global();
+  if (library == &known_host().program()) return global();
   library->prepare_for_lookups();
   const link::Objects group = ElfLibrary::from(library)->group();
-  return std::vector(group.begin(), group.end());
+  return link::ObjectList(group.begin(), group.end());
 }
 
 // For a caller that dlgraft did not load, which has no policy.
@@ -53,16 +53,16 @@ link::Binding resolve_for_host(link::Objects scope, const elf::SymbolQuery& quer
   if (!found) return {};
   ElfLibrary& provider = ElfLibrary::of(*found.object);
   // A wrapper that asks for the next dlopen must get one that its own handles work with.
-  const Takeover* takeover = provider.is_shared() ? find_takeover(query) : nullptr;
-  if (takeover != nullptr && query.name.starts_with("dl")) return link::Binding::to(takeover_for(*takeover, nullptr));
+  const auto interposer = provider.is_shared() ? link::find_interposer(query) : std::nullopt;
+  if (interposer && query.name.starts_with("dl")) return link::Binding::to(interposer_for(*interposer, nullptr));
   // As with glibc: the host is now bound to it, and the host never goes.
-  if (handle == RTLD_DEFAULT && provider.space() != nullptr) provider.life.is_kept = true;
+  if (elf::is_rtld_default(handle) && !provider.is_host()) provider.keep();
   return link::Binding::to(found);
 }
 
 Result<void*> look_up(Address caller_address, void* handle, const char* name, const char* version) {
   if (name == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the symbol's name is null");
-  const NameQuery query(name, version);
+  const elf::NameQuery query(name, version);
   Library* const asked = own_library_of(handle);
   std::optional<void*> value;
   if (ElfLibrary* elf = ElfLibrary::from(asked); elf == nullptr && asked != nullptr) {
@@ -82,8 +82,8 @@ Result<void*> look_up(Address caller_address, void* handle, const char* name, co
   DLGRAFT_TRY_ASSIGN(auto objects, scope_for(handle, ElfLibrary::from(caller)));
   const link::Scope scope(std::move(objects), 0);
   MappedLibrary* const mapped = MappedLibrary::from(caller);
-  const bool is_default = handle == RTLD_DEFAULT || asked == &Host::known().program();
-  const link::Binding binding = mapped ? Binder(*mapped, scope).resolve_name(*query, is_default)
+  const bool is_default = elf::is_rtld_default(handle) || asked == &known_host().program();
+  const link::Binding binding = mapped ? LiveBinder(*mapped, scope).resolve_name(*query, is_default)
                                        : resolve_for_host(scope.objects(), *query, handle);
   if (binding.kind == link::Binding::Kind::address && (mapped || !binding.definition))
     return pointer_to(Address(binding.value));

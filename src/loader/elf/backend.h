@@ -1,30 +1,39 @@
-// What a transaction asks of the ELF backend. Library's virtual functions are the rest. All need the loader's lock.
+// The ELF backend, and all that it keeps for the process. Everything here needs the loader's lock.
 #pragma once
 
-#include "loader/transaction.h"
+#include "link/search.h"
+#include "loader/backend.h"
+#include "loader/elf/host.h"
+#include "loader/elf/host_finalizers.h"
+#include "loader/elf/host_pins.h"
 
 namespace dlgraft::loader {
 
-// Maps the image and hands it to Transaction::adopt(), unless the host has that very file. The caller names the file in
-// an error.
-Result<Library*> map_elf(Transaction& transaction, const link::Source& source, const Provenance& provenance);
-// Relocates and publishes the transaction's fresh libraries, all of whose dependencies have been found.
-Result<void> link_elf(Transaction& transaction, Library& root);
+class ElfBackend final : public Backend {
+ public:
+  static ElfBackend& get() { return *static_cast<ElfBackend*>(of(link::Format::elf)); }
 
-// The host's copy, where the namespace can see it, or the one copy of a part of glibc. Null for any other name.
-Result<Library*> find_shared_by_name(Transaction& transaction, std::string_view name);
-// The host's libstdc++, if that is the name and nobody has named a folder that could hold another. This spares a load
-// from memory the file system.
-Result<Library*> find_cxx_runtime_without_files(Transaction& transaction, std::string_view name,
-                                                const link::Requester* requester);
-// Whose RPATH and RUNPATH apply when the request's caller asks for `name`.
-Result<SharedRequester> requester_for(Transaction& transaction, std::string_view name);
+  std::unique_ptr<Load> begin(Transaction& transaction) override;
+  void release_unused() noexcept override { pins.release_unused(host); }
 
-// Adds a library and its dependencies to the namespace's global scope.
-void promote(Library& root, Namespace& space, bool run_code);
-// After a load has succeeded: keeps those libraries that ask never to be unloaded.
-void keep_undeletable(std::span<Library* const> libraries) noexcept;
-// Lets the system loader unload what the host opened itself, once no library here uses it.
-void release_unused_host_libraries() noexcept;
+  // Brings `host` up to date with what the host has opened and closed.
+  Result<Host*> current_host();
+
+  Host host;
+  HostPins pins;
+  HostFinalizers host_finalizers;
+  // From the last load that succeeded, so that one which fails leaves no mapping behind.
+  std::shared_ptr<const link::LdCacheFile::Contents> ld_cache;
+  uint64_t address_secret = 0;  // for a strategy that chooses addresses at random; zero until one does
+  bool has_asked_for_unwinder = false;
+
+ private:
+  Result<void> hook_unwinders();
+
+  bool has_started_ = false;
+};
+
+// As current_host() last left it.
+inline Host& known_host() { return ElfBackend::get().host; }
 
 }  // namespace dlgraft::loader

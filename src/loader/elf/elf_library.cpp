@@ -2,53 +2,61 @@
 
 #include "arch/native.h"
 #include "link/problems.h"
+#include "loader/elf/host_library.h"
+#include "loader/elf/mapped_library.h"
 #include "loader/lock.h"
+#include "loader/namespace.h"
 
 namespace dlgraft::loader {
 namespace {
 
-std::string_view name_for(const elf::Image& image, std::string_view path) {
-  return image.dynamic().soname.empty() ? file_name_of(path) : image.dynamic().soname;
-}
-
 std::optional<void*> plain_value_of(const link::Object& object, const elf::Symbol& symbol) {
   const unsigned type = elf::type_of(symbol);
-  if (type == STT_TLS || type == STT_GNU_IFUNC || elf::binding_of(symbol) == STB_GNU_UNIQUE) return std::nullopt;
+  if (type == elf::stt_tls || type == elf::stt_gnu_ifunc || elf::binding_of(symbol) == elf::stb_gnu_unique)
+    return std::nullopt;
   return pointer_to(object.address_of(symbol));
 }
 
 }  // namespace
 
-ElfLibrary::ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin)
-    : Library(DLGRAFT_FORMAT_ELF, origin, name_for(parsed, file_path),
+ElfLibrary::ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string_view file_path, dlgraft_origin origin)
+    : Library(link::Format::elf, origin, file_path, parsed.dynamic().soname,
               align_down(load_bias + parsed.layout().start(), os::page_size()),
               align_up(load_bias + parsed.layout().end(), os::page_size())),
-      Object(std::move(parsed), load_bias, std::move(file_path)) {
-  entry().object = this;
-  entry().map.l_addr = bias.value;
-  entry().map.l_name = path.data();
-  entry().map.l_ld = const_cast<Elf64_Dyn*>(image.dynamic().entries.data());
+      Object(*this, std::move(parsed), load_bias, platform::native_profile()),
+      entry_{.map = {bias.value, path().c_str(), image.dynamic().entries.data(), nullptr, nullptr},
+             .owner = static_cast<Library*>(this),
+             .object = this} {
+  object_ = this;
+  range_.elf = &entry_;
 }
 
 void ElfLibrary::prepare_for_lookups() {
   if (has_group()) return;
-  std::vector<Library*> order = closure();
-  std::vector<const link::Object*> group;
-  group.reserve(order.size());
-  for (auto next = order.begin(); next != order.end(); ++next) {
-    if (*next == nullptr) continue;
-    for (Library* filtee : from(*next)->filtees()) {
-      const auto later = std::find(next + 1, order.end(), filtee);
-      if (later != order.end()) group.push_back(from(std::exchange(*later, nullptr)));
-    }
-    group.push_back(from(*next));
-  }
-  group_ = std::move(group);
+  group_ = link::group_of(*this);
   has_group_.store(true, std::memory_order_release);
 }
 
+bool ElfLibrary::promote(Namespace& space, bool run_code) {
+  prepare_for_lookups();
+  GlobalTables& tables = GlobalTables::of(space.registry(run_code));
+  for (const link::Object* object : group_) {
+    ElfLibrary& member = of(*object);
+    if (std::ranges::find(tables.promoted, object) != tables.promoted.end()) continue;
+    if (member.is_host() && space.sees_host() && HostLibrary::from(&member)->is_initial()) continue;
+    if (member.is_in(&space)) {
+      MappedLibrary::of(member).note_promotion(tables);
+    } else {
+      // It is in no table of its own namespace that would take it out of this one's scope, so it stays.
+      member.keep();
+    }
+    tables.promoted.push_back(object);
+  }
+  return true;
+}
+
 std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* version) {
-  const NameQuery query(symbol, version);
+  const elf::NameQuery query(symbol, version);
   const link::Definition found = link::find_in(group_, *query);
   if (!found) return std::nullopt;
   if (const auto value = plain_value_of(*found.object, *found.symbol)) [[likely]] {
@@ -59,10 +67,10 @@ std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* ver
 }
 
 std::optional<void*> ElfLibrary::value_of(const elf::Symbol& symbol) {
-  if (elf::binding_of(symbol) != STB_GNU_UNIQUE) return special_value_of(symbol);
+  if (elf::binding_of(symbol) != elf::stb_gnu_unique) return special_value_of(symbol);
   const LoaderLock lock;
   const link::Definition unique = unique_definition(symbol);
-  if (space() != nullptr) add_use(of(*unique.object));
+  if (!is_host()) add_use(of(*unique.object));
   return of(*unique.object).special_value_of(*unique.symbol);
 }
 
@@ -74,19 +82,19 @@ std::optional<void*> ElfLibrary::special_value_of(const elf::Symbol& symbol) {
   }
   const Address address(binding.value);
   if (binding.kind != link::Binding::Kind::indirect) return pointer_to(address);
-  if (!runs_code() || !image.layout().is_code(address - bias)) return std::nullopt;
+  if (!runs_code() || !is_code(address)) return std::nullopt;
   return pointer_to(arch::call_ifunc_resolver(address));
 }
 
 Error ElfLibrary::lookup_error(const char* symbol, const char* version) {
-  const NameQuery query(symbol, version);
+  const elf::NameQuery query(symbol, version);
   const link::Definition found = link::find_in(group_, *query);
   if (!found) return link::symbol_not_found(*query, group_);
-  if (!of(*found.object).runs_code() && elf::type_of(*found.symbol) == STT_GNU_IFUNC) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{found.object->path}, ": ", Untrusted{symbol},
+  if (!of(*found.object).runs_code() && elf::type_of(*found.symbol) == elf::stt_gnu_ifunc) {
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{found.object->path()}, ": ", Untrusted{symbol},
                 " is an IFUNC, so only running its code could tell its address");
   }
-  return bad_image(Untrusted{found.object->path}, ": the symbol ", Untrusted{symbol}, " lies outside the image");
+  return bad_image(Untrusted{found.object->path()}, ": the symbol ", Untrusted{symbol}, " lies outside the image");
 }
 
 void ElfLibrary::for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const {
@@ -106,7 +114,7 @@ void ElfLibrary::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit)
     const elf::Version* version = symbols.version_of(symbol);
     if (version != nullptr && version->name == symbol_name) continue;  // a linker's marker for the version itself
     const std::string version_name(version != nullptr ? version->name : "");
-    const bool is_function = elf::type_of(symbol) == STT_FUNC || elf::type_of(symbol) == STT_GNU_IFUNC;
+    const bool is_function = elf::type_of(symbol) == elf::stt_func || elf::type_of(symbol) == elf::stt_gnu_ifunc;
     if (!visit({symbol_name.data(), version != nullptr ? version_name.c_str() : nullptr, 0, is_function})) return;
   }
 }

@@ -3,7 +3,8 @@
 
 #include "link/relocate.h"
 #include "loader/elf/lookup_memo.h"
-#include "loader/transaction.h"
+#include "loader/library.h"
+#include "runtime/image_list.h"
 #include "runtime/tls.h"
 
 namespace dlgraft::loader {
@@ -16,16 +17,20 @@ class ElfLibrary : public Library, public link::Object {
   }
   // Null for a DLL.
   static ElfLibrary* from(Library* library) {
-    return library != nullptr && library->format() == DLGRAFT_FORMAT_ELF ? static_cast<ElfLibrary*>(library) : nullptr;
+    return library != nullptr && library->as_elf() != nullptr ? static_cast<ElfLibrary*>(library) : nullptr;
   }
 
-  const std::string& location() const final { return path; }
+  using Library::path;
+  // Its dlopen handle.
+  runtime::ImageEntry& entry() { return entry_; }
+
   std::optional<void*> find_symbol(const char* symbol, const char* version) final;
   Error lookup_error(const char* symbol, const char* version) final;
   void for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const final;
   void for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const final;
   void prepare_for_lookups() final;
-  bool initializes_first() const final { return (image.dynamic().flags_1 & DF_1_INITFIRST) != 0; }
+  bool promote(Namespace& space, bool run_code) final;
+  bool initializes_first() const final { return (image.dynamic().flags_1 & elf::df_1_initfirst) != 0; }
 
   // What find_symbol() has given for the name with no version; null if that is not known. It needs no lock.
   void* remembered(std::string_view symbol) const { return memo_.find(symbol); }
@@ -33,45 +38,26 @@ class ElfLibrary : public Library, public link::Object {
   // The library and its dependencies, in the order of lookup. It needs no lock once prepare_for_lookups() has run.
   link::Objects group() const { return group_; }
   bool has_group() const { return has_group_.load(std::memory_order_acquire); }
-  // The host's, or a part of glibc: what an allow-list is about.
-  bool is_shared() const { return space() == nullptr || space() == &Namespace::the_system(); }
   bool runs_code() const { return policy()->run_code; }
 
   // Only for an image with a TLS segment.
   virtual runtime::TlsModule& tls() = 0;
-  // Whose search paths apply to what it asks for.
-  virtual SharedRequester requester() = 0;
   // The one definition that its namespace has for a GNU_UNIQUE symbol of this library.
   virtual link::Definition unique_definition(const elf::Symbol& symbol) { return {this, &symbol}; }
-  // Those of its dependencies whose symbols come before its own.
-  virtual std::span<Library* const> filtees() const { return {}; }
 
   // What dlsym gives for one of its own symbols. Nothing for an IFUNC whose resolver may not run.
   std::optional<void*> value_of(const elf::Symbol& symbol);
 
  protected:
-  ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string file_path, dlgraft_origin origin);
+  ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string_view file_path, dlgraft_origin origin);
 
  private:
   std::optional<void*> special_value_of(const elf::Symbol& symbol);
 
-  std::vector<const link::Object*> group_;
+  runtime::ImageEntry entry_;
+  link::ObjectList group_;
   LookupMemo memo_;
   std::atomic<bool> has_group_{false};
-};
-
-// The query of dlsym, or with a version that of dlvsym.
-class NameQuery : Pinned {
- public:
-  NameQuery(std::string_view name, const char* version)
-      : version_{.name = version != nullptr ? version : "", .is_exact = true},
-        query_(name, elf::LookupPurpose::by_name, version != nullptr ? &version_ : nullptr) {}
-
-  const elf::SymbolQuery& operator*() const { return query_; }
-
- private:
-  elf::Version version_;
-  elf::SymbolQuery query_;
 };
 
 }  // namespace dlgraft::loader

@@ -1,11 +1,33 @@
+// At exit, the system loader may come to a library of the host's before it comes to dlgraft, whose images still use
+// that library. This sees to it that their finalisers run first all the same. It costs nothing until the process exits.
 #pragma once
+
+#include <forward_list>
+
+#include "loader/elf/host_library.h"
+#include "runtime/thunks.h"
 
 namespace dlgraft::loader {
 
-class Library;
+class HostFinalizers {
+ public:
+  // For a library that has been bound. It needs the loader's lock.
+  void note_user(const Library& user);
 
-// At exit, glibc may come to a library of the host's before it comes to dlgraft, whose images still use that library.
-// This sees to it that their finalisers run first all the same. It costs nothing until the process exits.
-void precede_host_finalizers_at_exit(const Library& user);
+ private:
+  // Stands in for the first finaliser to run of a library of the host's.
+  struct Hook {
+    void (*run)(uint64_t, uint64_t, uint64_t, const Hook*);
+    const HostLibrary* library;
+    Address finalizer;
+    runtime::Thunk thunk = {};
+  };
+
+  static void add_hooks();
+  Result<void> add_hook(const HostLibrary& library);
+
+  std::forward_list<Hook, arena::Allocator<Hook>> hooks_;
+  bool has_exit_handler_ = false;
+};
 
 }  // namespace dlgraft::loader

@@ -15,7 +15,7 @@ std::optional<Address> look_again(Stub& stub) {
   const LoaderLock lock;
   const link::Scope scope(running_scope_of(*stub.library), 0);
   const link::Binding binding =
-      Binder(*stub.library, scope).resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call);
+      LiveBinder(*stub.library, scope).resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call);
   Address target(binding.value);
   if (binding.kind == link::Binding::Kind::indirect) {
     target = arch::call_ifunc_resolver(target);
@@ -33,17 +33,16 @@ uint64_t resolve_call(Stub* stub) try {
     return target->value;
   }
   const std::string name = demangle(stub->library->image.symbols().name_of(*stub->symbol));
-  runtime::fatal_error(concat(Untrusted{stub->library->path}, " called an undefined symbol: ", Untrusted{name}));
+  runtime::fatal_error(concat(Untrusted{stub->library->path()}, " called an undefined symbol: ", Untrusted{name}));
 } catch (const std::bad_alloc&) {
   runtime::fatal_error("no memory to bind a function");
 }
 
 }  // namespace
 
-bool can_bind_lazily(const MappedLibrary& library, const link::Relocation& relocation) {
-  const elf::Image& image = library.image;
+bool can_bind_lazily(const elf::Image& image, const link::Relocation& relocation) {
   const elf::Symbol* symbol = image.symbols().at(relocation.symbol);
-  return relocation.type->kind == arch::RelocationKind::jump_slot && (image.dynamic().flags & DF_BIND_NOW) == 0 &&
+  return relocation.type->kind == arch::RelocationKind::jump_slot && (image.dynamic().flags & elf::df_bind_now) == 0 &&
          symbol != nullptr && (symbol->st_other & image.architecture().variant_call_flag) == 0 &&
          os::environment_variable("LD_BIND_NOW").empty();
 }

@@ -6,7 +6,7 @@
 
 namespace dlgraft::loader {
 
-bool can_bind_lazily(const MappedLibrary& library, const link::Relocation& relocation);
+bool can_bind_lazily(const elf::Image& image, const link::Relocation& relocation);
 Result<Address> make_lazy_call(MappedLibrary& library, const elf::Symbol& symbol);
 
 }  // namespace dlgraft::loader

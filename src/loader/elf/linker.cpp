@@ -1,13 +1,11 @@
-// Links a transaction's ELF libraries. Everything that can be refused is, for the whole group, before any IFUNC
-// resolver runs.
+// link::GroupLinker refuses what it can. This adds the steps that commit the group to the process.
+#include "loader/elf/linker.h"
+
+#include "link/group_linker.h"
 #include "link/order.h"
-#include "loader/elf/backend.h"
 #include "loader/elf/binder.h"
-#include "loader/elf/host.h"
 #include "loader/elf/lazy_calls.h"
-#include "loader/prepared/plan.h"
 #include "runtime/fatal.h"
-#include "runtime/static_host.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -20,58 +18,60 @@ using link::Fixup;
   runtime::fatal_error("an IFUNC was called in a library that was loaded without running its code");
 }
 
-// A fresh library, and what is left to write in it.
-struct Member {
-  MappedLibrary& library;
-  std::vector<Fixup> fixups = {};
-};
+std::optional<runtime::TlsHome> find_tls_home(const std::byte* address) { return known_host().find_tls_home(address); }
 
-class GroupLinker {
+// In the order of loading, and of each library's symbol table.
+[[gnu::cold]] std::vector<link::Import> each_once(std::span<const link::Import> all) {
+  std::vector<link::Import> imports(all.begin(), all.end());
+  std::ranges::sort(imports, {}, [](const link::Import& import) {
+    return std::pair(ElfLibrary::of(*import.importer).load_order(), import.symbol);
+  });
+  const auto is_same = [](const link::Import& a, const link::Import& b) { return a.symbol == b.symbol; };
+  imports.erase(std::unique(imports.begin(), imports.end(), is_same), imports.end());
+  return imports;
+}
+
+class LiveLinker final : link::GroupLinker {
  public:
-  GroupLinker(Transaction& transaction, MappedLibrary& root) : transaction_(transaction), root_(root) {}
+  LiveLinker(ElfLoad& load, MappedLibrary& root) : load_(load), root_(root) {}
 
-  Result<void> link() {
+  Result<void> run() {
     list_members();
-    if (plan_ != nullptr) DLGRAFT_TRY(plan_->check_scope(scope_.objects()));
-    prefault();
-    DLGRAFT_TRY(for_each_member(&GroupLinker::relocate));
-    if (!denied_.empty()) return link::denied_imports(each_once(denied_));
-    if (!missing_.empty()) return missing_symbols();
-    if (plan_ != nullptr && !is_replaying()) plan_->store();
-    for (const auto step : {&GroupLinker::place_static_tls, &GroupLinker::write_fixups, &GroupLinker::publish,
-                            &GroupLinker::check, &GroupLinker::run_ifuncs, &GroupLinker::seal}) {
-      DLGRAFT_TRY(for_each_member(step));
+    DLGRAFT_TRY(strategy_.begin_linking(scope_.objects()));
+    load_.page_copier().finish();
+    transaction_.stopwatch().lap(root_, DLGRAFT_PHASE_RELOCATE);
+    DLGRAFT_TRY(link(members_));
+
+    strategy_.commit();
+    for (const auto step : {place_static_tls, write_fixups, publish, run_ifuncs, seal}) {
+      for (Member& member : members_) {
+        MappedLibrary& library = MappedLibrary::of(member.object);
+        DLGRAFT_TRY(about(library.path(), step(library, member.fixups)));
+        transaction_.stopwatch().lap(library, DLGRAFT_PHASE_BIND);
+      }
     }
     return {};
   }
 
  private:
-  using Step = Result<void> (GroupLinker::*)(Member&);
-
-  Result<void> for_each_member(Step step) {
-    for (Member& member : members_) {
-      DLGRAFT_TRY(about(member.library.path, (this->*step)(member)));
-      transaction_.stopwatch().lap(member.library, DLGRAFT_PHASE_BIND);
-    }
-    return {};
-  }
-
   // Dependencies first, so that a resolver finds the libraries below it complete.
   void list_members() {
-    const std::vector<Library*> order = link::initialization_order<Library>(
-        transaction_.fresh(), [](const Library& library) -> auto& { return library.dependencies(); });
-    members_.reserve(transaction_.fresh().size());
+    arena::Vector<Library*> added;
+    added.reserve(transaction_.added().size());
+    for (Library* library : transaction_.added()) added.push_back(library);
+    members_.reserve(added.size());
     // Relocations of one symbol share a lookup. Counting the symbols costs a page or two, so small libraries are
     // spared.
     constexpr uint64_t few_relocations = 1000;
     uint64_t lookups = 0;
-    for (Library* library : order) {
-      if (library->life.state != LibraryState::mapped) continue;
+    for (Library* library :
+         link::initialization_order<Library>(added, [](const Library& user) { return user.dependencies(); })) {
+      if (library->is_linked()) continue;
       MappedLibrary& mapped = *MappedLibrary::from(library);
       members_.push_back({mapped});
-      if (mapped.space() == root_.space()) mapped.set_root(root_, transaction_.request().binds_deep);
+      if (mapped.is_in(&root_.space())) mapped.set_root(root_, transaction_.request().binds_deep);
+      if (!strategy_.looks_up_symbols()) continue;
       const elf::Dynamic& dynamic = mapped.image.dynamic();
-      if (is_replaying()) continue;
       const uint64_t symbolic = dynamic.relocations.size() - dynamic.relative_count + dynamic.plt_relocations.size();
       lookups +=
           symbolic < few_relocations ? symbolic : std::min<uint64_t>(symbolic, mapped.image.symbols().all().size());
@@ -79,80 +79,67 @@ class GroupLinker {
     scope_ = link::Scope(scope_of(root_), lookups);
   }
 
-  bool is_replaying() const { return transaction_.is_replaying(); }
+  // ---- What link::GroupLinker asks. ----
 
-  void prefault() {
-    if (is_replaying()) plan_->copy_busy_pages();
-    transaction_.page_copier().finish();
-    transaction_.stopwatch().lap(root_, DLGRAFT_PHASE_RELOCATE);
-  }
-
-  Result<void> apply_relocations(Member& member, Binder& binder) {
-    MappedLibrary& library = member.library;
-    if (is_replaying()) return plan_->replay(library, binder, member.fixups);
-    if (library.image.dynamic().has_text_relocations()) DLGRAFT_TRY(library.mapping().make_all_writable(library.image));
-    link::Relocator relocator(library, plan_ != nullptr ? plan_->observer_for(library) : nullptr);
-    DLGRAFT_TRY(relocator.apply_relative());
-    transaction_.stopwatch().lap(library, DLGRAFT_PHASE_RELOCATE);
-    return relocator.apply_symbolic(binder, member.fixups);
-  }
-
-  Result<void> relocate(Member& member) {
-    MappedLibrary& library = member.library;
-    // A part of glibc serves every namespace, so it must not bind to this one's libraries.
-    const link::Scope own_scope = library.space() != root_.space() ? link::Scope(scope_of(library), 0) : link::Scope();
-    Binder binder(library, own_scope.objects().empty() ? scope_ : own_scope);
-    DLGRAFT_TRY(apply_relocations(member, binder));
-    denied_.insert(denied_.end(), binder.denied().begin(), binder.denied().end());
-    for (const Fixup& fixup : member.fixups) {
-      if (fixup.binding.kind != Binding::Kind::unresolved) continue;
-      if (transaction_.request().is_lazy && can_bind_lazily(library, fixup.relocation)) continue;
-      missing_.push_back({&library, library.image.symbols().at(fixup.relocation.symbol)});
-    }
+  Result<void> relocate(Member& member) override {
+    MappedLibrary& library = MappedLibrary::of(member.object);
+    // A part of the C library serves every namespace, so it must not bind to this one's libraries.
+    const link::Scope own_scope = library.is_in(&root_.space()) ? link::Scope() : link::Scope(scope_of(library), 0);
+    LiveBinder binder(library, own_scope.objects().empty() ? scope_ : own_scope);
+    DLGRAFT_TRY(strategy_.relocate(library, binder, member.fixups));
+    transaction_.stopwatch().lap(library, DLGRAFT_PHASE_BIND);
     return {};
   }
 
-  static std::vector<link::Import> each_once(std::vector<link::Import> imports) {
-    const auto key = [](const link::Import& import) {
-      return std::pair(ElfLibrary::of(*import.importer).life.load_order, import.symbol);
-    };
-    std::ranges::sort(imports, {}, key);
-    const auto is_same = [](const link::Import& a, const link::Import& b) { return a.symbol == b.symbol; };
-    imports.erase(std::unique(imports.begin(), imports.end(), is_same), imports.end());
-    return imports;
+  bool is_code(Address address) const override {
+    const ElfLibrary* other = ElfLibrary::from(library_at(address));
+    if (other == nullptr) other = known_host().find_by_address(address);
+    return link::is_code_in(scope_.objects(), address) || (other != nullptr && other->is_code(address));
   }
 
-  [[gnu::cold]] Error missing_symbols() {
-    std::vector<const link::Object*> loaded;
-    for (const auto& library : Host::known().libraries()) {
+  std::vector<std::string> later_copies(const link::Object& object) override {
+    // With no folder, it came from no search; and the process may not be allowed to look at files.
+    if (object.module.is_host() || object.module.requester()->origin.empty()) return {};
+    return load_.search().later_copies(object.path(), object.module.requester()->parent.get());
+  }
+
+  bool checks_versions() const override { return strategy_.looks_up_symbols(); }
+
+  bool may_bind_lazily(const link::Object& object, const link::Relocation& relocation) const override {
+    return transaction_.request().is_lazy && can_bind_lazily(object.image, relocation);
+  }
+
+  Result<void> on_fault(const link::Object&, std::string_view, Error error) override { return error; }
+
+  [[gnu::cold]] Result<void> on_unresolved(std::span<const link::Import> missing,
+                                           std::span<const link::Import> denied) override {
+    if (!denied.empty()) return link::denied_imports(each_once(denied));
+    link::ObjectList loaded;
+    for (const auto& library : known_host().libraries()) {
       // One that the host opened late could be going at this moment.
-      if (library->is_initial() || library->life.users != 0) loaded.push_back(library.get());
+      if (library->is_initial() || library->has_users()) loaded.push_back(library.get());
     }
-    Namespace::for_each([&](Namespace& space) {
-      for (const auto& [order, library] : space.libraries()) {
-        if (const ElfLibrary* elf = ElfLibrary::from(library.get())) loaded.push_back(elf);
-      }
+    for_each_library([&](const Library& library) {
+      if (library.as_elf() != nullptr) loaded.push_back(library.as_elf());
     });
-    const auto later_copies = [&](const link::Object& object) {
-      const MappedLibrary* library = MappedLibrary::from(&ElfLibrary::of(object));
-      return library != nullptr ? library->later_copies(transaction_.search()) : std::vector<std::string>();
-    };
-    Error error = link::missing_symbols(each_once(missing_), {scope_.objects(), loaded, later_copies});
-    if (runtime::static_host() != nullptr) {
+    const auto copies = [&](const link::Object& object) { return later_copies(object); };
+    Error error = link::missing_symbols(each_once(missing), {scope_.objects(), loaded, copies});
+    if (platform::has_export_table()) {
       error.message += "\n  A static host offers only what dlgraft-static-exports has put in its export table.";
     }
-    return std::move(error).about(root_.path);
+    return std::move(error).about(root_.path());
   }
 
-  // For the whole group before anything is written, as references cross libraries.
-  Result<void> place_static_tls(Member& member) {
-    for (const Fixup& fixup : member.fixups) {
+  // ---- The commit. Each step is taken for the whole group before the next, as references cross libraries. ----
+
+  static Result<void> place_static_tls(MappedLibrary& library, link::Fixups& fixups) {
+    for (const Fixup& fixup : fixups) {
       if (fixup.relocation.type->kind != RelocationKind::tls_static || fixup.binding.kind != Binding::Kind::tls)
         continue;
       ElfLibrary& provider = ElfLibrary::of(*fixup.binding.definition.object);
-      auto placed = provider.tls().make_static(Host::known());
-      if (!placed) return &provider == &member.library ? placed.take_error() : placed.take_error().about(provider.path);
-      if (provider.life.state != LibraryState::mapped) DLGRAFT_TRY(provider.tls().fill_static_block(Host::known()));
+      auto placed = provider.tls().make_static(&find_tls_home);
+      if (!placed) return &provider == &library ? placed.take_error() : placed.take_error().about(provider.path());
+      if (provider.is_linked()) DLGRAFT_TRY(provider.tls().fill_static_block());
     }
     return {};
   }
@@ -169,13 +156,12 @@ class GroupLinker {
     }
     if (module == nullptr) return {};
     if (relocation.type->kind == RelocationKind::tls_module) return link::store(library, relocation, module->id());
-    DLGRAFT_TRY_ASSIGN(const int64_t block, module->make_static(Host::known()));
+    DLGRAFT_TRY_ASSIGN(const int64_t block, module->make_static(&find_tls_home));
     return link::store(library, relocation, static_cast<uint64_t>(block) + offset);
   }
 
-  Result<void> write_fixups(Member& member) {
-    MappedLibrary& library = member.library;
-    for (const Fixup& fixup : member.fixups) {
+  static Result<void> write_fixups(MappedLibrary& library, link::Fixups& fixups) {
+    for (const Fixup& fixup : fixups) {
       if (fixup.binding.kind == Binding::Kind::unresolved) {
         DLGRAFT_TRY_ASSIGN(const Address stub,
                            make_lazy_call(library, *library.image.symbols().at(fixup.relocation.symbol)));
@@ -184,25 +170,20 @@ class GroupLinker {
         DLGRAFT_TRY(write_tls(library, fixup));
       }
     }
-    std::erase_if(member.fixups, [](const Fixup& fixup) { return fixup.binding.kind != Binding::Kind::indirect; });
+    std::erase_if(fixups, [](const Fixup& fixup) { return fixup.binding.kind != Binding::Kind::indirect; });
     return library.mapping().protect(library.image);
   }
 
-  Result<void> publish(Member& member) {
-    member.library.publish(Host::known().program());
+  static Result<void> publish(MappedLibrary& library, link::Fixups& /*fixups*/) {
+    library.publish();
     return {};
   }
 
-  Result<void> check(Member& member) {
-    return member.library.runs_code() ? member.library.check_routines() : Result<void>();
-  }
-
-  Result<void> run_ifuncs(Member& member) {
+  static Result<void> run_ifuncs(MappedLibrary& library, link::Fixups& fixups) {
     // Its own resolvers may call functions that are IFUNCs elsewhere.
     for (const bool is_own : {false, true}) {
-      for (const Fixup& fixup : member.fixups) {
-        if ((fixup.binding.definition.object == &member.library) == is_own)
-          DLGRAFT_TRY(run_ifunc(member.library, fixup));
+      for (const Fixup& fixup : fixups) {
+        if ((fixup.binding.definition.object == &library) == is_own) DLGRAFT_TRY(run_ifunc(library, fixup));
       }
     }
     return {};
@@ -210,9 +191,12 @@ class GroupLinker {
 
   static Result<void> run_ifunc(MappedLibrary& library, const Fixup& fixup) {
     const link::Relocation& relocation = fixup.relocation;
-    const Address function = ElfLibrary::of(*fixup.binding.definition.object).runs_code()
-                                 ? arch::call_ifunc_resolver(Address(fixup.binding.value))
-                                 : address_of(&call_to_inert_ifunc);
+    Address function(fixup.binding.value);
+    if (ElfLibrary::of(*fixup.binding.definition.object).runs_code()) {
+      function = arch::call_ifunc_resolver(function);
+    } else if (relocation.type->width >= sizeof function) {  // a narrower field need not reach dlgraft
+      function = address_of(&call_to_inert_ifunc);
+    }
     const int64_t addend = relocation.type->kind == RelocationKind::irelative ? 0 : relocation.addend;
     const uint64_t value = link::compute(*relocation.type, function.value, addend, library.bias + relocation.place, 0);
     const bool is_in_text =
@@ -222,25 +206,21 @@ class GroupLinker {
     return is_in_text ? library.mapping().protect(library.image) : Result<void>();
   }
 
-  Result<void> seal(Member& member) {
-    MappedLibrary& library = member.library;
-    if (library.image.tls()) DLGRAFT_TRY(library.tls().fill_static_block(Host::known()));
+  static Result<void> seal(MappedLibrary& library, link::Fixups& /*fixups*/) {
+    if (library.image.tls()) DLGRAFT_TRY(library.tls().fill_static_block());
     return library.mapping().seal_relro(library.image);
   }
 
-  Transaction& transaction_;
+  ElfLoad& load_;
   MappedLibrary& root_;
-  prepared::Plan* const plan_ = transaction_.prepared_plan.get();
-  std::vector<Member> members_;
+  Transaction& transaction_ = load_.transaction();
+  Strategy& strategy_ = load_.strategy();
+  arena::Vector<Member> members_;
   link::Scope scope_;
-  std::vector<link::Import> denied_;
-  std::vector<link::Import> missing_;
 };
 
 }  // namespace
 
-Result<void> link_elf(Transaction& transaction, Library& root) {
-  return GroupLinker(transaction, *MappedLibrary::from(&root)).link();
-}
+Result<void> link_group(ElfLoad& load, MappedLibrary& root) { return LiveLinker(load, root).run(); }
 
 }  // namespace dlgraft::loader

@@ -12,15 +12,15 @@ namespace {
 bool is_best_read(const elf::Layout& layout, const elf::Segment& segment) {
   constexpr uint64_t most_plain_data = 16 << 10;
   constexpr uint64_t most_in_all = 96 << 10;
-  const elf::Segment relro = layout.find(PT_GNU_RELRO).value_or(elf::Segment{});
+  const elf::Segment relro = layout.find(elf::pt_gnu_relro).value_or(elf::Segment{});
   const uint64_t relro_size = relro.address == segment.address ? std::min(relro.memory_size, segment.file_size) : 0;
-  return segment.flags == (PF_R | PF_W) && segment.file_size <= most_in_all &&
+  return segment.flags == (elf::pf_r | elf::pf_w) && segment.file_size <= most_in_all &&
          segment.file_size - relro_size <= most_plain_data && !os::is_under_valgrind();
 }
 
 os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
-  const bool executes = (flags & PF_X) != 0;
-  return {(flags & PF_R) != 0, (flags & PF_W) != 0, executes, executes ? branch_guard : uint8_t{0}};
+  const bool executes = (flags & elf::pf_x) != 0;
+  return {(flags & elf::pf_r) != 0, (flags & elf::pf_w) != 0, executes, executes ? branch_guard : uint8_t{0}};
 }
 
 uint8_t branch_guard_for(const elf::Image& image) {
@@ -49,7 +49,7 @@ bool is_premapped(const elf::Layout& layout) {
   return layout.alignment() <= os::page_size() && layout.segments().front().file_size != 0;
 }
 
-// Mapping into free space is quicker than mapping over something. Where the address is fixed, a prepared image's pages
+// Mapping into free space is quicker than mapping over something. Where the address is fixed, pages from another file
 // can be, if they come last.
 bool ends_in_stored_pages(const elf::Layout& layout, const Placement& placement) {
   const elf::Segment& last = layout.segments().back();
@@ -108,7 +108,7 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
     DLGRAFT_TRY(mapping.map_from_file(source, layout, placement));
     // The dynamic section is read first, and its page, which also has the GOT, is written soon after: one fault will
     // do.
-    const elf::Segment dynamic = layout.find(PT_DYNAMIC).value_or(elf::Segment{});
+    const elf::Segment dynamic = layout.find(elf::pt_dynamic).value_or(elf::Segment{});
     if (const elf::Segment* home = layout.segment_holding(dynamic.address, 1); home != nullptr && home->is_writable()) {
       std::byte* const first = mapping.first_segment_ + (dynamic.address - layout.start());
       __atomic_fetch_add(reinterpret_cast<volatile uint8_t*>(first), 0, __ATOMIC_RELAXED);
@@ -226,14 +226,10 @@ Result<void> ImageMapping::protect(const elf::Image& image) {
 
 Result<void> ImageMapping::seal_relro(const elf::Image& image) const {
   const elf::Layout& layout = image.layout();
-  const auto relro = layout.find(PT_GNU_RELRO);
+  const auto relro = layout.find(elf::pt_gnu_relro);
   if (!relro || relro->memory_size == 0) return {};
   const size_t page = os::page_size();
   const elf::Segment* home = layout.segment_holding(relro->address, 1);
-  // Linkers round it up to a page, which may take it past the end of its segment.
-  if (home == nullptr || relro->memory_size > mapping_.size() + layout.alignment()) {
-    return bad_image("its RELRO range lies outside the image");
-  }
   LinkAddress start = align_down(relro->address, page);
   LinkAddress end = align_down(std::min(relro->end(), align_up(layout.end(), page)), page);
   // Whole pages only, and none that holds code or anything else that must stay as it is.
@@ -254,7 +250,7 @@ void ImageMapping::copy_busy_pages(const elf::Image& image, const link::Source& 
   const elf::Layout& layout = image.layout();
   if (!is_file_backed_ || dynamic.has_text_relocations()) return;
   // Linkers put what needs relocating in RELRO and in the data after it, and sort the relative relocations.
-  const elf::Segment relro = layout.find(PT_GNU_RELRO).value_or(elf::Segment{});
+  const elf::Segment relro = layout.find(elf::pt_gnu_relro).value_or(elf::Segment{});
   const auto relative = dynamic.relocations.first(dynamic.relative_count);
   const LinkAddress last_place(relative.empty() ? 0 : relative.back().r_offset);
   const uint64_t count = dynamic.relocations.size() + places_in_a_packed_entry * dynamic.packed_relocations.size();

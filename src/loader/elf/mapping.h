@@ -7,7 +7,7 @@
 
 namespace dlgraft::loader {
 
-// For prepared images.
+// Where an image goes, and where its writable pages come from.
 struct Placement {
   Address address = {};             // of the first page; zero leaves it to the system
   const os::File* pages = nullptr;  // has the writable pages, one segment's after another, in place of the image's own
@@ -31,6 +31,7 @@ class ImageMapping {
   Result<void> make_all_writable(const elf::Image& image);
   // Gives each segment the protection that the image asks for.
   Result<void> protect(const elf::Image& image);
+  // For an image that has passed link::check_may_be_opened().
   Result<void> seal_relro(const elf::Image& image) const;
   // Those file-backed pages of which relocation will write nearly all.
   void copy_busy_pages(const elf::Image& image, const link::Source& source, os::PageCopier& copier) const;

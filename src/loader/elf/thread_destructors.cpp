@@ -1,47 +1,44 @@
 #include "loader/elf/thread_destructors.h"
 
-#include "loader/elf/backend.h"
-#include "loader/lifetime.h"
-#include "loader/lock.h"
+#include "loader/transaction.h"
+#include "platform/platform.h"
 #include "runtime/fatal.h"
-
-extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* owner);
-extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 
 namespace dlgraft::loader {
 namespace {
 
-struct PendingDestructor {
+// It is made and destroyed under the loader's lock.
+struct PendingDestructor : arena::Allocated {
+  PendingDestructor(void (*destructor)(void*), void* variable, void* owner)
+      : function(destructor),
+        object(variable),
+        code(library_at(address_of(destructor))),
+        asker(library_at(address_of(owner))) {}
+
   void (*function)(void*);
   void* object;
-  // The one that asked, and the one whose code it is. Either may be null.
-  std::array<Library*, 2> libraries;
+  Hold code;
+  Hold asker;
 };
 
-void run(void* argument) {
-  const std::unique_ptr<PendingDestructor> pending(static_cast<PendingDestructor*>(argument));
+void run_pending_destructor(void* argument) {
+  auto* const pending = static_cast<PendingDestructor*>(argument);
   pending->function(pending->object);
   const LoaderLock lock;
-  for (Library* library : pending->libraries) {
-    if (library != nullptr) drop_hold(*library);
-  }
-  release_unused_host_libraries();
+  delete pending;
+  release_unused();
 }
 
 }  // namespace
 
-// glibc keeps the list, so that the host's and the plugins' destructors run in one order.
-int add_thread_destructor(void (*destructor)(void*), void* object, void* owner) noexcept {
-  auto* pending = new (std::nothrow) PendingDestructor{destructor, object, {}};
-  if (pending == nullptr) runtime::fatal_error("no memory to record the destructor of a thread_local variable");
-  {
+int add_thread_destructor(void (*destructor)(void*), void* object, void* owner) noexcept try {
+  auto* const pending = [&] {
     const LoaderLock lock;
-    pending->libraries = {library_at(address_of(owner)), library_at(address_of(destructor))};
-    for (Library* library : pending->libraries) {
-      if (library != nullptr) add_hold(*library);
-    }
-  }
-  return __cxa_thread_atexit_impl(run, pending, &__dso_handle);
+    return new PendingDestructor(destructor, object, owner);
+  }();
+  return platform::add_thread_destructor(run_pending_destructor, pending);
+} catch (const std::bad_alloc&) {
+  runtime::fatal_error("no memory to record the destructor of a thread_local variable");
 }
 
 }  // namespace dlgraft::loader

@@ -1,59 +1,38 @@
 // Which DLL a name or a file stands for, and the linking of a group of them.
 #include "loader/pe/backend.h"
 
-#include "link/dll_search.h"
 #include "link/identify.h"
 #include "link/lookalikes.h"
-#include "loader/pe/dll.h"
-#include "loader/pe/runtime_services.h"
+#include "link/pe/search.h"
+#include "link/problems.h"
+#include "loader/forks.h"
+#include "loader/pe/binder.h"
 #include "pe/names.h"
-#include "win32/unsupported.h"
 
 namespace dlgraft::loader {
 namespace {
 
 constexpr size_t most_listed_imports = 1000;
 
-Error not_a_dll(std::string_view path) { return bad_image("it is an ELF file, not a DLL").about(path); }
-
-Result<Library*> take_dll(Transaction& transaction, const link::Source& source, const SharedRequester& requester) {
-  DLGRAFT_TRY_ASSIGN(const link::Format format, about(source.name(), link::identify(source)));
-  if (format != link::Format::pe) return not_a_dll(source.name());
-  return transaction.take(source, {.requester = requester});
-}
-
-Result<Library*> seek(Transaction& transaction, std::string_view name, const SharedRequester& requester,
+Result<Library*> seek(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
                       std::span<const std::string> more_folders) {
   DLGRAFT_TRY(transaction.check_may_open(name));
   std::vector<std::string> folders = transaction.policy().search_paths;
   folders.insert(folders.end(), more_folders.begin(), more_folders.end());
   DLGRAFT_TRY_ASSIGN(const link::Found found,
                      link::find_dll(name, requester.get(), link::SearchSettings::of_process(folders)));
-  trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found.source.name()}, " (", describe(found.rule),
-        ")");
-  return take_dll(transaction, found.source, requester);
-}
-
-Result<Library*> locate(Transaction& transaction, std::string_view name, const SharedRequester& requester,
-                        std::span<const std::string> more_folders) {
-  if (name.starts_with('/')) {
-    DLGRAFT_TRY(transaction.check_may_open(name));
-    DLGRAFT_TRY_ASSIGN(const link::Source source, about(name, link::Source::open(std::string(name))));
-    return take_dll(transaction, source, requester);
-  }
-  if (const char* objection = win32::why_dll_is_unsupported(name)) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name}, ": ", objection);
-  }
-  if (Dll* loaded = Dll::from(transaction.registry().find_by_name(pe::lower_case(name)))) return loaded;
-  DLGRAFT_TRY_ASSIGN(Library* const provided, transaction.ask_provider(name, requester));
-  return provided != nullptr ? provided : seek(transaction, name, requester, more_folders);
+  trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found.source.name()}, " (",
+        link::describe(found.rule), ")");
+  DLGRAFT_TRY_ASSIGN(const link::Format format, about(found.source.name(), link::identify(found.source)));
+  if (format != link::Format::pe) return link::wrong_format(format).about(found.source.name());
+  return transaction.take(found.source, {.requester = requester});
 }
 
 // Collects the imports of a whole group that share one fault, so that one error names them all.
 class ImportList {
  public:
   void add(const Dll& importer, const std::string& import) {
-    if (++count_ <= most_listed_imports) append(lines_, "\n  ", import, ", needed by ", Untrusted{importer.location()});
+    if (++count_ <= most_listed_imports) append(lines_, "\n  ", import, ", needed by ", Untrusted{importer.path()});
   }
 
   Result<void> refuse(dlgraft_status code, std::string_view fault) const {
@@ -70,10 +49,10 @@ class ImportList {
 Result<void> check_imports(const Transaction& transaction) {
   ImportList denied;
   ImportList missing;
-  for (Library* library : transaction.fresh()) {
+  for (Library* library : transaction.added()) {
     const Dll& dll = *Dll::from(library);
     for (const std::string& import : dll.denied_imports()) denied.add(dll, printable(import));
-    if (!transaction.policy().refuses_missing_imports) continue;
+    if (!transaction.policy().imports.refuses_missing_imports) continue;
     for (const MissingImport& import : dll.missing_imports()) {
       missing.add(dll, concat(link::readable_symbol(import.name), " of ", Untrusted{import.dll}));
     }
@@ -82,45 +61,79 @@ Result<void> check_imports(const Transaction& transaction) {
   return missing.refuse(DLGRAFT_ERROR_UNRESOLVED_IMPORT, "that nothing provides");
 }
 
+class PeLoad final : public Backend::Load {
+ public:
+  explicit PeLoad(Transaction& transaction) : transaction_(transaction) {}
+
+  Result<Library*> find_root(std::string_view name) override {
+    const std::string lower = pe::lower_case(name);
+    if (lower.find('/') != std::string::npos || !lower.ends_with(".dll")) return nullptr;
+    if (Dll* loaded = Dll::from(transaction_.registry().find_by_name(lower))) return loaded;
+    return seek(transaction_, name, nullptr, {});
+  }
+
+  Result<Library*> find_dependency(std::string_view name, Library& importer) override {
+    return locate_dll(transaction_, name, importer.requester());
+  }
+
+  Result<Library*> map(const link::Source& source, const Provenance& provenance) override {
+    windows::windows_runtime().serve(PeBackend::get().services);
+    DLGRAFT_TRY_ASSIGN(auto image, MappedImage::map(source));
+    const std::string linked_name = provenance.has_path ? "" : pe::lower_case(image->exports.dll_name());
+    auto owned = std::make_unique<Dll>(std::move(image), source, provenance);
+    Dll& dll = *owned;
+    DLGRAFT_TRY(transaction_.adopt(std::move(owned), source, provenance));
+    transaction_.registry().add_name(dll, pe::lower_case(dll.name()));
+    transaction_.registry().add_name(dll, linked_name);
+    return &dll;
+  }
+
+  Result<void> find_dependencies(Library& library) override { return bind_imports(*Dll::from(&library), transaction_); }
+
+  // It runs no code.
+  Result<void> link(Library& root) override {
+    ForkGuard::add_handlers();  // a thread enters a DLL without the loader's lock
+    DLGRAFT_TRY(about(root.path(), check_imports(transaction_)));
+    for (Library* library : transaction_.added()) {
+      DLGRAFT_TRY(about(library->path(), Dll::from(library)->link(transaction_.stopwatch())));
+    }
+    return {};
+  }
+
+ private:
+  Transaction& transaction_;
+};
+
+DLGRAFT_REGISTER_BACKEND(link::Format::pe, PeBackend);
+
 }  // namespace
 
-Result<Dll*> locate_dll(Transaction& transaction, std::string_view name, const SharedRequester& requester,
-                        std::span<const std::string> more_folders) {
-  if (requester != nullptr && requester->depth >= link::max_dependency_depth) {
-    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, Untrusted{name}, ": dependencies are nested more than ",
-                link::max_dependency_depth, " deep");
-  }
-  DLGRAFT_TRY_ASSIGN(Library* const library, locate(transaction, name, requester, more_folders));
-  if (Dll* dll = Dll::from(library)) return dll;
-  return not_a_dll(library->location());
+std::unique_ptr<Backend::Load> PeBackend::begin(Transaction& transaction) {
+  return std::make_unique<PeLoad>(transaction);
 }
 
-Result<Library*> map_pe(Transaction& transaction, const link::Source& source, const Provenance& provenance) {
-  serve_windows_runtime();
-  DLGRAFT_TRY_ASSIGN(auto image, MappedImage::map(source));
-  const std::string linked_name = provenance.has_path ? "" : pe::lower_case(image->exports().dll_name());
-  Library& dll = transaction.adopt(std::make_unique<Dll>(std::move(image), source, provenance), source, provenance);
-  transaction.registry().add_name(dll, pe::lower_case(dll.name()));
-  transaction.registry().add_name(dll, linked_name);
-  return &dll;
+void PeBackend::before_fork() noexcept {
+  windows::windows_runtime().lock_for_fork();
+  listeners_mutex.lock();
+  thunks_mutex.lock();
 }
 
-Result<void> link_pe(Transaction& transaction, Library& root) {
-  add_fork_handlers();  // a thread enters a DLL without the loader's lock
-  DLGRAFT_TRY(about(root.location(), check_imports(transaction)));
-  for (Library* library : transaction.fresh()) {
-    DLGRAFT_TRY(about(library->location(), Dll::from(library)->link(transaction.stopwatch())));
-  }
-  return {};
+void PeBackend::after_fork(bool is_child) noexcept {
+  if (is_child) EntryPoints::forget_other_threads_calls();
+  thunks_mutex.unlock();
+  listeners_mutex.unlock();
+  windows::windows_runtime().unlock_after_fork();
 }
 
-Result<Library*> find_dll_by_windows_rules(Transaction& transaction, std::string_view name) {
-  const std::string lower = pe::lower_case(name);
-  if (lower.find('/') != std::string::npos || !lower.ends_with(".dll")) return nullptr;
-  if (Dll* loaded = Dll::from(transaction.registry().find_by_name(lower))) return loaded;
-  auto found = seek(transaction, name, nullptr, {});
-  if (!found && found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) return nullptr;
-  return found;
+Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
+                            std::span<const std::string> more_folders) {
+  if (name.starts_with('/')) return seek(transaction, name, requester, more_folders);
+  DLGRAFT_TRY(windows::windows_runtime().check_is_supported(name));
+  if (Dll* loaded = Dll::from(transaction.registry().find_by_name(pe::lower_case(name)))) return loaded;
+  DLGRAFT_TRY_ASSIGN(Library* const provided, transaction.ask_provider(name, requester));
+  if (provided == nullptr) return seek(transaction, name, requester, more_folders);
+  if (Dll::from(provided) == nullptr) return link::wrong_format(provided->format()).about(provided->path());
+  return provided;
 }
 
 }  // namespace dlgraft::loader

@@ -1,15 +1,30 @@
-// What a transaction asks of the PE backend. Library's virtual functions are the rest.
+// The PE backend, and all that it keeps for the process.
 #pragma once
 
-#include "loader/transaction.h"
+#include "loader/pe/dll.h"
+#include "loader/pe/runtime_services.h"
 
 namespace dlgraft::loader {
 
-// Maps the image and hands it to Transaction::adopt(). The caller names the file in an error.
-Result<Library*> map_pe(Transaction& transaction, const link::Source& source, const Provenance& provenance);
-// Binds and publishes the transaction's fresh libraries, all of whose dependencies have been found. It runs no code.
-Result<void> link_pe(Transaction& transaction, Library& root);
-// For a name that ELF's rules did not find. Null if these do not either.
-Result<Library*> find_dll_by_windows_rules(Transaction& transaction, std::string_view name);
+class PeBackend final : public Backend {
+ public:
+  // Whoever has a DLL may call it without the loader's lock.
+  static PeBackend& get() { return *static_cast<PeBackend*>(of(link::Format::pe)); }
+
+  std::unique_ptr<Load> begin(Transaction& transaction) override;
+  void before_fork() noexcept override;
+  void after_fork(bool is_child) noexcept override;
+
+  RuntimeServices services;
+  // The DLLs that hear of threads, in the order of their attaching.
+  os::Mutex listeners_mutex;
+  std::vector<std::shared_ptr<EntryPoints>> listeners;
+  // Over the tables of thunks of all DLLs. It comes before the runtime's table_mutex.
+  os::Mutex thunks_mutex;
+};
+
+// The DLL of this name that is loaded already, or that the provider or a search gives. It is never null.
+Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
+                            std::span<const std::string> more_folders = {});
 
 }  // namespace dlgraft::loader

@@ -1,22 +1,15 @@
 #include "loader/pe/dll.h"
 
 #include "link/lookalikes.h"
-#include "loader/lifetime.h"
+#include "link/pe/binder.h"
+#include "loader/pe/backend.h"
 #include "loader/pe/binder.h"
-#include "loader/pe/forks.h"
 #include "pe/names.h"
-#include "win32/arch/windows_thunks.h"
 
 namespace dlgraft::loader {
 namespace {
 
-SharedRequester requester_of(const std::string& location, const std::string& absolute_path,
-                             const Provenance& provenance) {
-  return std::make_shared<link::Requester>(link::Requester::of(
-      location, std::string(provenance.has_path ? directory_of(absolute_path) : ""), {}, provenance.requester));
-}
-
-std::string hint_about(const std::string& name, const pe::Exports& exports, const std::string& path) {
+std::string hint_about(const std::string& name, const pe::Exports& exports, std::string_view path) {
   const std::string_view missing[] = {name};
   link::Lookalikes lookalikes(missing);
   const auto all = exports.list();
@@ -31,36 +24,36 @@ std::string hint_about(const std::string& name, const pe::Exports& exports, cons
 }  // namespace
 
 Dll::Dll(std::unique_ptr<MappedImage> image, const link::Source& source, const Provenance& provenance)
-    : Library(DLGRAFT_FORMAT_PE, source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY,
-              file_name_of(source.name()), address_of(image->base()),
+    : Library(link::Format::pe, source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY, source.name(),
+              {}, address_of(image->base()),
               align_up(address_of(image->base()) + image->bytes().size(), windows_page_size)),
       image_(std::move(image)),
-      location_(source.name()),
-      absolute_path_(provenance.has_path ? os::absolute_path(location_) : location_),
-      requester_(requester_of(location_, absolute_path_, provenance)),
-      entry_points_(std::make_shared<EntryPoints>(*image_)) {}
+      absolute_path_(provenance.has_path ? os::absolute_path(path()) : path()),
+      entry_points_(std::make_shared<EntryPoints>(*image_)) {
+  dll_ = image_.get();
+  set_requester(provenance.has_path ? directory_of(absolute_path_) : "", provenance.requester);
+}
 
-Dll* Dll::with_handle(win32::HMODULE module) {
+Dll* Dll::with_handle(windows::ModuleHandle module) {
   Dll* dll = at(address_of(module));
   return dll != nullptr && dll->image_->base() == module ? dll : nullptr;
 }
 
 // ---- Its life ----
 
-Result<void> Dll::find_dependencies(Transaction& transaction) { return ImportBinder(*this, transaction).bind(); }
-
-bool Dll::binds_alike_under(const Policy& other) const {
+bool Dll::binds_alike_under(const link::ImportPolicy& other) const {
   return (missing_imports_.empty() || !other.refuses_missing_imports) &&
-         imports_bind_alike(image_->imports(), *policy(), other);
+         link::imports_bind_alike(*image_, windows::windows_runtime(), policy()->imports, other);
 }
 
 Result<void> Dll::link(Stopwatch& stopwatch) {
   DLGRAFT_TRY(image_->relocate());
   stopwatch.lap(*this, DLGRAFT_PHASE_RELOCATE);
   for (const auto& [slot, address] : std::exchange(bindings_, {})) image_->store(slot, address_of(address));
-  if (const auto& tls = image_->tls()) {
-    tls_.emplace(win32::TlsTemplate{{image_->at(tls->data), tls->data_size}, tls->zero_fill, tls->alignment});
-    image_->store(tls->index, tls_->index());
+  if (const auto& tls = image_->tls) {
+    tls_ = windows::windows_runtime().reserve_tls(
+        {{image_->at(tls->data), tls->data_size}, tls->zero_fill, tls->alignment});
+    image_->store(tls->index, tls_->value());
   }
   DLGRAFT_TRY(image_->seal());
   claim_addresses();
@@ -68,36 +61,22 @@ Result<void> Dll::link(Stopwatch& stopwatch) {
   return {};
 }
 
-Result<void> Dll::initialize() { return about(location_, entry_points_->attach_process()); }
+Result<void> Dll::initialize() { return about(path(), entry_points_->attach_process()); }
 
 void Dll::finalize(bool is_process_ending) { entry_points_->detach_process(is_process_ending); }
 
 // ---- What it offers ----
 
-Result<Target> Dll::find_export(const pe::SymbolName& symbol) {
-  const auto load_target = [&](Dll& forwarding, const std::string& name) -> Result<Dll*> {
-    const LoaderLock lock;
-    DLGRAFT_TRY_ASSIGN(Dll* const target, forwarding.load_for_self([&](Transaction& transaction) -> Result<Library*> {
-      DLGRAFT_TRY_ASSIGN(Dll* const found, locate_dll(transaction, name, forwarding.requester_));
-      return found;
-    }));
-    const ScopeExit drop([&] { drop_handle(*target, forwarding.space()); });
-    forwarding.add_use(*target);
-    return target;
-  };
-  return follow_export(*this, symbol, load_target);
-}
-
 Result<void*> Dll::export_for_host(const pe::SymbolName& symbol) {
-  DLGRAFT_TRY_ASSIGN(const Target target, find_export(symbol));
+  DLGRAFT_TRY_ASSIGN(const Target target, find_export(*this, symbol));
   return target.is_code ? entry_thunk(target.address) : target.address;
 }
 
 Result<void*> Dll::entry_thunk(void* function) {
-  const os::Locked locked(dll_thunks_mutex);
+  const os::Locked locked(PeBackend::get().thunks_mutex);
   runtime::Thunk& thunk = entry_thunks_[function];
   if (!thunk) {
-    DLGRAFT_TRY_ASSIGN(thunk, runtime::Thunk::make(address_of(win32_enter_dll), function));
+    DLGRAFT_TRY_ASSIGN(thunk, runtime::Thunk::make(windows::windows_runtime().entering_target(), function));
   }
   return pointer_to(thunk.address());
 }
@@ -110,12 +89,12 @@ std::optional<void*> Dll::find_symbol(const char* symbol, const char* version) {
 
 Error Dll::lookup_error(const char* symbol, const char* version) {
   Error error =
-      fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{location_}, ": it exports no ", link::readable_symbol(symbol));
+      fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{path()}, ": it exports no ", link::readable_symbol(symbol));
   if (version != nullptr) {
     append(error.message, " of version ", Untrusted{version}, "; a DLL's exports have no versions");
   } else if (auto address = export_for_host(pe::SymbolName::parse(symbol)); !address) {
-    return address.take_error().about(concat(location_, ": ", symbol));
-  } else if (const std::string hint = hint_about(symbol, image_->exports(), location_); !hint.empty()) {
+    return address.take_error().about(concat(path(), ": ", symbol));
+  } else if (const std::string hint = hint_about(symbol, image_->exports, path()); !hint.empty()) {
     append(error.message, "\n  ", hint);
   }
   return error;
@@ -129,7 +108,7 @@ void Dll::for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) cons
 }
 
 void Dll::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const {
-  const auto all = image_->exports().list();
+  const auto all = image_->exports.list();
   if (!all) return;
   for (const pe::NamedExport& entry : *all) {
     const std::string name(entry.name);
@@ -140,46 +119,45 @@ void Dll::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const 
 
 // ---- What it asks for while it runs ----
 
-Result<void*> Dll::bind_to_runtime(const win32::ExportRecord& record) {
-  void* const function = record.address();
-  if (!win32::needs_calling_dll(record)) return function;
-  const os::Locked locked(dll_thunks_mutex);
-  CallerNote& note = caller_notes_[function];
-  if (!note.thunk) {
-    note.function = function;
-    note.caller = this;
-    DLGRAFT_TRY_ASSIGN(note.thunk, runtime::Thunk::make(address_of(win32_note_calling_dll), &note));
+Result<void*> Dll::bind_to_system(const link::SystemDlls::Export& system_export) {
+  void* const function = windows::windows_runtime().address_of(system_export);
+  const Address target = windows::windows_runtime().caller_noting_target(system_export);
+  if (target == Address()) return function;
+  const os::Locked locked(PeBackend::get().thunks_mutex);
+  auto& [note, thunk] = noting_thunks_[function];
+  if (!thunk) {
+    note = {function, this};
+    DLGRAFT_TRY_ASSIGN(thunk, runtime::Thunk::make(target, &note));
   }
-  return pointer_to(note.thunk.address());
+  return pointer_to(thunk.address());
 }
 
-void* Dll::system_symbol(std::string_view dll, win32::Provider provider, const pe::SymbolName& symbol) {
-  return find_system_symbol(*this, dll, provider, symbol).address;
+void* Dll::system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) {
+  return find_system_export(*this, dll, family, symbol).address;
 }
 
-// The result has a handle.
-Result<Dll*> Dll::load_for_self(FunctionRef<Result<Library*>(Transaction&)> find_root) {
+Result<Dll*> Dll::load_for_self(std::string_view name, std::span<const std::string> more_folders) {
+  const auto find_root = [&](Transaction& transaction) {
+    return locate_dll(transaction, name, requester(), more_folders);
+  };
   DLGRAFT_TRY_ASSIGN(Library* const library,
-                     loader::load({.space = space(), .policy = policy(), .caller = this}, find_root));
+                     loader::load({.space = &space(), .policy = policy(), .caller = this}, find_root));
   return from(library);
 }
 
-Result<win32::HMODULE> Dll::load(const std::string& name, std::span<const std::string> more_folders) {
-  DLGRAFT_TRY_ASSIGN(const Dll* const dll, load_for_self([&](Transaction& transaction) -> Result<Library*> {
-                       DLGRAFT_TRY_ASSIGN(Dll* const found, locate_dll(transaction, name, requester_, more_folders));
-                       return found;
-                     }));
+Result<windows::ModuleHandle> Dll::load(const std::string& name, std::span<const std::string> more_folders) {
+  DLGRAFT_TRY_ASSIGN(const Dll* const dll, load_for_self(name, more_folders));
   return dll->image_->base();
 }
 
-void Dll::hold(win32::Hold hold) {
-  if (hold == win32::Hold::counted) add_handle(*this, space());
-  if (hold == win32::Hold::pinned) life.is_kept = true;
+void Dll::hold(windows::Hold hold) {
+  if (hold == windows::Hold::counted) Collector::add_handle(*this, &space());
+  if (hold == windows::Hold::pinned) keep();
 }
 
-win32::HMODULE Dll::find(const std::string& name, win32::Hold hold) {
+windows::ModuleHandle Dll::find(const std::string& name, windows::Hold hold) {
   const LoaderLock lock;
-  const Registry& registry = space()->registry_of(*this);
+  const Registry& registry = registry_of(*this);
   Dll* dll = nullptr;
   if (!name.starts_with('/')) {
     dll = from(registry.find_by_name(pe::lower_case(name)));
@@ -187,19 +165,18 @@ win32::HMODULE Dll::find(const std::string& name, win32::Hold hold) {
     dll = from(registry.find_by_file(*source));
   }
   // While it unloads it is no longer registered, and one from memory has no file.
-  if (dll == nullptr && pe::same_name(file_name_of(name), this->name()) && (!life.is_registered || !life.file))
-    dll = this;
+  if (dll == nullptr && pe::same_name(file_name_of(name), this->name()) && (!is_registered() || !file())) dll = this;
   if (dll == nullptr) return nullptr;
   dll->hold(hold);
   return dll->image_->base();
 }
 
-std::vector<win32::HMODULE> Dll::modules() {
+std::vector<windows::ModuleHandle> Dll::modules() {
   const LoaderLock lock;
-  std::vector<win32::HMODULE> handles;
-  for (const auto& [order, library] : space()->libraries()) {
+  std::vector<windows::ModuleHandle> handles;
+  for (const auto& [order, library] : space().libraries()) {
     const Dll* dll = from(library.get());
-    if (dll != nullptr && dll->life.is_registered && dll->policy()->run_code) handles.push_back(dll->image_->base());
+    if (dll != nullptr && dll->is_registered() && dll->policy()->run_code) handles.push_back(dll->image_->base());
   }
   return handles;
 }

@@ -1,9 +1,7 @@
 #include "loader/pe/entry_points.h"
 
-#include "loader/pe/forks.h"
+#include "loader/pe/backend.h"
 #include "loader/trace.h"
-#include "win32/seh/guard.h"
-#include "win32/thread.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -12,35 +10,23 @@ using Listeners = std::vector<std::shared_ptr<EntryPoints>>;
 
 constinit thread_local unsigned own_running_calls = 0;
 
-// In the order of their attaching.
-Listeners& listeners() {
-  static Immortal<Listeners> list;
-  return *list;
-}
-
 Listeners current_listeners() {
-  const os::Locked locked(listeners_mutex);
-  return listeners();
+  const os::Locked locked(PeBackend::get().listeners_mutex);
+  return PeBackend::get().listeners;
 }
 
 }  // namespace
 
 // Guarded, since an exception would leave the loader's frames without releasing their locks.
 Result<bool> EntryPoints::call(LinkAddress function, Reason reason, bool is_process_ending) const {
-  using EntryPoint = win32::BOOL WINAPI(win32::HMODULE, Reason, uintptr_t);
   ++own_running_calls;
   const ScopeExit end([] { --own_running_calls; });
-  win32::BOOL answer = 0;
-  DLGRAFT_TRY(win32::seh::guarded_call([&] {
-    answer = win32::call_dll(pointer_to<EntryPoint>(address_of(image_.at(function))), image_.base(), reason,
-                             is_process_ending);
-  }));
-  // Windows looks at the low byte alone.
-  return static_cast<uint8_t>(answer) != 0;
+  return windows::windows_runtime().call_entry_point(address_of(image_.at(function)), image_.base(), reason,
+                                                     is_process_ending);
 }
 
 Result<bool> EntryPoints::accepts_process() const {
-  if (const auto& tls = image_.tls()) {
+  if (const auto& tls = image_.tls) {
     for (const LinkAddress callback : tls->callbacks) DLGRAFT_TRY(call(callback, Reason::process_attach));
   }
   const LinkAddress dll_main = image_.headers().entry_point;
@@ -53,7 +39,7 @@ void EntryPoints::notify(Reason reason, bool is_process_ending) const {
     const auto answer = call(function, reason, is_process_ending);
     if (!answer) trace(Topic::libs, "libs: ignoring what a DllMain or TLS callback let out: ", answer.error().message);
   };
-  if (const auto& tls = image_.tls()) {
+  if (const auto& tls = image_.tls) {
     for (const LinkAddress callback : tls->callbacks) tell(callback);
   }
   if (const LinkAddress dll_main = image_.headers().entry_point; dll_main.value != 0) tell(dll_main);
@@ -61,13 +47,13 @@ void EntryPoints::notify(Reason reason, bool is_process_ending) const {
 
 Result<void> EntryPoints::attach_process() {
   // First, since the loading thread is not announced to the DLL.
-  DLGRAFT_TRY(win32::try_to_attach_thread());
+  DLGRAFT_TRY(windows::windows_runtime().try_to_attach_thread());
   bool has_accepted = false;
   {
     const os::Locked locked(mutex_);
     {
-      const os::Locked list_locked(listeners_mutex);
-      listeners().push_back(shared_from_this());
+      const os::Locked list_locked(PeBackend::get().listeners_mutex);
+      PeBackend::get().listeners.push_back(shared_from_this());
     }
     wants_threads_ = true;
     ScopeExit stop([&] { stop_thread_events(); });
@@ -80,7 +66,7 @@ Result<void> EntryPoints::attach_process() {
 }
 
 void EntryPoints::detach_process(bool is_process_ending) {
-  win32::attach_thread();
+  windows::windows_runtime().attach_thread();
   stop_thread_events();
   notify(Reason::process_detach, is_process_ending);
 }
@@ -88,8 +74,8 @@ void EntryPoints::detach_process(bool is_process_ending) {
 void EntryPoints::stop_thread_events() {
   const os::Locked locked(mutex_);
   wants_threads_ = false;
-  const os::Locked list_locked(listeners_mutex);
-  std::erase(listeners(), shared_from_this());
+  const os::Locked list_locked(PeBackend::get().listeners_mutex);
+  std::erase(PeBackend::get().listeners, shared_from_this());
 }
 
 void EntryPoints::announce(Reason reason) {
@@ -99,7 +85,7 @@ void EntryPoints::announce(Reason reason) {
 
 void EntryPoints::forget_other_threads_calls() noexcept {
   if (own_running_calls != 0) return;  // one of the locks is this thread's
-  for (const auto& listener : listeners()) std::construct_at(&listener->mutex_);
+  for (const auto& listener : PeBackend::get().listeners) std::construct_at(&listener->mutex_);
 }
 
 void EntryPoints::announce_thread_start() {

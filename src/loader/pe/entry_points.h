@@ -9,6 +9,7 @@
 
 #include "loader/pe/mapped_image.h"
 #include "os/thread.h"
+#include "windows/runtime.h"
 
 namespace dlgraft::loader {
 
@@ -32,7 +33,7 @@ class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
   static void forget_other_threads_calls() noexcept;
 
  private:
-  enum class Reason : uint32_t { process_detach, process_attach, thread_attach, thread_detach };
+  using Reason = windows::Reason;
 
   Result<bool> call(LinkAddress function, Reason reason, bool is_process_ending = false) const;
   Result<bool> accepts_process() const;

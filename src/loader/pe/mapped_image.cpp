@@ -1,7 +1,6 @@
 #include "loader/pe/mapped_image.h"
 
 #include "arch/native.h"
-#include "link/dll_search.h"
 #include "os/system.h"
 #include "pe/relocations.h"
 
@@ -10,9 +9,6 @@ namespace {
 
 // Windows puts every module at a multiple of this.
 constexpr size_t allocation_granularity = size_t{64} << 10;
-constexpr size_t huge_page_size = size_t{2} << 20;
-
-bool is_copied(const pe::Section& section) { return section.file_size != 0 && !section.is_debug_information(); }
 
 // Sections are seldom aligned to pages in the file, so they are copied rather than mapped, and the time goes into
 // getting fresh pages. This is how far from the start nearly every page will be written.
@@ -20,7 +16,7 @@ size_t dense_size(const pe::Headers& headers) {
   uint64_t end = headers.headers_size;
   uint64_t copied = end;
   for (const pe::Section& section : headers.sections) {
-    if (!is_copied(section)) continue;
+    if (!link::is_copied(section)) continue;
     copied += align_up(section.file_size, os::page_size());
     if (const uint64_t section_end = section.address.value + section.file_size;
         copied >= section_end - section_end / 8) {
@@ -40,9 +36,10 @@ Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in) {
   }
   const size_t dense = align_up(lead_in + dense_size(headers), os::page_size());
   // A huge page is faster to get than a quarter of its small ones, and is asked for where half of it will be used.
-  const size_t huge = align_down(dense + huge_page_size / 2, huge_page_size);
-  DLGRAFT_TRY_ASSIGN(os::Mapping mapping, os::Mapping::anonymous(std::max(size, huge), os::read_write,
-                                                                 huge != 0 ? huge_page_size : allocation_granularity));
+  const size_t huge = align_down(dense + os::huge_page_size / 2, os::huge_page_size);
+  DLGRAFT_TRY_ASSIGN(os::Mapping mapping,
+                     os::Mapping::anonymous(std::max(size, huge), os::read_write,
+                                            huge != 0 ? os::huge_page_size : allocation_granularity));
   if (huge != 0) os::prefer_huge_pages(mapping.range().first(huge));
   os::populate_for_writing(mapping.range().first(dense));
   return mapping.split_front(align_up(size, os::page_size()));
@@ -51,41 +48,24 @@ Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in) {
 }  // namespace
 
 MappedImage::MappedImage(os::Mapping mapping, size_t lead_in, pe::Headers headers)
-    : mapping_(std::move(mapping)), lead_in_(lead_in), image_(pe::Image::in_memory(std::move(headers), base())) {}
+    : DllImage(std::move(headers), mapping.data() + lead_in), mapping_(std::move(mapping)), lead_in_(lead_in) {}
 
 Result<std::unique_ptr<MappedImage>> MappedImage::map(const link::Source& source) {
   DLGRAFT_TRY_ASSIGN(pe::Headers headers, link::read_pe_headers(source, &arch::native()));
-  if (!headers.is_dll) return bad_image("it is a Windows program, not a DLL");
+  DLGRAFT_TRY(link::check_may_be_opened(headers));
   if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();
   const size_t lead_in = lead_in_for(headers, os::page_size());
   DLGRAFT_TRY_ASSIGN(os::Mapping mapping, reserve(headers, lead_in));
   std::unique_ptr<MappedImage> image(new MappedImage(std::move(mapping), lead_in, std::move(headers)));
-  DLGRAFT_TRY(image->fill(source));
+  DLGRAFT_TRY(link::copy_sections(source, image->headers(), image->base()));
   DLGRAFT_TRY(image->read_directories());
+  DLGRAFT_TRY(image->read_exports_and_imports());
   return image;
-}
-
-Result<void> MappedImage::fill(const link::Source& source) {
-  DLGRAFT_TRY(source.read({}, {base(), headers().headers_size}));
-  for (const pe::Section& section : headers().sections) {
-    if (is_copied(section)) DLGRAFT_TRY(source.read(section.file_offset, {at(section.address), section.file_size}));
-  }
-  return {};
-}
-
-Result<void> MappedImage::read_directories() {
-  DLGRAFT_TRY_ASSIGN(const pe::LoadConfig config, pe::read_load_config(image_));
-  security_cookie_ = config.security_cookie;
-  DLGRAFT_TRY_ASSIGN(exports_, pe::Exports::read(image_));
-  DLGRAFT_TRY_ASSIGN(imports_, pe::read_imports(image_));
-  DLGRAFT_TRY_ASSIGN(tls_, pe::read_tls(image_));
-  DLGRAFT_TRY_ASSIGN(exception_table_, pe::read_exception_table(image_));
-  return {};
 }
 
 Result<void> MappedImage::relocate() {
   const uint64_t bias = address_of(base()).value - headers().image_base;
-  DLGRAFT_TRY(pe::for_each_relocation(image_, [&](const pe::Relocation& relocation) {
+  DLGRAFT_TRY(pe::for_each_relocation(image, [&](const pe::Relocation& relocation) {
     if (relocation.type == pe::RelocationType::dir64) {
       store(relocation.place, relocation.applied_to(*bytes().read<uint64_t>(relocation.place.value), bias));
     } else {
@@ -93,10 +73,10 @@ Result<void> MappedImage::relocate() {
     }
   }));
   store(headers().image_base_field, address_of(base()).value);
-  if (security_cookie_.value != 0) {
+  if (security_cookie.value != 0) {
     uint64_t cookie = 0;
     DLGRAFT_TRY(os::random_bytes(std::as_writable_bytes(std::span(&cookie, 1))));
-    store(security_cookie_, cookie >> 16);  // the code that checks it insists on two zero bytes
+    store(security_cookie, cookie >> 16);  // the code that checks it insists on two zero bytes
   }
   return {};
 }

@@ -3,17 +3,14 @@
 
 #include <memory>
 
-#include "base/lifetime.h"
-#include "link/source.h"
+#include "link/pe/image.h"
 #include "loader/pe/page_plan.h"
 #include "os/address_space.h"
 #include "os/thread.h"
-#include "pe/directories.h"
-#include "pe/exports.h"
 
 namespace dlgraft::loader {
 
-class MappedImage : Pinned {
+class MappedImage : public link::DllImage, public arena::Allocated {
  public:
   // All of it is writable, and none executable, until seal().
   static Result<std::unique_ptr<MappedImage>> map(const link::Source& source);
@@ -26,12 +23,7 @@ class MappedImage : Pinned {
   os::Region region_around(Address address) const;
   void note_protection(os::MemoryRange pages, os::Protection protection);
 
-  const pe::Headers& headers() const { return image_.headers(); }
-  const pe::Image& image() const { return image_; }
-  const pe::Exports& exports() const { return exports_; }
-  const std::vector<pe::ImportedDll>& imports() const { return imports_; }
-  const std::optional<pe::Tls>& tls() const { return tls_; }
-  Bytes exception_table() const { return exception_table_; }
+  const pe::Headers& headers() const { return image.headers(); }
   Bytes bytes() const { return {base(), headers().image_size}; }
 
   // Only for addresses that the readers have proven.
@@ -44,17 +36,9 @@ class MappedImage : Pinned {
 
  private:
   MappedImage(os::Mapping mapping, size_t lead_in, pe::Headers headers);
-  Result<void> fill(const link::Source& source);
-  Result<void> read_directories();
 
   os::Mapping mapping_;
   size_t lead_in_;
-  pe::Image image_;
-  pe::Exports exports_;
-  std::vector<pe::ImportedDll> imports_;
-  std::optional<pe::Tls> tls_;
-  Bytes exception_table_;
-  LinkAddress security_cookie_;
   mutable os::Mutex pages_mutex_;
   std::vector<PageRun> pages_;
 };

@@ -1,12 +1,11 @@
 #include "loader/pe/runtime_services.h"
 
-#include "loader/lifetime.h"
-#include "loader/pe/dll.h"
+#include "loader/pe/binder.h"
+#include "loader/state.h"
+#include "platform/platform.h"
 
 namespace dlgraft::loader {
 namespace {
-
-using win32::HMODULE;
 
 // Where pages are large, an image may start in the middle of one.
 const Dll* dll_on(Address page) {
@@ -16,73 +15,66 @@ const Dll* dll_on(Address page) {
   return nullptr;
 }
 
-class Services final : public win32::Loader, win32::ModuleHandles {
-  ModuleHandles& handles() override { return *this; }
-
-  std::optional<win32::ModuleView> module_at(Address address) override {
-    const Dll* dll = Dll::at(address);
-    return dll != nullptr ? std::optional(dll->view()) : std::nullopt;
-  }
-
-  Result<void*> host_symbol(const char* name, const char* symbol) override {
-    // Its handle is never freed.
-    DLGRAFT_TRY_ASSIGN(Library* const library, load_by_name({&Namespace::the_default(), plain_policy()}, name));
-    if (const auto address = library->find_symbol(symbol, nullptr)) return *address;
-    return library->lookup_error(symbol, nullptr);
-  }
-
-  void thread_attached() override { EntryPoints::announce_thread_start(); }
-  void thread_detaching() override { EntryPoints::announce_thread_end(); }
-
-  bool hold(HMODULE module, win32::Hold hold) override {
-    const LoaderLock lock;
-    Dll* dll = Dll::with_handle(module);
-    if (dll != nullptr) dll->hold(hold);
-    return dll != nullptr;
-  }
-
-  // A DLL can give up only the counts that DLLs took, never the host's.
-  bool release(HMODULE module) override {
-    const LoaderLock lock;
-    Dll* dll = Dll::with_handle(module);
-    if (dll != nullptr && dll->life.inner_handles != 0) drop_handle(*dll, dll->space());
-    return dll != nullptr;
-  }
-
-  // Static TLS needs the events, so Windows refuses for such a DLL.
-  bool disable_thread_events(HMODULE module) override {
-    Dll* dll = Dll::with_handle(module);
-    if (dll == nullptr || dll->image().tls()) return false;
-    dll->entry_points().mute_thread_events();
-    return true;
-  }
-
-  void* symbol(HMODULE module, const pe::SymbolName& symbol) override {
-    Dll* dll = Dll::with_handle(module);
-    const auto target = dll != nullptr ? dll->find_export(symbol) : Target{};
-    return target ? target->address : nullptr;
-  }
-
-  const pe::Image* image(HMODULE module) override {
-    const Dll* dll = Dll::with_handle(module);
-    return dll != nullptr ? &dll->image().image() : nullptr;
-  }
-
-  std::optional<os::Region> region_around(Address page) override {
-    const Dll* dll = dll_on(page);
-    return dll != nullptr ? std::optional(dll->image().region_around(page)) : std::nullopt;
-  }
-
-  void note_protection(os::MemoryRange pages, os::Protection protection) override {
-    if (const Dll* dll = dll_on(address_of(pages.data()))) dll->image().note_protection(pages, protection);
-  }
-};
-
 }  // namespace
 
-void serve_windows_runtime() {
-  static Immortal<Services> services;
-  win32::install_loader(*services);
+std::optional<windows::ModuleView> RuntimeServices::module_at(Address address) {
+  const Dll* dll = Dll::at(address);
+  return dll != nullptr ? std::optional(dll->view()) : std::nullopt;
 }
+
+bool RuntimeServices::hold(windows::ModuleHandle module, windows::Hold hold) {
+  const LoaderLock lock;
+  Dll* dll = Dll::with_handle(module);
+  if (dll != nullptr) dll->hold(hold);
+  return dll != nullptr;
+}
+
+// A DLL can give up only the counts that DLLs took, never the host's.
+bool RuntimeServices::release(windows::ModuleHandle module) {
+  const LoaderLock lock;
+  Dll* dll = Dll::with_handle(module);
+  if (dll != nullptr && dll->has_inner_handles()) state.collector.drop_handle(*dll, &dll->space());
+  return dll != nullptr;
+}
+
+// Static TLS needs the events, so Windows refuses for such a DLL.
+bool RuntimeServices::disable_thread_events(windows::ModuleHandle module) {
+  Dll* dll = Dll::with_handle(module);
+  if (dll == nullptr || dll->image().tls) return false;
+  dll->entry_points().mute_thread_events();
+  return true;
+}
+
+void* RuntimeServices::symbol(windows::ModuleHandle module, const pe::SymbolName& symbol) {
+  Dll* dll = Dll::with_handle(module);
+  const auto target = dll != nullptr ? find_export(*dll, symbol) : Target{};
+  return target ? target->address : nullptr;
+}
+
+const pe::Image* RuntimeServices::image(windows::ModuleHandle module) {
+  const Dll* dll = Dll::with_handle(module);
+  return dll != nullptr ? &dll->image().image : nullptr;
+}
+
+std::optional<os::Region> RuntimeServices::region_around(Address page) {
+  const Dll* dll = dll_on(page);
+  return dll != nullptr ? std::optional(dll->image().region_around(page)) : std::nullopt;
+}
+
+void RuntimeServices::note_protection(os::MemoryRange pages, os::Protection protection) {
+  if (const Dll* dll = dll_on(address_of(pages.data()))) dll->image().note_protection(pages, protection);
+}
+
+Result<void*> RuntimeServices::math_function(const char* name) {
+  // Its handle is never freed.
+  DLGRAFT_TRY_ASSIGN(Library* const libm,
+                     load_by_name({&namespaces().the_default(), plain_policy()}, platform::native_profile().libm));
+  if (const auto address = libm->find_symbol(name, nullptr)) return *address;
+  return libm->lookup_error(name, nullptr);
+}
+
+void RuntimeServices::thread_attached() { EntryPoints::announce_thread_start(); }
+
+void RuntimeServices::thread_detaching() { EntryPoints::announce_thread_end(); }
 
 }  // namespace dlgraft::loader

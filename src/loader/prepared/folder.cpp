@@ -1,8 +1,10 @@
 #include "loader/prepared/folder.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/digest.h"
+#include "base/lifetime.h"
 #include "loader/prepared/image_file.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
@@ -115,7 +117,7 @@ Result<void> list_images(const std::string& folder, bool verifies,
                                  .problem = ""};
     std::string library;
     std::string problem;
-    const auto image = ImageFile::open(entry.path);
+    const auto image = ImageFile::open(entry.path.c_str());
     Result<void> soundness = folder_trust;
     if (!image) {
       soundness = image.error();

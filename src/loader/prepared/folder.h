@@ -4,9 +4,18 @@
 #include <dlgraft/cache.h>
 
 #include "base/function_ref.h"
-#include "loader/prepared/record.h"
+#include "loader/prepared/format.h"
 
 namespace dlgraft::loader::prepared {
+
+// A file to be written. Its pages are those of the live libraries.
+struct ImageContents {
+  std::string metadata;  // with its padding
+  std::vector<Bytes> pages;
+  std::vector<uint64_t> zeros;  // for `pages` to point into
+  uint64_t size = 0;
+  int64_t modified_seconds = 0;
+};
 
 // Makes the folder if need be, and room in it by removing the oldest images. The image appears whole or not at all.
 Result<void> write_image(const std::string& path, const ImageContents& contents, uint64_t folder_limit);

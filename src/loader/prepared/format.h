@@ -7,7 +7,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "base/bytes.h"
 #include "base/result.h"
@@ -16,7 +15,7 @@
 namespace dlgraft::loader::prepared {
 
 // Raise it with any change to this layout, or to what a relocation writes.
-inline constexpr uint32_t format_version = 1;
+inline constexpr uint32_t format_version = 2;
 inline constexpr std::string_view magic = "dlgprep\n";
 inline constexpr std::string_view file_suffix = ".prepared";
 inline constexpr uint32_t max_metadata_size = uint32_t{64} << 20;
@@ -48,7 +47,7 @@ struct Member {
   uint64_t pages_offset;
   uint64_t pages_size;
   Extent path;
-  Extent excerpt;  // elf::Image's
+  Extent excerpt;  // as excerpt.h has it
   Extent bindings;
   Extent places;  // those of each binding in turn
   Extent uses;    // uint16_t: the providers that it is bound to
@@ -59,8 +58,8 @@ struct Member {
 struct Binding {
   // The symbol must be bound in the usual way: no table decides about it alone.
   static constexpr uint16_t bind_again = UINT16_MAX;
-  // dlgraft stands in for the function; `provider_symbol` is the number of the Takeover.
-  static constexpr uint16_t taken_over = UINT16_MAX - 1;
+  // dlgraft stands in for the function; `provider_symbol` is a link::Interposer.
+  static constexpr uint16_t interposed = UINT16_MAX - 1;
 
   uint32_t symbol;
   uint32_t provider_symbol;
@@ -93,7 +92,7 @@ struct MemberView {
 
 struct Metadata {
   Header header;
-  std::vector<MemberView> members;
+  arena::Vector<MemberView> members;
 };
 
 // From the first bytes of a file. UNSUPPORTED is an image of another version.

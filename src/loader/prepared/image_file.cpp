@@ -23,20 +23,20 @@ Result<void> check_folder(const std::string& folder) {
 }
 
 Result<Bytes> ImageFile::fetch_metadata(size_t size) {
-  // Beyond this, the faults of fresh heap cost more than a mapping.
+  // Beyond this, the faults of fresh memory cost more than a mapping.
   constexpr size_t most_copied = 20 << 10;
   if (size > most_copied) {
     DLGRAFT_TRY_ASSIGN(mapping_, os::Mapping::of_file(file_, {}, size, os::read_only));
     return mapping_.bytes();
   }
-  copy_ = std::make_unique_for_overwrite<uint64_t[]>(size / sizeof(uint64_t) + 1);
-  DLGRAFT_TRY_ASSIGN(const size_t count, file_.read_at({}, {reinterpret_cast<std::byte*>(copy_.get()), size}));
-  return Bytes(copy_.get(), count);
+  copy_.resize(size / sizeof(uint64_t) + 1);
+  DLGRAFT_TRY_ASSIGN(const size_t count, file_.read_at({}, {reinterpret_cast<std::byte*>(copy_.data()), size}));
+  return Bytes(copy_.data(), count);
 }
 
-Result<ImageFile> ImageFile::open(const std::string& path) {
+Result<ImageFile> ImageFile::open(const char* path) {
   ImageFile image;
-  DLGRAFT_TRY_ASSIGN(image.file_, os::File::open(path.c_str()));
+  DLGRAFT_TRY_ASSIGN(image.file_, os::File::open(path));
   DLGRAFT_TRY_ASSIGN(const os::FileInfo info, image.file_.info());
   if (info.kind != os::FileKind::regular) return bad_image("it is no regular file");
   DLGRAFT_TRY(check_trust(info));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "loader/prepared/format.h"
 #include "os/memory.h"
 
@@ -14,7 +12,7 @@ Result<void> check_folder(const std::string& folder);
 // An open image that is trusted, whole, and untouched since it was written.
 class ImageFile {
  public:
-  static Result<ImageFile> open(const std::string& path);
+  static Result<ImageFile> open(const char* path);
 
   const os::File& file() const { return file_; }
   const Header& header() const { return metadata_.header; }
@@ -25,7 +23,7 @@ class ImageFile {
 
   os::File file_;
   // One of these holds the metadata.
-  std::unique_ptr<uint64_t[]> copy_;
+  arena::Vector<uint64_t> copy_;
   os::Mapping mapping_;
   Metadata metadata_;
 };

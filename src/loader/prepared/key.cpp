@@ -2,7 +2,8 @@
 
 #include "arch/native.h"
 #include "base/digest.h"
-#include "loader/elf/host.h"
+#include "loader/elf/backend.h"
+#include "loader/prepared/format.h"
 #include "os/process.h"
 
 namespace dlgraft::loader::prepared {
@@ -15,7 +16,7 @@ constexpr size_t most_symbols_read = 4096;
 uint64_t digest_of_symbols(const HostLibrary& library) {
   const elf::SymbolTable& symbols = library.image.symbols();
   const auto hashes = symbols.partial_hashes();
-  const bool is_large = library.role() != link::SystemRole::none || (hashes && hashes->size() > most_symbols_read);
+  const bool is_large = library.role != link::SystemRole::none || (hashes && hashes->size() > most_symbols_read);
   Digest digest;
   digest.add(library.image.build_id()).add_all(library.image.layout().headers());
   if (hashes) digest.add(hashes->size());
@@ -33,17 +34,32 @@ uint64_t digest_of_symbols(const HostLibrary& library) {
 
 // Imports from dlgraft itself are always bound afresh, so an image serves a host whichever way that has dlgraft.
 bool provides_nothing(const link::Object& object) {
-  const ElfLibrary& library = ElfLibrary::of(object);
-  if (library.space() != nullptr) return false;
+  if (!object.module.is_host()) return false;
   const auto hashes = object.image.symbols().partial_hashes();
-  return (hashes && hashes->empty()) || library.name().starts_with("libdlgraft");
+  return (hashes && hashes->empty()) || object.module.name().starts_with("libdlgraft");
+}
+
+uint64_t key_for(const Request& request, std::string_view root_path) {
+  const link::ImportPolicy& policy = request.policy->imports;
+  Digest digest;
+  digest.add(DLGRAFT_VERSION_STRING).add(root_path);
+  digest.add(arch::native().elf_machine).add(os::page_size()).add(arch::hwcaps_folders().size());
+  digest.add(os::hardware_capabilities()).add(os::more_hardware_capabilities());
+  digest.add(request.space->sees_host()).add(request.binds_deep).add(policy.resolver.function != nullptr);
+  for (const auto& [name, address] : policy.symbols) digest.add(name);
+  digest.add(policy.allow_list ? policy.allow_list->size() + 1 : 0);
+  for (const std::string& glob : policy.allow_list ? std::span(*policy.allow_list) : std::span<const std::string>()) {
+    digest.add(glob);
+  }
+  for (const std::string& folder : request.policy->search_paths) digest.add(folder);
+  return digest.add(digest_of(providers_for({})).value_or(0)).value();
 }
 
 }  // namespace
 
-std::vector<const link::Object*> providers_for(link::Objects scope) {
-  const link::Objects host = Host::known().global_scope();
-  std::vector<const link::Object*> providers;
+link::ObjectList providers_for(link::Objects scope) {
+  const link::Objects host = known_host().global_scope();
+  link::ObjectList providers;
   providers.reserve(host.size() + scope.size());
   for (const link::Objects objects : {host, scope}) {
     for (const link::Object* object : objects) {
@@ -57,14 +73,13 @@ std::optional<uint64_t> digest_of(link::Objects providers) {
   Digest digest;
   for (const link::Object* object : providers) {
     ElfLibrary& library = ElfLibrary::of(*object);
-    if (library.space() == nullptr) {
-      auto& host = static_cast<HostLibrary&>(library);
-      if (!host.symbols_digest) host.symbols_digest = digest_of_symbols(host);
-      digest.add(*host.symbols_digest);
-    } else if (const auto& file = library.life.file) {
+    if (HostLibrary* host = HostLibrary::from(&library)) {
+      if (!host->symbols_digest) host->symbols_digest = digest_of_symbols(*host);
+      digest.add(*host->symbols_digest);
+    } else if (const auto& file = library.file()) {
       digest.add(file->key.file.device).add(file->key.file.inode).add(file->key.offset.value).add(file->size);
       digest.add(static_cast<uint64_t>(file->modified_ns)).add(static_cast<uint64_t>(file->changed_ns));
-      digest.add(library.life.state == LibraryState::mapped);
+      digest.add(!library.is_linked());
     } else {
       return std::nullopt;
     }
@@ -72,20 +87,17 @@ std::optional<uint64_t> digest_of(link::Objects providers) {
   return digest.value();
 }
 
-uint64_t key_for(const Request& request, std::string_view root_path) {
-  const Policy& policy = *request.policy;
-  Digest digest;
-  digest.add(DLGRAFT_VERSION_STRING).add(root_path);
-  digest.add(arch::native().elf_machine).add(os::page_size()).add(arch::hwcaps_folders().size());
-  digest.add(os::hardware_capabilities()).add(os::more_hardware_capabilities());
-  digest.add(request.space->sees_host()).add(request.binds_deep).add(policy.resolver.function != nullptr);
-  for (const auto& [name, address] : policy.symbols) digest.add(name);
-  digest.add(policy.allow_list ? policy.allow_list->size() + 1 : 0);
-  for (const std::string& glob : policy.allow_list ? std::span(*policy.allow_list) : std::span<const std::string>()) {
-    digest.add(glob);
-  }
-  for (const std::string& folder : policy.search_paths) digest.add(folder);
-  return digest.add(digest_of(providers_for({})).value_or(0)).value();
+ImageName ImageName::of(const Transaction& transaction, std::string_view root_path) {
+  constexpr size_t longest_stem = 100;
+  const uint64_t key = key_for(transaction.request(), root_path);
+  const arena::String name = arena::concat(file_name_of(root_path).substr(0, longest_stem), "-", Hex{key}, file_suffix);
+  return {key, arena::join_path(transaction.policy().cache_dir, name)};
+}
+
+size_t index_in(const Transaction& transaction, const Library& library) {
+  size_t index = 0;
+  while (transaction.added()[index] != &library) ++index;
+  return index;
 }
 
 }  // namespace dlgraft::loader::prepared

@@ -2,15 +2,23 @@
 // by what they hold in memory, since their files may have been replaced while the process ran.
 #pragma once
 
-#include "loader/elf/elf_library.h"
+#include "link/scope.h"
+#include "loader/transaction.h"
 
 namespace dlgraft::loader::prepared {
 
-// Of all that is known before the load: the file's name, the options, the machine and the host's global scope.
-uint64_t key_for(const Request& request, std::string_view root_path);
+struct ImageName {
+  static ImageName of(const Transaction& transaction, std::string_view root_path);
+
+  uint64_t key;  // of all that is known before the load: the file's name, the options, the machine and the host's scope
+  arena::String path;
+};
+
+// An image's members are in the order in which the load adds them.
+size_t index_in(const Transaction& transaction, const Library& library);
 
 // The host's global scope and `scope`, without those of the host's modules that could provide nothing.
-std::vector<const link::Object*> providers_for(link::Objects scope);
+link::ObjectList providers_for(link::Objects scope);
 // Nothing if one of them came from memory.
 std::optional<uint64_t> digest_of(link::Objects providers);
 

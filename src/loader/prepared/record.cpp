@@ -1,8 +1,11 @@
 #include "loader/prepared/record.h"
 
 #include "base/digest.h"
-#include "loader/elf/mapped_library.h"
-#include "loader/elf/takeovers.h"
+#include "link/identify.h"
+#include "link/interposers.h"
+#include "loader/elf/load.h"
+#include "loader/prepared/excerpt.h"
+#include "loader/prepared/folder.h"
 #include "os/clock.h"
 #include "os/system.h"
 
@@ -16,14 +19,14 @@ constexpr int64_t kernel_tick_ns = 12'000'000;
 constexpr int64_t coarsest_file_time_ns = 2 * second_ns;
 
 Error cannot_prepare(const MappedLibrary& library, std::string_view reason) {
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library.path}, " ", reason);
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library.path()}, " ", reason);
 }
 
 // In the second quarter of the address space, whatever its size. It is random for each process, but within one the same
-// draw gives the same address: runtime::image_at() keeps a little memory for each address that it has known, and a
+// draw gives the same address: the address map keeps a little memory for each address that it has known, and a
 // group whose image cannot be stored is recorded at every load.
 Address random_address(uint64_t key, uint64_t draw) {
-  static constinit uint64_t secret = 0;
+  uint64_t& secret = ElfBackend::get().address_secret;
   if (secret == 0 && !os::random_bytes(std::as_writable_bytes(std::span(&secret, 1)))) return {};
   const uint64_t quarter = std::bit_floor(address_of(&key).value) / 2;
   return Address(quarter + Digest().add(secret).add(key).add(draw).add(secret).value() % quarter);
@@ -51,9 +54,7 @@ std::vector<PageRun> busy_runs(std::vector<uint32_t> written_pages) {
   return runs;
 }
 
-}  // namespace
-
-class Recording::MemberRecorder final : public link::Observer {
+class MemberRecorder final : public link::Observer {
  public:
   MemberRecorder(MappedLibrary& watched, link::Objects providers)
       : library(watched), providers_(providers), tables_(watched.image.writable_tables()) {}
@@ -68,20 +69,21 @@ class Recording::MemberRecorder final : public link::Observer {
     const elf::Symbol* own = library.image.symbols().at(relocation.symbol);
     const bool is_absent = step.binding.kind == link::Binding::Kind::absent &&
                            !library.image.symbols().name_of(*own).starts_with("dlgraft_");
-    const bool is_from_table = (definition || is_absent) &&
-                               !(library.policy()->resolver.function != nullptr && own && !elf::is_defined(*own)) &&
-                               !(definition && elf::binding_of(*definition.symbol) == STB_GNU_UNIQUE &&
-                                 ElfLibrary::of(*definition.object).space());
-    const bool is_from_group = definition && ElfLibrary::of(*definition.object).life.state == LibraryState::mapped;
+    const bool is_from_table =
+        (definition || is_absent) &&
+        !(library.policy()->imports.resolver.function != nullptr && own && !elf::is_defined(*own)) &&
+        !(definition && elf::binding_of(*definition.symbol) == elf::stb_gnu_unique &&
+          !definition.object->module.is_host());
+    const bool is_from_group = definition && !ElfLibrary::of(*definition.object).is_linked();
     if (is_from_table && step.value && (is_absent || is_from_group)) return;
 
     Binding binding{static_cast<uint32_t>(relocation.symbol), 0, 0, relocation.type->number, Binding::bind_again};
     if (is_from_table && definition && !is_from_group) {
       binding.provider = index_of(definition.object);
       binding.provider_symbol = static_cast<uint32_t>(definition.object->image.symbols().index_of(*definition.symbol));
-    } else if (const Takeover* takeover = takeover_in(step)) {
-      binding.provider = Binding::taken_over;
-      binding.provider_symbol = number_of(*takeover);
+    } else if (const auto interposer = interposer_in(step)) {
+      binding.provider = Binding::interposed;
+      binding.provider_symbol = static_cast<uint32_t>(*interposer);
     }
     if (bindings_.empty() || bindings_.back().symbol != binding.symbol ||
         bindings_.back().relocation_type != binding.relocation_type || kind == RelocationKind::irelative) {
@@ -94,21 +96,20 @@ class Recording::MemberRecorder final : public link::Observer {
     // A word that is bound again to the group's own definition is left as it is.
     if (!is_from_group || !step.value) {
       written_pages_.push_back(
-          static_cast<uint32_t>((library.bias + relocation.place - library.entry().start) / os::page_size()));
+          static_cast<uint32_t>((library.bias + relocation.place - library.start()) / os::page_size()));
     }
   }
 
-  Result<Member> describe(std::string& metadata, link::Search& search) const {
+  Result<Member> describe(std::string& metadata, std::string_view excerpt, link::LdCacheFile& ld_cache) const {
     const auto is_code_and_data = [](const elf::Segment& segment) {
-      return segment.is_writable() && segment.flags != (PF_R | PF_W);
+      return segment.is_writable() && segment.flags != (elf::pf_r | elf::pf_w);
     };
-    if (!library.life.file || !library.mapping().is_file_backed())
-      return cannot_prepare(library, "is copied, not mapped");
+    if (!library.file() || !library.mapping().is_file_backed()) return cannot_prepare(library, "is copied, not mapped");
     if (!is_storable_ || library.image.dynamic().has_text_relocations() ||
         std::ranges::any_of(library.image.layout().segments(), is_code_and_data)) {
       return cannot_prepare(library, "has relocations outside its ordinary data");
     }
-    const link::FileStamp& file = *library.life.file;
+    const link::FileStamp& file = *library.file();
     if (file.changed_ns % second_ns == 0 && os::realtime_ns() - file.changed_ns < coarsest_file_time_ns) {
       return cannot_prepare(library, "has only just changed, on a file system that keeps whole seconds");
     }
@@ -117,18 +118,18 @@ class Recording::MemberRecorder final : public link::Observer {
       const uint16_t index = index_of(ElfLibrary::from(used));
       if (index != Binding::bind_again) uses.push_back(index);
     }
-    const std::string path = os::absolute_path(library.path);
+    const arena::String path = os::absolute_path(library.path());
     return Member{.file = file,
-                  .address = library.entry().start.value,
+                  .address = library.start().value,
                   .pages_offset = 0,
                   .pages_size = ImageMapping::writable_size(library.image.layout()),
                   .path = append_items<char>(metadata, path),
-                  .excerpt = append_items<char>(metadata, library.image.excerpt()),
+                  .excerpt = append_items<char>(metadata, excerpt),
                   .bindings = append_items<Binding>(metadata, bindings_),
                   .places = append_items<Place>(metadata, places_),
                   .uses = append_items<uint16_t>(metadata, uses),
                   .busy_pages = append_items<PageRun>(metadata, busy_runs(written_pages_)),
-                  .is_in_ld_cache = search.cached_path(file_name_of(path)) == path};
+                  .is_in_ld_cache = ld_cache.path_of(file_name_of(path)) == path};
   }
 
   MappedLibrary& library;
@@ -143,13 +144,13 @@ class Recording::MemberRecorder final : public link::Observer {
            });
   }
 
-  // Null unless the symbol is bound to one, and no option has a say in that.
-  const Takeover* takeover_in(const link::Step& step) const {
+  // Nothing unless the symbol is bound to one, and no option has a say in that.
+  std::optional<link::Interposer> interposer_in(const link::Step& step) const {
     if (step.binding.definition || step.binding.kind != link::Binding::Kind::address ||
-        step.relocation.symbol == elf::SymbolIndex::none || library.policy()->has_import_policy())
-      return nullptr;
+        step.relocation.symbol == elf::SymbolIndex::none || library.policy()->imports.is_in_force())
+      return std::nullopt;
     const elf::SymbolTable& symbols = library.image.symbols();
-    return find_takeover(elf::SymbolQuery(symbols.name_of(*symbols.at(step.relocation.symbol))));
+    return link::find_interposer(elf::SymbolQuery(symbols.name_of(*symbols.at(step.relocation.symbol))));
   }
 
   uint16_t index_of(const link::Object* provider) const {
@@ -158,15 +159,66 @@ class Recording::MemberRecorder final : public link::Observer {
   }
 
   link::Objects providers_;
-  std::vector<Bytes> tables_;
+  arena::Vector<Bytes> tables_;
   std::vector<Binding> bindings_;
   std::vector<Place> places_;
   std::vector<uint32_t> written_pages_;
   bool is_storable_ = true;
 };
 
-Recording::Recording(uint64_t key) : key_(key) {}
-Recording::~Recording() = default;
+class Recording final : public Strategy {
+ public:
+  Recording(ElfLoad& load, ImageName name) : Strategy(load), name_(std::move(name)) {}
+
+  Result<MappedElf> map(const link::Source& source, elf::Layout layout) override {
+    auto mapping = ImageMapping::create(source, layout, {.address = next_address(layout)});
+    if (!mapping) mapping = ImageMapping::create(source, layout);
+    if (!mapping) return mapping.take_error();
+    excerpts_.resize(load_.transaction().added().size() + 1);
+    DLGRAFT_TRY_ASSIGN(elf::Image image, link::read_elf_image(std::move(layout), mapping->first_segment(),
+                                                              ExcerptWriter(excerpts_.back())));
+    return MappedElf{std::move(image), std::move(*mapping)};
+  }
+
+  Result<void> begin_linking(link::Objects scope) override {
+    providers_ = providers_for(scope);
+    if (providers_.size() < Binding::interposed) scope_digest_ = digest_of(providers_);
+    return {};
+  }
+
+  Result<void> relocate(MappedLibrary& library, LiveBinder& binder, link::Fixups& fixups) override {
+    if (scope_digest_) members_.push_back(std::make_unique<MemberRecorder>(library, providers_));
+    return run_engine(library, binder, fixups, scope_digest_ ? members_.back().get() : nullptr);
+  }
+
+  void commit() noexcept override try {
+    if (!scope_digest_) return;
+    auto image = contents();
+    const uint64_t limit = load_.transaction().policy().cache_limit;
+    const auto stored = image ? write_image(std::string(name_.path), *image, limit) : image.take_error();
+    if (stored) outwait_clock_tick();
+    trace(Topic::libs, "libs: ", Untrusted{name_.path},
+          stored ? " is written" : " is not written: ", stored ? std::string_view() : stored.error().message);
+  } catch (const std::bad_alloc&) {
+    return;
+  }
+
+ private:
+  // A group goes to an address drawn at random, far from where the system puts mappings, so that it is free next time.
+  Address next_address(const elf::Layout& layout);
+  // Fails for a group that cannot be prepared.
+  Result<ImageContents> contents();
+  // File times move in ticks. Until the one in which a library was last changed is over, it could be changed again and
+  // keep its stamp.
+  void outwait_clock_tick() const;
+
+  ImageName name_;
+  Address next_address_;
+  std::vector<std::string> excerpts_;
+  link::ObjectList providers_;
+  std::optional<uint64_t> scope_digest_;  // nothing if no image can be valid for this scope
+  std::vector<std::unique_ptr<MemberRecorder>> members_;
+};
 
 Address Recording::next_address(const elf::Layout& layout) {
   constexpr uint64_t most_draws = 16;
@@ -178,7 +230,7 @@ Address Recording::next_address(const elf::Layout& layout) {
   const auto placed_from = [&](Address free) { return align_up(free, alignment) + start.value % alignment; };
   // Other instances of the group may lie at the first few.
   for (uint64_t draw = 0; next_address_ == Address() && draw < most_draws; ++draw) {
-    const Address drawn = random_address(key_, draw);
+    const Address drawn = random_address(name_.key, draw);
     if (library_at(placed_from(drawn)) == nullptr) next_address_ = drawn;
   }
   if (next_address_ == Address()) return {};
@@ -187,19 +239,18 @@ Address Recording::next_address(const elf::Layout& layout) {
   return address;
 }
 
-link::Observer& Recording::add_member(MappedLibrary& library, link::Objects providers) {
-  return *members_.emplace_back(std::make_unique<MemberRecorder>(library, providers));
-}
-
-Result<ImageContents> Recording::contents(uint64_t scope_digest, link::Search& search) {
-  std::ranges::sort(members_, {}, [](const auto& member) { return member->library.life.load_order; });
+Result<ImageContents> Recording::contents() {
+  link::LdCacheFile& ld_cache = load_.search().ld_cache();
+  std::ranges::sort(members_, {}, [](const auto& member) { return member->library.load_order(); });
   ImageContents contents;
   contents.zeros.resize(os::page_size() / sizeof(uint64_t));
   std::string& metadata = contents.metadata;
   metadata.resize(sizeof(Header) + members_.size() * sizeof(Member));
   std::vector<Member> members;
   for (const auto& recorder : members_) {
-    DLGRAFT_TRY_ASSIGN(members.emplace_back(), recorder->describe(metadata, search));
+    DLGRAFT_TRY_ASSIGN(
+        members.emplace_back(),
+        recorder->describe(metadata, excerpts_[index_in(load_.transaction(), recorder->library)], ld_cache));
     if (metadata.size() > max_metadata_size) return cannot_prepare(recorder->library, "has too many imports");
     const MappedLibrary& library = recorder->library;
     for (const elf::Segment& segment : library.image.layout().segments()) {
@@ -226,9 +277,9 @@ Result<ImageContents> Recording::contents(uint64_t scope_digest, link::Search& s
                 .pages_checksum = pages_digest.value(),
                 .file_size = contents.size,
                 .modified_seconds = contents.modified_seconds,
-                .key = key_,
-                .scope_digest = scope_digest,
-                .ld_cache = search.cache_file() ? search.cache_file()->stamp : link::FileStamp(),
+                .key = name_.key,
+                .scope_digest = *scope_digest_,
+                .ld_cache = ld_cache.contents() ? ld_cache.contents()->stamp : link::FileStamp(),
                 .page_size = static_cast<uint32_t>(os::page_size()),
                 .member_count = static_cast<uint32_t>(members.size())};
   magic.copy(header.magic, sizeof header.magic);
@@ -242,9 +293,15 @@ Result<ImageContents> Recording::contents(uint64_t scope_digest, link::Search& s
 
 void Recording::outwait_clock_tick() const {
   int64_t latest_ns = 0;
-  for (const auto& member : members_) latest_ns = std::max(latest_ns, member->library.life.file->changed_ns);
+  for (const auto& member : members_) latest_ns = std::max(latest_ns, member->library.file()->changed_ns);
   const int64_t age_ns = os::realtime_ns() - latest_ns;
   if (age_ns < kernel_tick_ns) os::sleep_ns(static_cast<uint64_t>(kernel_tick_ns - std::max<int64_t>(age_ns, 0)));
+}
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_recording(ElfLoad& load, ImageName name) {
+  return std::make_unique<Recording>(load, std::move(name));
 }
 
 }  // namespace dlgraft::loader::prepared

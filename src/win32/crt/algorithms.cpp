@@ -97,7 +97,8 @@ void quick_sort(Array array, const Comparison& compare, uint64_t depth_left) {
 }
 
 void sort(Array array, const Comparison& compare) {
-  if (array.is_valid() && compare) return quick_sort(array, compare, 2 * uint64_t{std::bit_width(array.count)});
+  if (array.is_valid() && compare)
+    return quick_sort(array, compare, 2 * static_cast<uint64_t>(std::bit_width(array.count)));
   invalid_parameter();
 }
 

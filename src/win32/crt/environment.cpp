@@ -5,6 +5,7 @@
 
 #include "os/process.h"
 #include "os/thread.h"
+#include "platform/platform.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/heap.h"
 #include "win32/kernel32/file_facts.h"
@@ -33,7 +34,7 @@ class Strings {
   }
 
   Strings() {
-    const os::ProgramArguments given = os::program_arguments();
+    const platform::ProgramArguments given = platform::program_arguments();
     // The host may have taken its own options out, as GoogleTest does.
     for (; argument_count < given.count && given.values[argument_count] != nullptr; ++argument_count) {
       argument_list_.push_back(keep<Char>(given.values[argument_count]));

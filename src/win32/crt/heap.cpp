@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/units.h"
+#include "platform/platform.h"
 #include "win32/crt/callbacks.h"
 #include "win32/crt/exports.h"
 #include "win32/seh/standard_exceptions.h"
@@ -154,7 +155,7 @@ WIN32_EXPORT(crt, void*, _expand, (void* block, size_t size)) {
 }
 
 WIN32_EXPORT(crt, int, _heapmin, ()) {
-  malloc_trim(0);
+  platform::trim_heap();
   return 0;
 }
 

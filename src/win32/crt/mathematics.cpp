@@ -24,7 +24,7 @@ struct Name {
 };
 
 [[gnu::cold, gnu::noinline]] void* find_in_libm(const char* name) {
-  Result<void*> address = loader().host_symbol("libm.so.6", name);
+  Result<void*> address = loader().math_function(name);
   if (!address) runtime::fatal_error(concat("a DLL called ", name, ", which needs libm: ", address.error().message));
   return *address;
 }

@@ -6,6 +6,7 @@
 #include "os/process.h"
 #include "os/system.h"
 #include "os/thread.h"
+#include "platform/platform.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
 
@@ -25,7 +26,7 @@ std::string_view name_in(std::string_view entry) { return entry.substr(0, entry.
 
 void for_each_entry(FunctionRef<void(std::string_view)> visit) {
   for (const std::string& entry : hidden_entries()) visit(entry);
-  for (char** entry = os::program_arguments().environment; entry != nullptr && *entry != nullptr; ++entry) {
+  for (char** entry = platform::program_arguments().environment; entry != nullptr && *entry != nullptr; ++entry) {
     if (name_in(*entry) != *entry) visit(*entry);
   }
 }
@@ -143,7 +144,7 @@ std::vector<std::string> environment_entries() {
 
 const std::string& command_line() {
   static Immortal<std::string> line([] {
-    const os::ProgramArguments arguments = os::program_arguments();
+    const platform::ProgramArguments arguments = platform::program_arguments();
     std::string joined;
     for (int index = 0; index < arguments.count && arguments.values[index] != nullptr; ++index) {
       if (index > 0) joined += ' ';

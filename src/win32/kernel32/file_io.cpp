@@ -174,7 +174,7 @@ std::optional<size_t> describe_link(const FileObject& file, std::span<std::byte>
   const auto target = path ? os::link_target(path->c_str()) : std::nullopt;
   if (!target) return failure(ERROR_NOT_A_REPARSE_POINT).nothing();
   const bool is_relative = !target->starts_with('/');
-  std::u16string name = to_utf16(is_relative ? *target : windows_path(*target));
+  std::u16string name = to_utf16(is_relative ? std::string(*target) : windows_path(*target));
   std::replace(name.begin(), name.end(), u'/', u'\\');
   const auto name_size = static_cast<WORD>(name.size() * sizeof(WCHAR));
   const size_t size = sizeof(LinkHeader) + name_size;

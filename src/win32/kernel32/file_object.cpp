@@ -212,9 +212,9 @@ bool FileObject::set_disposition(DWORD flags) {
 }
 
 std::optional<std::string> FileObject::current_path() const {
-  auto path = os::link_target(os::path_through_descriptor(file_).c_str());
+  const auto path = os::link_target(os::path_through_descriptor(file_).c_str());
   if (!path || !path->starts_with('/')) return failure(ERROR_INVALID_FUNCTION);
-  return path;
+  return std::string(*path);
 }
 
 }  // namespace dlgraft::win32

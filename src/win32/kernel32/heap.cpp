@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 #include "os/thread.h"
+#include "platform/platform.h"
 #include "win32/arch/windows_status.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/seh/dispatch.h"
@@ -231,7 +232,7 @@ WIN32_EXPORT(kernel32, BOOL, HeapValidate, (Heap * heap, DWORD /*flags*/, void* 
 
 // The heap keeps no free block of its own, which zero without an error says.
 WIN32_EXPORT(kernel32, SIZE_T, HeapCompact, ()) {
-  malloc_trim(0);
+  platform::trim_heap();
   return failure(ERROR_SUCCESS);
 }
 

@@ -144,7 +144,7 @@ HMODULE find_by_name(const Char* given, Hold hold) {
 HMODULE find_by_address(const void* address, Hold hold) {
   if (address == nullptr) return program_module();
   const auto module = loader().module_at(address_of(address));
-  if (module && loader().handles().hold(module->handle(), hold)) return module->handle();
+  if (module && loader().hold(module->handle(), hold)) return module->handle();
   return failure(ERROR_MOD_NOT_FOUND);
 }
 
@@ -192,8 +192,9 @@ DWORD get_module_file_name(HMODULE module, Char* buffer, DWORD capacity) {
 void* find_symbol(ModuleLoader& caller, HMODULE module, const pe::SymbolName& symbol) {
   const auto provider = provider_behind(module != nullptr ? module : program_module());
   if (!provider && !view_of(module)) return failure(ERROR_MOD_NOT_FOUND);
-  void* address = provider ? caller.system_symbol(dll_name_of(*provider), *provider, symbol)
-                           : loader().handles().symbol(module, symbol);
+  void* address =
+      provider ? caller.system_symbol(dll_name_of(*provider), static_cast<link::SystemDlls::Family>(*provider), symbol)
+               : loader().symbol(module, symbol);
   if (address == nullptr) return failure(ERROR_PROC_NOT_FOUND);
   return address;
 }
@@ -225,7 +226,7 @@ struct ModuleInformation {
 
 BOOL get_module_information(HANDLE process, HMODULE module, ModuleInformation* information, DWORD size) {
   if (size < sizeof(ModuleInformation)) return failure(ERROR_INSUFFICIENT_BUFFER);
-  const pe::Image* image = loader().handles().image(module);
+  const pe::Image* image = loader().image(module);
   if (!is_this_process(process) || (image == nullptr && !provider_behind(module))) return failure(ERROR_INVALID_HANDLE);
   *information = {module, image != nullptr ? image->headers().image_size : DWORD{sizeof(StandIn)}, nullptr};
   if (image != nullptr && image->headers().entry_point.value != 0) {
@@ -254,7 +255,7 @@ WIN32_EXPORT(kernel32, void*, GetProcAddress, (HMODULE module, const char* name)
 }
 
 WIN32_EXPORT(kernel32, BOOL, FreeLibrary, (HMODULE module)) {
-  if (provider_behind(module) || loader().handles().release(module)) return TRUE;
+  if (provider_behind(module) || loader().release(module)) return TRUE;
   return failure(module == nullptr ? ERROR_INVALID_HANDLE : ERROR_MOD_NOT_FOUND);
 }
 
@@ -264,7 +265,7 @@ WIN32_EXPORT(kernel32, void, FreeLibraryAndExitThread, (HMODULE module, DWORD ex
 }
 
 WIN32_EXPORT(kernel32, BOOL, DisableThreadLibraryCalls, (HMODULE module)) {
-  if (loader().handles().disable_thread_events(module)) return TRUE;
+  if (loader().disable_thread_events(module)) return TRUE;
   return failure(ERROR_MOD_NOT_FOUND);
 }
 
@@ -290,7 +291,7 @@ WIN32_EXPORT(kernel32, void*, ResolveDelayLoadedAPI,
   pe::DelayImportDescriptor descriptor;
   std::memcpy(&descriptor, unaligned_descriptor, sizeof descriptor);
   ModuleLoader& caller = *win32_calling_dll;
-  const pe::Image* image = loader().handles().image(importer);
+  const pe::Image* image = loader().image(importer);
   if (image == nullptr) return failure(ERROR_MOD_NOT_FOUND);
   const Address base = address_of(importer);
   const uint64_t place_in_table = address_of(slot) - (base + descriptor.address_table);

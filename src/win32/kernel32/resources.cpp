@@ -38,7 +38,7 @@ struct Key {
 
 const pe::Image* image_of(HMODULE module) {
   const auto view = has_loader() ? loader().module_at(address_of(module)) : std::nullopt;
-  return view ? loader().handles().image(view->handle()) : nullptr;
+  return view ? loader().image(view->handle()) : nullptr;
 }
 
 class Tree {

@@ -144,7 +144,7 @@ DWORD windows_protection(os::Protection protection) {
 // Memory that no DLL allocated: an image, a stack, or anything of the host's.
 std::optional<MemoryInformation> describe_foreign(Address address) {
   const Address page = align_down(address, os::page_size());
-  auto region = has_loader() ? loader().handles().region_around(page) : std::nullopt;
+  auto region = has_loader() ? loader().region_around(page) : std::nullopt;
   if (!region) region = os::region_around(page);
   if (!region) return failure(ERROR_NOT_SUPPORTED);
   const Address end = std::min(region->end, Address(arch::windows_processor().highest_address + 1));
@@ -292,7 +292,7 @@ WIN32_EXPORT(kernel32, BOOL, VirtualProtect, (void* address, SIZE_T size, DWORD 
     } else if (const auto changed = os::protect(pages->range(), *wanted); !changed) {
       return changed.error().system_error == ENOMEM ? failure(ERROR_INVALID_ADDRESS) : failure(changed.error());
     } else if (has_loader()) {
-      loader().handles().note_protection(pages->range(), *wanted);
+      loader().note_protection(pages->range(), *wanted);
     }
   }
   *previous = before->protection;

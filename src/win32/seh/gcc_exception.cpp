@@ -68,7 +68,7 @@ std::string demangled_type(const std::string& name) {
 
 void* export_of(const ModuleView& module, const char* name) {
   const ScopeExit keep_last_error([code = last_error()] { set_last_error(code); });
-  return loader().handles().symbol(module.handle(), pe::SymbolName{name});
+  return loader().symbol(module.handle(), pe::SymbolName{name});
 }
 
 }  // namespace

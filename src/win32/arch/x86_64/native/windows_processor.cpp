@@ -2,11 +2,7 @@
 
 #include <cpuid.h>
 
-// The header is written for C.
-#ifndef _Bool
-#define _Bool bool
-#endif
-#include <sys/platform/x86.h>
+#include "platform/platform.h"
 
 namespace dlgraft::arch {
 
@@ -37,31 +33,31 @@ bool has_windows_processor_feature(uint32_t feature) {
     case 12:  // PF_NX_ENABLED
       return true;
     case 13:
-      return CPU_FEATURE_ACTIVE(SSE3);
+      return platform::has_feature(platform::X86Feature::sse3);
     case 14:
-      return CPU_FEATURE_ACTIVE(CMPXCHG16B);
+      return platform::has_feature(platform::X86Feature::cmpxchg16b);
     case 17:
-      return CPU_FEATURE_ACTIVE(OSXSAVE);
+      return platform::has_feature(platform::X86Feature::osxsave);
     case 28:
-      return CPU_FEATURE_ACTIVE(RDRAND);
+      return platform::has_feature(platform::X86Feature::rdrand);
     case 32:
-      return CPU_FEATURE_ACTIVE(RDTSCP);
+      return platform::has_feature(platform::X86Feature::rdtscp);
     case 36:
-      return CPU_FEATURE_ACTIVE(SSSE3);
+      return platform::has_feature(platform::X86Feature::ssse3);
     case 37:
-      return CPU_FEATURE_ACTIVE(SSE4_1);
+      return platform::has_feature(platform::X86Feature::sse4_1);
     case 38:
-      return CPU_FEATURE_ACTIVE(SSE4_2);
+      return platform::has_feature(platform::X86Feature::sse4_2);
     case 39:
-      return CPU_FEATURE_ACTIVE(AVX);
+      return platform::has_feature(platform::X86Feature::avx);
     case 40:
-      return CPU_FEATURE_ACTIVE(AVX2);
+      return platform::has_feature(platform::X86Feature::avx2);
     case 41:
-      return CPU_FEATURE_ACTIVE(AVX512F);
+      return platform::has_feature(platform::X86Feature::avx512f);
     case 42:
-      return CPU_FEATURE_ACTIVE(ERMS);
+      return platform::has_feature(platform::X86Feature::erms);
     case 60:
-      return CPU_FEATURE_ACTIVE(BMI2);
+      return platform::has_feature(platform::X86Feature::bmi2);
     default:
       return false;
   }

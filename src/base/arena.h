@@ -1,0 +1,59 @@
+// The loader's own memory. It takes no lock and never calls the host's malloc, so it may be entered from inside that
+// malloc, from a signal handler and in the child of a fork. Messages and the options stay on the host's heap.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace dlgraft::arena {
+
+inline constexpr size_t alignment = 16;
+
+// os/arena.cpp defines these two. The first throws std::bad_alloc. The second needs the size that the first was given.
+[[gnu::malloc, gnu::returns_nonnull]] void* allocate(size_t size);
+void release(void* block, size_t size) noexcept;
+
+// In a namespace of its own, so that an arena::String as an argument does not bring in arena::concat().
+namespace allocator {
+template <typename T>
+struct Allocator {
+  using value_type = T;
+
+  Allocator() = default;
+  template <typename Other>
+  constexpr Allocator(Allocator<Other>) noexcept {}
+
+  // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer
+  T* allocate(size_t count) {
+    static_assert(alignof(T) <= alignment);
+    return static_cast<T*>(arena::allocate(count * sizeof(T)));
+  }
+  void deallocate(T* block, size_t count) noexcept { release(block, count * sizeof(T)); }
+  // NOLINTEND(bugprone-sizeof-expression)
+
+  friend constexpr bool operator==(Allocator, Allocator) { return true; }
+};
+}  // namespace allocator
+using allocator::Allocator;
+
+using String = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
+template <typename T>
+using Vector = std::vector<T, Allocator<T>>;
+template <typename Key, typename Value, typename Order = std::less<>>
+using Map = std::map<Key, Value, Order, Allocator<std::pair<const Key, Value>>>;
+
+template <typename T, typename... Arguments>
+std::shared_ptr<T> make_shared(Arguments&&... arguments) {
+  return std::allocate_shared<T>(Allocator<std::remove_const_t<T>>(), std::forward<Arguments>(arguments)...);
+}
+
+// A base for classes whose `new` is to use the arena.
+struct Allocated {
+  static void* operator new(size_t size) { return allocate(size); }
+  static void operator delete(void* block, size_t size) noexcept { release(block, size); }
+};
+
+}  // namespace dlgraft::arena

@@ -1,0 +1,42 @@
+// The rules of ELF resolution: which definition a symbol of an image binds to. Reports use this class as it is. A load
+// adds what only a running process has: addresses for the interposers, unique symbols, and a record of who uses whom.
+#pragma once
+
+#include "link/import_policy.h"
+#include "link/interposers.h"
+#include "link/relocate.h"
+
+namespace dlgraft::link {
+
+class Binder : public Resolver {
+ public:
+  struct Options {
+    bool binds_deep = false;   // RTLD_DEEPBIND, which overrides DT_SYMBOLIC
+    bool is_observed = false;  // resolve() is to be asked about every symbol
+  };
+
+  Binder(const Object& importer, const Scope& scope, const ImportPolicy& policy, Options options);
+
+  // In this order: what the policy supplies; the importer's own definition under DT_SYMBOLIC; the first in the scope.
+  Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;
+  const Scope* scope_for_own_symbols() const override { return has_shortcut_ ? &scope_ : nullptr; }
+  void expect_imports() const override;
+
+ protected:
+  // The scope's answer, under the allow-list. An interposer stands in only for an import.
+  Binding look_up(const elf::SymbolQuery& query, bool is_import);
+
+  virtual Binding bind_to(Definition definition, const elf::SymbolQuery& /*query*/) { return Binding::to(definition); }
+  // Offline it has no address.
+  virtual Address address_of(Interposer /*interposer*/) { return {}; }
+
+  const Object& importer_;
+  const Scope& scope_;
+  const ImportPolicy& policy_;
+
+ private:
+  bool is_symbolic_;
+  bool has_shortcut_;
+};
+
+}  // namespace dlgraft::link

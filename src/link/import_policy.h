@@ -1,0 +1,40 @@
+// What a host decides about a library's imports: the symbols that it defines, and those that it allows.
+#pragma once
+
+#include <dlgraft/dlgraft.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace dlgraft::link {
+
+template <typename Function>
+struct Callback {
+  Function function = nullptr;
+  void* context = nullptr;
+  friend bool operator==(const Callback&, const Callback&) = default;
+};
+
+struct ImportPolicy {
+  std::map<std::string, void*, std::less<>> symbols;
+  std::optional<std::vector<std::string>> allow_list;  // sorted globs
+  Callback<dlgraft_resolver> resolver;
+  bool refuses_missing_imports = false;  // of DLLs
+
+  friend bool operator==(const ImportPolicy&, const ImportPolicy&) = default;
+
+  // Whether it has a say in any binding.
+  bool is_in_force() const { return !symbols.empty() || allow_list || resolver.function != nullptr; }
+  // Whether both would bind an import of this name in the same way. The allow-list matters only for a host's symbol.
+  bool treats_alike(const ImportPolicy& other, std::string_view name, bool is_from_host) const;
+
+  std::optional<void*> defined(std::string_view name) const;
+  // What the options define, or else what the resolver gives. `version` may be empty.
+  std::optional<void*> supplied(std::string_view name, std::string_view version, const char* importer) const;
+  // What a compiler or its start-up files refer to unasked is allowed too.
+  bool allows(std::string_view name) const;
+};
+
+}  // namespace dlgraft::link

@@ -1,0 +1,26 @@
+#include "link/module.h"
+
+#include "link/scope.h"
+
+namespace dlgraft::link {
+
+Module::Module(Format format, std::string_view path, std::string_view soname, bool is_host)
+    : is_host_(is_host), format_(format), path_(path), name_(soname.empty() ? file_name_of(path) : soname) {}
+
+void Module::set_requester(std::string_view origin, SharedRequester parent, bool is_program) {
+  const auto requester = arena::make_shared<Requester>();
+  requester->name = path_;
+  requester->origin = origin;
+  if (object_ != nullptr) {
+    const elf::Dynamic& dynamic = object_->image.dynamic();
+    requester->rpath = dynamic.rpath;
+    if (dynamic.runpath) requester->runpath.emplace(*dynamic.runpath);
+    requester->skips_default_folders = (dynamic.flags_1 & elf::df_1_nodeflib) != 0;
+  }
+  requester->is_program = is_program;
+  requester->depth = parent && !parent->is_program ? parent->depth + 1 : 0;
+  requester->parent = std::move(parent);
+  requester_ = requester;
+}
+
+}  // namespace dlgraft::link

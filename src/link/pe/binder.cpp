@@ -1,0 +1,156 @@
+#include "link/pe/binder.h"
+
+#include "link/problems.h"
+#include "pe/limits.h"
+#include "pe/names.h"
+
+namespace dlgraft::link {
+namespace {
+
+using TargetKind = DllTarget::Kind;
+
+// What a compiler and its start-up code import, whatever the source says. An allow-list need not name these.
+constexpr std::string_view windows_compiler_support =
+    "_initterm _initterm_e _amsg_exit _cexit _configure_narrow_argv _crt_atexit _crt_at_quick_exit "
+    "_execute_onexit_table _initialize_narrow_environment _initialize_onexit_table _register_onexit_function "
+    "_seh_filter_dll __chkstk __C_specific_handler __CxxFrameHandler3 _CxxThrowException __current_exception "
+    "__current_exception_context __std_terminate __std_type_info_destroy_list RtlCaptureContext "
+    "RtlLookupFunctionEntry RtlVirtualUnwind InitializeSListHead DisableThreadLibraryCalls";
+
+bool is_allowed(const ImportPolicy& policy, std::string_view name) {
+  if (policy.allows(name)) return true;
+  for (std::string_view rest = windows_compiler_support; !rest.empty();) {
+    if (take_field(rest, " ") == name) return true;
+  }
+  return false;
+}
+
+// "user32.dll!MessageBoxA" comes before "MessageBoxA", and is the only way to define an ordinal.
+std::optional<void*> defined_by(const ImportPolicy& policy, std::string_view dll, const pe::SymbolName& symbol) {
+  if (policy.symbols.empty()) return std::nullopt;
+  const std::string text = symbol.text();
+  for (const std::string& spelling : {pe::lower_case(dll), std::string(dll)}) {
+    if (const auto address = policy.defined(concat(spelling, "!", text))) return address;
+  }
+  return symbol.is_ordinal() ? std::nullopt : policy.defined(text);
+}
+
+}  // namespace
+
+bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
+                        const ImportPolicy& other) {
+  for (const pe::ImportedDll& imported : dll.imports) {
+    const bool is_system = system.family_of(imported.name).has_value();
+    for (const auto& [symbol, slot] : imported.imports) {
+      const auto defined = defined_by(one, imported.name, symbol);
+      if (defined != defined_by(other, imported.name, symbol)) return false;
+      if (defined) continue;
+      if (one.resolver != other.resolver) return false;
+      if (is_system && is_allowed(one, symbol.name) != is_allowed(other, symbol.name)) return false;
+    }
+  }
+  return true;
+}
+
+Result<DllTarget> ExportFinder::follow(Module& dll, pe::SymbolName symbol) {
+  has_search_failed_ = false;
+  Module* current = &dll;
+  for (size_t step = 0; step <= pe::max_forwarder_chain; ++step) {
+    const auto found = current->as_dll()->exports.find(symbol);
+    if (!found) return DllTarget{};
+    if (found->forwarder.empty()) return DllTarget{TargetKind::exported, current, found->address};
+
+    const auto forwarder = pe::Forwarder::parse(found->forwarder);
+    if (!forwarder) return bad_image("the forwarder ", Untrusted{found->forwarder}, " is damaged");
+    on_forwarder(*current, *forwarder);
+    symbol = forwarder->symbol;
+    if (const auto family = system_.family_of(forwarder->dll)) {
+      // The allow-list is about what a DLL imports itself.
+      const DllTarget target = find_in_system(*current, forwarder->dll, *family, symbol);
+      return target.kind != TargetKind::denied ? target : DllTarget{};
+    }
+    auto next = find_dll(forwarder->dll, *current);
+    has_search_failed_ = !next;
+    DLGRAFT_TRY_ASSIGN(current, std::move(next));
+  }
+  return bad_image("its forwarders go round in a circle, or through more than ", pe::max_forwarder_chain, " DLLs");
+}
+
+DllTarget ExportFinder::find_in_system(Module& asker, std::string_view dll, SystemDlls::Family family,
+                                       const pe::SymbolName& symbol) {
+  if (const auto supplied = supplied_to(asker, dll, symbol))
+    return {.kind = TargetKind::supplied, .supplied = *supplied};
+  const auto found = system_.find_export(family, symbol);
+  if (!found) return {};
+  return {.kind = is_allowed(policy_of(asker), found->name) ? TargetKind::system : TargetKind::denied,
+          .module = &asker,
+          .system = *found};
+}
+
+std::optional<void*> ExportFinder::supplied_to(const Module& asker, std::string_view dll,
+                                               const pe::SymbolName& symbol) {
+  const ImportPolicy& policy = policy_of(asker);
+  const auto address = defined_by(policy, dll, symbol);
+  return address || policy.resolver.function == nullptr ? address : ask_resolver(asker, dll, symbol);
+}
+
+std::optional<void*> ExportFinder::ask_resolver(const Module& asker, std::string_view dll,
+                                                const pe::SymbolName& symbol) {
+  return policy_of(asker).supplied(symbol.text(), dll, asker.path().c_str());
+}
+
+Result<void> ImportBinder::bind_imports() {
+  for (const pe::ImportedDll& dll : importer_.as_dll()->imports) DLGRAFT_TRY(bind_all_from(dll));
+  return {};
+}
+
+// A delay import of Windows' own is bound now, so that a missing one is listed and named like any other. The rest are
+// left to the DLL's helper, which calls LoadLibrary.
+Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
+  const auto family = system_.family_of(dll.name);
+  arena::Vector<const pe::Import*> unbound;
+  for (const pe::Import& import : dll.imports) {
+    if (family) {
+      DLGRAFT_TRY(settle(dll, import, find_in_system(importer_, dll.name, *family, import.symbol), nullptr));
+    } else if (const auto supplied = supplied_to(importer_, dll.name, import.symbol)) {
+      DLGRAFT_TRY(bind(dll, import, {.kind = TargetKind::supplied, .supplied = *supplied}, nullptr));
+    } else {
+      unbound.push_back(&import);
+    }
+  }
+  // The host can stand in for a whole DLL.
+  if (family || dll.is_delayed || (unbound.empty() && !dll.imports.empty())) return {};
+
+  auto exporter = find_dll(dll.name, importer_);
+  if (!exporter) return on_fault(dll.name, exporter.take_error());
+  for (const pe::Import* import : unbound) {
+    if (auto target = follow(**exporter, import->symbol)) {
+      DLGRAFT_TRY(settle(dll, *import, *target, *exporter));
+    } else {
+      DLGRAFT_TRY(on_fault(import->symbol.text(),
+                           has_search_failed_ ? target.take_error() : target.take_error().about((*exporter)->path())));
+    }
+  }
+  return {};
+}
+
+Result<void> ImportBinder::settle(const pe::ImportedDll& dll, const pe::Import& import, const DllTarget& target,
+                                  const Module* exporter) {
+  const std::string_view name = import.symbol.name;
+  const char* const objection =
+      target.kind == TargetKind::missing && !dll.is_delayed ? system_.why_import_is_unsupported(name) : nullptr;
+  if (objection == nullptr) return bind(dll, import, target, exporter);
+  return on_fault(name,
+                  fail(DLGRAFT_ERROR_UNSUPPORTED, "it imports ", name, " from ", Untrusted{dll.name}, ": ", objection)
+                      .about(importer_.path()));
+}
+
+Result<Module*> ImportBinder::find_dll(std::string_view name, Module& asker) {
+  auto dll = locate(name, asker);
+  if (!dll) return dependency_error(dll.take_error(), *asker.requester());
+  const auto known = importer_.dependencies();
+  if (std::ranges::find(known, *dll) == known.end()) importer_.add_dependency(**dll);
+  return dll;
+}
+
+}  // namespace dlgraft::link

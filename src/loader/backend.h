@@ -1,0 +1,61 @@
+// What the loader asks of a format. Library's virtual functions are the rest. Everything here needs the loader's lock.
+#pragma once
+
+#include "loader/library.h"
+
+namespace dlgraft::loader {
+
+class Transaction;
+
+// How an image was come by.
+struct Provenance {
+  std::string_view asked_name = {};  // a further name that it answers to
+  link::SharedRequester requester = {};
+  bool has_path = true;  // the source's name is a path, and no mere label
+};
+
+class Backend : Pinned, public arena::Allocated {
+ public:
+  // The format's part in one transaction, in the order of its steps.
+  class Load : Pinned, public arena::Allocated {
+   public:
+    virtual ~Load() = default;
+
+    // These two go by the format's own rules, and may come upon a library of another format. The first gives null for
+    // a name about which those rules have nothing to say.
+    virtual Result<Library*> find_root(std::string_view name) = 0;
+    virtual Result<Library*> find_dependency(std::string_view name, Library& importer) = 0;
+    // Maps the image and hands it to Transaction::adopt(), unless a loaded library stands for it. The caller names the
+    // file in an error.
+    virtual Result<Library*> map(const link::Source& source, const Provenance& provenance) = 0;
+    // For a library that map() has added: finds each through the transaction.
+    virtual Result<void> find_dependencies(Library& library) = 0;
+    // Relocates, protects and publishes all that the transaction has added.
+    virtual Result<void> link(Library& root) = 0;
+  };
+
+  // Null if the link left that format out.
+  static Backend* of(link::Format format);
+
+  virtual ~Backend() = default;
+
+  virtual std::unique_ptr<Load> begin(Transaction& transaction) = 0;
+  // After a load or a free, successful or not. It may let go of the lock.
+  virtual void release_unused() noexcept {}
+  // For locks of its own, which a forked child must not find held.
+  virtual void before_fork() noexcept {}
+  virtual void after_fork(bool /*is_child*/) noexcept {}
+};
+
+struct BackendEntry {
+  link::Format format;
+  Backend* (*create)();
+};
+
+// A format registers itself with this, so a link that leaves its objects out has no reference to them.
+#define DLGRAFT_REGISTER_BACKEND(format, Type)                                                                \
+  [[gnu::used, gnu::retain, gnu::section("dlgraft_backends")]] constinit const BackendEntry entry_of_##Type { \
+    format, []() -> Backend* { return new Type; }                                                             \
+  }
+
+}  // namespace dlgraft::loader

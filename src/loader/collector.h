@@ -1,0 +1,126 @@
+// What keeps libraries and namespaces, and their unloading once nothing does. Everything here needs the loader's lock,
+// and whatever gives up a use may let go of that for a while, to run finalisers.
+#pragma once
+
+#include <utility>
+
+#include "base/arena.h"
+#include "base/lifetime.h"
+
+namespace dlgraft::loader {
+
+class Library;
+class Namespace;
+
+// Why a library stays.
+class UseCounts {
+ public:
+  // Its dependencies, and every other library that it has bound to. They stay loaded for as long as it does.
+  const arena::Vector<Library*>& uses() const { return uses_; }
+  void add_use(Library& used);
+  // For as long as its namespace.
+  void keep() { is_kept_ = true; }
+
+  bool has_users() const { return users_ != 0; }
+  bool has_inner_handles() const { return inner_handles_ != 0; }
+  bool is_in_use() const { return (users_ | inner_handles_ | outer_handles_ | holds_) != 0 || is_kept_; }
+
+ private:
+  friend class Collector;
+  friend class Hold;
+  friend class Holds;
+
+  arena::Vector<Library*> uses_;
+  size_t users_ = 0;          // the libraries that have it in uses()
+  size_t outer_handles_ = 0;  // each keeps the namespace alive
+  size_t inner_handles_ = 0;  // opened by code in its own namespace
+  size_t holds_ = 0;
+
+  // Collecting allocates nothing, so its lists run through the libraries.
+  Library* next_suspect_ = nullptr;
+  Library* next_to_visit_ = nullptr;
+  Library* next_unused_ = nullptr;
+  size_t suspect_users_ = 0;
+  bool is_suspect_ = false;
+  bool is_reachable_ = false;
+  bool is_kept_ = false;
+};
+
+// Keeps a namespace alive. It may be empty.
+class NamespaceRef {
+ public:
+  explicit NamespaceRef(Namespace* space = nullptr) noexcept;
+  NamespaceRef(NamespaceRef&& other) noexcept : space_(other.release()) {}
+  NamespaceRef& operator=(NamespaceRef other) noexcept {
+    std::swap(space_, other.space_);
+    return *this;
+  }
+  ~NamespaceRef();
+
+  // For a reference that something else is to stand for, such as a handle of the C interface, and for taking it back.
+  Namespace* release() noexcept { return std::exchange(space_, nullptr); }
+  static NamespaceRef adopt(Namespace* space) noexcept;
+
+  Namespace* get() const { return space_; }
+
+ private:
+  Namespace* space_;
+};
+
+// Keeps a library and its namespace for work in progress. A null library is none.
+class Hold : Pinned {
+ public:
+  explicit Hold(Library* library) noexcept;
+  ~Hold();
+
+  static void for_good(Library& library) noexcept;
+
+ private:
+  Library* library_;
+  NamespaceRef space_;
+};
+
+// Keeps many libraries, whose namespaces the caller keeps, and lets go of them in one collection.
+class Holds : Pinned {
+ public:
+  ~Holds();
+
+  // After this, one add() cannot fail.
+  void reserve_one();
+  void add(Library& library);
+
+ private:
+  arena::Vector<Library*> libraries_;
+};
+
+class Collector {
+ public:
+  // A handle that code in the library's own namespace opened does not keep that namespace alive; if it did, a plugin
+  // that never closes one would pin them both. `opener` is that code's namespace, or null for the host.
+  static void add_handle(Library& library, const Namespace* opener = nullptr);
+  // False if it has none.
+  bool drop_handle(Library& library, const Namespace* closer = nullptr) noexcept;
+
+  // The link in the list that InitFini is given to finalise.
+  static Library* next_unused(const Library& library);
+
+ private:
+  friend class Hold;
+  friend class Holds;
+  friend class NamespaceRef;
+
+  static bool is_anchored(const Library& library);
+  static void mark_reachable(Library& first);
+  // Marks a library that may have lost its last use.
+  void suspect(Library& library) noexcept;
+  // Unloads all that have. Dependency cycles go too.
+  void collect() noexcept;
+  Library* find_unused();
+  void finalize_and_suspect(Library* unused);
+  void destroy(Library* unused);
+
+  Library* suspects_ = nullptr;
+  Library* withdrawn_ = nullptr;  // gone but for their memory, which a walk of the image list may be reading
+};
+
+}  // namespace dlgraft::loader

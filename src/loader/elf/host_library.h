@@ -1,0 +1,50 @@
+// A module that the system loader has loaded, read from its own tables.
+//
+// At any moment the host may close a module that it opened late. Until that is pinned, its memory may be read only
+// during Host::refresh(); its name, path, segments and copied headers are safe at all times.
+#pragma once
+
+#include "loader/elf/elf_library.h"
+
+namespace dlgraft::loader {
+
+class HostLibrary final : public ElfLibrary {
+ public:
+  HostLibrary(elf::Image&& parsed, const platform::HostModule& running);
+
+  // Null for any other library.
+  static HostLibrary* from(Library* library) {
+    return library != nullptr && library->is_host() ? static_cast<HostLibrary*>(library) : nullptr;
+  }
+
+  // Loaded with the program, so that it is in the global scope and stays for good.
+  bool is_initial() const { return is_initial_; }
+  bool is_pinned() const { return pin_.has_value(); }
+  bool has_soname() const { return !image.dynamic().soname.empty(); }
+  bool has_file_name(std::string_view wanted) const {
+    return path().ends_with(wanted) && file_name_of(path()) == wanted;
+  }
+
+  runtime::SystemTls system_tls() const;
+  runtime::TlsModule& tls() override;
+  // $ORIGIN costs the program a system call, so it is worked out only where something uses it.
+  link::SharedRequester find_requester(bool needs_origin);
+
+  bool has_unwinder_hooked = false;
+  // Of the names and versions that it defines, once something has needed that.
+  std::optional<uint64_t> symbols_digest;
+
+ private:
+  friend class Host;
+  friend class HostPins;
+
+  const elf::ProgramHeader* running_headers_;
+  arena::String headers_copy_;  // unless it is initial
+  runtime::SystemTls system_tls_;
+  std::unique_ptr<runtime::TlsModule> tls_;
+  std::optional<void*> pin_;  // the system loader's handle
+  bool is_initial_ = false;
+  bool is_listed_ = true;
+};
+
+}  // namespace dlgraft::loader

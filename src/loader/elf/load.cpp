@@ -1,0 +1,200 @@
+// Which library an ELF name or file stands for.
+#include "loader/elf/load.h"
+
+#include "arch/native.h"
+#include "link/identify.h"
+#include "loader/elf/linker.h"
+#include "loader/prepared/choice.h"
+#include "loader/state.h"
+#include "os/process.h"
+
+namespace dlgraft::loader {
+
+using link::SystemRole;
+
+ElfLoad::ElfLoad(ElfBackend& backend, Transaction& transaction)
+    : backend_(backend),
+      transaction_(transaction),
+      first_strategy_(transaction.cache_use() == CacheUse::none ? std::make_unique<Strategy>(*this)
+                                                                : prepared::make_strategy(*this)),
+      strategy_(first_strategy_.get()) {}
+
+Result<Host*> ElfLoad::host() {
+  if (!has_current_host_) DLGRAFT_TRY(backend_.current_host());
+  has_current_host_ = true;
+  return &backend_.host;
+}
+
+link::Search& ElfLoad::search() {
+  return search_ ? *search_
+                 : search_.emplace(link::SearchSettings::of_process(transaction_.policy().search_paths),
+                                   backend_.ld_cache, static_cast<LibraryIndex*>(this));
+}
+
+// The run paths that apply are those of the request's caller.
+Result<Library*> ElfLoad::find_root(std::string_view name) {
+  DLGRAFT_TRY_ASSIGN(Host* const modules, host());
+  Library* const caller = transaction_.request().caller;
+  if (const MappedLibrary* mapped = MappedLibrary::from(caller)) return find(name, mapped->requester());
+  if (!transaction_.policy().opens_files) return find(name, nullptr);
+  const bool needs_origin = name.find('$') != std::string_view::npos ||
+                            os::environment_variable("LD_LIBRARY_PATH").find('$') != std::string_view::npos;
+  HostLibrary* const asker = HostLibrary::from(caller);
+  return find(name, (asker != nullptr ? *asker : modules->program()).find_requester(needs_origin));
+}
+
+Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& importer) {
+  return find(name, importer.requester());
+}
+
+// What is loaded already, the host's copy, the provider's image, then a search.
+Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequester& requester) {
+  const bool is_path = name.find('/') != std::string_view::npos;
+  if (!is_path) {
+    if (Library* loaded = transaction_.registry().find_by_name(name)) return loaded;
+    DLGRAFT_TRY_ASSIGN(Library * library, find_shared(name));
+    if (library == nullptr) {
+      DLGRAFT_TRY_ASSIGN(library, transaction_.ask_provider(name, requester));
+    }
+    if (library == nullptr) {
+      DLGRAFT_TRY_ASSIGN(library, find_cxx_runtime_without_files(name, requester.get()));
+    }
+    if (library != nullptr) return library;
+  }
+
+  auto allowed = transaction_.check_may_open(name);
+  auto found = allowed ? search().find(name, requester.get()) : allowed.take_error();
+  if (!found) {
+    // A library outlives its file, and one from memory may have been given a path for a name.
+    Library* loaded = is_path ? transaction_.registry().find_by_name(name) : nullptr;
+    if (loaded != nullptr && found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) return loaded;
+    return found.take_error();
+  }
+  trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found->source.name()}, " (",
+        link::describe(found->rule), ")");
+  return transaction_.take(found->source, {is_path ? "" : name, requester});
+}
+
+// The host's copy, where the namespace can see it, or the one copy of a part of the C runtime. Null for any other name.
+Result<Library*> ElfLoad::find_shared(std::string_view name) {
+  DLGRAFT_TRY_ASSIGN(Host* const modules, host());
+  const platform::SystemProfile& system = platform::native_profile();
+  const SystemRole role = system.role_of(name);
+  if (role == SystemRole::companion) {
+    const Registry& registry = namespaces().the_system().registry(transaction_.policy().run_code);
+    if (Library* mapped = registry.find_by_name(name)) return mapped;
+  }
+  if (!is_always_shared(role) && !transaction_.request().space->sees_host()) return nullptr;
+  if (HostLibrary* library = modules->find_by_name(name)) return share(*library);
+  if (!is_always_shared(role)) return nullptr;
+
+  HostLibrary* libc = modules->find_by_name(system.libc);
+  if (libc == nullptr) {
+    return fail(
+        DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name},
+        ": the host is a static program without an export table; link it with `pkg-config --libs dlgraft-static`");
+  }
+  if (role == SystemRole::core || (role != SystemRole::merged && platform::has_export_table())) {
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name},
+                ": the host has no such library, and a second C runtime cannot be loaded");
+  }
+  if (role == SystemRole::merged) return libc;
+  DLGRAFT_TRY(transaction_.check_may_open(name));
+  if (role == SystemRole::companion) return map_companion(name, *libc);
+  if (std::exchange(backend_.has_asked_for_unwinder, true)) {
+    return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, system.unwinder, ": ", system.name, " cannot load it");
+  }
+  return transaction_.restart({transaction_.cache_use(), [](const arena::String&) { platform::load_unwinder(); }});
+}
+
+// The host's libstdc++, if that is the name and nobody has named a folder that could hold another. This spares a load
+// from memory the file system.
+Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, const link::Requester* requester) {
+  const bool opens_files = transaction_.policy().opens_files;
+  const bool root_has_path = transaction_.added().empty() || !transaction_.added()[0]->requester()->origin.empty();
+  if ((opens_files && root_has_path) || platform::native_profile().role_of(name) != SystemRole::cxx_runtime) {
+    return nullptr;
+  }
+  const auto is_own_folder = [](const arena::String&, link::SearchRule rule) {
+    return rule == link::SearchRule::option || rule == link::SearchRule::rpath || rule == link::SearchRule::runpath;
+  };
+  if (opens_files && search().for_each_folder(requester, is_own_folder)) return nullptr;
+  HostLibrary* library = backend_.host.find_by_name(name);
+  return library != nullptr ? share(*library) : nullptr;
+}
+
+// One that the host opened late is pinned first, for which the load starts again.
+Result<Library*> ElfLoad::share(HostLibrary& library) {
+  if (library.is_initial() || library.is_pinned()) return &library;
+  return transaction_.restart({transaction_.cache_use(), HostPins::pin, library.path()});
+}
+
+// A part of the C library that the host has not loaded. It uses libc's private symbols, so it must come from libc's
+// folder.
+Result<Library*> ElfLoad::map_companion(std::string_view name, const HostLibrary& libc) {
+  const arena::String path = arena::join_path(directory_of(libc.path()), name);
+  const auto map_file = [&]() -> Result<Library*> {
+    DLGRAFT_TRY_ASSIGN(const link::Source source, link::Source::open(path));
+    DLGRAFT_TRY(link::identify(source));
+    DLGRAFT_TRY_ASSIGN(elf::Layout layout, link::read_elf_layout(source, &arch::native()));
+    const Provenance provenance{.asked_name = name};
+    DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
+    Library* const adopted = library.get();
+    DLGRAFT_TRY(transaction_.adopt(std::move(library), source, provenance, &namespaces().the_system()));
+    return adopted;
+  };
+  return about(path, map_file());
+}
+
+Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& source, elf::Layout layout,
+                                                            const Provenance& provenance) {
+  if (transaction_.added().empty()) strategy_ = &first_strategy_->for_root(source);
+  DLGRAFT_TRY_ASSIGN(MappedElf mapped, strategy_->map(source, std::move(layout)));
+  DLGRAFT_TRY(link::check_may_be_opened(mapped.image));
+  return std::make_unique<MappedLibrary>(std::move(mapped), source, provenance);
+}
+
+Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& provenance) {
+  DLGRAFT_TRY_ASSIGN(Host* const modules, host());
+  DLGRAFT_TRY_ASSIGN(elf::Layout layout, link::read_elf_layout(source, &arch::native()));
+  if (HostLibrary* same = modules->find_by_file(source, layout)) {
+    if (transaction_.request().space->sees_host() || same->role != SystemRole::none) return share(*same);
+  }
+
+  DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
+  const std::string_view soname = library->image.dynamic().soname;
+  if (is_always_shared(library->role)) {
+    if (source.file() != nullptr) return find_shared(soname);
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", Untrusted{soname},
+                ", of which a process can have only the system's copy");
+  }
+  if (!provenance.has_path && transaction_.policy().debuggable) DLGRAFT_TRY(library->make_debuggable(source));
+  MappedLibrary& adopted = *library;
+  DLGRAFT_TRY(transaction_.adopt(std::move(library), source, provenance));
+  transaction_.registry().add_name(adopted, soname);
+  if (!transaction_.request().only_if_loaded) strategy_->fetch_pages(adopted, source);
+  return &adopted;
+}
+
+Result<void> ElfLoad::find_dependencies(Library& library) {
+  MappedLibrary& mapped = *MappedLibrary::from(&library);
+  DLGRAFT_TRY(transaction_.find_needed(mapped));
+
+  // Some functions make libc load its unwinder in mid-call if the host has none, too late to tell that of any image.
+  const std::string_view unwinder = platform::native_profile().unwinder;
+  if (!mapped.runs_code() || backend_.host.find_by_name(unwinder) != nullptr) return {};
+  const elf::SymbolTable& symbols = mapped.image.symbols();
+  const auto unwinds = [&](const elf::Symbol& symbol) { return platform::loads_unwinder(symbols.name_of(symbol)); };
+  if (std::ranges::none_of(symbols.imports(), unwinds)) return {};
+  // A system without an unwinder can still load the library.
+  auto found = find_shared(unwinder);
+  return !found && found.error().is_restart ? found.take_error() : Result<void>();
+}
+
+Result<void> ElfLoad::link(Library& root) {
+  DLGRAFT_TRY(link_group(*this, *MappedLibrary::from(&root)));
+  if (search_) backend_.ld_cache = search_->ld_cache().contents();
+  return {};
+}
+
+}  // namespace dlgraft::loader

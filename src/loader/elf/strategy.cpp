@@ -1,0 +1,31 @@
+#include "loader/elf/strategy.h"
+
+#include "link/identify.h"
+#include "loader/elf/binder.h"
+#include "loader/elf/load.h"
+
+namespace dlgraft::loader {
+
+std::string_view Strategy::indexed_path(std::string_view name) { return load_.search().ld_cache().path_of(name); }
+
+Result<MappedElf> Strategy::map(const link::Source& source, elf::Layout layout) {
+  DLGRAFT_TRY_ASSIGN(ImageMapping mapping, ImageMapping::create(source, layout));
+  DLGRAFT_TRY_ASSIGN(elf::Image image, link::read_elf_image(std::move(layout), mapping.first_segment()));
+  return MappedElf{std::move(image), std::move(mapping)};
+}
+
+void Strategy::fetch_pages(MappedLibrary& library, const link::Source& source) {
+  library.mapping().copy_busy_pages(library.image, source, load_.page_copier());
+  load_.transaction().stopwatch().lap(library, DLGRAFT_PHASE_RELOCATE);
+}
+
+Result<void> Strategy::run_engine(MappedLibrary& library, LiveBinder& binder, link::Fixups& fixups,
+                                  link::Observer* observer) {
+  if (library.image.dynamic().has_text_relocations()) DLGRAFT_TRY(library.mapping().make_all_writable(library.image));
+  link::Relocator relocator(library, observer);
+  DLGRAFT_TRY(relocator.apply_relative());
+  load_.transaction().stopwatch().lap(library, DLGRAFT_PHASE_RELOCATE);
+  return relocator.apply_symbolic(binder, fixups);
+}
+
+}  // namespace dlgraft::loader

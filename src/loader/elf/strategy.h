@@ -1,0 +1,43 @@
+// How a load comes by its relocated pages: map, relocate, commit. This plain form does the work; those in
+// loader/prepared record it as a prepared image, or replay one in its place.
+#pragma once
+
+#include "loader/elf/mapped_library.h"
+
+namespace dlgraft::loader {
+
+class ElfLoad;
+class LiveBinder;
+
+class Strategy : Pinned, public arena::Allocated {
+ public:
+  explicit Strategy(ElfLoad& load) : load_(load) {}
+  virtual ~Strategy() = default;
+
+  // What ld.so.cache has for a name; empty if nothing.
+  virtual std::string_view indexed_path(std::string_view name);
+  // The strategy for the load whose root is about to be mapped from this file. It lasts until the next call.
+  virtual Strategy& for_root(const link::Source& /*source*/) { return *this; }
+
+  // ---- For each library that the load adds, in that order. ----
+  virtual Result<MappedElf> map(const link::Source& source, elf::Layout layout);
+  // Once it is adopted, and while its file is open: asks for the pages that relocation will write.
+  virtual void fetch_pages(MappedLibrary& library, const link::Source& source);
+
+  // ---- Once all are mapped. ----
+  // Whether symbols are to be looked up and versions checked. If not, that was done for these very files before.
+  virtual bool looks_up_symbols() const { return true; }
+  virtual Result<void> begin_linking(link::Objects /*scope*/) { return {}; }
+  virtual Result<void> relocate(MappedLibrary& library, LiveBinder& binder, link::Fixups& fixups) {
+    return run_engine(library, binder, fixups, nullptr);
+  }
+  // The group will not be refused for anything in its files, and none of its Fixups has been written.
+  virtual void commit() noexcept {}
+
+ protected:
+  Result<void> run_engine(MappedLibrary& library, LiveBinder& binder, link::Fixups& fixups, link::Observer* observer);
+
+  ElfLoad& load_;
+};
+
+}  // namespace dlgraft::loader

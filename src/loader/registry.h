@@ -1,0 +1,84 @@
+// The names and files by which loads find a loaded library. Everything here needs the loader's lock.
+#pragma once
+
+#include <array>
+
+#include "link/module.h"
+#include "link/source.h"
+#include "loader/policy.h"
+
+namespace dlgraft::loader {
+
+class Library;
+class Namespace;
+
+// What one part of the loader keeps in an object of another, which only has to destroy it.
+struct Attachment : arena::Allocated {
+  virtual ~Attachment() = default;
+};
+
+// Where a library is known, and as what.
+class Registration {
+ public:
+  // Not for one of the host's, which is in no namespace. These two do not change, and so need no lock.
+  Namespace& space() const { return *space_; }
+  const SharedPolicy& policy() const { return policy_; }
+  bool is_in(const Namespace* space) const { return space_ != nullptr && space_ == space; }
+
+  // Zero for one of the host's.
+  uint64_t load_order() const { return load_order_; }
+  // Whether loads can still find it.
+  bool is_registered() const { return is_registered_; }
+  // Nothing if it came from memory.
+  const std::optional<link::FileStamp>& file() const { return file_; }
+
+ protected:
+  // Whether it maps its file, which keeps that inode number from being reused.
+  bool pins_inode_ = false;
+
+ private:
+  friend class Namespace;
+  friend class Registry;
+
+  bool is_registered_ = true;
+  Namespace* space_ = nullptr;
+  SharedPolicy policy_ = plain_policy();
+  uint64_t load_order_ = 0;
+  std::optional<link::FileStamp> file_;
+  arena::Vector<arena::String> names_;
+};
+
+// A namespace has one for libraries whose code runs, and one for those whose code does not.
+class Registry : Pinned {
+ public:
+  // The newest library from memory that has the name; otherwise, as in glibc, the oldest from a file.
+  Library* find_by_name(std::string_view name) const;
+  Library* find_by_file(const link::Source& source) const;
+
+  void add_name(Library& library, std::string_view name);
+  void add_file(Library& library, const link::Source& source);
+  // Takes it out of the tables here, and calls its unregister().
+  void remove(Library& library) noexcept;
+
+  // By link::Format: each backend's own tables, such as ELF's global scope.
+  std::array<std::unique_ptr<Attachment>, link::format_count> attachments;
+
+ private:
+  // The load order makes each key unique, so that a thousand instances of one name cost no more than a thousand names.
+  struct NameKey {
+    arena::String name;
+    int64_t rank;
+  };
+  struct NameOrder {
+    using is_transparent = void;
+    static std::pair<std::string_view, int64_t> view(const NameKey& key) { return {key.name, key.rank}; }
+    static auto view(const std::pair<std::string_view, int64_t>& key) { return key; }
+    bool operator()(const auto& a, const auto& b) const { return view(a) < view(b); }
+  };
+  using FileKey = std::array<uint64_t, 4>;
+
+  arena::Map<NameKey, Library*, NameOrder> by_name_;
+  arena::Map<FileKey, Library*> by_file_;
+};
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,27 @@
+#include "loader/state.h"
+
+// The linker gathers the entries of DLGRAFT_REGISTER_BACKEND between these.
+extern "C" [[gnu::visibility("hidden")]] const dlgraft::loader::BackendEntry __start_dlgraft_backends[];
+extern "C" [[gnu::visibility("hidden")]] const dlgraft::loader::BackendEntry __stop_dlgraft_backends[];
+
+namespace dlgraft::loader {
+
+State::Tables::Tables() {
+  plain_policies[false].run_code = false;
+  for (const BackendEntry& entry : std::span(__start_dlgraft_backends, __stop_dlgraft_backends)) {
+    backends[static_cast<size_t>(entry.format)].reset(entry.create());
+  }
+}
+
+void State::for_each_backend(FunctionRef<void(Backend&)> visit) {
+  if (tables_ == nullptr) return;
+  for (const auto& backend : tables_->backends) {
+    if (backend) visit(*backend);
+  }
+}
+
+Backend* Backend::of(link::Format format) { return state.tables().backends[static_cast<size_t>(format)].get(); }
+
+SharedPolicy plain_policy(bool run_code) { return {SharedPolicy(), &state.tables().plain_policies[run_code]}; }
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,48 @@
+// The one owner of all that the loader keeps for the process. It needs no constructor and has no destructor: dlgraft
+// does nothing before its first call, and loaded code may still call in while the process exits.
+#pragma once
+
+#include "loader/backend.h"
+#include "loader/dl/state.h"
+#include "loader/forks.h"
+#include "loader/lock.h"
+#include "loader/namespace.h"
+
+namespace dlgraft::loader {
+
+class State : Pinned {
+ public:
+  // The part that takes memory to make.
+  struct Tables : arena::Allocated {
+    Tables();
+
+    Namespaces namespaces;
+    std::array<Policy, 2> plain_policies;  // by run_code
+    SharedPolicy host_policy;              // for the host's own dlopen; null is the plain one
+    std::array<std::unique_ptr<Backend>, link::format_count> backends;  // null for a format that the link left out
+  };
+
+  // Made on first use, under the lock, and never freed. Whoever has a library may use them without it.
+  Tables& tables() { return tables_ != nullptr ? *tables_ : *(tables_ = new Tables); }
+  bool has_tables() const { return tables_ != nullptr; }
+  // In the order of link::Format.
+  void for_each_backend(FunctionRef<void(Backend&)> visit);
+
+  LoaderMutex mutex;
+  ForkGuard forks;
+  Collector collector;
+  InitFini init_fini;
+  dl::State dl;
+  uint64_t newest_load_order = 0;  // of the last library that any namespace has adopted
+  std::atomic<unsigned> trace_topics{0};
+
+ private:
+  Tables* tables_ = nullptr;
+};
+static_assert(std::is_trivially_destructible_v<State>);
+
+inline constinit State state;
+
+inline Namespaces& namespaces() { return state.tables().namespaces; }
+
+}  // namespace dlgraft::loader

@@ -1,0 +1,153 @@
+// The modules of glibc's loader, and that loader's own functions.
+#include <execinfo.h>
+#include <gnu/libc-version.h>
+
+#include <algorithm>
+
+#include "arch/native.h"
+#include "os/process.h"
+#include "platform/glibc/export_table.h"
+#include "platform/glibc/state.h"
+
+namespace dlgraft::platform {
+namespace {
+
+// So the system's structures can be passed on as those of elf/dl_abi.h.
+static_assert(sizeof(link_map) == sizeof(elf::LinkMap) && sizeof(dl_phdr_info) == sizeof(elf::PhdrInfo) &&
+              sizeof(dl_find_object) == sizeof(elf::FoundObject) && sizeof(Dl_info) == sizeof(elf::AddressInfo) &&
+              offsetof(dl_find_object, dlfo_eh_frame) == offsetof(elf::FoundObject, dlfo_eh_frame) &&
+              offsetof(Dl_serinfo, dls_serpath) == sizeof(elf::SearchInfo) &&
+              sizeof(Dl_serpath) == sizeof(elf::SearchFolder));
+
+// Until `visit` returns true or fails. No exception may pass through the system loader.
+Result<void> walk_system_list(FunctionRef<Result<bool>(const elf::PhdrInfo&)> visit) {
+  struct Walk {
+    decltype(visit) step;
+    Result<bool> is_over;
+  } walk{visit, false};
+  const auto take_step = [](elf::PhdrInfo* info, size_t, void* context) noexcept -> int {
+    auto& [step, is_over] = *static_cast<Walk*>(context);
+    try {
+      is_over = step(*info);
+    } catch (const std::bad_alloc&) {
+      is_over = Error{DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory"};
+    }
+    return !is_over || *is_over;
+  };
+  iterate_phdr(take_step, &walk);
+  DLGRAFT_TRY(std::move(walk.is_over));
+  return {};
+}
+
+HostModule module_of(const elf::PhdrInfo& info) {
+  return {info.dlpi_name != nullptr ? info.dlpi_name : "",
+          {info.dlpi_addr},
+          {info.dlpi_phdr, info.dlpi_phnum},
+          info.dlpi_tls_modid,
+          info.dlpi_tls_data};
+}
+
+bool holds_dlgraft(const HostModule& module) {
+  const LinkAddress header = arch::own_elf_header() - module.bias;
+  return std::ranges::any_of(module.headers, [&](const elf::ProgramHeader& segment) {
+    return segment.p_type == elf::pt_load && segment.p_offset == 0 && segment.p_vaddr == header.value;
+  });
+}
+
+// What glibc opens for itself in a static program, as for iconv, runs on a second libc, and is left out.
+[[gnu::cold]] Result<void> for_each_static_module(FunctionRef<Result<bool>(const HostModule&)> visit) {
+  std::optional<HostModule> program;
+  DLGRAFT_TRY(walk_system_list([&](const elf::PhdrInfo& info) -> Result<bool> {
+    if (holds_dlgraft(module_of(info))) program = module_of(info);
+    return program.has_value();
+  }));
+  if (!program) return fail(DLGRAFT_ERROR_UNSUPPORTED, "the static program cannot find its own ELF header");
+  DLGRAFT_TRY_ASSIGN(bool is_over, visit(*program));
+  for (const auto* library = dlgraft_static_host.libraries; !is_over && library->soname != nullptr; ++library) {
+    const HostModule stand_in{
+        library->soname, {address_of(library->headers).value}, {library->headers, library->header_count}};
+    DLGRAFT_TRY_ASSIGN(is_over, visit(stand_in));
+  }
+  return {};
+}
+
+}  // namespace
+
+bool has_export_table() { return &dlgraft_static_host != nullptr; }
+
+// glibc unmaps nothing during a walk of its list, so `body` runs in the first step of one.
+Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body) {
+  return walk_system_list([&](const elf::PhdrInfo& first) -> Result<bool> {
+    DLGRAFT_TRY(body({first.dlpi_adds, first.dlpi_subs}));
+    return true;
+  });
+}
+
+Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit) {
+  if (has_export_table()) return for_each_static_module(visit);
+  const Address vdso = os::vdso_address();
+  return walk_system_list([&](const elf::PhdrInfo& info) -> Result<bool> {
+    if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == vdso) return false;
+    return visit(module_of(info));
+  });
+}
+
+HostModule libc_module() {
+  // A string of libc's own, where the address of a function could be the program's PLT entry.
+  elf::FoundObject libc{};
+  find_object(const_cast<char*>(gnu_get_libc_version()), &libc);
+  const auto& header = *static_cast<const elf::Header*>(libc.dlfo_map_start);
+  const auto* headers = pointer_to<const elf::ProgramHeader>(address_of(&header) + header.e_phoff);
+  return {libc.dlfo_link_map->l_name, {libc.dlfo_link_map->l_addr}, {headers, header.e_phnum}};
+}
+
+// glibc lets unwinders find a module only once it is relocated.
+bool is_relocated(Address address) { return has_export_table() || link_map_at(address) != nullptr; }
+
+elf::LinkMap* link_map_at(Address address) {
+  elf::FoundObject found;
+  return find_object(pointer_to(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
+void use_system_symbols(SystemSymbolFinder* finder) {
+  const auto look_up = []<typename Function>(Function*& function, std::string_view name) {
+    if (Function* found = glibc::system_symbol<Function>(name)) function = found;
+  };
+  glibc::state.find_symbol = finder;
+  look_up(glibc::state.iterate_phdr, "dl_iterate_phdr");
+  look_up(glibc::state.find_object, "_dl_find_object");
+  look_up(glibc::state.tls_get_addr, "__tls_get_addr");
+}
+
+int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
+  return glibc::state.iterate_phdr(reinterpret_cast<int (*)(dl_phdr_info*, size_t, void*)>(visit), context);
+}
+
+int find_object(void* address, elf::FoundObject* result) {
+  return glibc::state.find_object(address, reinterpret_cast<dl_find_object*>(result));
+}
+
+void* tls_get_addr(const elf::TlsIndex* index) { return glibc::state.tls_get_addr(index); }
+
+// With RTLD_NOLOAD, dlopen only counts.
+void* pin_module(const char* path) {
+  auto* const open = glibc::system_symbol<void*(const char*, int)>("dlopen");
+  return open != nullptr ? open(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+}
+
+bool close_handle(void* handle) {
+  auto* const close = glibc::system_symbol<int(void*)>("dlclose");
+  return close != nullptr && close(handle) == 0;
+}
+
+void load_unwinder() {
+  void* frame = nullptr;
+  backtrace(&frame, 1);
+}
+
+bool loads_unwinder(std::string_view function) {
+  return function == "backtrace" || function == "pthread_exit" || function == "pthread_cancel" ||
+         function == "thrd_exit";
+}
+
+}  // namespace dlgraft::platform

@@ -1,0 +1,122 @@
+// All that dlgraft needs from the host's C library and system loader, beyond what POSIX and Linux promise. Each folder
+// beside this header is one form of it, and the build picks one with PLATFORM. No other code asks which.
+#pragma once
+
+#include <span>
+
+#include "arch/load_address.h"
+#include "base/function_ref.h"
+#include "base/result.h"
+#include "elf/dl_abi.h"
+#include "platform/system_profile.h"
+
+namespace dlgraft::platform {
+
+const SystemProfile& native_profile();
+
+// ---- The process ----
+
+// What the system loader passes to initialisers.
+struct ProgramArguments {
+  int count = 0;
+  char** values = nullptr;
+  char** environment = nullptr;
+};
+ProgramArguments program_arguments();
+
+// In English. Unlike strerror it opens no message catalogue, which a sandbox could kill for. Null if it is unknown.
+const char* describe_errno(int error_number);
+// Gives the heap's free pages back to the system, if this C library can.
+void trim_heap();
+
+// x86-64 only: whether the CPU has a feature, and the kernel supports it. The C library has asked already, and CPUID
+// traps in a virtual machine, where it costs as much as a small load.
+enum class X86Feature : uint8_t {
+  // clang-format off
+  avx, avx2, avx512bw, avx512cd, avx512dq, avx512f, avx512vl, bmi1, bmi2, cmpxchg16b, erms, f16c, fma, lahf64_sahf64,
+  lzcnt, movbe, osxsave, popcnt, rdrand, rdtscp, sse3, sse4_1, sse4_2, ssse3,
+  // clang-format on
+};
+bool has_feature(X86Feature feature);
+
+// ---- The system loader's modules ----
+
+struct HostModule {
+  const char* path;  // empty for the program
+  arch::Bias bias;
+  std::span<const elf::ProgramHeader> headers;
+  uint64_t tls_id = 0;
+  const void* tls_block = nullptr;  // the calling thread's, if it has one yet
+};
+
+// How many modules the system loader has ever added and removed.
+struct ModuleCounts {
+  uint64_t additions;
+  uint64_t removals;
+  friend bool operator==(const ModuleCounts&, const ModuleCounts&) = default;
+};
+
+// Runs `body`, during which the system loader unmaps nothing.
+Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body);
+// Until `visit` returns true or fails: the program, the rest of its global scope, then what it has opened. The vDSO is
+// left out. A static program's export table appears as the libraries that it stands for. It calls no malloc.
+Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit);
+// Found without the system loader's list, which a preloaded library reaches only through libc's own functions.
+HostModule libc_module();
+// For an address in a listed module. The system loader lists a module before it relocates it.
+bool is_relocated(Address address);
+// The system loader's own record of the module at an address, or null.
+elf::LinkMap* link_map_at(Address address);
+
+// Whether the program is static, and was linked with dlgraft-static.
+bool has_export_table();
+
+// A symbol of the C library or the system loader themselves, whatever interposes it. Its address is zero if they have
+// none. The finder may be called from any thread, and without a lock.
+struct SystemSymbol {
+  Address address;
+  uint64_t size = 0;
+};
+using SystemSymbolFinder = SystemSymbol(std::string_view name);
+// Call this once, before the functions from here to the end of the header.
+void use_system_symbols(SystemSymbolFinder* finder);
+
+// The system's own, which know nothing of dlgraft's images. The first two work before use_system_symbols() too.
+int iterate_phdr(elf::PhdrVisitor* visit, void* context);
+int find_object(void* address, elf::FoundObject* result);
+void* tls_get_addr(const elf::TlsIndex* index);
+
+// These three take the system loader's lock, under which it runs initialisers that may call dlgraft. So the caller must
+// hold none of dlgraft's.
+// A handle that keeps a module which is loaded already. Null if it is not.
+void* pin_module(const char* path);
+// For any handle of the system loader's. False if it refuses.
+bool close_handle(void* handle);
+// Has the C library load the unwinder that it uses itself, as thread cancellation works only through that copy.
+void load_unwinder();
+// Whether a call of this function makes the C library do so.
+bool loads_unwinder(std::string_view function);
+
+// ---- Threads ----
+
+// Once it is false, it may stay so.
+bool is_single_threaded();
+// Where the first thread's stack started.
+Address first_stack_end();
+// Joins the list of the host's own thread_local destructors, so that all run in one order.
+int add_thread_destructor(void (*destructor)(void*), void* object);
+
+// False if there are other threads, and the C library keeps them in a way that is not known here.
+bool can_reach_threads();
+// Gives each thread's pointer, if they can be reached. No thread's memory goes away meanwhile. `visit` must not start
+// or join a thread.
+void for_each_thread(FunctionRef<void(Address)> visit);
+
+// ---- Debuggers ----
+
+// Shows a debugger dlgraft's list of images, which starts at `first`. Each change comes between one of the first two
+// states and `consistent`. `program` is the host's dynamic section. Calls must not overlap in time.
+enum class ListState : uint8_t { adding, removing, consistent };
+void tell_debugger(ListState state, elf::LinkMap* first, std::span<const elf::DynamicEntry> program);
+
+}  // namespace dlgraft::platform

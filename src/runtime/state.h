@@ -1,0 +1,34 @@
+// All that the runtime keeps for the process. It needs no constructor and has no destructor, so that running code can
+// reach it before main, from a signal handler, and while the process exits.
+#pragma once
+
+#include "os/thread.h"
+#include "runtime/address_map.h"
+#include "runtime/fatal.h"
+#include "runtime/image_list.h"
+#include "runtime/thunks.h"
+#include "runtime/tls.h"
+
+namespace dlgraft::runtime {
+
+struct State {
+  // Guards the small tables that running code reaches without the loader's lock. Nothing is called under it but malloc.
+  os::Mutex table_mutex;
+  // Called before a thread takes that lock outside the loader, which may be the first that a second thread has taken.
+  void (*prepare_for_forks)() = nullptr;
+
+  AddressMap addresses;
+  ImageList images;
+  ThunkPool thunks;
+  TlsSlots tls;
+  StaticTlsPool static_tls;
+
+  os::Mutex fatal_mutex;
+  FatalHandler fatal_handler = nullptr;
+  void* fatal_context = nullptr;
+};
+static_assert(std::is_trivially_destructible_v<State>);
+
+inline constinit State state;
+
+}  // namespace dlgraft::runtime

@@ -1,0 +1,70 @@
+// What a Windows runtime needs from the loader.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "link/pe/system_dlls.h"
+#include "os/address_space.h"
+
+namespace dlgraft::windows {
+
+// An HMODULE: the address of a module's headers.
+using ModuleHandle = void*;
+
+// A DLL in memory. The views last until it is unloaded.
+struct ModuleView {
+  Bytes image;            // all readable; an RVA is an offset into it
+  Bytes exception_table;  // the exception directory, inside `image`
+  std::string_view path;  // or the name given to a load from memory
+
+  ModuleHandle handle() const { return const_cast<std::byte*>(image.data()); }
+};
+
+enum class Hold : uint8_t { none, counted, pinned };
+
+// Loads and lookups on behalf of one DLL: in its namespace, from its folder, and under its options.
+class ModuleLoader {
+ public:
+  // `name` is an absolute path of the host, or a file name. The result is counted.
+  virtual Result<ModuleHandle> load(const std::string& name, std::span<const std::string> more_folders) = 0;
+  // Null if it is not loaded.
+  virtual ModuleHandle find(const std::string& name, Hold hold) = 0;
+  virtual std::vector<ModuleHandle> modules() = 0;
+  // Null if nothing provides it, or the options forbid it.
+  virtual void* system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) = 0;
+
+ protected:
+  ~ModuleLoader() = default;
+};
+
+// What works on any DLL, whoever asks.
+class Loader {
+ public:
+  // The DLL that holds `address`. It takes no lock, so a signal handler may ask.
+  virtual std::optional<ModuleView> module_at(Address address) = 0;
+
+  // Each fails if `module` is not the handle of a loaded DLL.
+  virtual bool hold(ModuleHandle module, Hold hold) = 0;
+  virtual bool release(ModuleHandle module) = 0;
+  virtual bool disable_thread_events(ModuleHandle module) = 0;
+  // Null if it has no such export.
+  virtual void* symbol(ModuleHandle module, const pe::SymbolName& symbol) = 0;
+  virtual const pe::Image* image(ModuleHandle module) = 0;
+
+  // The loader keeps track of how DLLs' pages are protected. Nothing for any other memory.
+  virtual std::optional<os::Region> region_around(Address page) = 0;
+  virtual void note_protection(os::MemoryRange pages, os::Protection protection) = 0;
+
+  // A function of the host's libm, which is loaded on first use and then kept.
+  virtual Result<void*> math_function(const char* name) = 0;
+
+  // Both run on the thread concerned, and call each DLL's TLS callbacks and DllMain.
+  virtual void thread_attached() = 0;
+  virtual void thread_detaching() = 0;
+
+ protected:
+  ~Loader() = default;
+};
+
+}  // namespace dlgraft::windows

@@ -1,0 +1,79 @@
+// What the loader needs from Windows in order to run a DLL. On Linux, src/win32 emulates it.
+#pragma once
+
+#include <memory>
+
+#include "base/function_ref.h"
+#include "base/lifetime.h"
+#include "windows/loader.h"
+
+namespace dlgraft::windows {
+
+// What each thread's block of a DLL's implicit TLS starts as.
+struct TlsTemplate {
+  Bytes data;
+  size_t zero_fill = 0;
+  size_t alignment = 1;
+};
+
+// Holds an index in the TEB's array of TLS blocks, and under it a block in each thread.
+class TlsIndex : Pinned {
+ public:
+  virtual ~TlsIndex() = default;
+  virtual uint32_t value() const = 0;
+};
+
+// DllMain's second argument.
+enum class Reason : uint32_t { process_detach, process_attach, thread_attach, thread_detach };
+
+class WindowsRuntime : public link::SystemDlls {
+ public:
+  // Call it before any code of a DLL runs. Doing so again is harmless.
+  virtual void serve(Loader& loader) = 0;
+
+  // ---- Binding. ----
+  virtual void* address_of(const Export& system_export) = 0;
+  // A return address cannot tell which DLL called, because of tail calls. So for the functions that must know, each DLL
+  // gets a runtime::Thunk to this target, with a CallerNote as its context. Zero for any other export.
+  struct CallerNote {
+    void* function = nullptr;
+    ModuleLoader* caller = nullptr;
+  };
+  virtual Address caller_noting_target(const Export& system_export) const = 0;
+  // The target of the thunk through which the host calls a DLL's function, which is the context.
+  virtual Address entering_target() const = 0;
+  // A function of the host's as a DLL can safely call it. The same one gives the same pointer, which lasts for ever.
+  virtual Result<void*> callback_for(void* function) = 0;
+  // For a symbol that the host supplies: callback_for() a function, and data as it is.
+  virtual Result<void*> import_from_host(void* address) = 0;
+  // `contents` must outlive the result.
+  virtual std::unique_ptr<TlsIndex> reserve_tls(const TlsTemplate& contents) = 0;
+
+  // ---- Running. ----
+  // These give the calling thread what Windows code needs, unless it has that. A failure of the second is fatal.
+  virtual Result<void> try_to_attach_thread() = 0;
+  virtual void attach_thread() = 0;
+  // A DllMain or a TLS callback, in a guarded call. Gives whether it returned TRUE.
+  virtual Result<bool> call_entry_point(Address function, ModuleHandle module, Reason reason,
+                                        bool is_process_ending) = 0;
+  // An exception that `body` does not handle unwinds the DLLs' frames, and becomes DLGRAFT_ERROR_EXCEPTION.
+  virtual Result<void> guarded_call(FunctionRef<void()> body) = 0;
+  virtual Result<void> set_hardware_exceptions(bool enabled) = 0;
+  // Of the calling thread: the last exception that a guarded call has returned, and GetLastError.
+  virtual uint32_t last_exception_code() const = 0;
+  virtual uint32_t last_error() const = 0;
+  // Ends in the fatal-error handler, with the frames of Windows code that led here.
+  [[noreturn]] virtual void fail_with_backtrace(std::string_view cause) = 0;
+
+  // The runtime's own locks are held across a fork.
+  virtual void lock_for_fork() noexcept = 0;
+  virtual void unlock_after_fork() noexcept = 0;
+
+ protected:
+  ~WindowsRuntime() = default;
+};
+
+// The one that the build has linked.
+WindowsRuntime& windows_runtime();
+
+}  // namespace dlgraft::windows
