@@ -35,7 +35,7 @@ inline constexpr size_t thunk_size = sizeof(ThunkData);
 inline constexpr size_t built_in_thunk_count = DLGRAFT_BUILT_IN_THUNKS;
 void write_thunk(std::byte* code, uint32_t distance_to_data);
 
-// Call before any code can reach the two routines below that save every register.
+// Call before any code can reach the two functions below that save every register.
 void prepare_register_saving();
 
 }  // namespace dlgraft::arch

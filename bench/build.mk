@@ -7,9 +7,8 @@ BENCH_OBJECTS := $(call units_of,$(wildcard bench/elf/*.cpp))
 
 # It measures libdlgraft.so, and links beside it only what the command's measuring code needs.
 $(BENCH): $(BENCH_OBJECTS) $(call objects_of,src/cli/bench/measure src/cli/os/programs src/cli/output) \
-  $(filter $(OUT)/obj/src/os/% $(OUT)/obj/src/base/%,$(LIBRARY_OBJECTS)) \
-  $(SHARED_LIBRARY)
-	$(call step,LINK) $(LINK_CXX) $(filter %.o,$^) $(LINK_DLGRAFT) -lbenchmark -lfmt -o $@
+  $(LINKER_OBJECTS) $(SMALL_TLS_RESERVE) $(SHARED_LIBRARY)
+	$(call step,LINK) $(LINK_CXX) $(filter %.o,$^) -Wl,--gc-sections $(LINK_DLGRAFT) -lbenchmark -lfmt -o $@
 
 TLS_DIALECTS := $(if $(filter x86_64,$(ARCH)),gnu gnu2,trad desc)
 BENCH_PLUGINS := $(addprefix $(BENCH_FILES)/,plugin.so throw.so tls_call.so tls_descriptor.so)

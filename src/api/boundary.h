@@ -26,7 +26,7 @@ inline const loader::Library* unwrap(const dlgraft_library* library) {
 inline dlgraft_library* wrap(loader::Library* library) { return reinterpret_cast<dlgraft_library*>(library); }
 inline loader::Namespace* unwrap(dlgraft_namespace* space) { return reinterpret_cast<loader::Namespace*>(space); }
 
-// It needs no memory, and freeing it does nothing.
+// The one error that needs no memory. Freeing it does nothing.
 dlgraft_error* out_of_memory();
 
 // Runs `body`, which returns a Result<T*>, as a function of the C interface.
@@ -43,7 +43,7 @@ auto returning_pointer(dlgraft_error** error, const Body& body) -> std::remove_r
   return nullptr;
 }
 
-// The same for a body that returns a dlgraft_status.
+// Runs `body`, which returns a dlgraft_status, as a function of the C interface.
 template <typename Body>
 dlgraft_status returning_status(const Body& body) {
   try {
@@ -53,7 +53,7 @@ dlgraft_status returning_status(const Body& body) {
   }
 }
 
-// The same for a function that gives both a status and an error.
+// Runs `body` as a function of the C interface that gives both a status and an error.
 dlgraft_status reporting(dlgraft_error** error, FunctionRef<Result<void>()> body);
 
 // Applies one dlgraft_options_ call, named `call`. If that fails, so does every load with these options.

@@ -8,7 +8,7 @@ using loader::Library;
 
 namespace {
 
-// Each has a handle meanwhile, and the visitor runs without the lock.
+// Each library has a handle during the visit, and the visitor runs without the lock.
 dlgraft_status visit_libraries(FunctionRef<arena::Vector<Library*>()> list, dlgraft_library_visitor visit,
                                void* context) {
   if (visit == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;

@@ -94,7 +94,7 @@ void dlgraft_free_library(dlgraft_library* library) {
 
 dlgraft_library* dlgraft_retain_library(dlgraft_library* library) {
   if (library == nullptr) return nullptr;
-  // It has a handle already, so this allocates nothing.
+  // The library has a handle already, so this allocates nothing.
   const LoaderLock lock;
   loader::Collector::add_handle(*unwrap(library));
   return library;

@@ -49,7 +49,7 @@ bool may_be_own(const loader::Library& library, std::string_view name) {
   return is_own;
 }
 
-// By bytes, since the pointer's type is the caller's.
+// Copies the address as bytes, since the pointer's type is the caller's.
 void fill_in(const dlgraft_entry_point& point, void* address) { std::memcpy(point.target, &address, sizeof address); }
 
 Result<void> find_entry_points(loader::Library& library, std::span<const dlgraft_entry_point> points) {

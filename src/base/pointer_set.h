@@ -11,7 +11,7 @@ namespace dlgraft {
 class PointerSet {
  public:
   // False if it was there already.
-  bool insert(const void* pointer) {
+  [[gnu::noinline]] bool insert(const void* pointer) {
     if (contains(pointer)) return false;
     if (few_count_ < few_.size()) {
       few_[few_count_++] = pointer;
@@ -27,7 +27,7 @@ class PointerSet {
   }
 
  private:
-  std::array<const void*, 48> few_{};
+  std::array<const void*, 48> few_;  // only the first few_count_ are set
   size_t few_count_ = 0;
   arena::Vector<const void*> sorted_;
 };

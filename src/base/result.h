@@ -3,6 +3,7 @@
 
 #include <dlgraft/status.h>
 
+#include <new>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,7 +12,8 @@
 
 namespace dlgraft {
 
-// Its members are out of line and cold, which keeps every path that passes one on out of the code that succeeds.
+// An Error's functions are out of line and cold, which keeps every path that passes one on out of the code that
+// succeeds.
 struct Error {
   Error() = default;
   [[gnu::cold]] Error(dlgraft_status status, std::string text, int error_number = 0) noexcept;
@@ -48,38 +50,70 @@ template <typename... Pieces>
 
 [[gnu::cold]] Error truncated(uint64_t size, uint64_t expected);
 
+// Plain unions, since std::optional's layers of templates are slow to compile for the hundreds of types that go in
+// here.
 template <typename T>
 class [[nodiscard]] Result {
  public:
   template <typename U = T>
-  requires std::is_convertible_v<U&&, T> Result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
-  Result(Error error) : error_(std::move(error)) {}
+  requires std::is_convertible_v<U&&, T> Result(U&& value) : value_(std::forward<U>(value)), has_value_(true) {}
+  Result(Error error) : error_(std::move(error)), has_value_(false) {}
+  Result(const Result& other) : Result(other ? Result(other.value_) : Result(other.error_)) {}
+  Result(Result&& other) noexcept : has_value_(other.has_value_) {
+    if (has_value_) {
+      ::new (&value_) T(std::move(other.value_));
+    } else {
+      ::new (&error_) Error(other.take_error());
+    }
+  }
+  Result& operator=(Result other) noexcept {
+    this->~Result();
+    return *::new (this) Result(std::move(other));
+  }
+  ~Result() { has_value_ ? value_.~T() : error_.~Error(); }
 
-  explicit operator bool() const { return value_.has_value(); }
-  T& operator*() { return *value_; }
-  const T& operator*() const { return *value_; }
-  T* operator->() { return &*value_; }
-  const T* operator->() const { return &*value_; }
-  const Error& error() const { return *error_; }
-  Error take_error() { return std::move(*error_); }
+  explicit operator bool() const { return has_value_; }
+  T& operator*() { return value_; }
+  const T& operator*() const { return value_; }
+  T* operator->() { return &value_; }
+  const T* operator->() const { return &value_; }
+  const Error& error() const { return error_; }
+  Error take_error() { return std::move(error_); }
 
  private:
-  std::optional<T> value_;
-  std::optional<Error> error_;
+  union {
+    T value_;
+    Error error_;
+  };
+  bool has_value_;
 };
 
 template <>
 class [[nodiscard]] Result<void> {
  public:
-  Result() : error_(std::nullopt) {}
-  Result(Error error) : error_(std::move(error)) {}
+  Result() : has_failed_(false) {}
+  Result(Error error) : error_(std::move(error)), has_failed_(true) {}
+  Result(const Result& other) : Result(other ? Result() : Result(other.error_)) {}
+  Result(Result&& other) noexcept : has_failed_(other.has_failed_) {
+    if (has_failed_) ::new (&error_) Error(other.take_error());
+  }
+  Result& operator=(Result other) noexcept {
+    this->~Result();
+    return *::new (this) Result(std::move(other));
+  }
+  ~Result() {
+    if (has_failed_) error_.~Error();
+  }
 
-  explicit operator bool() const { return !error_.has_value(); }
-  const Error& error() const { return *error_; }
-  Error take_error() { return std::move(*error_); }
+  explicit operator bool() const { return !has_failed_; }
+  const Error& error() const { return error_; }
+  Error take_error() { return std::move(error_); }
 
  private:
-  std::optional<Error> error_;
+  union {
+    Error error_;
+  };
+  bool has_failed_;
 };
 
 // Names the file that a failure is about.
@@ -100,7 +134,7 @@ Result<T> about(std::string_view subject, Result<T> result) {
     if (auto tried = (__VA_ARGS__); !tried) return tried.take_error(); \
   } while (false)
 
-// DLGRAFT_TRY_ASSIGN(auto file, File::open(path));
+// DLGRAFT_TRY_ASSIGN(auto file, File::open(path)); A reference as the target spares a large value the move.
 #define DLGRAFT_TRY_ASSIGN(target, ...) DLGRAFT_TRY_ASSIGN_VIA(DLGRAFT_PASTE(tried_, __COUNTER__), target, __VA_ARGS__)
 #define DLGRAFT_TRY_ASSIGN_VIA(result, target, ...) \
   auto result = (__VA_ARGS__);                      \

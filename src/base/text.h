@@ -72,7 +72,7 @@ std::string join_path(std::string_view directory, std::string_view name);
 // Removes from `list` and returns the text up to the first of `separators`.
 std::string_view take_field(std::string_view& list, std::string_view separators);
 
-// The same two, for the text that a load itself needs.
+// concat() and join_path() in the arena, for the text that a load itself needs.
 namespace arena {
 template <typename... Pieces>
 String concat(const Pieces&... pieces) {

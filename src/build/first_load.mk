@@ -3,24 +3,30 @@
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER := src/build/first_load.order
 FIRST_LOAD_SOURCES := $(filter-out %/lookalikes.cpp %/foreign_files.cpp %/folder.cpp %/record.cpp, \
-  $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/prepared \
+  $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/dl src/loader/prepared \
   $(PLATFORM_FOLDERS) arch arch/$(ARCH)) \
-  $(wildcard $(patsubst %,src/os/%.cpp,error file memory page_copier process thread) src/api/loading.cpp \
+  $(wildcard $(patsubst %,src/os/%.cpp,arena error file memory page_copier process thread) src/api/loading.cpp \
   src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S)))
-INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/binder src/link/relocate src/link/scope src/runtime/address_map \
+INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/binder src/link/relocate src/runtime/address_map \
   src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
 
-# The objects of those among the sources $(1) that a first load runs. Each kind has flags, and so units, of its own.
-run_once_objects = $(call units_of,$(filter-out $(INNER_LOOP_SOURCES),$(filter $(FIRST_LOAD_SOURCES),$(1))),run-once)
-first_load_objects = $(call run_once_objects,$(1)) $(call units_of,$(filter $(INNER_LOOP_SOURCES),$(1)),inner-loop)
-FIRST_LOAD_OBJECTS := $(call first_load_objects,$(FIRST_LOAD_SOURCES))
-RUN_ONCE_OBJECTS := $(call run_once_objects,$(FIRST_LOAD_SOURCES))
-$(FIRST_LOAD_OBJECTS): EXTRA_FLAGS += -ffunction-sections -fdata-sections
+# The objects of those among the sources $(1) that a first load runs, in the part $(2). Each kind has flags, and so
+# units, of its own.
+run_once_objects = $(call joint_units_of,$(filter-out $(INNER_LOOP_SOURCES),$(filter $(FIRST_LOAD_SOURCES),$(1))),$(2)/run-once)
+first_load_objects = $(call run_once_objects,$(1),$(2)) \
+  $(call joint_units_of,$(filter $(INNER_LOOP_SOURCES),$(1)),$(2)/inner-loop)
+in_both_parts = $(call $(1),$(call library_sources,$(LINKER_FOLDERS)),linker) \
+  $(call $(1),$(call library_sources,$(LOADER_FOLDERS)),loader)
+FIRST_LOAD_OBJECTS := $(call in_both_parts,first_load_objects)
+RUN_ONCE_OBJECTS := $(call in_both_parts,run_once_objects)
+$(FIRST_LOAD_OBJECTS): EXTRA_FLAGS += -fdata-sections
 # Code that runs once is paid for by its size.
-SMALL_CODE_FLAGS := --param=max-inline-insns-single=16 --param=max-inline-insns-auto=6 -falign-functions=1 -falign-jumps=1
-$(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(if $(IS_CLANG),,$(SMALL_CODE_FLAGS))
+LITTLE_INLINING := $(if $(IS_CLANG),,--param=max-inline-insns-single=16 --param=max-inline-insns-auto=6)
+SMALL_CODE_FLAGS := $(LITTLE_INLINING) $(if $(IS_CLANG),,-fno-ipa-sra -falign-functions=1 -falign-jumps=1 -falign-loops=1)
+$(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(SMALL_CODE_FLAGS)
 
-first_load = $(foreach file,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%),$(file)($(1)))
+# The arena's data is mostly its first chunk, which must stay out of the file.
+first_load = $(foreach file,$(filter-out %/arena.o,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%)),$(file)($(1)))
 mark = HIDDEN(dlgraft_first_$(1) = .);
 FIRST_LOAD_END := *(.text.startup .text.startup.*) $(call mark,load_end)
 FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld

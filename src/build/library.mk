@@ -4,10 +4,15 @@ ifeq ($(wildcard src/platform/$(PLATFORM)/*.cpp),)
   $(error PLATFORM must be glibc, not $(PLATFORM))
 endif
 PLATFORM_FOLDERS := src/platform $(wildcard src/platform/$(PLATFORM) src/platform/$(PLATFORM)/$(ARCH))
-PE_FOLDERS := $(call folders_in,src/pe src/win32 src/link/pe src/loader/pe src/api/pe)
-CORE_FOLDERS := src/api $(PLATFORM_FOLDERS) \
-  $(filter-out $(PE_FOLDERS),$(call folders_in,arch $(addprefix src/,base os elf link runtime loader)))
-LIBRARY_FOLDERS := $(CORE_FOLDERS) $(PE_FOLDERS)
+# The library's parts, each a list of folders. A unit does not span two, so a program can link some and not others.
+LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix src/,base os elf link runtime))) \
+  $(PLATFORM_FOLDERS)
+LOADER_FOLDERS := $(filter-out src/loader/pe,$(call folders_in,src/loader)) src/api
+PE_LINKER_FOLDERS := src/pe src/link/pe
+PE_LOADER_FOLDERS := src/loader/pe src/api/pe
+WIN32_FOLDERS := $(call folders_in,src/win32)
+# The two CPUs' files have the same names in them. The fuzzer takes those of src/win32 out of the library's objects.
+LONE_SOURCES += $(wildcard arch/*/architecture.cpp src/win32/arch/*/windows_unwind.cpp) src/win32/static_tls.cpp
 # A sanitizer must see each block.
 ARENA_SOURCE := src/os/arena$(if $(SANITIZE),_on_heap).cpp
 OTHER_ARENA_SOURCE := $(filter-out $(ARENA_SOURCE),$(wildcard src/os/arena*.cpp))
@@ -18,18 +23,31 @@ library_sources = $(filter-out $(TLS_RESERVE_SOURCE) $(OTHER_ARENA_SOURCE),$(cal
 
 include src/build/first_load.mk
 
-# The objects of the folders $(1).
-library_objects = $(call first_load_objects,$(call library_sources,$(1))) \
-  $(call units_of,$(filter-out $(FIRST_LOAD_SOURCES),$(call library_sources,$(1))))
-LIBRARY_OBJECTS := $(call library_objects,$(LIBRARY_FOLDERS))
+# $(1) a part's folders, $(2) the name of its units.
+part_objects = $(call first_load_objects,$(call library_sources,$(1)),$(2)) \
+  $(call joint_units_of,$(filter-out $(FIRST_LOAD_SOURCES),$(call library_sources,$(1))),$(2)/rest)
+LINKER_OBJECTS := $(call part_objects,$(LINKER_FOLDERS),linker)
+LOADER_OBJECTS := $(call part_objects,$(LOADER_FOLDERS),loader)
+PE_LINKER_OBJECTS := $(call part_objects,$(PE_LINKER_FOLDERS),pe-linker)
+PE_LOADER_OBJECTS := $(call part_objects,$(PE_LOADER_FOLDERS),pe-loader)
+WIN32_OBJECTS := $(call joint_units_of,$(call library_sources,$(WIN32_FOLDERS)),win32/unit)
+LIBRARY_OBJECTS := $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(PE_LINKER_OBJECTS) $(PE_LOADER_OBJECTS) $(WIN32_OBJECTS)
 SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
 SHARED_ONLY_OBJECTS := $(call units_of,$(call sources_in,src/api/shared))
-NO_PE_OBJECTS := $(call library_objects,src/api/no_pe)
+NO_PE_OBJECTS := $(call units_of,$(call sources_in,src/api/no_pe))
 HEAP_ARENA := $(call objects_of,src/os/arena_on_heap)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec
-$(sort $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(NO_PE_OBJECTS) $(HEAP_ARENA) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE)): \
-  EXTRA_FLAGS += $(LIBRARY_FLAGS)
+FURTHER_OBJECTS := $(SHARED_ONLY_OBJECTS) $(NO_PE_OBJECTS) $(HEAP_ARENA) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE)
+$(sort $(LIBRARY_OBJECTS) $(FURTHER_OBJECTS)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
+
+
+# For the order of a first load, which also runs a little of each backend.
+$(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)): EXTRA_FLAGS += -ffunction-sections
+# The rest waits for the kernel, words errors, or is a thin layer over libc, so -O2 would cost more than it could save.
+LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING))
+LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS)
+$(LIGHT_OBJECTS): EXTRA_FLAGS += $(LIGHT_FLAGS)
 
 $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
@@ -56,7 +74,7 @@ $(SHARED_LIBRARY): $(OUT)/lib/$(SONAME)
 
 # One object, because a linker would leave out the members that only a table in a section refers to.
 $(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
-$(ELF_ONLY_LIBRARY): $(call library_objects,$(CORE_FOLDERS)) $(NO_PE_OBJECTS)
+$(ELF_ONLY_LIBRARY): $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(NO_PE_OBJECTS)
 $(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY): $(OUT)/lib/lib%.a: $(LARGE_TLS_RESERVE)
 	$(call step,AR) $(CXX) $(TARGET_FLAGS) -r -nostdlib $^ -o $(OUT)/obj/$*.o && rm -f $@ && $(AR) rcs $@ $(OUT)/obj/$*.o
 

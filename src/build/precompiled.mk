@@ -15,9 +15,10 @@ endef
 
 # A precompiled header fixes the optimiser's settings, so each setting has its own.
 ifneq ($(PRECOMPILE),)
-  $(eval $(call precompiled,library,$(STANDARD_HEADERS),$(LIBRARY_FLAGS), \
-    $(filter-out $(RUN_ONCE_OBJECTS),$(LIBRARY_OBJECTS)) $(PRELOAD_OBJECTS) $(STATIC_HOST_OBJECTS)))
-  $(eval $(call precompiled,run-once,$(STANDARD_HEADERS),$(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS),$(RUN_ONCE_OBJECTS)))
+  $(eval $(call precompiled,run-once,$(STANDARD_HEADERS),$(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS), \
+    $(RUN_ONCE_OBJECTS) $(PRELOAD_OBJECTS)))
+  $(eval $(call precompiled,light,$(STANDARD_HEADERS),$(LIBRARY_FLAGS) $(LIGHT_FLAGS), \
+    $(LIGHT_OBJECTS) $(STATIC_HOST_OBJECTS)))
   $(eval $(call precompiled,command,$(STANDARD_HEADERS) functional,$(COMMAND_FLAGS),$(COMMAND_OBJECTS)))
   $(eval $(call precompiled,tests,gtest/gtest.h $(STANDARD_HEADERS) functional thread,-O0 -fPIE,$(SUITE_OBJECTS)))
 endif

@@ -6,12 +6,13 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 library=$1/lib/libdlgraft.so
 
-# A compiler numbers the copies of a function that it specialises, and gives a constructor two names.
+# A compiler numbers the copies of a function that it specialises, gives a constructor two names, and puts a thunk in
+# the section of its function.
 functions_run() {
   LD_PRELOAD=$library valgrind -q --tool=callgrind --demangle=no --ct-verbose=1 --callgrind-out-file=/dev/null \
     "$1/libexec/dlgraft-probe" dlgraft "$2" 0 "$3" "$4" 3>/dev/null 2>&1 \
     | sed -nE 's/^[ .]*> ([_a-z][^(]*)\(.*\[(libdlgraft|\?\?\?).*/\1/p' | sed -E "s/'[0-9]+$//" | grep -xFf "$work/own" \
-    | sed -E 's/\..*/.*/; s/([CD])[12]E/\1?E/'
+    | sed -E 's/\..*/.*/; s/([CD])[12]E/\1?E/; s/^_ZThn[0-9]+_/_Z/'
 }
 nm --defined-only --format=just-symbols "$library" > "$work/own"
 both_loads() {

@@ -8,7 +8,7 @@ LONE_SOURCES += $(addprefix src/cli/,parse.cpp json.cpp output.cpp)
 CHECK_SOURCES := $(filter-out %/elf_file.cpp %/symbol_listing.cpp,$(wildcard src/inspect/*.cpp))
 CHECK_OBJECTS := $(call units_of,$(CHECK_SOURCES),check)
 COMMAND_OBJECTS := $(CHECK_OBJECTS) \
-  $(call units_of,$(filter-out src/cli/probe/% $(CHECK_SOURCES),$(call sources_in,src/cli src/inspect)))
+  $(call joint_units_of,$(filter-out src/cli/probe/% $(CHECK_SOURCES),$(call sources_in,src/cli src/inspect)),command/unit)
 COMMAND_LIBRARIES := elf ffi capstone
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))

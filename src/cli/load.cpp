@@ -15,8 +15,6 @@
 namespace dlgraft::cli {
 namespace {
 
-using enum Table::Align;
-
 struct Member {
   dlgraft_library* library;
   bool is_new;  // this load mapped it
@@ -64,7 +62,7 @@ std::vector<dlgraft_missing_import> missing_imports_of(const Load& load) {
 }
 
 void print_places(const Load& load) {
-  Table table({{"Address"}, {"Size", right}, {"From"}, {"Library"}});
+  Table table({{"Address"}, {"Size", Table::Align::right}, {"From"}, {"Library"}});
   for (const auto& [library, is_new] : load.members) {
     const bool is_earlier = !is_new && dlgraft_library_origin(library) != DLGRAFT_ORIGIN_HOST;
     table.add({concat(hex_of(dlgraft_library_base(library))), size_text(dlgraft_library_size(library)),
@@ -81,7 +79,7 @@ void print_places(const Load& load) {
 void print_times(const Load& load) {
   std::vector<Table::Column> columns;
   for (const std::string_view name : phase_names) {
-    std::string& title = columns.emplace_back(Table::Column{std::string(name), right}).title;
+    std::string& title = columns.emplace_back(Table::Column{std::string(name), Table::Align::right}).title;
     title[0] = static_cast<char>(std::toupper(title[0]));
   }
   columns.push_back({"Library"});

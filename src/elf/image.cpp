@@ -21,7 +21,7 @@ class Tags {
 
  private:
   static constexpr size_t standard_count = dt_relrent + 1;
-  // That range also has DT_RELACOUNT and DT_FLAGS_1.
+  // The range of version tags also has DT_RELACOUNT and DT_FLAGS_1.
   static constexpr size_t version_count = dt_verneednum - dt_versym + 1;
   static constexpr size_t further_count = version_count + 3;
 

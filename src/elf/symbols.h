@@ -70,7 +70,7 @@ class NameQuery : Pinned {
   SymbolQuery query_;
 };
 
-// Each runs to the end of its segment, apart from the strings; an absent one is empty.
+// The tables of an image. Each but the strings runs to the end of its segment; an absent one is empty.
 struct SymbolTableBytes {
   Bytes symbols;
   Bytes strings;
@@ -106,7 +106,7 @@ class SymbolTable {
     return partial_hash | uint32_t{from_odd < from_even};
   }
   bool may_define(uint32_t hash) const { return passes_filter(hash) && may_define_past_filter(hash); }
-  // Those of all hashed symbols, with any lowest bit. Nothing if lookups do not go by a GNU table.
+  // The hashes of all hashed symbols, with any lowest bit. Nothing if lookups do not go by a GNU table.
   std::optional<std::span<const uint32_t>> partial_hashes() const;
 
   // Null if the index is out of range.
@@ -142,7 +142,7 @@ class SymbolTable {
   bool has_hidden_version(const Symbol& symbol) const;
   std::span<const Version> versions() const { return versions_.all(strings_); }
   bool defines_version(std::string_view name) const { return versions_.index_of_own(name, strings_) != 0; }
-  // Without this they are read on first use, and count as none if they are damaged.
+  // Reads the version tables now. Otherwise they are read on first use, and count as none if they are damaged.
   Result<void> check_versions() const { return versions_.check(strings_); }
 
  private:

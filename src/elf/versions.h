@@ -21,7 +21,7 @@ struct Version {
 class Versions {
  public:
   Versions() = default;
-  // They run from DT_VERDEF and DT_VERNEED to the end of their segments.
+  // The two ranges run from DT_VERDEF and DT_VERNEED to the end of their segments.
   Versions(Bytes definitions, Bytes needs) : definitions_(definitions), needs_(needs) {}
   Versions(Versions&& other) noexcept { *this = std::move(other); }
   Versions& operator=(Versions&& other) noexcept;

@@ -70,7 +70,7 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
     return {};
   }
 
-  // Then that library is the problem, and has been named.
+  // An import from a missing library is not listed, as that library has been named as the problem.
   static bool is_from_missing_library(const link::Import& import) {
     const elf::Version* version = import.importer->image.symbols().version_of(*import.symbol);
     const Need* need = version != nullptr ? Module::of(*import.importer).need_for(version->file) : nullptr;

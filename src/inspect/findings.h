@@ -32,7 +32,7 @@ class Findings {
 // For each module that the load would map, of either format: its mount, and the libraries that it can do without.
 void check_file(const Graph& graph, const Module& module, Findings& findings);
 
-// Each links the graph as a load does, without the commit. That relocates its ELF images.
+// These two link the graph as a load does, without the commit. The first relocates the ELF images in place.
 void check_elf(Graph& graph, Findings& findings);
 void check_dlls(Graph& graph, Findings& findings);
 

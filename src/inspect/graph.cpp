@@ -199,7 +199,7 @@ Result<link::Module*> Graph::locate(std::string_view name, link::Module& importe
 
 Result<link::Module*> Graph::found_for(std::string_view name, const link::Module& asker) {
   const Need* need = static_cast<const Module&>(asker).need_for(name);
-  // Its forwarders are known from the list of its exports.
+  // A DLL's needs include every forwarder's target, unless its exports could not be listed.
   if (need == nullptr) return bad_image("its export table is damaged").about(asker.path());
   if (need->failure) return *need->failure;
   return need->module;

@@ -12,7 +12,7 @@ bool is_relro_sound(const elf::Layout& layout) {
   return layout.segment_holding(relro->address, 1) != nullptr && relro->memory_size <= span + layout.alignment();
 }
 
-// Null if the image has no such dependency, or that is missing.
+// The dependency that DT_NEEDED calls `name`. Null if there is no such entry, or its library is missing.
 const Object* needed_as(const Object& importer, std::string_view name) {
   const auto& entries = importer.image.dynamic().dependencies;
   const auto entry = std::ranges::find(entries, name, &elf::Dependency::name);

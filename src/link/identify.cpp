@@ -76,9 +76,9 @@ Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architectu
 }
 
 Result<elf::Image> read_elf_image(elf::Layout layout, std::byte* memory, elf::TableReader&& reader) {
-  DLGRAFT_TRY_ASSIGN(elf::Image image, elf::Image::parse(std::move(layout), memory, std::move(reader)));
+  DLGRAFT_TRY_ASSIGN(elf::Image && image, elf::Image::parse(std::move(layout), memory, std::move(reader)));
   DLGRAFT_TRY(image.symbols().check_versions());
-  return image;
+  return std::move(image);
 }
 
 Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory) {

@@ -7,7 +7,7 @@
 
 namespace dlgraft::link {
 
-// By its first bytes alone. For anything else, the error says what the file is instead.
+// Tells the format by the first bytes alone. For anything else, the error says what the file is instead.
 Result<Format> identify(const Source& source);
 
 // Fails for an ELF file that no architecture here can link. With `wanted`, it must be for that one.

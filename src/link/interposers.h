@@ -23,7 +23,7 @@ enum class Interposer : uint8_t {
   last = dlinfo,
 };
 
-// Nothing for any other name.
+// The interposer for a symbol, if it has one.
 std::optional<Interposer> find_interposer(const elf::SymbolQuery& query);
 
 inline bool is_interposed(std::string_view symbol) { return find_interposer(elf::SymbolQuery(symbol)).has_value(); }

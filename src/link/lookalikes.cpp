@@ -48,7 +48,7 @@ void replace_all(std::string& text, std::string_view part, std::string_view repl
   }
 }
 
-// The same under both of libstdc++'s ABIs.
+// A demangled name in a form that is equal under both of libstdc++'s ABIs.
 std::string without_string_abi(std::string_view name) {
   std::string text = demangle(name);
   for (const std::string_view noise : {" ", "__cxx11::", "[abi:cxx11]"}) replace_all(text, noise, "");

@@ -33,19 +33,19 @@ using SharedRequester = std::shared_ptr<const Requester>;
 class Module : Pinned {
  public:
   Format format() const { return format_; }
-  // Or the name that was given in its place. The host program's is empty.
+  // The file's path, or the name that was given in its place. The host program's is empty.
   const arena::String& path() const { return path_; }
   // The soname, or else the file name.
   const arena::String& name() const { return name_; }
   // Whether the system loader has loaded it, or for a report would have.
   bool is_host() const { return is_host_; }
-  // Each is null for the other format.
+  // The module's ELF side and its PE side, of which one is null.
   Object* as_elf() const { return object_; }
   DllImage* as_dll() const { return dll_; }
 
   // Null for a module of the host's until something asks.
   const SharedRequester& requester() const { return requester_; }
-  // In the image's order.
+  // The direct dependencies, in the image's order.
   std::span<Module* const> dependencies() const { return dependencies_; }
   virtual void add_dependency(Module& dependency) { dependencies_.push_back(&dependency); }
 
@@ -54,7 +54,7 @@ class Module : Pinned {
   Module(Format format, std::string_view path, std::string_view soname, bool is_host = false);
   ~Module() = default;
 
-  // Its run paths are those of as_elf(), if it has one.
+  // Makes requester(), with the run paths of as_elf() if there is one.
   void set_requester(std::string_view origin, SharedRequester parent, bool is_program = false);
 
   Object* object_ = nullptr;

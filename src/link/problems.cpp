@@ -31,7 +31,7 @@ std::string describe(const Import& import) {
                 Untrusted{import.importer->path()}, ")");
 }
 
-// It starts as glibc's message does, which programs match.
+// The text starts as glibc's message does, which programs match.
 std::string describe_missing(const Import& import) { return "undefined symbol: " + describe(import); }
 
 // Adds a paragraph for each import. Every line but the first of the message is indented.
@@ -113,7 +113,7 @@ bool is_older(std::string_view a, std::string_view b) {
   return false;
 }
 
-// Of the family that is needed; failing that, the last one that has a number.
+// The newest version of the family that is needed; failing that, the last one that has a number.
 const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::Version& needed) {
   const elf::Version* in_family = nullptr;
   const elf::Version* last = nullptr;

@@ -143,7 +143,8 @@ Result<void> Relocator::apply_relative() {
     if (!add_bias(place, entry->r_addend)) return outside_image(place);
     ++entry;
     if (observer_ != nullptr) continue;
-    // The same, for as long as the places stay in this segment. Most of a large library's relocations end here.
+    // add_bias() without its checks, for as long as the places stay in this segment. Most of a large library's
+    // relocations end here.
     std::byte* const window = window_;
     const uint64_t start = window_start_.value;
     const uint64_t last_offset = window_size_ - word_size;

@@ -45,7 +45,7 @@ class Resolver {
   virtual Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) = 0;
   // Where this scope alone decides about the importer's own symbols, the engine binds most of them without asking.
   virtual const Scope* scope_for_own_symbols() const { return nullptr; }
-  // Before the PLT's relocations, which are most of an image's imports.
+  // Called before the PLT's relocations, which are most of an image's imports.
   virtual void expect_imports() const {}
 
  protected:

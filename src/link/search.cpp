@@ -34,7 +34,7 @@ const Requester* program_above(const Requester* requester) {
   return requester;
 }
 
-// Null if it cannot be had.
+// Null if the file cannot be opened or mapped.
 std::shared_ptr<const LdCacheFile::Contents> map_cache_file(const arena::String& path) {
   int error_number = 0;
   const os::File file = os::File::try_open(path.c_str(), error_number);
@@ -93,7 +93,7 @@ std::optional<FileStamp> LdCacheFile::current_stamp() const {
   return now ? std::optional(FileStamp::of(*now)) : std::nullopt;
 }
 
-// Nothing if a token in it has no value here.
+// Replaces $ORIGIN, $LIB and $PLATFORM. Nothing if the path has one that has no value here.
 std::optional<arena::String> Search::expand(std::string_view path, const Requester* owner) const {
   arena::String expanded(path.starts_with('/') ? settings_.sysroot : "");
   for (size_t dollar = 0; (dollar = path.find('$')) != std::string_view::npos;) {

@@ -36,7 +36,7 @@ struct Found {
 // What SearchRule::cache asks.
 class LibraryIndex {
  public:
-  // Empty if it has no such library. The text lasts as long as the index does.
+  // Empty if the index has no such library. The text lasts as long as the index does.
   virtual std::string_view path_of(std::string_view name) = 0;
 
  protected:
@@ -56,9 +56,9 @@ class LdCacheFile final : public LibraryIndex {
       : settings_(settings), contents_(std::move(known)) {}
 
   std::string_view path_of(std::string_view name) override;
-  // Null if it has not been mapped, or cannot be.
+  // Null if the file has not been mapped, or cannot be.
   const std::shared_ptr<const Contents>& contents() const { return contents_; }
-  // Of the file as it is now.
+  // The stamp of the file as it is now.
   std::optional<FileStamp> current_stamp() const;
 
  private:

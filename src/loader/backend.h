@@ -40,7 +40,7 @@ class Backend : Pinned, public arena::Allocated {
   virtual ~Backend() = default;
 
   virtual std::unique_ptr<Load> begin(Transaction& transaction) = 0;
-  // After a load or a free, successful or not. It may let go of the lock.
+  // Gives back what no library uses any longer, after each load and free. It may let go of the lock.
   virtual void release_unused() noexcept {}
   // For locks of its own, which a forked child must not find held.
   virtual void before_fork() noexcept {}

@@ -82,7 +82,7 @@ bool Collector::drop_handle(Library& library, const Namespace* closer) noexcept 
   if (library.inner_handles_ == 0 && library.outer_handles_ == 0) return false;
   const bool is_outer = library.outer_handles_ != 0 && (!library.is_in(closer) || library.inner_handles_ == 0);
   --(is_outer ? library.outer_handles_ : library.inner_handles_);
-  // It goes last, so that finalisers still find what they opened themselves.
+  // The namespace's reference goes last, so that finalisers still find what they opened themselves.
   const NamespaceRef space = NamespaceRef::adopt(is_outer ? &library.space() : nullptr);
   suspect(library);
   collect();

@@ -15,7 +15,7 @@ class Namespace;
 // Why a library stays.
 class UseCounts {
  public:
-  // Its dependencies, and every other library that it has bound to. They stay loaded for as long as it does.
+  // The library's dependencies, and every other library that it has bound to. They stay loaded for as long as it does.
   const arena::Vector<Library*>& uses() const { return uses_; }
   void add_use(Library& used);
   // For as long as its namespace.
@@ -85,7 +85,7 @@ class Holds : Pinned {
  public:
   ~Holds();
 
-  // After this, one add() cannot fail.
+  // Makes room, so that the next add() cannot fail.
   void reserve_one();
   void add(Library& library);
 
@@ -98,7 +98,7 @@ class Collector {
   // A handle that code in the library's own namespace opened does not keep that namespace alive; if it did, a plugin
   // that never closes one would pin them both. `opener` is that code's namespace, or null for the host.
   static void add_handle(Library& library, const Namespace* opener = nullptr);
-  // False if it has none.
+  // False if the library has no handle.
   bool drop_handle(Library& library, const Namespace* closer = nullptr) noexcept;
 
   // The link in the list that InitFini is given to finalise.

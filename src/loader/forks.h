@@ -13,8 +13,8 @@ class ForkGuard {
   // Adds them now, for where a thread could start and a lock be held before the loader is next entered.
   static void add_handlers();
 
-  // Under the lock. An initialiser or finaliser may have started the first thread, and that one forked before there
-  // were handlers.
+  // Tidies up, under the lock, after a fork that came before there were handlers. An initialiser or finaliser may have
+  // started the first thread, and that one forked.
   void notice_threads();
 
  private:

@@ -9,7 +9,8 @@ namespace {
 
 using Libraries = arena::Vector<Library*>;
 
-// As in glibc: users before what they use, and otherwise in the order of loading. It adds all that they reach.
+// The order of finalisers, as in glibc: users before what they use, and otherwise in the order of loading. It adds all
+// that the libraries reach.
 Libraries finalization_order(Libraries all) {
   std::ranges::sort(all, {}, &Library::load_order);
   // A library may be bound to one that depends on it; then the dependency decides.
@@ -20,7 +21,8 @@ Libraries finalization_order(Libraries all) {
   return all;
 }
 
-// Empty where the reverse of the order of initialisers is to be taken: as the format asks, or for want of memory.
+// The order of finalisers for libraries that go together. Empty stands for the reverse of the order of initialisers,
+// which is taken where the format asks for it, or for want of memory.
 Libraries unloading_order(Library* unused) noexcept try {
   if (Collector::next_unused(*unused) == nullptr) return {};
   Libraries all;
@@ -53,8 +55,8 @@ void keep_users_of(const Library& used, Libraries& libraries) {
 
 }  // namespace
 
-// Then the initialiser is on this thread's own stack, or is waiting for one that is, and the caller goes on as it would
-// on a dependency cycle.
+// Whether the library's initialiser is on this thread's own stack, or is waiting for one that is. The caller then goes
+// on as it would on a dependency cycle.
 bool InitFini::would_wait_for_self(const Library* library) const {
   while (library->is_busy()) {
     if (library->is_on_this_thread()) return true;

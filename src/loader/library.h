@@ -60,7 +60,8 @@ class Library : public link::Module,
   virtual bool asks_to_stay() const { return false; }
   // No further load may find it. Its finalisers have yet to run. It may be called twice.
   virtual void unregister() noexcept {}
-  // Nothing may lead to it any longer. What it uses is still there; by the time of the destructor it may not be.
+  // Takes the library out of every table that leads to it. What it uses is still there; by the time of the destructor
+  // it may not be.
   virtual void withdraw() noexcept;
 
   std::array<uint64_t, DLGRAFT_PHASE_INITIALIZE + 1> phase_ns{};

@@ -13,7 +13,8 @@ extern "C" {
 namespace dlgraft::loader {
 namespace {
 
-// None of that code has run in this process. Fetched a line at a time as it runs, it takes a fifth of a small load.
+// At the first load, none of the loader's code has run in this process. Fetched a line at a time as it runs, it takes a
+// fifth of a small load.
 void prefetch_own_code() {
   const auto between = [](const char* start, const char* end) {
     return Bytes(start, address_of(end) - address_of(start));

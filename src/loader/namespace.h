@@ -13,7 +13,7 @@ class Namespace : Pinned, public arena::Allocated {
   Id id() const { return id_; }
   bool sees_host() const { return id_ <= 0; }
   Registry& registry(bool run_code) { return registries_[run_code]; }
-  // By load order.
+  // The libraries that it owns, by load order.
   const arena::Map<uint64_t, std::unique_ptr<Library>>& libraries() const { return libraries_; }
   Library& adopt(std::unique_ptr<Library> library, SharedPolicy policy);
 
@@ -34,7 +34,7 @@ class Namespace : Pinned, public arena::Allocated {
   arena::Map<uint64_t, std::unique_ptr<Library>> libraries_;
 };
 
-// Not for one of the host's.
+// Not for a library of the host's, which is in no registry.
 inline Registry& registry_of(const Library& library) { return library.space().registry(library.policy()->run_code); }
 
 class Namespaces : Pinned {
@@ -56,7 +56,7 @@ class Namespaces : Pinned {
   Namespace::Id last_id_ = 0;
 };
 
-// Those that dlgraft has mapped, in every namespace. It allocates nothing.
+// Visits the libraries that dlgraft has mapped, in every namespace. It allocates nothing.
 void for_each_library(FunctionRef<void(Library&)> visit);
 
 }  // namespace dlgraft::loader

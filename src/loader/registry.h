@@ -20,16 +20,16 @@ struct Attachment : arena::Allocated {
 // Where a library is known, and as what.
 class Registration {
  public:
-  // Not for one of the host's, which is in no namespace. These two do not change, and so need no lock.
+  // These two do not change, and so need no lock. A library of the host's is in no namespace.
   Namespace& space() const { return *space_; }
   const SharedPolicy& policy() const { return policy_; }
   bool is_in(const Namespace* space) const { return space_ != nullptr && space_ == space; }
 
-  // Zero for one of the host's.
+  // Counts from one, over all namespaces. Zero for a library of the host's.
   uint64_t load_order() const { return load_order_; }
   // Whether loads can still find it.
   bool is_registered() const { return is_registered_; }
-  // Nothing if it came from memory.
+  // The file as it was when the library was loaded. Nothing if that came from memory.
   const std::optional<link::FileStamp>& file() const { return file_; }
 
  protected:

@@ -57,7 +57,7 @@ class Transaction final : public link::DependencyWalk {
 
   // Fails, as for a file that does not exist, if the policy keeps loads off the file system.
   Result<void> check_may_open(std::string_view name) const;
-  // By the rules of each format in turn.
+  // Seeks the library that was asked for, by the rules of each format in turn.
   Result<Library*> find_root(std::string_view name);
   // Null if the host has no provider, or that has no such library.
   Result<Library*> ask_provider(std::string_view name, const link::SharedRequester& requester);
@@ -96,9 +96,10 @@ Result<Library*> load(const Request& request, Transaction::RootFinder find_root)
 Result<Library*> load_by_name(const Request& request, std::string_view name);
 Result<Library*> load_source(const Request& request, const link::Source& source);
 
-// False if it had no handle. `closer` is the namespace of the code that asks, or null for the host.
+// Gives up one handle; false if the library had none. `closer` is the namespace of the code that asks, or null for the
+// host.
 bool free_handle(Library& library, const Namespace* closer = nullptr);
-// Under the lock, after giving up a use in any other way.
+// Backend::release_unused() for each format. Call it under the lock, after giving up a use other than by free_handle().
 void release_unused() noexcept;
 
 }  // namespace dlgraft::loader

@@ -15,22 +15,22 @@ extern "C" [[gnu::weak]] void __lsan_register_root_region(const void* start, siz
 namespace dlgraft::arena {
 namespace {
 
-constexpr size_t largest_listed = size_t{128} << 10;
-constexpr size_t chunk_size = 4 * largest_listed;
+constexpr size_t largest_listed = size_t{64} << 10;
+constexpr size_t chunk_size = 8 * largest_listed;
 
 struct SizeClass {
   size_t index;
   size_t size;
 };
 
-// Steps of 16 bytes up to 128, and then four to each power of two.
+// Steps of 16 bytes up to 256, and then eight to each power of two.
 constexpr SizeClass class_of(size_t size) {
   const size_t last_byte = size - (size != 0);
-  const auto shift = static_cast<unsigned>(std::bit_width(last_byte | 64)) - 3;
+  const auto shift = static_cast<unsigned>(std::bit_width(last_byte | 128)) - 4;
   const size_t steps = last_byte >> shift;
-  return {size_t{shift - 4} * 4 + steps, (steps + 1) << shift};
+  return {size_t{shift - 4} * 8 + steps, (steps + 1) << shift};
 }
-static_assert(class_of(1).size == alignment && class_of(129).size == 160 && class_of(257).index == 12);
+static_assert(class_of(1).size == alignment && class_of(257).size == 288 && class_of(513).index == 24);
 
 struct Chunk {
   std::atomic<size_t> used;  // may pass the end
@@ -54,7 +54,7 @@ void* map_pages(size_t size) {
   return pages;
 }
 
-// Unless another thread has replaced `full` meanwhile.
+// Replaces the chunk `full`, unless another thread has done so meanwhile.
 [[gnu::cold]] void add_chunk(Chunk* full) {
   auto* chunk = static_cast<Chunk*>(map_pages(sizeof(Chunk)));
   if (!state.newest_chunk.compare_exchange_strong(full, chunk)) {

@@ -45,7 +45,7 @@ class File {
 
   // For reading. It never blocks on a pipe.
   static Result<File> open(const char* path);
-  // The same, for searches, where failure is the usual case and must be cheap: sets `error_number` instead.
+  // open() for searches, where failure is the usual case and must be cheap: it sets `error_number` instead.
   static File try_open(const char* path, int& error_number);
   // A named file that lives in memory and holds `contents`.
   static Result<File> in_memory(const char* name, std::span<const std::byte> contents);

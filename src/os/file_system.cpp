@@ -66,7 +66,7 @@ Result<void> rename_file(const char* from, const char* to, bool replace) {
 }
 
 Result<void> make_hard_link(const char* existing, const char* path) {
-  return checked(link(existing, path), "cannot link");
+  return checked(::link(existing, path), "cannot link");
 }
 
 Result<void> make_symbolic_link(const char* target, const char* path) {

@@ -12,7 +12,7 @@ namespace dlgraft::os {
 
 class PageCopier {
  public:
-  // That much is about to be added, in pieces.
+  // Says how many bytes are about to be added, in pieces.
   void expect(size_t size);
   // For a readable and writable range that no other thread uses yet. It holds `size_in_file` bytes of the file, and
   // then nothing that matters. Unless a huge page is to be had for it, it waits for finish().

@@ -24,7 +24,8 @@ struct ProgramArguments {
 };
 ProgramArguments program_arguments();
 
-// In English. Unlike strerror it opens no message catalogue, which a sandbox could kill for. Null if it is unknown.
+// The English text for an errno, or null if it is unknown. Unlike strerror it opens no message catalogue, which a
+// sandbox could kill for.
 const char* describe_errno(int error_number);
 // Gives the heap's free pages back to the system, if this C library can.
 void trim_heap();
@@ -99,7 +100,7 @@ bool loads_unwinder(std::string_view function);
 
 // ---- Threads ----
 
-// Once it is false, it may stay so.
+// Once the process has had a second thread, this may stay false for good.
 bool is_single_threaded();
 // Where the first thread's stack started.
 Address first_stack_end();

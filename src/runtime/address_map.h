@@ -39,7 +39,8 @@ class AddressMap {
   void find_trunk();
   uintptr_t walk_to(Address address) const;
 
-  // Of all images so far. The modules that a host starts with lie outside, so their frames cost an unwinder no walk.
+  // The bounds of all images so far. The modules that a host starts with lie outside, so their frames cost an unwinder
+  // no walk.
   std::atomic<uint64_t> lowest_{UINT64_MAX};
   std::atomic<uint64_t> highest_{0};
   // Where walks start: the lowest node above all images, with its level in the low bits. Zero stands for the root.

@@ -11,7 +11,7 @@ namespace dlgraft::runtime {
 
 class TlsModule;
 
-// Its address is a library's dlopen handle, which programs read as a link_map.
+// An image's place in the list. Its address is the library's dlopen handle, which programs read as a link_map.
 struct ImageEntry {
   static constexpr uint64_t own_mark = 0x7466617267'6c64'00;
 

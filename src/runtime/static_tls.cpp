@@ -19,7 +19,7 @@ std::byte* at_offset(Address thread_pointer, int64_t offset) {
   return pointer_to<std::byte>(thread_pointer + static_cast<uint64_t>(offset));
 }
 
-// False if its module has gone.
+// Finds where an area's initial image lies. False if its module has gone.
 bool locate(StaticTlsArea& area, TlsHomeFinder find_home) {
   const std::byte* own_copy = at_offset(arch::thread_pointer(), area.start);
   const auto home = find_home(own_copy);

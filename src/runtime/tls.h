@@ -36,7 +36,7 @@ class TlsModule : Pinned, public arena::Allocated {
 
   uint64_t id() const;
   std::byte* block() const;
-  // The same for a caller that can report a lack of memory: it throws std::bad_alloc, where block() is fatal.
+  // block() for a caller that can report a lack of memory: it throws std::bad_alloc, where block() is fatal.
   std::byte* block_for_lookup() const;
   // Null if the calling thread has none yet.
   std::byte* existing_block() const;

@@ -23,7 +23,7 @@
 namespace dlgraft::win32 {
 
 template <auto function, typename Returned, typename... Arguments>
-WINAPI Returned adapter(Arguments... arguments) {
+WINAPI_DEFINITION Returned adapter(Arguments... arguments) {
   void* const teb = arch::teb_register();
   if constexpr (std::is_void_v<Returned>) {
     function(arguments...);
@@ -105,13 +105,13 @@ Returned call_with_slots(Returned (*)(Arguments...), VaList slots) {
   static Returned api_##name parameters
 
 // The last parameter is a VaList, and stands for the "...".
-#define WIN32_EXPORT_VARIADIC(provider, Returned, name, parameters)                                                 \
-  static Returned api_##name parameters;                                                                            \
-  extern "C"                                                                                                        \
-      [[gnu::used, gnu::visibility("hidden")]] WINAPI Returned win32_slots_##provider##_##name(const void* slots) { \
-    return ::dlgraft::win32::call_with_slots<api_##name>(api_##name, ::dlgraft::win32::VaList(slots));              \
-  }                                                                                                                 \
-  extern "C" [[gnu::visibility("hidden")]] void win32_stub_##provider##_##name();                                   \
-  asm(WINDOWS_VARIADIC_STUB("win32_stub_" #provider "_" #name, "win32_slots_" #provider "_" #name));                \
-  WIN32_RECORD(provider, function, #name, win32_##provider##_##name, &win32_stub_##provider##_##name);              \
+#define WIN32_EXPORT_VARIADIC(provider, Returned, name, parameters)                                               \
+  static Returned api_##name parameters;                                                                          \
+  extern "C" [[gnu::used, gnu::visibility("hidden")]] WINAPI_DEFINITION Returned win32_slots_##provider##_##name( \
+      const void* slots) {                                                                                        \
+    return ::dlgraft::win32::call_with_slots<api_##name>(api_##name, ::dlgraft::win32::VaList(slots));            \
+  }                                                                                                               \
+  extern "C" [[gnu::visibility("hidden")]] void win32_stub_##provider##_##name();                                 \
+  asm(WINDOWS_VARIADIC_STUB("win32_stub_" #provider "_" #name, "win32_slots_" #provider "_" #name));              \
+  WIN32_RECORD(provider, function, #name, win32_##provider##_##name, &win32_stub_##provider##_##name);            \
   static Returned api_##name parameters

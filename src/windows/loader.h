@@ -44,7 +44,7 @@ class Loader {
   // The DLL that holds `address`. It takes no lock, so a signal handler may ask.
   virtual std::optional<ModuleView> module_at(Address address) = 0;
 
-  // Each fails if `module` is not the handle of a loaded DLL.
+  // These fail if `module` is not the handle of a loaded DLL.
   virtual bool hold(ModuleHandle module, Hold hold) = 0;
   virtual bool release(ModuleHandle module) = 0;
   virtual bool disable_thread_events(ModuleHandle module) = 0;

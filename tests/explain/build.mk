@@ -1,4 +1,4 @@
-TEST_PACKAGES += binutils chromium libllvm14 zlib1g
+TEST_PACKAGES += binutils chromium llvm zlib1g
 $(eval $(call native_suite,explain,$(COMMAND) $(EXPLAINED_FILES)))
 
 .PHONY: docs-relocation

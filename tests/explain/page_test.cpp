@@ -54,8 +54,8 @@ TEST(Page, KeepsNamesAsText) {
 }
 
 TEST(Page, HoldsFewElementsForLibLlvm) {
-  expect_scenario("hugeLibrary", page_for({"libLLVM-14.so.1"}),
-                  explain({"libLLVM-14.so.1", "--section", ".got.plt", "--json"}));
+  expect_scenario("hugeLibrary", page_for({system_library("libLLVM*.so.*")}),
+                  explain({system_library("libLLVM*.so.*"), "--section", ".got.plt", "--json"}));
 }
 
 TEST(Page, GivesOneSysrootToTheCrossBuild) {

@@ -269,7 +269,7 @@ TEST(Summary, AddsUpTheRows) {
 }
 
 TEST(Summary, FitsAScreen) {
-  const std::string text = explain({"libLLVM-14.so.1", "--summary"});
+  const std::string text = explain({system_library("libLLVM*.so.*"), "--summary"});
   EXPECT_LE(std::ranges::count(text, '\n'), 32) << text;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) EXPECT_LE(line.size(), 110U) << line;

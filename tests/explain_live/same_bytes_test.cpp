@@ -130,10 +130,11 @@ TEST(SameBytes, InThePlugin) {
 }
 
 TEST(SameBytes, InRealLibraries) {
-  std::vector<const char*> names = {"libgomp.so.1", "libitm.so.1", "libresolv.so.2", "libatomic.so.1"};
+  std::vector<std::string> names = {"libgomp.so.1", "libitm.so.1", "libresolv.so.2", "libatomic.so.1"};
   if (!is_emulated())
-    names.insert(names.end(), {"libz.so.1", "libelf.so.1", "libedit.so.2", "libxml2.so.2", "libicuuc.so.72"});
-  for (const char* name : names) EXPECT_GE(Comparison(name).expect_same_bytes(), 5U) << name;
+    names.insert(names.end(),
+                 {"libz.so.1", "libelf.so.1", "libedit.so.2", "libxml2.so.2", system_library("libicuuc.so.??")});
+  for (const std::string& name : names) EXPECT_GE(Comparison(name).expect_same_bytes(), 5U) << name;
 }
 
 TEST(SameBytes, InDlls) {

@@ -9,7 +9,7 @@ FAULTS_LINK_FLAGS := $(FAULTS_LIBRARY) -Wl,-rpath,'$$$$ORIGIN/faults-lib',--expo
 
 # verdicts.cpp compares loads with `check`, which stands on the layers below the loader.
 $(OUT)/tests/faults: $(call test_objects,tests/glibc/synthetic.cpp) $(CHECK_OBJECTS) $(SMALL_TLS_RESERVE) \
-  $(filter-out $(OUT)/obj/src/loader/% $(OUT)/obj/src/api/%,$(LIBRARY_OBJECTS))
+  $(LINKER_OBJECTS) $(PE_LINKER_OBJECTS) $(WIN32_OBJECTS)
 $(OUT)/obj/tests/faults/%.o: EXTRA_FLAGS += -Wno-dangling-else $(if $(SANITIZE),-DDLGRAFT_SANITIZED)
 $(eval $(call any_suite,faults,$(FAULT_FIXTURES),,$(FAULTS_LIBRARY),$(FAULTS_LINK_FLAGS)))
 

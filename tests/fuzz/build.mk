@@ -13,13 +13,13 @@ FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe link loader/elf
   $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp)
 FUZZED_OBJECTS := $(patsubst $(OUT)/%,$(FUZZ)/%, \
   $(call units_of,$(filter %.cpp,$(FUZZED_SOURCES)) $(wildcard tests/fuzz/*_targets.cpp) tests/faults/verdicts.cpp,fuzzed))
-# The library's units will do for a folder in which nothing is instrumented. The rest of the others is compiled again.
-FUZZED_FOLDERS := $(patsubst %/,%,$(sort $(dir $(FUZZED_SOURCES))))
-UNFUZZED_REST := $(call units_of,$(filter-out $(FUZZED_SOURCES) $(ARENA_SOURCE), \
-  $(call library_sources,$(filter $(FUZZED_FOLDERS),$(LIBRARY_FOLDERS)))),unfuzzed)
+# The library's own units hold instrumented sources too, so the rest is compiled again.
+UNFUZZED_REST := $(call joint_units_of,$(filter-out $(FUZZED_SOURCES) $(ARENA_SOURCE), \
+  $(call library_sources,$(LINKER_FOLDERS) $(LOADER_FOLDERS) $(PE_LOADER_FOLDERS))),unfuzzed/unit)
 $(filter-out $(LIBRARY_OBJECTS),$(UNFUZZED_REST)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
-UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(call library_objects,$(filter-out $(FUZZED_FOLDERS),$(LIBRARY_FOLDERS))) \
-  $(UNFUZZED_REST) $(call objects_of,tests/fuzz/main src/cli/output src/cli/explain/page_files) \
+UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(UNFUZZED_REST) \
+  $(filter-out $(call objects_of,$(FUZZED_SOURCES)),$(WIN32_OBJECTS)) \
+  $(call objects_of,tests/fuzz/main src/cli/output src/cli/explain/page_files) \
   $(call units_of,src/cli/command.cpp src/cli/report_file.cpp,unfuzzed)
 $(call objects_of,tests/fuzz/main): EXTRA_FLAGS += -O2
 

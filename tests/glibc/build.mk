@@ -1,6 +1,6 @@
 # Every scenario against both glibc and dlgraft.
 REAL_LIBRARY_PACKAGES := zlib1g libsqlite3-0 libssl3 libstdc++6 libgomp1
-TEST_PACKAGES += $(REAL_LIBRARY_PACKAGES) libxml2 libcurl4 libllvm14
+TEST_PACKAGES += $(REAL_LIBRARY_PACKAGES) libxml2 libcurl4 llvm
 
 GLIBC_SUITE_FILES := $(call fixtures_in,elf)
 GLIBC_SUITE_FLAGS := -Ifixtures $(if $(filter aarch64,$(ARCH)),-DDLGRAFT_TEST_AARCH64)

@@ -114,7 +114,7 @@ SCENARIO(RealLibraries, CurlUrlParse) {
 }
 
 SCENARIO(RealLibraries, LlvmBuildsAndPrintsAModule) {
-  const Library llvm(loader, "libLLVM-14.so.1");
+  const Library llvm(loader, system_library("libLLVM*.so.*"));
   const auto make = [&](const char* function, auto... arguments) { return llvm.call<void*>(function, arguments...); };
   void* const module = make("LLVMModuleCreateWithName", "sums");
   void* const integer = make("LLVMInt32Type");

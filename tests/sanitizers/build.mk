@@ -49,6 +49,6 @@ ifneq ($(SANITIZE),)
     # Checks that are calls shorten GCC's build.
     BASE_FLAGS += --param=asan-instrumentation-with-call-threshold=0
     # ThreadSanitizer passes over fences. Those of WaitOnAddress order nothing but a DLL's own memory.
-    $(OUT)/obj/src/win32/kernel32/%.o: private EXTRA_FLAGS += -Wno-tsan
+    $(WIN32_OBJECTS): private EXTRA_FLAGS += -Wno-tsan
   endif
 endif

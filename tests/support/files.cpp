@@ -1,5 +1,7 @@
 #include "support/files.h"
 
+#include <glob.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -11,6 +13,15 @@ namespace dlgraft::test {
 std::string source_path(std::string_view relative) { return DLGRAFT_SOURCE_DIR "/" + std::string(relative); }
 std::string output_path(std::string_view relative) { return DLGRAFT_OUTPUT_DIR "/" + std::string(relative); }
 std::string fixture_path(std::string_view relative) { return output_path("fixtures/") + std::string(relative); }
+
+std::string system_library(std::string_view pattern) {
+  glob_t found{};
+  glob(("/usr/lib/*-linux-gnu/" + std::string(pattern)).c_str(), 0, nullptr, &found);
+  const std::string path = found.gl_pathc != 0 ? found.gl_pathv[0] : "";
+  globfree(&found);
+  if (path.empty()) throw std::runtime_error("the system has no " + std::string(pattern));
+  return path.substr(path.rfind('/') + 1);
+}
 
 std::string read_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);

@@ -11,6 +11,8 @@ std::string output_path(std::string_view relative);
 std::string fixture_path(std::string_view relative);
 
 // These throw on failure.
+// The file name of one of the system's libraries, whose version differs between releases: "libLLVM*.so.*".
+std::string system_library(std::string_view pattern);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view contents);
 

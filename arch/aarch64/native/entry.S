@@ -1,4 +1,4 @@
-// The routines that arch/native.h declares.
+// The functions that arch/native.h declares.
 #include "arch/aarch64/native/assembly.h"
 #include "arch/built_in_thunks.h"
 

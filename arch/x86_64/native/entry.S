@@ -1,4 +1,4 @@
-// The routines that arch/native.h declares.
+// The functions that arch/native.h declares.
 #include "arch/built_in_thunks.h"
 #include "arch/x86_64/native/assembly.h"
 

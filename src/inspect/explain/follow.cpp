@@ -158,7 +158,7 @@ Result<std::vector<Trail>> follow(const Graph& graph, const Explanation& explana
     for (Index row = 0; row < explanation.rows.size(); ++row) {
       if (explanation.rows[row].reference == index) trail.slots.push_back(trace_slot(module, code, explanation, row));
     }
-    // Those that code goes through come first.
+    // The slots that code goes through come first.
     std::ranges::stable_sort(trail.slots, {}, [](const Slot& slot) { return slot.stub.empty() && slot.use.empty(); });
     const bool is_only_called = std::ranges::all_of(trail.slots, [&](const Slot& slot) {
       const Rule& rule = explanation.rule_of(explanation.rows[slot.row]);

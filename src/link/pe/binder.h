@@ -49,7 +49,7 @@ class ExportFinder : Pinned {
   // The DLL that an import or a forwarder of `asker` names.
   virtual Result<Module*> find_dll(std::string_view name, Module& asker) = 0;
   virtual const ImportPolicy& policy_of(const Module& module) const = 0;
-  // Only for a policy that has a resolver, which is the host's code.
+  // Asks the policy's resolver, which is the host's code. It is called only if there is one.
   virtual std::optional<void*> ask_resolver(const Module& asker, std::string_view dll, const pe::SymbolName& symbol);
   virtual void on_forwarder(const Module& /*dll*/, const pe::Forwarder& /*forwarder*/) {}
 

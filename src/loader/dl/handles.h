@@ -8,7 +8,7 @@ namespace dlgraft::loader::dl {
 
 void clear_error() noexcept;
 void set_error(std::string_view message) noexcept;
-// It makes no copy, and so needs no memory.
+// Sets dlerror's message without a copy, and so needs no memory.
 void set_lasting_error(char* text) noexcept;
 
 // Runs one of the family. On failure it leaves the message for dlerror, and returns `failed`.
@@ -27,7 +27,7 @@ Returned reporting(Returned failed, const Body& body) {
   return failed;
 }
 
-// Null unless it is a handle of dlgraft's. It takes no lock.
+// Null unless `handle` is one of dlgraft's. It takes no lock.
 Library* own_library_of(void* handle);
 // These two need the loader's lock. A handle of the system loader's gives the host's library.
 Result<Library*> library_of(void* handle);

@@ -55,7 +55,7 @@ link::Binding resolve_for_host(link::Objects scope, const elf::SymbolQuery& quer
   // A wrapper that asks for the next dlopen must get one that its own handles work with.
   const auto interposer = provider.is_shared() ? link::find_interposer(query) : std::nullopt;
   if (interposer && query.name.starts_with("dl")) return link::Binding::to(interposer_for(*interposer, nullptr));
-  // As with glibc: the host is now bound to it, and the host never goes.
+  // As with glibc, the provider stays: the host is now bound to it, and the host never goes.
   if (elf::is_rtld_default(handle) && !provider.is_host()) provider.keep();
   return link::Binding::to(found);
 }

@@ -22,7 +22,7 @@ class ElfBackend final : public Backend {
   Host host;
   HostPins pins;
   HostFinalizers host_finalizers;
-  // From the last load that succeeded, so that one which fails leaves no mapping behind.
+  // ld.so.cache as the last successful load mapped it, so that a load which fails leaves no mapping behind.
   std::shared_ptr<const link::LdCacheFile::Contents> ld_cache;
   uint64_t address_secret = 0;  // for a strategy that chooses addresses at random; zero until one does
   bool has_asked_for_unwinder = false;
@@ -33,7 +33,7 @@ class ElfBackend final : public Backend {
   bool has_started_ = false;
 };
 
-// As current_host() last left it.
+// The host's modules, as current_host() last left them.
 inline Host& known_host() { return ElfBackend::get().host; }
 
 }  // namespace dlgraft::loader

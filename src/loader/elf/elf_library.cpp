@@ -47,7 +47,7 @@ bool ElfLibrary::promote(Namespace& space, bool run_code) {
     if (member.is_in(&space)) {
       MappedLibrary::of(member).note_promotion(tables);
     } else {
-      // It is in no table of its own namespace that would take it out of this one's scope, so it stays.
+      // Nothing would take a library of another namespace out of this one's scope again, so it stays loaded.
       member.keep();
     }
     tables.promoted.push_back(object);

@@ -21,7 +21,7 @@ class ElfLibrary : public Library, public link::Object {
   }
 
   using Library::path;
-  // Its dlopen handle.
+  // The library's link_map, which is also its dlopen handle.
   runtime::ImageEntry& entry() { return entry_; }
 
   std::optional<void*> find_symbol(const char* symbol, const char* version) final;

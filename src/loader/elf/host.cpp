@@ -57,7 +57,7 @@ void Host::mark_those_in_use() noexcept {
   }
 }
 
-// False if the system loader has yet to relocate it.
+// Adds the module to the list, unless it is there. False if the system loader has yet to relocate it.
 Result<bool> Host::note_module(const platform::HostModule& running, bool has_removals) {
   for (const auto& library : libraries_) {
     HostLibrary& known = *library;
@@ -77,7 +77,7 @@ Result<bool> Host::note_module(const platform::HostModule& running, bool has_rem
   return true;
 }
 
-// They are listed first, in the order of the global scope.
+// The modules that were loaded with the program are listed first, in the order of the global scope.
 void Host::find_initial_libraries() {
   size_t count = platform::has_export_table() ? libraries_.size() : 1;
   for (size_t index = 0; index < count; ++index) {
@@ -88,7 +88,7 @@ void Host::find_initial_libraries() {
       auto found =
           std::ranges::find_if(libraries_, [&](const auto& other) { return other->name() == dependency.name; });
       if (found == libraries_.end()) {
-        // It was needed by a path, or by another name than its soname.
+        // DT_NEEDED has a path, or another name than the soname.
         const std::string_view file_name = file_name_of(dependency.name);
         found = std::ranges::find_if(libraries_, [&](const auto& other) {
           return other->name() == file_name || other->has_file_name(file_name);
@@ -120,7 +120,7 @@ HostLibrary* Host::find_by_name(std::string_view name) const {
   for (const auto& library : libraries_) {
     if (library->has_soname() && library->name() == name) return library.get();
   }
-  // One that has no soname, or was needed by another name, is known by the name of its file.
+  // A module that has no soname, or was needed by another name, is known by the name of its file.
   for (const auto& library : libraries_) {
     if ((library->is_initial_ || !library->has_soname()) && library->has_file_name(name)) return library.get();
   }

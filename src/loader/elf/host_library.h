@@ -31,7 +31,7 @@ class HostLibrary final : public ElfLibrary {
   link::SharedRequester find_requester(bool needs_origin);
 
   bool has_unwinder_hooked = false;
-  // Of the names and versions that it defines, once something has needed that.
+  // A digest of the names and versions that the module defines, once a prepared image has needed one.
   std::optional<uint64_t> symbols_digest;
 
  private:

@@ -18,7 +18,7 @@ void HostPins::pin(const arena::String& path) {
 
   const LoaderLock lock;
   if (!backend.current_host()) return;
-  // It was gone when it was asked for, and may have come back since.
+  // The module was gone when the system loader was asked for it, and may have come back since.
   if (handle == nullptr && (!before || before != backend.host.counts())) return;
   for (const auto& library : backend.host.libraries()) {
     if (library->path() != path || library->is_pinned()) continue;

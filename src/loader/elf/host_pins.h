@@ -10,7 +10,8 @@ class HostPins {
   // Call it without the loader's lock: the system loader has a lock of its own, under which its initialisers may call
   // dlgraft.
   static void pin(const arena::String& path);
-  // It needs the loader's lock, and lets go of it to call the system loader.
+  // Closes the pins of the modules that nothing uses. It needs the loader's lock, and lets go of it to call the system
+  // loader.
   void release_unused(const Host& host) noexcept;
 
  private:

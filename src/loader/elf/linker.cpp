@@ -20,7 +20,7 @@ using link::Fixup;
 
 std::optional<runtime::TlsHome> find_tls_home(const std::byte* address) { return known_host().find_tls_home(address); }
 
-// In the order of loading, and of each library's symbol table.
+// Each import once, in the order of loading and of each library's symbol table.
 [[gnu::cold]] std::vector<link::Import> each_once(std::span<const link::Import> all) {
   std::vector<link::Import> imports(all.begin(), all.end());
   std::ranges::sort(imports, {}, [](const link::Import& import) {
@@ -116,7 +116,7 @@ class LiveLinker final : link::GroupLinker {
     if (!denied.empty()) return link::denied_imports(each_once(denied));
     link::ObjectList loaded;
     for (const auto& library : known_host().libraries()) {
-      // One that the host opened late could be going at this moment.
+      // The host could be unloading a module that it opened late, unless something here uses it.
       if (library->is_initial() || library->has_users()) loaded.push_back(library.get());
     }
     for_each_library([&](const Library& library) {
@@ -180,7 +180,7 @@ class LiveLinker final : link::GroupLinker {
   }
 
   static Result<void> run_ifuncs(MappedLibrary& library, link::Fixups& fixups) {
-    // Its own resolvers may call functions that are IFUNCs elsewhere.
+    // A library's own resolvers go last, as they may call functions that are IFUNCs elsewhere.
     for (const bool is_own : {false, true}) {
       for (const Fixup& fixup : fixups) {
         if ((fixup.binding.definition.object == &library) == is_own) DLGRAFT_TRY(run_ifunc(library, fixup));

@@ -2,6 +2,7 @@
 #include "loader/elf/load.h"
 
 #include "arch/native.h"
+#include "link/group_linker.h"
 #include "link/identify.h"
 #include "loader/elf/linker.h"
 #include "loader/prepared/choice.h"
@@ -123,7 +124,7 @@ Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, 
   return library != nullptr ? share(*library) : nullptr;
 }
 
-// One that the host opened late is pinned first, for which the load starts again.
+// Gives the host's copy. If the host opened it late it must be pinned first, for which the load starts again.
 Result<Library*> ElfLoad::share(HostLibrary& library) {
   if (library.is_initial() || library.is_pinned()) return &library;
   return transaction_.restart({transaction_.cache_use(), HostPins::pin, library.path()});
@@ -149,14 +150,14 @@ Result<Library*> ElfLoad::map_companion(std::string_view name, const HostLibrary
 Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& source, elf::Layout layout,
                                                             const Provenance& provenance) {
   if (transaction_.added().empty()) strategy_ = &first_strategy_->for_root(source);
-  DLGRAFT_TRY_ASSIGN(MappedElf mapped, strategy_->map(source, std::move(layout)));
+  DLGRAFT_TRY_ASSIGN(MappedElf && mapped, strategy_->map(source, std::move(layout)));
   DLGRAFT_TRY(link::check_may_be_opened(mapped.image));
   return std::make_unique<MappedLibrary>(std::move(mapped), source, provenance);
 }
 
 Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& provenance) {
   DLGRAFT_TRY_ASSIGN(Host* const modules, host());
-  DLGRAFT_TRY_ASSIGN(elf::Layout layout, link::read_elf_layout(source, &arch::native()));
+  DLGRAFT_TRY_ASSIGN(elf::Layout && layout, link::read_elf_layout(source, &arch::native()));
   if (HostLibrary* same = modules->find_by_file(source, layout)) {
     if (transaction_.request().space->sees_host() || same->role != SystemRole::none) return share(*same);
   }

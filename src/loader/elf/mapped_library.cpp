@@ -103,7 +103,7 @@ void MappedLibrary::publish() {
 }
 
 Result<Address> MappedLibrary::stub(void (*thunk_entry)(), Address function, const elf::Symbol* symbol) {
-  // Those with a symbol are asked for once each, and may be thousands.
+  // Stubs with a symbol are not sought: they are asked for once each, and may be thousands.
   for (auto made = stubs_.begin(); symbol == nullptr && made != stubs_.end(); ++made) {
     if (made->function == function && made->thunk) return made->thunk.address();
   }

@@ -44,7 +44,8 @@ bool can_map(const link::Source& source, const elf::Layout& layout, size_t page)
 // How far a segment lies in memory from where the file has it.
 uint64_t shift_of(const elf::Segment& segment) { return segment.address.value - segment.offset.value; }
 
-// Then one mapping of the file takes up the whole range, and serves every segment that lies as the first does.
+// Whether one mapping of the file can take up the whole range. It then serves every segment that lies as the first
+// does.
 bool is_premapped(const elf::Layout& layout) {
   return layout.alignment() <= os::page_size() && layout.segments().front().file_size != 0;
 }

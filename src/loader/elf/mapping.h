@@ -16,7 +16,7 @@ struct Placement {
 
 class ImageMapping {
  public:
-  // From the file where its alignment allows, and otherwise as a copy. Until protect(), a copy is all writable.
+  // Maps the file where its alignment allows, and otherwise makes a copy. Until protect(), a copy is all writable.
   static Result<ImageMapping> create(const link::Source& source, const elf::Layout& layout, Placement placement = {});
   // The writable pages that have contents in the file: their size in all, and those of one segment.
   static uint64_t writable_size(const elf::Layout& layout);
@@ -33,7 +33,7 @@ class ImageMapping {
   Result<void> protect(const elf::Image& image);
   // For an image that has passed link::check_may_be_opened().
   Result<void> seal_relro(const elf::Image& image) const;
-  // Those file-backed pages of which relocation will write nearly all.
+  // Copies in advance the file-backed pages of which relocation will write nearly all.
   void copy_busy_pages(const elf::Image& image, const link::Source& source, os::PageCopier& copier) const;
 
  private:

@@ -10,7 +10,7 @@ std::string_view Strategy::indexed_path(std::string_view name) { return load_.se
 
 Result<MappedElf> Strategy::map(const link::Source& source, elf::Layout layout) {
   DLGRAFT_TRY_ASSIGN(ImageMapping mapping, ImageMapping::create(source, layout));
-  DLGRAFT_TRY_ASSIGN(elf::Image image, link::read_elf_image(std::move(layout), mapping.first_segment()));
+  DLGRAFT_TRY_ASSIGN(elf::Image && image, link::read_elf_image(std::move(layout), mapping.first_segment()));
   return MappedElf{std::move(image), std::move(mapping)};
 }
 

@@ -7,7 +7,7 @@
 namespace dlgraft::loader {
 namespace {
 
-// It is made and destroyed under the loader's lock.
+// Keeps the libraries that a thread_local's destructor needs. It is made and destroyed under the loader's lock.
 struct PendingDestructor : arena::Allocated {
   PendingDestructor(void (*destructor)(void*), void* variable, void* owner)
       : function(destructor),

@@ -90,7 +90,7 @@ class PeLoad final : public Backend::Load {
 
   Result<void> find_dependencies(Library& library) override { return bind_imports(*Dll::from(&library), transaction_); }
 
-  // It runs no code.
+  // Linking a DLL runs none of its code.
   Result<void> link(Library& root) override {
     ForkGuard::add_handlers();  // a thread enters a DLL without the loader's lock
     DLGRAFT_TRY(about(root.path(), check_imports(transaction_)));

@@ -30,7 +30,7 @@ class Dll final : public Library, public windows::ModuleLoader {
  public:
   Dll(std::unique_ptr<MappedImage> image, const link::Source& source, const Provenance& provenance);
 
-  // Each gives null for anything else. None takes a lock.
+  // The DLL that a library, handle or address stands for, or null. These take no lock.
   static Dll* from(Library* library) {
     return library != nullptr && library->as_dll() != nullptr ? static_cast<Dll*>(library) : nullptr;
   }
@@ -68,7 +68,8 @@ class Dll final : public Library, public windows::ModuleLoader {
 
   // The rest need no lock. As LoadLibrary from inside this DLL: the result has a handle.
   Result<Dll*> load_for_self(std::string_view name, std::span<const std::string> more_folders);
-  // As the host is given it: a function behind a thunk that attaches the thread. Null if there is no such export.
+  // An export as the host is given it: a function is behind a thunk that attaches the thread. Null if there is no such
+  // export.
   Result<void*> export_for_host(const pe::SymbolName& symbol);
   Result<void*> entry_thunk(void* function);
   // An export of Windows, for this DLL to use.

@@ -66,7 +66,7 @@ void RuntimeServices::note_protection(os::MemoryRange pages, os::Protection prot
 }
 
 Result<void*> RuntimeServices::math_function(const char* name) {
-  // Its handle is never freed.
+  // libm's handle is never freed.
   DLGRAFT_TRY_ASSIGN(Library* const libm,
                      load_by_name({&namespaces().the_default(), plain_policy()}, platform::native_profile().libm));
   if (const auto address = libm->find_symbol(name, nullptr)) return *address;

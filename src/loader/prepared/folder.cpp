@@ -17,7 +17,7 @@ namespace dlgraft::loader::prepared {
 namespace {
 
 constexpr std::string_view unfinished_suffix = ".prepared-unfinished";
-// After this, the writer of an unfinished image is taken to have been killed.
+// The age at which the writer of an unfinished image is taken to have been killed.
 constexpr int64_t longest_write_ns = int64_t{600} * 1'000'000'000;
 
 struct Entry {
@@ -66,7 +66,7 @@ Result<void> verify(const ImageFile& image) {
   return {};
 }
 
-// Empty if none has.
+// The path of a library that has changed since the image was made. Empty if none has.
 std::string_view changed_library(const ImageFile& image) {
   for (const MemberView& view : image.members()) {
     const auto now = os::file_info(std::string(view.path).c_str());
@@ -96,7 +96,7 @@ Result<void> write_image(const std::string& path, const ImageContents& contents,
   DLGRAFT_TRY(file.write_all(std::as_bytes(std::span(contents.metadata))));
   for (const Bytes pages : contents.pages) DLGRAFT_TRY(file.write_all({pages.data(), pages.size()}));
   DLGRAFT_TRY(os::set_file_times(unfinished.c_str(), std::nullopt, os::Timestamp{contents.modified_seconds, 0}));
-  // Or a power cut could leave a file of the right size with nothing in it.
+  // Without a flush, a power cut could leave a file of the right size with nothing in it.
   DLGRAFT_TRY(os::write_to_disk(file));
   DLGRAFT_TRY(os::rename_file(unfinished.c_str(), path.c_str(), true));
   remove.dismiss();

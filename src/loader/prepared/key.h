@@ -19,7 +19,7 @@ size_t index_in(const Transaction& transaction, const Library& library);
 
 // The host's global scope and `scope`, without those of the host's modules that could provide nothing.
 link::ObjectList providers_for(link::Objects scope);
-// Nothing if one of them came from memory.
+// A digest of what a group can bind to. Nothing if one of the providers came from memory.
 std::optional<uint64_t> digest_of(link::Objects providers);
 
 }  // namespace dlgraft::loader::prepared

@@ -22,9 +22,9 @@ Error cannot_prepare(const MappedLibrary& library, std::string_view reason) {
   return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library.path()}, " ", reason);
 }
 
-// In the second quarter of the address space, whatever its size. It is random for each process, but within one the same
-// draw gives the same address: the address map keeps a little memory for each address that it has known, and a
-// group whose image cannot be stored is recorded at every load.
+// An address in the second quarter of the address space, whatever its size. It is random for each process, but within
+// one the same draw gives the same address: the address map keeps a little memory for each address that it has known,
+// and a group whose image cannot be stored is recorded at every load.
 Address random_address(uint64_t key, uint64_t draw) {
   uint64_t& secret = ElfBackend::get().address_secret;
   if (secret == 0 && !os::random_bytes(std::as_writable_bytes(std::span(&secret, 1)))) return {};
@@ -144,7 +144,7 @@ class MemberRecorder final : public link::Observer {
            });
   }
 
-  // Nothing unless the symbol is bound to one, and no option has a say in that.
+  // The interposer that a step's symbol is bound to, unless an option has a say in that.
   std::optional<link::Interposer> interposer_in(const link::Step& step) const {
     if (step.binding.definition || step.binding.kind != link::Binding::Kind::address ||
         step.relocation.symbol == elf::SymbolIndex::none || library.policy()->imports.is_in_force())
@@ -268,7 +268,7 @@ Result<ImageContents> Recording::contents() {
   for (const Bytes pages : contents.pages) {
     for (const uint64_t word : pages.as_array<uint64_t>()) pages_digest.add(word);
   }
-  // In the past by more than any file system rounds to.
+  // The image's time is set further back than any file system rounds.
   contents.modified_seconds = (os::realtime_ns() - 2 * coarsest_file_time_ns) / coarsest_file_time_ns * 2;
   Header header{.magic = {},
                 .version = format_version,

@@ -43,7 +43,7 @@ Result<void> write_bindings(const MemberView& member, link::Objects providers, M
   std::span<const Place> places = member.places;
   const arch::Architecture& architecture = library.image.architecture();
   const arch::RelocationType* type = &architecture.relative_type();
-  // Without this, each binding would wait for its symbol.
+  // Prefetch, or each binding would wait for its symbol.
   for (const Binding& stored : member.bindings) {
     if (stored.provider < providers.size())
       __builtin_prefetch(providers[stored.provider]->image.symbols().at(elf::SymbolIndex{stored.provider_symbol}), 0,

@@ -27,5 +27,5 @@ struct ExportTable {
 
 }  // namespace dlgraft::platform::glibc
 
-// Its address is null unless the program was linked with dlgraft-static.
+// The table's address is null unless the program was linked with dlgraft-static.
 extern "C" [[gnu::weak, gnu::visibility("hidden")]] const dlgraft::platform::glibc::ExportTable dlgraft_static_host;

@@ -12,7 +12,7 @@
 namespace dlgraft::platform {
 namespace {
 
-// So the system's structures can be passed on as those of elf/dl_abi.h.
+// glibc's structures are passed on as those of elf/dl_abi.h, so they must be laid out alike.
 static_assert(sizeof(link_map) == sizeof(elf::LinkMap) && sizeof(dl_phdr_info) == sizeof(elf::PhdrInfo) &&
               sizeof(dl_find_object) == sizeof(elf::FoundObject) && sizeof(Dl_info) == sizeof(elf::AddressInfo) &&
               offsetof(dl_find_object, dlfo_eh_frame) == offsetof(elf::FoundObject, dlfo_eh_frame) &&

@@ -63,7 +63,7 @@ struct ThreadLists {
   size_t link_offset;  // within a thread's descriptor
 };
 
-// There the lists are plain variables.
+// In a static program the lists are plain variables.
 std::optional<ThreadLists> lists_of_static_program() {
   const glibc::ExportTable& table = dlgraft_static_host;
   const auto* own = static_cast<ThreadLink*>(table.threads_with_own_stacks);

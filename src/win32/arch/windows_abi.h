@@ -2,6 +2,7 @@
 //
 // Each architecture defines:
 //   WINAPI                          marks a function, or a pointer to one, that has the Windows convention
+//   WINAPI_DEFINITION               the same, on the definition of an adapter
 //   WINDOWS_VARIADIC_STUB(a, b)     assembly for a variadic function `a`, which lays all its arguments out as one
 //                                   array of 8-byte slots and calls the WINAPI function `b` with that array
 //   host_code_destroys_teb          whether Linux code may overwrite the pointer to the TEB

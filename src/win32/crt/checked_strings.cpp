@@ -53,18 +53,18 @@ Errno copy_up_to(Char* target, size_t capacity, const Char* source, size_t limit
 }
 
 template <typename Char>
-Errno append_all(Char* target, size_t capacity, const Char* source) {
+Errno checked_append_all(Char* target, size_t capacity, const Char* source) {
   return put_after(length_within(target, capacity), target, capacity, source, SIZE_MAX, false);
 }
 
 template <typename Char>
-Errno append_up_to(Char* target, size_t capacity, const Char* source, size_t limit) {
+Errno checked_append_up_to(Char* target, size_t capacity, const Char* source, size_t limit) {
   if (target == nullptr && capacity == 0 && limit == 0) return Errno::none;
   return put_after(length_within(target, capacity), target, capacity, source, limit, limit == truncate_to_fit);
 }
 
 template <typename Char>
-Errno fill_up_to(Char* text, size_t capacity, Char unit, size_t limit) {
+Errno checked_fill_up_to(Char* text, size_t capacity, Char unit, size_t limit) {
   const size_t length = length_within(text, capacity);
   if (text == nullptr || length == capacity) return reject_and_empty(text, capacity);
   std::fill_n(text, std::min(length, limit), unit);
@@ -73,7 +73,7 @@ Errno fill_up_to(Char* text, size_t capacity, Char unit, size_t limit) {
 
 template <typename Char>
 Errno fill_all(Char* text, size_t capacity, Char unit) {
-  return fill_up_to(text, capacity, unit, capacity);
+  return checked_fill_up_to(text, capacity, unit, capacity);
 }
 
 }  // namespace
@@ -82,12 +82,12 @@ CRT_EXPORT_PAIR(memcpy_s, wmemcpy_s, copy_units);
 CRT_EXPORT_PAIR(memmove_s, wmemmove_s, move_units);
 CRT_EXPORT_PAIR(strcpy_s, wcscpy_s, copy_all);
 CRT_EXPORT_PAIR(strncpy_s, wcsncpy_s, copy_up_to);
-CRT_EXPORT_PAIR(strcat_s, wcscat_s, append_all);
-CRT_EXPORT_PAIR(strncat_s, wcsncat_s, append_up_to);
+CRT_EXPORT_PAIR(strcat_s, wcscat_s, checked_append_all);
+CRT_EXPORT_PAIR(strncat_s, wcsncat_s, checked_append_up_to);
 CRT_EXPORT(_mbscpy_s, copy_all<char>);
 CRT_EXPORT(_mbsnbcpy_s, copy_up_to<char>);
-CRT_EXPORT(_mbscat_s, append_all<char>);
+CRT_EXPORT(_mbscat_s, checked_append_all<char>);
 CRT_EXPORT_PAIR(_strset_s, _wcsset_s, fill_all);
-CRT_EXPORT_PAIR(_strnset_s, _wcsnset_s, fill_up_to);
+CRT_EXPORT_PAIR(_strnset_s, _wcsnset_s, checked_fill_up_to);
 
 }  // namespace dlgraft::win32::crt

@@ -113,7 +113,7 @@ int sign_bit(Float value) {
 
 // _FP_LT, _FP_EQ or _FP_GT; zero if they are unordered.
 template <typename Float>
-int compare(Float a, Float b) {
+int compare_floats(Float a, Float b) {
   return std::isless(a, b) ? 1 : a == b ? 2 : std::isgreater(a, b) ? 4 : 0;
 }
 
@@ -312,7 +312,7 @@ CRT_EXPORT(_fpclassf, detailed_class<float>);
   CRT_EXPORT(prefix##class, classify<Float>);         \
   CRT_EXPORT(prefix##test, classify_at<Float>);       \
   CRT_EXPORT(prefix##sign, sign_bit<Float>);          \
-  CRT_EXPORT(prefix##pcomp, compare<Float>);          \
+  CRT_EXPORT(prefix##pcomp, compare_floats<Float>);   \
   CRT_EXPORT(complex_prefix##build, build<Float>);    \
   CRT_EXPORT(complex_prefix##mulcc, multiply<Float>); \
   CRT_EXPORT(complex_prefix##mulcr, scale<Float>)

@@ -9,13 +9,13 @@ namespace dlgraft::win32::crt {
 namespace {
 
 // _CRT_INTERNAL_SCANF_*.
-enum Option : uint64_t { secure = 0x1, traditional_wide = 0x2, msvcrt_compatible = 0x4 };
-constexpr uint64_t msvcrt_options = traditional_wide | msvcrt_compatible;
+enum ScanOption : uint64_t { scan_secure = 0x1, scan_traditional_wide = 0x2, scan_msvcrt_compatible = 0x4 };
+constexpr uint64_t msvcrt_scan_options = scan_traditional_wide | scan_msvcrt_compatible;
 
-ScanDialect dialect_for(uint64_t options) {
-  return {.sized_buffers = (options & secure) != 0,
-          .traditional_wide = (options & traditional_wide) != 0,
-          .msvcrt_compatible = (options & msvcrt_compatible) != 0};
+ScanDialect scan_dialect_for(uint64_t options) {
+  return {.sized_buffers = (options & scan_secure) != 0,
+          .traditional_wide = (options & scan_traditional_wide) != 0,
+          .msvcrt_compatible = (options & scan_msvcrt_compatible) != 0};
 }
 
 template <typename Char>
@@ -24,7 +24,7 @@ int from_stream(uint64_t options, Stream* stream, const Char* format, const Loca
   const os::Locked locked(*stream);
   const auto read = [&] { return stream->read_unit<Char>(); };
   const auto put_back = [&](int unit) { stream->put_back(static_cast<Char>(unit)); };
-  return scan_formatted({read, put_back}, format, arguments, dialect_for(options), locale_of(locale));
+  return scan_formatted({read, put_back}, format, arguments, scan_dialect_for(options), locale_of(locale));
 }
 
 template <typename Char>
@@ -34,7 +34,7 @@ int from_text(uint64_t options, const Char* text, size_t limit, const Char* form
   size_t taken = 0;
   const auto read = [&] { return taken < limit && text[taken] != 0 ? unit_value(text[taken++]) : end_of_file; };
   const auto put_back = [&](int) { --taken; };
-  return scan_formatted({read, put_back}, format, arguments, dialect_for(options), locale_of(locale));
+  return scan_formatted({read, put_back}, format, arguments, scan_dialect_for(options), locale_of(locale));
 }
 
 }  // namespace
@@ -42,21 +42,23 @@ int from_text(uint64_t options, const Char* text, size_t limit, const Char* form
 CRT_EXPORT_PAIR(__stdio_common_vfscanf, __stdio_common_vfwscanf, from_stream);
 CRT_EXPORT_PAIR(__stdio_common_vsscanf, __stdio_common_vswscanf, from_text);
 
-#define FROM_STREAM(options, stream) from_stream(msvcrt_options | options, stream, format, nullptr, arguments)
-#define FROM_TEXT(options, limit, locale) from_text(msvcrt_options | options, text, limit, format, locale, arguments)
+#define FROM_STREAM(options, stream) from_stream(msvcrt_scan_options | options, stream, format, nullptr, arguments)
+#define FROM_TEXT(options, limit, locale) \
+  from_text(msvcrt_scan_options | options, text, limit, format, locale, arguments)
 
 MSVCRT_VARIADIC_FAMILY(scanf, vscanf, wscanf, vwscanf, (const Char* format, VaList arguments),
                        FROM_STREAM(0, standard_stream(0)));
 MSVCRT_VARIADIC_FAMILY(scanf_s, vscanf_s, wscanf_s, vwscanf_s, (const Char* format, VaList arguments),
-                       FROM_STREAM(secure, standard_stream(0)));
+                       FROM_STREAM(scan_secure, standard_stream(0)));
 MSVCRT_VARIADIC_FAMILY(fscanf, vfscanf, fwscanf, vfwscanf, (Stream * stream, const Char* format, VaList arguments),
                        FROM_STREAM(0, stream));
 MSVCRT_VARIADIC_FAMILY(fscanf_s, vfscanf_s, fwscanf_s, vfwscanf_s,
-                       (Stream * stream, const Char* format, VaList arguments), FROM_STREAM(secure, stream));
+                       (Stream * stream, const Char* format, VaList arguments), FROM_STREAM(scan_secure, stream));
 MSVCRT_VARIADIC_FAMILY(sscanf, vsscanf, swscanf, vswscanf, (const Char* text, const Char* format, VaList arguments),
                        FROM_TEXT(0, SIZE_MAX, nullptr));
 MSVCRT_VARIADIC_FAMILY(sscanf_s, vsscanf_s, swscanf_s, vswscanf_s,
-                       (const Char* text, const Char* format, VaList arguments), FROM_TEXT(secure, SIZE_MAX, nullptr));
+                       (const Char* text, const Char* format, VaList arguments),
+                       FROM_TEXT(scan_secure, SIZE_MAX, nullptr));
 
 WIN32_EXPORT_VARIADIC(msvcrt, int, _snscanf, (const char* text, size_t limit, const char* format, VaList arguments)) {
   return FROM_TEXT(0, limit, nullptr);

@@ -81,15 +81,15 @@ Stream* open_in(Stream* stream, std::string_view path, Mode mode, int sharing) {
 }
 
 template <typename Char>
-Stream* open_shared(const Char* path, const Char* mode_text, int sharing) {
+Stream* open_stream_shared(const Char* path, const Char* mode_text, int sharing) {
   if (path == nullptr) return rejected(nullptr);
   const std::optional<Mode> mode = checked_mode(mode_text);
   return mode ? open_in(reserve_stream(), narrow(path), *mode, sharing) : nullptr;
 }
 
 template <typename Char>
-Stream* open_path(const Char* path, const Char* mode) {
-  return open_shared(path, mode, deny_none);
+Stream* open_stream_by_path(const Char* path, const Char* mode) {
+  return open_stream_shared(path, mode, deny_none);
 }
 
 template <typename Char, int sharing>
@@ -114,8 +114,8 @@ Errno store_opened(Stream** result, FunctionRef<Stream*()> open) {
 }
 
 template <typename Char>
-Errno open_checked(Stream** result, const Char* path, const Char* mode) {
-  return store_opened(result, [&] { return open_shared(path, mode, secure_sharing); });
+Errno open_stream_checked(Stream** result, const Char* path, const Char* mode) {
+  return store_opened(result, [&] { return open_stream_shared(path, mode, secure_sharing); });
 }
 
 template <typename Char>
@@ -199,9 +199,9 @@ Char* fill_template(Char* pattern) {
 
 }  // namespace
 
-CRT_EXPORT_PAIR(fopen, _wfopen, open_path);
-CRT_EXPORT_PAIR(fopen_s, _wfopen_s, open_checked);
-CRT_EXPORT_PAIR(_fsopen, _wfsopen, open_shared);
+CRT_EXPORT_PAIR(fopen, _wfopen, open_stream_by_path);
+CRT_EXPORT_PAIR(fopen_s, _wfopen_s, open_stream_checked);
+CRT_EXPORT_PAIR(_fsopen, _wfsopen, open_stream_shared);
 CRT_EXPORT_PAIR(freopen, _wfreopen, reopen, deny_none);
 CRT_EXPORT_PAIR(freopen_s, _wfreopen_s, reopen_checked);
 CRT_EXPORT_PAIR(_fdopen, _wfdopen, open_around);
@@ -220,7 +220,7 @@ WIN32_EXPORT(crt, int, _fcloseall, ()) {
 WIN32_EXPORT(crt, Stream*, tmpfile, ()) {
   Stream* stream = nullptr;
   do {
-    stream = open_path(unused_temporary_path().c_str(), "w+bxD");
+    stream = open_stream_by_path(unused_temporary_path().c_str(), "w+bxD");
   } while (stream == nullptr && current_errno() == Errno::exists);
   return stream;
 }

@@ -14,7 +14,7 @@ namespace {
 
 // msvcrt has an array of twenty streams, whose locks are numbered from 16. Any other stream is followed by its lock.
 constexpr size_t array_size = 20, first_stream_lock = 16, locale_lock = 12;
-constexpr int32_t standard_count = 3;
+constexpr int32_t standard_stream_count = 3;
 
 struct AllocatedStream {
   Stream stream{};
@@ -26,7 +26,7 @@ constinit std::array<CriticalSection, first_stream_lock + array_size> numbered_l
 // The host shares the standard streams' files, and may print or end at any time, so nothing waits in their buffers.
 constinit std::array<Stream, array_size> stream_array = [] {
   std::array<Stream, array_size> streams{};
-  for (int32_t number = 0; number < standard_count; ++number) {
+  for (int32_t number = 0; number < standard_stream_count; ++number) {
     Stream& stream = streams[static_cast<size_t>(number)];
     stream.flags = number == 0 ? Stream::reading : Stream::writing | Stream::flushes_each_call;
     stream.descriptor = number;
@@ -130,7 +130,7 @@ WIN32_EXPORT(crt, void, _unlock_file, (Stream * stream)) { stream->unlock(); }
 WIN32_EXPORT(crt, int, _getmaxstdio, ()) { return stream_limit; }
 
 WIN32_EXPORT(crt, int, _setmaxstdio, (int limit)) {
-  if (limit < standard_count || limit > descriptor_limit) return rejected(-1);
+  if (limit < standard_stream_count || limit > descriptor_limit) return rejected(-1);
   return stream_limit = limit;
 }
 

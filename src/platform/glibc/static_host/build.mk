@@ -1,6 +1,6 @@
 # What a -static or -static-pie program links besides libdlgraft.a.
 STATIC_HOST_OBJECTS := $(call units_of,$(call sources_in,src/platform/glibc/static_host))
-$(STATIC_HOST_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS)
+$(STATIC_HOST_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(LIGHT_FLAGS)
 
 EXPORT_GENERATOR := $(OUT)/libexec/dlgraft-static-exports
 $(EXPORT_GENERATOR): src/platform/glibc/static_host/generate_exports.py

@@ -23,7 +23,8 @@ constinit const ExportTable dlgraft_static_host{.libraries = dlgraft_static_libr
 
 int __real__dl_find_object(void* address, dlgraft::elf::FoundObject* result);
 
-// There is no GOT slot to redirect, so the linker sends the unwinder here. It sends dlgraft's own fallback here too.
+// A static program has no GOT slot to redirect, so the linker sends the unwinder here. It sends dlgraft's own fallback
+// here too.
 int __wrap__dl_find_object(void* address, dlgraft::elf::FoundObject* result) {
   const dlgraft::runtime::ImageRange* image = dlgraft::runtime::state.addresses.find(dlgraft::address_of(address));
   const bool is_loaded_elf = image != nullptr && image->elf != nullptr;

@@ -3,6 +3,7 @@
 #pragma once
 
 #define WINAPI
+#define WINAPI_DEFINITION
 
 // Pushes the eight register arguments just below the others.
 #define WINDOWS_VARIADIC_STUB(stub, handler)                            \

@@ -2,6 +2,10 @@
 #pragma once
 
 #define WINAPI __attribute__((ms_abi))
+// GCC rebuilds its register tables whenever it moves between functions of the two conventions, which would double the
+// time to compile the Windows runtime. It keeps separate tables for a function with another target. CMPXCHG16B is one
+// that Windows itself requires.
+#define WINAPI_DEFINITION __attribute__((ms_abi, target("cx16")))
 
 // The caller has left room for the four register arguments just below the others.
 #define WINDOWS_VARIADIC_STUB(stub, handler)                            \
