@@ -8,7 +8,8 @@ if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
   exit 0
 fi
 
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package},${Provides}\n' | sed -n 's/^installed //p' | tr , '\n' |
+  awk 'NF { print $1 }')
 missing=
 for names in $(printf '%s\n' "$@" | sort -u); do
   echo "$names" | tr , '\n' | grep -qxF "$installed" || missing="$missing $names"

@@ -7,14 +7,14 @@
 namespace dlgraft::elf {
 namespace {
 
-// The values of the tags that occur once: the standard ones by number, and GNU's after them.
+// The values of the tags that occur once: the standard ones by number, and GNU's after them. All other tags
+// share the last slot.
 class Tags {
  public:
   void set(int64_t tag, uint64_t value) {
-    if (const size_t slot = slot_of(tag); slot < values_.size()) {
-      values_[slot] = value;
-      present_ |= uint64_t{1} << slot;
-    }
+    const size_t slot = slot_of(tag);
+    values_[slot] = value;
+    present_ |= uint64_t{1} << slot;
   }
   [[gnu::always_inline]] bool has(int64_t tag) const { return (present_ >> slot_of(tag) & 1) != 0; }
   [[gnu::always_inline]] uint64_t operator[](int64_t tag) const { return values_[slot_of(tag)]; }
@@ -23,7 +23,7 @@ class Tags {
   static constexpr size_t standard_count = dt_relrent + 1;
   // The range of version tags also has DT_RELACOUNT and DT_FLAGS_1.
   static constexpr size_t version_count = dt_verneednum - dt_versym + 1;
-  static constexpr size_t further_count = version_count + 3;
+  static constexpr size_t further_count = version_count + 4;
 
   [[gnu::always_inline]] static constexpr size_t slot_of(int64_t tag) {
     if (static_cast<uint64_t>(tag) < standard_count) return static_cast<size_t>(tag);

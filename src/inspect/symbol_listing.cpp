@@ -136,7 +136,7 @@ Result<std::vector<ListedTable>> tables_in_sections(const ElfFile& file) {
   TableReader reader(file);
   DLGRAFT_TRY(reader.read_versions());
   std::vector<ListedTable> tables;
-  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
+  for (const uint32_t type : {uint32_t{SHT_DYNSYM}, uint32_t{SHT_SYMTAB}}) {
     if (const size_t index = reader.index_of(type); index != 0) {
       DLGRAFT_TRY_ASSIGN(ListedTable table, reader.read(index));
       tables.push_back(std::move(table));

@@ -16,6 +16,7 @@ class Binder : public Resolver {
   };
 
   Binder(const Object& importer, const Scope& scope, const ImportPolicy& policy, Options options);
+  virtual ~Binder() = default;
 
   // In this order: what the policy supplies; the importer's own definition under DT_SYMBOLIC; the first in the scope.
   Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;

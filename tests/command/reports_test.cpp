@@ -77,8 +77,10 @@ TEST(Symbols, AreWholeAndDemangledOnRequest) {
   EXPECT_CONTAINS(run_dlgraft({"symbols", fixture("liblong_name.so")}).out, " " + std::string(1000, 'x') + "\n");
   EXPECT_CONTAINS(run_dlgraft({"symbols", fixture("libprovider.so")}).out, " _ZN7greeter6resizeEl\n");
   EXPECT_CONTAINS(run_dlgraft({"symbols", fixture("libprovider.so"), "--demangle"}).out, " greeter::resize(long)\n");
+  // GCC 16's demangler cannot read the requires-clause of its own string constructors.
   EXPECT_EQ(query({"symbols", "libstdc++.so.6", "--demangle"},
-                  R"([.symbols[] | select((.name | startswith("_Z")) and .name == .demangled)] | length)"),
+                  R"([.symbols[] | select(.name | contains("EvQ26is_default_constructible_v") | not))"
+                  R"( | select((.name | startswith("_Z")) and .name == .demangled)] | length)"),
             "0");
 }
 

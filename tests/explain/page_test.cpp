@@ -54,6 +54,7 @@ TEST(Page, KeepsNamesAsText) {
 }
 
 TEST(Page, HoldsFewElementsForLibLlvm) {
+  if (system_library("libLLVM*.so.*") != "libLLVM-14.so.1") GTEST_SKIP() << "later ones have too few relocations";
   expect_scenario("hugeLibrary", page_for({system_library("libLLVM*.so.*")}),
                   explain({system_library("libLLVM*.so.*"), "--section", ".got.plt", "--json"}));
 }

@@ -54,10 +54,14 @@ using Entry = std::tuple<uint64_t, std::string, std::string, uint64_t>;
 
 std::multiset<Entry> entries_by_readelf(const std::string& path) {
   std::multiset<Entry> entries;
-  for (const Strings& words : words_by_line(run({"readelf", "--relocs", "--wide", path}).out)) {
+  bool is_packed = false;
+  for (Strings words : words_by_line(run({"readelf", "--relocs", "--wide", path}).out)) {
+    if (words.size() > 2 && words[1] == "section") is_packed = words[2] == "'.relr.dyn'";
+    // Since binutils 2.43, a packed one's line may start with an index and the entry, and ends with a symbol.
+    if (is_packed && words.size() > 2 && words[0].ends_with(':')) words.erase(words.begin(), words.begin() + 2);
     if (words.empty() || words[0].size() != 16) continue;
     const uint64_t offset = std::stoull(words[0], nullptr, 16);
-    if (words.size() == 1) {
+    if (is_packed) {
       entries.insert({offset, "packed", "", 0});
       continue;
     }
@@ -435,6 +439,7 @@ TEST(Explain, SurvivesDamagedFiles) {
 
 TEST(Manual, ShowsTodaysOutput) {
   if (!has_cross_libraries()) GTEST_SKIP() << "the transcripts name the libraries of an x86-64 host";
+  if (read_file(plugin).find("LLD 14.") == std::string::npos) GTEST_SKIP() << "the transcripts show LLD 14's layout";
   const Finished finished = run({"python3", source_path("tests/explain/transcripts.py"), output_path("bin/dlgraft"),
                                  fixture_path("explain"), source_path("docs/relocation.md")});
   EXPECT_EQ(finished.status, 0) << "`make docs-relocation` rewrites it:\n" << finished;

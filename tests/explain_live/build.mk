@@ -1,4 +1,4 @@
-TEST_PACKAGES += libz-mingw-w64 llvm
+TEST_PACKAGES += libz-mingw-w64 llvm libicu-dev libxml2
 
 # A cross build has no command, so its loads are compared with what this machine's command says.
 HOST_COMMAND := $(if $(CROSS),$(BUILD)/$(HOST_ARCH)/bin/dlgraft,$(COMMAND))

@@ -113,6 +113,8 @@ void fail_each_call(const Way& way) {
       plain.clears_cache = false;
       for (int warming = 0; warming < loads_until_warm; ++warming) plain.expect_to_work();
       way.expect_to_work();
+      // A failed call can move ld.so.cache's mapping, and with it where the next walk's images lie.
+      walk();
       walk();
       const Footprint before = Footprint::now();
       walk();

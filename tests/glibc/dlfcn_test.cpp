@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 #include <cstring>
 
@@ -213,12 +214,14 @@ SCENARIO(Dlfcn, DlinfoOfALibrary) {
   EXPECT_EQ(loader.info(library, RTLD_DI_LMID, &space), 0);
   EXPECT_EQ(space, LM_ID_BASE);
 
+#if __GLIBC_PREREQ(2, 36)
   const Elf64_Phdr* headers = nullptr;
   const int count = loader.info(library, RTLD_DI_PHDR, &headers);
   ASSERT_GT(count, 0);
   const Elf64_Phdr* dynamic =
       std::find_if(headers, headers + count, [](auto& one) { return one.p_type == PT_DYNAMIC; });
   EXPECT_EQ(reinterpret_cast<uintptr_t>(map->l_ld), map->l_addr + dynamic->p_vaddr);
+#endif
 
   size_t module_id = 0;
   char* block = map->l_name;

@@ -249,6 +249,7 @@ SCENARIO(Unloading, DependencyThatHasBoundToItsUserKeepsIt) {
   EXPECT_EQ(take_notes(), "+b +t");
   EXPECT_STREQ(dependency.variable<char*>("slot"), "top");
   dependency.free();
+  if (!loader.is_dlgraft() && !glibc_finalizes_users_first()) GTEST_SKIP() << "this glibc has another order";
   EXPECT_EQ(take_notes(), "-t -b");
 }
 

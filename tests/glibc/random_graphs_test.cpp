@@ -92,7 +92,7 @@ class Graph {
         for (unsigned library = 0; library < size_; ++library) loader.is_loaded(folder_ / std::to_string(library));
         loader.close(handles[which]);
         handles.erase(handles.begin() + which);
-        trace += "close #" + std::to_string(which) + ": " + summary_of_finalizers(take_notes()) + "\n";
+        trace += "close #" + std::to_string(which) + ": " + summary_of_finalizers(take_notes(), loader) + "\n";
         continue;
       }
       const std::string name = std::to_string(dice.below(size_));
@@ -108,14 +108,15 @@ class Graph {
 
   // Which ran, and whether one ran after that of a library it needs. The order is otherwise free, and glibc's own
   // changes from release to release.
-  std::string summary_of_finalizers(const std::string& notes) const {
+  std::string summary_of_finalizers(const std::string& notes, const Loader& loader) const {
     const auto place = [&](unsigned library) { return notes.find("-" + std::to_string(library)); };
     std::string summary;
     for (unsigned library = 0; library < size_; ++library) {
       if (place(library) != std::string::npos) summary += " -" + std::to_string(library);
     }
+    const bool is_ordered = !has_cycles_ && (loader.is_dlgraft() || glibc_finalizes_users_first());
     for (const auto& [user, needed] : edges_) {
-      if (!has_cycles_ && place(user) != std::string::npos && place(needed) < place(user)) summary += " out of order";
+      if (is_ordered && place(user) != std::string::npos && place(needed) < place(user)) summary += " out of order";
     }
     return summary + " in " + std::to_string(std::ranges::count(notes, '-')) + " calls";
   }

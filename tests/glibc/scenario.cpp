@@ -1,9 +1,11 @@
 #include "glibc/scenario.h"
 
+#include <gnu/libc-version.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <mutex>
 #include <stdexcept>
 #include <utility>
@@ -129,6 +131,8 @@ int status_of_child(const std::function<int()>& body) {
   if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) throw std::runtime_error("no child process");
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
+
+bool glibc_finalizes_users_first() { return strverscmp(gnu_get_libc_version(), "2.37") < 0; }
 
 void run_scenario(void (*scenario)(const Loader&), const Loader& loader) {
   const int status = status_of_child([&]() -> int {

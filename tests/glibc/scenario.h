@@ -13,6 +13,9 @@
 
 namespace dlgraft::test {
 
+// Since 2.37, glibc may finalise a library before one that needs it, if it has bound to that one.
+bool glibc_finalizes_users_first();
+
 // Where dlgraft departs from glibc on purpose. docs/glibc.md has a row for each.
 enum class Difference {
   absent_from_the_system_loaders_list,

@@ -145,6 +145,7 @@ TEST(Trace, EachTopicShowsItsOwnLines) {
 }
 
 TEST(Tools, GdbHitsAPendingBreakpointWithSourceAndBacktrace) {
+  if (gdb_uses_probes()) GTEST_SKIP() << "gdb hears only of the system loader's own loads here";
   for (Words program : {Words{host}, Words{output_path("bin/dlgraft"), "run", opener}}) {
     program.insert(program.end(), {plugin, "plugin_entry"});
     const std::string output = debug_at("plugin_inner", program);

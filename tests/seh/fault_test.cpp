@@ -101,7 +101,7 @@ TEST_F(Faults, AreHandledOffTheHostsSmallSignalStack) {
   enable();
   std::thread([&] {
     constexpr size_t below = 1 << 16;
-    std::string memory(below + SIGSTKSZ, 'x');
+    std::string memory(below + static_cast<size_t>(SIGSTKSZ), 'x');
     stack_t stack = {.ss_sp = &memory[below], .ss_flags = 0, .ss_size = memory.size() - below};
     ASSERT_EQ(sigaltstack(&stack, nullptr), 0);
     EXPECT_CONTAINS(exception_of("read_from", wild), "access violation");

@@ -169,7 +169,7 @@ class Reader {
     const auto note_word = [&](uint64_t place) {
       note(module, place, "", in_memory(*reinterpret_cast<const uint64_t*>(module.bias + place), 0));
     };
-    for (const uint64_t entry : std::span(module.table<uint64_t>(DT_RELR), module.tag(DT_RELRSZ) / 8)) {
+    for (const uint64_t entry : std::span(module.table<uint64_t>(elf::dt_relr), module.tag(elf::dt_relrsz) / 8)) {
       if ((entry & 1) == 0) note_word(entry);
       for (uint64_t bit = 1; (entry & 1) != 0 && bit < 64; ++bit) {
         if ((entry >> bit & 1) != 0) note_word(next + (bit - 1) * 8);

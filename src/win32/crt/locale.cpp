@@ -224,7 +224,8 @@ WIN32_EXPORT(crt, void, _free_locale, (const LocaleHandle*)) {}
 
 // MinGW's printf asks for each number that it prints.
 WIN32_EXPORT(crt, const Conventions*, localeconv, ()) {
-  static const FullLocale& plain = full_locale({});
+  static constexpr Pages no_pages{};
+  static const FullLocale& plain = full_locale(no_pages);
   return &(&current_locale() == &plain_locale ? plain : current_full_locale()).conventions;
 }
 

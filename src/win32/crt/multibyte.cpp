@@ -302,7 +302,7 @@ WIN32_EXPORT(crt, size_t, c16rtomb, (char* target, char16_t unit, ShiftState* gi
   const char16_t pair[] = {state.take_surrogate(), unit};
   if (pair[0] != 0) {
     const DecodedCharacter character = decode_utf16({pair, 2});
-    return encode_next(utf8_locale, target, character.valid ? character.value : pair[0]);
+    return encode_next(utf8_locale, target, character.valid ? character.value : static_cast<char32_t>(pair[0]));
   }
   if (target == nullptr || unit < 0xd800 || unit > 0xdbff) return encode_next(utf8_locale, target, unit);
   state.hold(unit);
