@@ -110,9 +110,12 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, Findings&
   }
   for (const CheckingLinker::Member& member : members) {
     if (!owners.contains(&member.object)) continue;
-    findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ",
-                  member.object.image.tls()->memory_size,
-                  " bytes of static TLS (initial-exec), of which a host has little; reserve more with "
+    const elf::Image& image = member.object.image;
+    const bool is_over_aligned = image.tls()->alignment > image.architecture().thread_pointer_alignment;
+    findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
+                  " bytes of static TLS (initial-exec)",
+                  is_over_aligned ? concat(" aligned to ", image.tls()->alignment) : "",
+                  ", of which a host has little; reserve more with "
                   "DLGRAFT_STATIC_TLS, or rebuild it with -ftls-model=global-dynamic");
   }
 }
@@ -127,6 +130,10 @@ void check_elf(Graph& graph, Findings& findings) {
     group.push_back(module->as_elf());
     members.push_back({*module->as_elf()});
     check_file(graph, *module, findings);
+    const auto is_namesake = [&](const Module* other) { return other->name() == module->name(); };
+    if (module->object->role == link::SystemRole::core && std::ranges::none_of(graph.host_modules(), is_namesake)) {
+      findings.passes<void>(*module, link::second_c_runtime(module->name()));
+    }
     for (const Need& need : module->needs) {
       if (need.stops_load)
         findings.add(*module, need.name, link::dependency_error(*need.failure, *module->requester()));

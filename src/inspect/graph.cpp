@@ -50,11 +50,7 @@ std::vector<Need> needs_of(const Module& module) {
   for (const pe::ImportedDll& dll : module.dll->imports) {
     add(dll.name, dll.is_delayed ? Need::Kind::delayed : Need::Kind::needed);
   }
-  const auto exports = module.dll->exports.list();
-  if (!exports) return needs;
-  for (const pe::NamedExport& entry : *exports) {
-    if (const auto forwarder = pe::Forwarder::parse(entry.forwarder)) add(forwarder->dll, Need::Kind::forwarded);
-  }
+  for (const pe::Forwarder& forwarder : module.dll->exports.forwarders()) add(forwarder.dll, Need::Kind::forwarded);
   return needs;
 }
 
@@ -198,11 +194,9 @@ Result<link::Module*> Graph::locate(std::string_view name, link::Module& importe
 }
 
 Result<link::Module*> Graph::found_for(std::string_view name, const link::Module& asker) {
-  const Need* need = static_cast<const Module&>(asker).need_for(name);
-  // A DLL's needs include every forwarder's target, unless its exports could not be listed.
-  if (need == nullptr) return bad_image("its export table is damaged").about(asker.path());
-  if (need->failure) return *need->failure;
-  return need->module;
+  const Need& need = *static_cast<const Module&>(asker).need_for(name);
+  if (need.failure) return *need.failure;
+  return need.module;
 }
 
 Result<link::Found> Graph::find_file(std::string_view name, Format format, const link::Requester* requester) const {

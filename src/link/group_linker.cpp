@@ -102,6 +102,11 @@ Result<void> GroupLinker::check_relocated(const Member& member) const {
                (overlaps(object, fixup.relocation, dynamic.init.array) ||
                 overlaps(object, fixup.relocation, dynamic.fini.array))) {
       return not_code();
+    } else if (fixup.binding.kind == Binding::Kind::tls &&
+               fixup.relocation.type->kind == arch::RelocationKind::tls_static) {
+      // The block lies near the thread pointer, so the offset within it decides.
+      DLGRAFT_TRY(
+          check_fits(object, fixup.relocation, fixup.binding.value + static_cast<uint64_t>(fixup.relocation.addend)));
     }
   }
 

@@ -177,6 +177,11 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
   return texts;
 }
 
+Error second_c_runtime(std::string_view soname) {
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{soname},
+              ": the host has no such library, and a second C runtime cannot be loaded");
+}
+
 Error wrong_format(Format found) {
   return bad_image(found == Format::pe ? "it is a Windows DLL, which an ELF library cannot link to"
                                        : "it is an ELF file, not a DLL");

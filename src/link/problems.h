@@ -26,6 +26,8 @@ struct LookupContext {
 
 // For a dependency of the other format than its importer.
 [[gnu::cold]] Error wrong_format(Format found);
+// For a part of the C library that the host does not have, and that cannot be added to a process.
+[[gnu::cold]] Error second_c_runtime(std::string_view soname);
 // `cause` is the error for the dependency itself.
 [[gnu::cold]] Error dependency_error(Error cause, const Requester& requester);
 [[gnu::cold]] Error missing_symbols(std::span<const Import> imports, const LookupContext& context);

@@ -37,12 +37,40 @@ struct Chunk {
   alignas(alignment) std::byte bytes[chunk_size - alignment];
 };
 
-struct FreeBlock {
-  FreeBlock* next;
+// A stack of free blocks, each of which starts with the address of the next. Its top has a count of changes in the bits
+// that an address leaves unused, or a pop would go wrong if others took the top block and freed it again meanwhile.
+class FreeList {
+ public:
+  void* pop() {
+    uint64_t top = top_.load(std::memory_order_acquire);
+    // Another thread may have taken the block, but no chunk is ever unmapped, and then the exchange fails.
+    while (block_in(top) != nullptr && !top_.compare_exchange_weak(top, after(top, link_of(block_in(top))))) continue;
+    return block_in(top);
+  }
+
+  void push(void* block) {
+    uint64_t top = top_.load(std::memory_order_relaxed);
+    do {
+      link_of(block).store(block_in(top), std::memory_order_relaxed);
+    } while (!top_.compare_exchange_weak(top, after(top, block)));
+  }
+
+ private:
+  // Unasked, Linux gives no address of more than 48 bits, and the lowest four of a block's are zero.
+  static constexpr unsigned count_bits = 20;
+  static constexpr uint64_t count_mask = (uint64_t{1} << count_bits) - 1;
+
+  static std::atomic_ref<void*> link_of(void* block) { return std::atomic_ref(*static_cast<void**>(block)); }
+  static void* block_in(uint64_t top) { return reinterpret_cast<void*>((top >> count_bits) * alignment); }
+  static uint64_t after(uint64_t top, void* block) {
+    return reinterpret_cast<uint64_t>(block) / alignment << count_bits | ((top + 1) & count_mask);
+  }
+
+  std::atomic<uint64_t> top_;
 };
 
 struct Arena {
-  std::array<std::atomic<FreeBlock*>, class_of(largest_listed).index + 1> free_lists;
+  std::array<FreeList, class_of(largest_listed).index + 1> free_lists;
   std::atomic<Chunk*> newest_chunk;  // null stands for the first
   Chunk first_chunk;
 };
@@ -74,36 +102,18 @@ void* cut(size_t size) {
   }
 }
 
-// It takes the whole list and puts the rest back. Taking the first block alone would go wrong if, between reading its
-// link and swapping it in, others took that block and freed it again.
-FreeBlock* take_from(std::atomic<FreeBlock*>& list) {
-  FreeBlock* const taken = list.load(std::memory_order_relaxed) != nullptr ? list.exchange(nullptr) : nullptr;
-  for (FreeBlock* rest = taken != nullptr ? taken->next : nullptr; rest != nullptr;) {
-    if (FreeBlock* empty = nullptr; list.compare_exchange_strong(empty, rest)) break;
-    FreeBlock* const freed_meanwhile = list.exchange(nullptr);
-    if (freed_meanwhile == nullptr) continue;
-    FreeBlock* last = freed_meanwhile;
-    while (last->next != nullptr) last = last->next;
-    last->next = rest;
-    rest = freed_meanwhile;
-  }
-  return taken;
-}
-
 }  // namespace
 
 void* allocate(size_t size) {
   if (size > largest_listed) return map_pages(size);
   const SizeClass size_class = class_of(size);
-  void* const reused = take_from(state.free_lists[size_class.index]);
+  void* const reused = state.free_lists[size_class.index].pop();
   return reused != nullptr ? reused : cut(size_class.size);
 }
 
 void release(void* block, size_t size) noexcept {
   if (size > largest_listed) return static_cast<void>(munmap(block, size));
-  std::atomic<FreeBlock*>& list = state.free_lists[class_of(size).index];
-  auto* const freed = new (block) FreeBlock{list.load(std::memory_order_relaxed)};
-  while (!list.compare_exchange_weak(freed->next, freed)) continue;
+  state.free_lists[class_of(size).index].push(block);
 }
 
 }  // namespace dlgraft::arena

@@ -72,6 +72,14 @@ std::optional<Export> Exports::find(const SymbolName& symbol) const {
   return std::nullopt;
 }
 
+std::vector<Forwarder> Exports::forwarders() const {
+  std::vector<Forwarder> all;
+  for (uint32_t index = 0; index < ordinal_count(); ++index) {
+    if (auto forwarder = Forwarder::parse(at(index).value_or(Export{}).forwarder)) all.push_back(std::move(*forwarder));
+  }
+  return all;
+}
+
 Result<std::vector<NamedExport>> Exports::list() const {
   std::vector<NamedExport> all;
   std::vector<bool> has_name(ordinal_count());

@@ -35,6 +35,8 @@ class Exports {
   std::optional<Export> find(const SymbolName& symbol) const;
   // By ordinal. An export with several names is listed under each.
   Result<std::vector<NamedExport>> list() const;
+  // By ordinal, all that find() could lead to, however damaged the names are.
+  std::vector<Forwarder> forwarders() const;
 
  private:
   size_t ordinal_count() const { return addresses_.size() / sizeof(uint32_t); }

@@ -53,6 +53,14 @@ bool may_relocate_its_tables(const std::string& path) {
 
 }  // namespace
 
+std::string errors_of_check(const std::string& path, const std::vector<std::string>& folders) {
+  std::string errors;
+  for (const inspect::Finding& finding : inspect::check(path, {.search_folders = folders})) {
+    if (finding.is_error()) append(errors, "\n", finding.message);
+  }
+  return errors;
+}
+
 Verdicts compare_verdicts(const std::string& path, const std::vector<std::string>& folders) {
   const LoadOutcome inert = try_load(path, folders, false);
   if (inert.is_another_file || depends_on_the_process(inert.status, inert.message)) return {inert.status, {}};

@@ -18,4 +18,7 @@ struct Verdicts {
 // faults/libtrapping.so. Dependencies are sought in `folders`.
 Verdicts compare_verdicts(const std::string& path, const std::vector<std::string>& folders);
 
+// What `dlgraft check` has against the file, an error on each line.
+std::string errors_of_check(const std::string& path, const std::vector<std::string>& folders);
+
 }  // namespace dlgraft::test

@@ -3,6 +3,8 @@
 
 #include "faults/fields.h"
 #include "faults/harness.h"
+#include "faults/mutation.h"
+#include "glibc/synthetic.h"
 
 namespace dlgraft::test {
 namespace {
@@ -82,6 +84,37 @@ TEST(Verdicts, ADamagedForwarderIsRefusedIfItIsImported) {
     EXPECT_EQ(verdict_with("basic.zebra", "basis.zebra"), DLGRAFT_ERROR_MISSING_DEPENDENCY);
     EXPECT_EQ(verdict_with("absent.anything", "absent_anything"), DLGRAFT_OK);
   });
+}
+
+TEST(Verdicts, AgreeOnMutationsOfADependencyWithForwarders) {
+  in_child([] {
+    const TemporaryFolder folder;
+    const std::string image = read_file(dll_path("forwarder"));
+    size_t loaded = 0;
+    for (size_t seed = 0; seed < scaled(1000) && !HasFailure(); ++seed) {
+      SCOPED_TRACE(seed);
+      std::string damaged = image;
+      mutate(damaged, 1 + seed % 4, seed);
+      const std::string path = folder.write("forwarder.dll", damaged);
+      loaded += agreed_verdict(plugin_dll_path(), {folder.path(), fixture_path("windows")}) == DLGRAFT_OK;
+      std::remove(path.c_str());
+    }
+    EXPECT_GT(loaded, scaled(100));
+  });
+}
+
+TEST(Verdicts, ASecondCRuntimeIsRefused) {
+  expect_verdict(DLGRAFT_ERROR_UNSUPPORTED, SyntheticLibrary("x").with_name(DT_SONAME, "ld-linux-other.so").bytes());
+}
+
+TEST(Verdicts, AStaticTlsOffsetThatFitsNowhereIsRefusedByTheCheckToo) {
+  std::string image = read_file(fixture_path("faults/libbase.so"));
+  if (at<Elf64_Ehdr>(image, 0).e_machine != EM_X86_64) GTEST_SKIP() << "only x86-64 has a narrow one";
+  Elf64_Rela& entry = relocations_of(image).back();
+  entry = {entry.r_offset, ELF64_R_INFO(0, R_X86_64_TPOFF32), int64_t{1} << 40};
+  const TemporaryFolder folder;
+  const auto findings = errors_of_check(folder.write("library.so", image), {});
+  EXPECT_CONTAINS(findings, "cannot hold");
 }
 
 TEST(Verdicts, AnAuxiliaryFilteeMayBeAbsentButNotDamaged) {

@@ -69,7 +69,10 @@ bool look_up_and_free(dlgraft_library* library, size_t most_exports = most_items
 }
 
 void require_one_verdict(const os::File& file) {
+  // A load binds to this process's libc, so the check must read the same.
+  may_open_c_runtime = true;
   const auto verdicts = test::compare_verdicts(concat("/proc/self/fd/", file.descriptor()), {dependency_folder});
+  may_open_c_runtime = false;
   if (verdicts.disagreement.empty()) return;
   std::fprintf(stderr, "%s\n", verdicts.disagreement.c_str());
   std::abort();

@@ -10,6 +10,7 @@
 
 #include "faults/mutation.h"
 #include "fuzz/targets.h"
+#include "platform/platform.h"
 
 using namespace dlgraft;
 
@@ -51,6 +52,9 @@ bool is_ours(const char* path, int flags) {
   static const std::string folder = os::real_path(".").value_or("") + "/";
   struct stat status;
   if (stat(path, &status) != 0) return (flags & O_CREAT) != 0;
+  const bool is_c_runtime = path[0] == '/' && !std::string_view(path).starts_with("/proc/") &&
+                            is_always_shared(platform::native_profile().role_of(file_name_of(path)));
+  if (fuzz::may_open_c_runtime && is_c_runtime) return S_ISREG(status.st_mode);
   return S_ISREG(status.st_mode) && (status.st_nlink == 0 || os::real_path(path).value_or("").starts_with(folder));
 }
 

@@ -10,6 +10,9 @@
 
 namespace dlgraft::fuzz {
 
+// An input may open only the files of the fuzzer's own folder, and while this is set also the system's C runtime.
+inline bool may_open_c_runtime = false;
+
 bool read_elf(Bytes input);
 bool read_pe(Bytes input);
 bool unwind(Bytes input);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "base/units.h"
@@ -43,6 +44,20 @@ TEST(Arena, BlocksOfEverySizeStayApart) { EXPECT_TRUE(churn_arena(1, 3000, 19));
 TEST(Arena, ThreadsShareItWithoutALock) {
   std::vector<std::jthread> threads;
   for (uint64_t seed = 0; seed < 4; ++seed) threads.emplace_back([=] { EXPECT_TRUE(churn_arena(seed, 100'000, 5)); });
+}
+
+TEST(Arena, ThreadsThatCollideTakeNoMoreBlocksThanTheyHold) {
+  std::array<std::set<void*>, 2> seen;
+  {
+    std::vector<std::jthread> threads;
+    for (std::set<void*>& blocks : seen) {
+      threads.emplace_back([&blocks] {
+        for (int round = 0; round < 200'000; ++round) arena::release(*blocks.insert(arena::allocate(500)).first, 500);
+      });
+    }
+  }
+  seen[0].merge(seen[1]);
+  EXPECT_LE(seen[0].size(), 2U);
 }
 
 TEST(Arena, UsesAFreedBlockAgain) {

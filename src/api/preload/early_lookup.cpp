@@ -1,5 +1,7 @@
 #include "api/preload/early_lookup.h"
 
+#include <utility>
+
 #include "arch/native.h"
 #include "elf/image.h"
 #include "platform/platform.h"
@@ -7,36 +9,60 @@
 namespace dlgraft::preload {
 namespace {
 
-std::optional<void*> find_in_module(const platform::HostModule& module, const elf::SymbolQuery& query) {
-  auto layout = elf::Layout::parse_running(arch::native(), module.headers);
-  const auto image = layout ? elf::Image::parse_running(std::move(*layout), module.bias) : layout.take_error();
-  const elf::Symbol* symbol = image ? image->symbols().find(query) : nullptr;
-  if (symbol == nullptr) return std::nullopt;
-  if (elf::type_of(*symbol) == elf::stt_tls || symbol->st_shndx == elf::shn_abs) return nullptr;
-  const Address address = module.bias + LinkAddress(symbol->st_value);
-  return pointer_to(elf::type_of(*symbol) == elf::stt_gnu_ifunc ? arch::call_ifunc_resolver(address) : address);
+struct ParsedModule {
+  elf::Image image;
+  arch::Bias bias;
+};
+
+// Parsing a module takes several times as long as a lookup, so they are kept until the system loader's list changes.
+struct ParsedModules : arena::Allocated {
+  platform::ModuleCounts counts;
+  arena::Vector<ParsedModule> all;
+};
+constinit ParsedModules* parsed_modules = nullptr;  // used only within platform::with_modules_held()
+
+Result<elf::Image> parse(const platform::HostModule& module) {
+  DLGRAFT_TRY_ASSIGN(elf::Layout layout, elf::Layout::parse_running(arch::native(), module.headers));
+  return elf::Image::parse_running(std::move(layout), module.bias);
 }
 
-bool holds(const platform::HostModule& module, Address address) {
-  return std::ranges::any_of(module.headers, [&](const elf::ProgramHeader& header) {
-    return header.p_type == elf::pt_load && (address - module.bias).value - header.p_vaddr < header.p_memsz;
-  });
+Result<void> parse_modules(platform::ModuleCounts counts) {
+  auto modules = std::make_unique<ParsedModules>(ParsedModules{{}, counts, {}});
+  DLGRAFT_TRY(platform::for_each_module([&](const platform::HostModule& module) -> Result<bool> {
+    if (auto image = parse(module)) modules->all.push_back({std::move(*image), module.bias});
+    return false;
+  }));
+  delete std::exchange(parsed_modules, modules.release());
+  return {};
+}
+
+std::optional<void*> find_in(const elf::Image& image, arch::Bias bias, const elf::SymbolQuery& query) {
+  const elf::Symbol* symbol = image.symbols().find(query);
+  if (symbol == nullptr) return std::nullopt;
+  if (elf::type_of(*symbol) == elf::stt_tls || symbol->st_shndx == elf::shn_abs) return nullptr;
+  const Address address = bias + LinkAddress(symbol->st_value);
+  return pointer_to(elf::type_of(*symbol) == elf::stt_gnu_ifunc ? arch::call_ifunc_resolver(address) : address);
 }
 
 }  // namespace
 
 void* find_in_libc(const char* name) {
-  return find_in_module(platform::libc_module(), elf::SymbolQuery(name)).value_or(nullptr);
+  const platform::HostModule libc = platform::libc_module();
+  const auto image = parse(libc);
+  return image ? find_in(*image, libc.bias, elf::SymbolQuery(name)).value_or(nullptr) : nullptr;
 }
 
 std::optional<void*> find_early(const char* name, const char* version, Address after) {
   const elf::NameQuery query(name, version);
   std::optional<void*> found;
-  bool is_past = after == Address();
-  const auto walked = platform::for_each_module([&](const platform::HostModule& module) -> Result<bool> {
-    if (is_past) found = find_in_module(module, *query);
-    is_past = is_past || holds(module, after);
-    return found.has_value();
+  const auto walked = platform::with_modules_held([&](platform::ModuleCounts counts) -> Result<void> {
+    if (parsed_modules == nullptr || parsed_modules->counts != counts) DLGRAFT_TRY(parse_modules(counts));
+    bool is_past = after == Address();
+    for (const auto& [image, bias] : parsed_modules->all) {
+      if (is_past && (found = find_in(image, bias, *query))) break;
+      is_past = is_past || image.layout().segment_holding(after - bias, 1) != nullptr;
+    }
+    return {};
   });
   return walked ? found : std::nullopt;
 }

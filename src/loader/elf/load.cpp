@@ -96,8 +96,7 @@ Result<Library*> ElfLoad::find_shared(std::string_view name) {
         ": the host is a static program without an export table; link it with `pkg-config --libs dlgraft-static`");
   }
   if (role == SystemRole::core || (role != SystemRole::merged && platform::has_export_table())) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name},
-                ": the host has no such library, and a second C runtime cannot be loaded");
+    return link::second_c_runtime(name);
   }
   if (role == SystemRole::merged) return libc;
   DLGRAFT_TRY(transaction_.check_may_open(name));
