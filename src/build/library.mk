@@ -30,7 +30,7 @@ LINKER_OBJECTS := $(call part_objects,$(LINKER_FOLDERS),linker)
 LOADER_OBJECTS := $(call part_objects,$(LOADER_FOLDERS),loader)
 PE_LINKER_OBJECTS := $(call part_objects,$(PE_LINKER_FOLDERS),pe-linker)
 PE_LOADER_OBJECTS := $(call part_objects,$(PE_LOADER_FOLDERS),pe-loader)
-WIN32_OBJECTS := $(call joint_units_of,$(call library_sources,$(WIN32_FOLDERS)),win32/unit)
+WIN32_OBJECTS := $(call joint_units_of,$(call library_sources,$(WIN32_FOLDERS)),win32/unit,27)
 LIBRARY_OBJECTS := $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(PE_LINKER_OBJECTS) $(PE_LOADER_OBJECTS) $(WIN32_OBJECTS)
 SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
@@ -45,8 +45,9 @@ $(sort $(LIBRARY_OBJECTS) $(FURTHER_OBJECTS)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 # For the order of a first load, which also runs a little of each backend.
 $(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)): EXTRA_FLAGS += -ffunction-sections
 # The rest waits for the kernel, words errors, or is a thin layer over libc, so -O2 would cost more than it could save.
-LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING))
-LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS)
+COSTLY_PASSES := tree-pta tree-dominator-opts tree-sink tree-bit-ccp ipa-modref ipa-pure-const ipa-reference
+LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING) $(if $(IS_CLANG),,$(COSTLY_PASSES:%=-fno-%)))
+LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS) $(SHARED_ONLY_OBJECTS)
 $(LIGHT_OBJECTS): EXTRA_FLAGS += $(LIGHT_FLAGS)
 
 $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)

@@ -2,7 +2,8 @@
 # compiled together, as units: generated files that include them.
 #   $(call units_of,SOURCES,NAME)          the objects for SOURCES. A folder's units are called NAME-1, NAME-2 and so on,
 #                                          so two different choices from one folder need two names
-#   $(call joint_units_of,SOURCES,PATH)    the same, for units PATH-1, PATH-2 and so on that span folders
+#   $(call joint_units_of,SOURCES,PATH)    the same, for units PATH-1, PATH-2 and so on that span folders. A third
+#                                          argument stands for UNIT_SIZE
 # File-local names must differ across a namespace, and each source must still include what it uses.
 
 # UNITY= compiles each source alone.
@@ -14,7 +15,7 @@ LONE_SOURCES :=
 
 UNITS := $(OUT)/units
 units_of = $(call objects_of,$(call unite,$(1),$(or $(2),unit),$(UNIT_SIZE)))
-joint_units_of = $(call objects_of,$(call split_sources,$(call unitable,$(1)),$(2),$(UNIT_SIZE),x) \
+joint_units_of = $(call objects_of,$(call split_sources,$(call unitable,$(1)),$(2),$(or $(3),$(UNIT_SIZE)),x) \
   $(filter-out $(call unitable,$(1)),$(1)))
 
 # $(1) sources, $(2) name, $(3) size. Gives the sources that stay alone, and the units as paths below $(UNITS).
