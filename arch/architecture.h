@@ -50,6 +50,8 @@ struct Architecture {
   // The GNU property and the bit in it by which an image asks for its indirect branches to be guarded.
   uint32_t feature_property = 0;
   uint32_t branch_guard_feature = 0;
+  // The GNU property with a bit for each of the psABI's levels that an image needs, the baseline first.
+  uint32_t isa_level_property = 0;
   // In st_other: the function has a calling convention of its own, so no stub may stand in its way.
   uint8_t variant_call_flag = 0;
 

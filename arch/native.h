@@ -23,6 +23,8 @@ Address thread_pointer();
 Address call_ifunc_resolver(Address resolver);
 // After writing code, and before running it.
 void flush_instruction_cache(std::span<std::byte> code);
+// Whether a debugger has put a breakpoint on an instruction.
+bool is_breakpoint_at(Address code);
 // The mmap bits that guard an image's indirect branches; none where the CPU cannot.
 uint8_t branch_guard_protection();
 

@@ -48,6 +48,7 @@ constexpr Architecture x86_64{.name = "x86-64",
                               .relocation_types = relocation_types,
                               .got_relocation = 6,  // R_X86_64_GLOB_DAT
                               .thread_pointer_alignment = 64,
-                              .load_address = x86_64_load_address};
+                              .load_address = x86_64_load_address,
+                              .isa_level_property = 0xc0008002};  // GNU_PROPERTY_X86_ISA_1_NEEDED
 
 }  // namespace dlgraft::arch

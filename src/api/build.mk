@@ -6,7 +6,7 @@ $(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS)
 $(PRELOAD_LIBRARY): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(PRELOAD_OBJECTS) \
   $(LARGE_TLS_RESERVE) src/api/preload/exports.map
 	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) -Wl,-soname,$(@F),--wrap=dl_iterate_phdr \
-	  -Wl,--version-script,src/api/preload/exports.map $(filter %.o,$^) -o $@
+	  -Wl,--version-script,src/api/preload/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 
 COMMAND_FILES += $(PRELOAD_LIBRARY)
 INSTALLED_COMMAND += lib/dlgraft/libdlgraft-preload.so

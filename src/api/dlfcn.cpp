@@ -27,6 +27,14 @@ int dlgraft_dladdr1(const void* address, Dl_info* info, void** extra, int flags)
 
 int dlgraft_dlinfo(void* handle, int request, void* result) { return dl::info(handle, request, result); }
 
+// A static program has no GOT slots to redirect, so dlgraft-static.pc has the linker send its calls here.
+extern "C" [[gnu::weak]] char** __wrap_backtrace_symbols(void* const* frames, int count) {
+  return dl::backtrace_symbols(frames, count);
+}
+extern "C" [[gnu::weak]] void __wrap_backtrace_symbols_fd(void* const* frames, int count, int descriptor) {
+  dl::backtrace_symbols_fd(frames, count, descriptor);
+}
+
 int dlgraft_dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context) {
   return dlgraft::runtime::iterate_phdr(reinterpret_cast<dlgraft::elf::PhdrVisitor*>(visit), context);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,6 +16,21 @@ inline constexpr size_t alignment = 16;
 // os/arena.cpp defines these two. The first throws std::bad_alloc. The second needs the size that the first was given.
 [[gnu::malloc, gnu::returns_nonnull]] void* allocate(size_t size);
 void release(void* block, size_t size) noexcept;
+
+// The same two for any alignment that is a power of two. The size is kept in front of the block.
+inline std::byte* allocate_aligned(size_t size, size_t wanted_alignment) {
+  const size_t whole_size = size + alignment + wanted_alignment;
+  auto* const whole = static_cast<std::byte*>(allocate(whole_size));
+  const size_t lead = alignment + (-reinterpret_cast<uintptr_t>(whole + alignment) & (wanted_alignment - 1));
+  auto* const record = reinterpret_cast<size_t*>(whole + lead - alignment);
+  record[0] = lead;
+  record[1] = whole_size;
+  return whole + lead;
+}
+inline void release_aligned(std::byte* block) noexcept {
+  const auto* const record = reinterpret_cast<const size_t*>(block - alignment);
+  release(block - record[0], record[1]);
+}
 
 // In a namespace of its own, so that an arena::String as an argument does not bring in arena::concat().
 namespace allocator {

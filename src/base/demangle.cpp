@@ -17,6 +17,9 @@ extern "C" [[gnu::weak]] int __gcclibcxx_demangle_callback(const char* name, voi
                                                            void* context);
 
 namespace dlgraft {
+
+[[gnu::weak]] size_t stack_left();
+
 namespace {
 
 constexpr size_t longest_name = 1024;  // the demangler's own limit
@@ -84,6 +87,10 @@ bool demangle_into(Stream& stream, const char* name) {
 std::string demangle(std::string_view name) {
   std::string mangled(name);
   if (!name.starts_with("_Z") || name.size() > longest_name) return mangled;
+  // The demangler keeps its tables on the stack.
+  constexpr size_t stack_for_a_letter = 160;
+  constexpr size_t least_stack = 4096;
+  if (stack_left != nullptr && stack_left() < least_stack + stack_for_a_letter * name.size()) return mangled;
   const double growth = growth_of(name);
   if (__gcclibcxx_demangle_callback != nullptr) {
     Stream stream;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -27,6 +29,36 @@ class Immortal : Pinned {
 
  private:
   alignas(T) unsigned char storage_[sizeof(T)];
+};
+
+// Owns an object that whichever thread first needs it makes, without a lock. Of two that race, one's is deleted again.
+template <typename T>
+class FirstMade : Pinned {
+ public:
+  constexpr FirstMade() = default;
+  ~FirstMade() { delete get(); }
+
+  // Null until one has been offered.
+  T* get() const { return made_.load(std::memory_order_acquire); }
+  T& offer(std::unique_ptr<T> made) {
+    T* earlier = nullptr;
+    return made_.compare_exchange_strong(earlier, made.get()) ? *made.release() : *earlier;
+  }
+
+ private:
+  std::atomic<T*> made_{nullptr};
+};
+
+// Gives a variable another value for a scope.
+template <typename T>
+class ScopedValue : Pinned {
+ public:
+  ScopedValue(T& variable, std::type_identity_t<T> value) : variable_(variable), old_(std::exchange(variable, value)) {}
+  ~ScopedValue() { variable_ = old_; }
+
+ private:
+  T& variable_;
+  T old_;
 };
 
 // Runs an action when its scope ends, unless dismissed.

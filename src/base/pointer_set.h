@@ -2,34 +2,51 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <utility>
 
 #include "base/arena.h"
 
 namespace dlgraft {
 
-// A set of addresses that allocates nothing while it is small, as nearly every dependency graph is.
+// A set of addresses other than null. It allocates nothing while it is small, as nearly every dependency graph is.
 class PointerSet {
  public:
   // False if it was there already.
   [[gnu::noinline]] bool insert(const void* pointer) {
     if (contains(pointer)) return false;
-    if (few_count_ < few_.size()) {
-      few_[few_count_++] = pointer;
+    if (count_ < few_.size()) {
+      few_[count_] = pointer;
     } else {
-      sorted_.insert(std::ranges::lower_bound(sorted_, pointer), pointer);
+      if (2 * count_ > table_.size()) grow();
+      table_[place_of(pointer)] = pointer;
     }
+    ++count_;
     return true;
   }
 
   bool contains(const void* pointer) const {
-    const auto few_end = few_.begin() + few_count_;
-    return std::find(few_.begin(), few_end, pointer) != few_end || std::ranges::binary_search(sorted_, pointer);
+    const auto few_end = few_.begin() + std::min(count_, few_.size());
+    return std::find(few_.begin(), few_end, pointer) != few_end || (!table_.empty() && table_[place_of(pointer)]);
   }
 
  private:
-  std::array<const void*, 48> few_;  // only the first few_count_ are set
-  size_t few_count_ = 0;
-  arena::Vector<const void*> sorted_;
+  // Its slot, or the empty one where it belongs.
+  size_t place_of(const void* pointer) const {
+    size_t place = reinterpret_cast<uintptr_t>(pointer) * 0x9e3779b97f4a7c15 >> 32;
+    while (table_[place &= table_.size() - 1] != nullptr && table_[place] != pointer) ++place;
+    return place;
+  }
+
+  [[gnu::cold]] void grow() {
+    for (const void* pointer : std::exchange(table_, arena::Vector<const void*>(std::bit_ceil(4 * count_)))) {
+      if (pointer != nullptr) table_[place_of(pointer)] = pointer;
+    }
+  }
+
+  std::array<const void*, 24> few_;   // the first to arrive
+  arena::Vector<const void*> table_;  // a hash table of the rest
+  size_t count_ = 0;
 };
 
 }  // namespace dlgraft

@@ -27,13 +27,22 @@ struct Error {
   // and travels as an error does only to leave the frames in between.
   [[gnu::cold]] static Error restart();
 
+  // What glibc's dlerror would say, as "`subject`: `words`". Both are printable.
+  struct Phrase {
+    std::string subject;
+    std::string words;
+  };
+
   bool is_restart = false;
   dlgraft_status code = DLGRAFT_OK;
   std::string message;   // already printable
   int system_error = 0;  // errno, where a system call failed
+  std::unique_ptr<Phrase> phrase;
 
-  // The same error, as "`subject`: message".
+  // The same error, as "`subject`: message". A phrase without a subject gets this one.
   [[gnu::cold]] Error about(std::string_view subject) &&;
+  // The same error, with a phrase.
+  [[gnu::cold]] Error phrased(std::string_view words, std::string_view subject = {}) &&;
 };
 
 [[gnu::cold]] Error make_error(dlgraft_status code, std::initializer_list<TextPiece> pieces);
@@ -50,40 +59,73 @@ template <typename... Pieces>
 
 [[gnu::cold]] Error truncated(uint64_t size, uint64_t expected);
 
-// Plain unions, since std::optional's layers of templates are slow to compile for the hundreds of types that go in
+// Owns an Error in the arena. A Result that holds a pointer, and not the Error itself, keeps every frame that passes
+// one on small: a load has to fit a thread with a 16 KiB stack.
+class Failure {
+ public:
+  Failure() = default;
+  // With no memory for it, it becomes the error for that.
+  [[gnu::cold]] explicit Failure(Error&& error) noexcept;
+  Failure(const Failure& other) : Failure(other ? Failure(Error(*other.error_)) : Failure()) {}
+  Failure(Failure&& other) noexcept : error_(std::exchange(other.error_, nullptr)) {}
+  Failure& operator=(Failure other) noexcept {
+    std::swap(error_, other.error_);
+    return *this;
+  }
+  ~Failure() {
+    if (error_ != nullptr) [[unlikely]] {
+      destroy(error_);
+    }
+  }
+
+  explicit operator bool() const { return error_ != nullptr; }
+  const Error& operator*() const { return *error_; }
+  [[gnu::cold]] Error take() const;
+  [[gnu::cold]] Failure about(std::string_view subject) &&;
+
+ private:
+  [[gnu::cold]] static void destroy(Error* error) noexcept;
+
+  Error* error_ = nullptr;
+};
+
+// A plain union, since std::optional's layers of templates are slow to compile for the hundreds of types that go in
 // here.
 template <typename T>
 class [[nodiscard]] Result {
  public:
   template <typename U = T>
   requires std::is_convertible_v<U&&, T> Result(U&& value) : value_(std::forward<U>(value)), has_value_(true) {}
-  Result(Error error) : error_(std::move(error)), has_value_(false) {}
-  Result(const Result& other) : Result(other ? Result(other.value_) : Result(other.error_)) {}
+  Result(Error error) : failure_(std::move(error)), has_value_(false) {}
+  Result(Failure failure) : failure_(std::move(failure)), has_value_(false) {}
+  Result(const Result& other) : Result(other ? Result(other.value_) : Result(other.failure_)) {}
   Result(Result&& other) noexcept : has_value_(other.has_value_) {
     if (has_value_) {
       ::new (&value_) T(std::move(other.value_));
     } else {
-      ::new (&error_) Error(other.take_error());
+      ::new (&failure_) Failure(other.take_failure());
     }
   }
   Result& operator=(Result other) noexcept {
     this->~Result();
     return *::new (this) Result(std::move(other));
   }
-  ~Result() { has_value_ ? value_.~T() : error_.~Error(); }
+  ~Result() { has_value_ ? value_.~T() : failure_.~Failure(); }
 
   explicit operator bool() const { return has_value_; }
   T& operator*() { return value_; }
   const T& operator*() const { return value_; }
   T* operator->() { return &value_; }
   const T* operator->() const { return &value_; }
-  const Error& error() const { return error_; }
-  Error take_error() { return std::move(error_); }
+  const Error& error() const { return *failure_; }
+  Error take_error() { return failure_.take(); }
+  // For passing the error on as it is.
+  Failure take_failure() { return std::move(failure_); }
 
  private:
   union {
     T value_;
-    Error error_;
+    Failure failure_;
   };
   bool has_value_;
 };
@@ -91,35 +133,23 @@ class [[nodiscard]] Result {
 template <>
 class [[nodiscard]] Result<void> {
  public:
-  Result() : has_failed_(false) {}
-  Result(Error error) : error_(std::move(error)), has_failed_(true) {}
-  Result(const Result& other) : Result(other ? Result() : Result(other.error_)) {}
-  Result(Result&& other) noexcept : has_failed_(other.has_failed_) {
-    if (has_failed_) ::new (&error_) Error(other.take_error());
-  }
-  Result& operator=(Result other) noexcept {
-    this->~Result();
-    return *::new (this) Result(std::move(other));
-  }
-  ~Result() {
-    if (has_failed_) error_.~Error();
-  }
+  Result() = default;
+  Result(Error error) : failure_(std::move(error)) {}
+  Result(Failure failure) : failure_(std::move(failure)) {}
 
-  explicit operator bool() const { return !has_failed_; }
-  const Error& error() const { return error_; }
-  Error take_error() { return std::move(error_); }
+  explicit operator bool() const { return !failure_; }
+  const Error& error() const { return *failure_; }
+  Error take_error() { return failure_.take(); }
+  Failure take_failure() { return std::move(failure_); }
 
  private:
-  union {
-    Error error_;
-  };
-  bool has_failed_;
+  Failure failure_;
 };
 
 // Names the file that a failure is about.
 template <typename T>
 Result<T> about(std::string_view subject, Result<T> result) {
-  if (!result) return result.take_error().about(subject);
+  if (!result) return result.take_failure().about(subject);
   return result;
 }
 
@@ -129,14 +159,14 @@ Result<T> about(std::string_view subject, Result<T> result) {
 #define DLGRAFT_PASTE(a, b) DLGRAFT_PASTE_NOW(a, b)
 
 // Returns the error of a failed Result from the enclosing function.
-#define DLGRAFT_TRY(...)                                               \
-  do {                                                                 \
-    if (auto tried = (__VA_ARGS__); !tried) return tried.take_error(); \
+#define DLGRAFT_TRY(...)                                                 \
+  do {                                                                   \
+    if (auto tried = (__VA_ARGS__); !tried) return tried.take_failure(); \
   } while (false)
 
 // DLGRAFT_TRY_ASSIGN(auto file, File::open(path)); A reference as the target spares a large value the move.
 #define DLGRAFT_TRY_ASSIGN(target, ...) DLGRAFT_TRY_ASSIGN_VIA(DLGRAFT_PASTE(tried_, __COUNTER__), target, __VA_ARGS__)
 #define DLGRAFT_TRY_ASSIGN_VIA(result, target, ...) \
   auto result = (__VA_ARGS__);                      \
-  if (!result) return result.take_error();          \
+  if (!result) return result.take_failure();        \
   target = std::move(*result)

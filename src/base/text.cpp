@@ -34,6 +34,22 @@ size_t printable_length(std::string_view text) {
   return overlong || no_character || steers_terminal(c) ? 0 : length;
 }
 
+template <typename Text>
+void append_printable(Text& out, std::string_view text) {
+  while (!text.empty()) {
+    size_t length = printable_length(text);
+    if (length != 0) {
+      out += text.substr(0, length);
+    } else {
+      const auto byte = static_cast<unsigned char>(text[0]);
+      out += byte < 0x10 ? "\\x0" : "\\x";
+      append_number(out, byte, 16);
+      length = 1;
+    }
+    text.remove_prefix(length);
+  }
+}
+
 }  // namespace
 
 template <typename Text>
@@ -43,7 +59,7 @@ void TextPiece::append_to(Text& out) const {
       out += text_;
       break;
     case Kind::untrusted:
-      out += std::string_view(printable(text_));
+      append_printable(out, text_);
       break;
     case Kind::hex:
       out += "0x";
@@ -66,22 +82,7 @@ void append_pieces(arena::String& out, std::initializer_list<TextPiece> pieces) 
   for (const TextPiece& piece : pieces) piece.append_to(out);
 }
 
-std::string printable(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    size_t length = printable_length(text);
-    if (length != 0) {
-      out += text.substr(0, length);
-    } else {
-      const auto byte = static_cast<unsigned char>(text[0]);
-      out += byte < 0x10 ? "\\x0" : "\\x";
-      append_number(out, byte, 16);
-      length = 1;
-    }
-    text.remove_prefix(length);
-  }
-  return out;
-}
+std::string printable(std::string_view text) { return concat(Untrusted{text}); }
 
 std::string_view file_name_of(std::string_view path) {
   const void* slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());

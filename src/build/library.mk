@@ -34,11 +34,14 @@ WIN32_OBJECTS := $(call joint_units_of,$(call library_sources,$(WIN32_FOLDERS)),
 LIBRARY_OBJECTS := $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(PE_LINKER_OBJECTS) $(PE_LOADER_OBJECTS) $(WIN32_OBJECTS)
 SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
+MODULE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_512.o
+MODULE_OBJECTS := $(call units_of,$(call sources_in,src/platform/$(PLATFORM)/shared_module)) $(MODULE_TLS_RESERVE)
 SHARED_ONLY_OBJECTS := $(call units_of,$(call sources_in,src/api/shared))
 NO_PE_OBJECTS := $(call units_of,$(call sources_in,src/api/no_pe))
 HEAP_ARENA := $(call objects_of,src/os/arena_on_heap)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec
-FURTHER_OBJECTS := $(SHARED_ONLY_OBJECTS) $(NO_PE_OBJECTS) $(HEAP_ARENA) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE)
+FURTHER_OBJECTS := $(SHARED_ONLY_OBJECTS) $(NO_PE_OBJECTS) $(HEAP_ARENA) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE) \
+  $(MODULE_OBJECTS)
 $(sort $(LIBRARY_OBJECTS) $(FURTHER_OBJECTS)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
 
@@ -50,7 +53,9 @@ LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING) $(if $(IS_C
 LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS) $(SHARED_ONLY_OBJECTS)
 $(LIGHT_OBJECTS): EXTRA_FLAGS += $(LIGHT_FLAGS)
 
-$(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
+$(MODULE_TLS_RESERVE): EXTRA_FLAGS += -DDLGRAFT_TLS_RESERVE_ALONE
+$(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE) $(MODULE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: \
+  $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
 
 SONAME := libdlgraft.so.$(ABI_VERSION)
@@ -64,20 +69,29 @@ LIBRARY_FILES := $(SHARED_LIBRARY) $(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY)
 SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed,--gc-sections,-Bsymbolic-functions \
   $(FIRST_LOAD_LINK_FLAGS) -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
 
+# gdb takes them only as global symbols, while the library must not export them.
+SHOW_JIT_SYMBOLS := $(CROSS)objcopy --globalize-symbol=__jit_debug_descriptor --globalize-symbol=__jit_debug_register_code
+
 SHARED_LIBRARY_INPUTS := $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
 LINK_SHARED_LIBRARY = $(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) \
-  -Wl,-soname,$(SONAME),--version-script,src/api/exports.map $(filter %.o,$^) -o $@
+  -Wl,-soname,$(SONAME),--version-script,src/api/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 $(OUT)/lib/$(SONAME): $(SHARED_LIBRARY_INPUTS)
 	$(LINK_SHARED_LIBRARY)
 
 $(SHARED_LIBRARY): $(OUT)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-# One object, because a linker would leave out the members that only a table in a section refers to.
+# The first member has nearly all, because a linker would leave out those that only a table in a section refers to. The
+# second is for a shared module alone, and must come before the third to take the place of its reserve.
+MODULE_MEMBER := $(OUT)/obj/shared_module.o
+$(MODULE_MEMBER): $(MODULE_OBJECTS)
+	$(call step,LINK) $(CXX) $(TARGET_FLAGS) -r -nostdlib $^ -o $@
 $(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
 $(ELF_ONLY_LIBRARY): $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(NO_PE_OBJECTS)
-$(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY): $(OUT)/lib/lib%.a: $(LARGE_TLS_RESERVE)
-	$(call step,AR) $(CXX) $(TARGET_FLAGS) -r -nostdlib $^ -o $(OUT)/obj/$*.o && rm -f $@ && $(AR) rcs $@ $(OUT)/obj/$*.o
+FURTHER_MEMBERS := $(MODULE_MEMBER) $(LARGE_TLS_RESERVE)
+$(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY): $(OUT)/lib/lib%.a: $(FURTHER_MEMBERS)
+	$(call step,AR) $(CXX) $(TARGET_FLAGS) -r -nostdlib -Wl,-u,_start $(filter-out $(FURTHER_MEMBERS),$^) -o $(OUT)/obj/$*.o \
+	  && rm -f $@ && $(AR) rcs $@ $(OUT)/obj/$*.o $(FURTHER_MEMBERS)
 
 # For a program in a folder directly below $(OUT).
 LINK_DLGRAFT := -L$(OUT)/lib -ldlgraft -Wl,-rpath,'$$ORIGIN/../lib'

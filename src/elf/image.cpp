@@ -1,6 +1,8 @@
 #include "elf/image.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "elf/limits.h"
 
@@ -59,7 +61,8 @@ class Image::Parser {
     const auto section = image_.layout_.find(pt_dynamic);
     if (!section && running_bias_) return {};
     if (!section || section->file_size == 0) {
-      return bad_image("it has no dynamic section, as in a static program or a file of debug information");
+      return bad_image("it has no dynamic section, as in a static program or a file of debug information")
+          .phrased("object file has no dynamic section");
     }
     DLGRAFT_TRY(read_entries(image_.bytes_from(section->address).as_array<DynamicEntry>()));
     strings_ = sized_table<char>(dt_strtab, dt_strsz, "string table");
@@ -252,21 +255,18 @@ class Image::Parser {
   std::string_view damaged_;
 };
 
-Result<Image> Image::parse(Layout layout, std::byte* memory, TableReader&& reader) {
-  Image image;
-  image.layout_ = std::move(layout);
-  image.memory_ = memory;
-  DLGRAFT_TRY(Parser(image, std::nullopt, reader).parse());
-  return image;
+Result<void> Image::parse(Layout&& layout, std::byte* memory, TableReader&& reader) {
+  layout_ = std::move(layout);
+  memory_ = memory;
+  return Parser(*this, std::nullopt, reader).parse();
 }
 
-Result<Image> Image::parse_running(Layout layout, arch::Bias bias) {
-  Image image;
-  image.layout_ = std::move(layout);
-  image.memory_ = pointer_to<std::byte>(bias + image.layout_.start());
+Result<void> Image::parse_running(std::span<const ProgramHeader> headers, const arch::Architecture& architecture,
+                                  arch::Bias bias) {
+  DLGRAFT_TRY_ASSIGN(layout_, Layout::parse_running(architecture, headers));
+  memory_ = pointer_to<std::byte>(bias + layout_.start());
   TableReader in_place;
-  DLGRAFT_TRY(Parser(image, bias, in_place).parse());
-  return image;
+  return Parser(*this, bias, in_place).parse();
 }
 
 arena::Vector<Bytes> Image::writable_tables() const {
@@ -305,21 +305,32 @@ Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
 
 Bytes Image::build_id() const { return find_note(pt_note, nt_gnu_build_id); }
 
-bool Image::wants_branch_guard() const {
-  if (architecture().branch_guard_feature == 0) return false;
+uint32_t Image::find_property(uint32_t segment_type, uint32_t property_type) const {
   struct Property {
     uint32_t type;
     uint32_t size;
     uint32_t first_word;
   };
-  Bytes properties = find_note(pt_gnu_property, nt_gnu_property_type_0);
+  Bytes properties = find_note(segment_type, nt_gnu_property_type_0);
   while (const auto property = properties.read<Property>(0)) {
-    if (property->type == architecture().feature_property) {
-      return (property->first_word & architecture().branch_guard_feature) != 0;
-    }
-    properties = properties.from(offsetof(Property, first_word) + align_up(property->size, 8));
+    if (property->type == property_type) return property->first_word;
+    properties = properties.from(offsetof(Property, first_word) + align_up(uint64_t{property->size}, 8));
   }
-  return false;
+  return 0;
+}
+
+bool Image::wants_branch_guard() const {
+  const uint32_t feature = architecture().branch_guard_feature;
+  return feature != 0 && (find_property(pt_gnu_property, architecture().feature_property) & feature) != 0;
+}
+
+unsigned Image::isa_level() const {
+  // Properties are the only notes that are aligned so, and gold gives them no header of their own.
+  const auto has_properties = [](const ProgramHeader& header) {
+    return header.p_type == pt_note && header.p_align == 8;
+  };
+  if (architecture().isa_level_property == 0 || std::ranges::none_of(layout_.headers(), has_properties)) return 0;
+  return static_cast<unsigned>(std::bit_width(find_property(pt_note, architecture().isa_level_property)));
 }
 
 bool Image::wants_executable_stack() const {

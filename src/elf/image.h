@@ -50,13 +50,15 @@ class TableReader {
   virtual std::optional<GnuHashHeader> gnu_hash_header(Bytes table) { return table.read<GnuHashHeader>(0); }
 };
 
-class Image {
+class Image : public arena::Allocated {
  public:
+  // These two fill in an empty Image, which is too large to hand up through the frames of a load.
   // `memory` is where layout.start() lies. The versions are left to symbols().check_versions().
-  static Result<Image> parse(Layout layout, std::byte* memory, TableReader&& reader = {});
+  Result<void> parse(Layout&& layout, std::byte* memory, TableReader&& reader = {});
   // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
   // It may have no dynamic section at all. Its initialisers have run, and are left out.
-  static Result<Image> parse_running(Layout layout, arch::Bias bias);
+  Result<void> parse_running(std::span<const ProgramHeader> headers, const arch::Architecture& architecture,
+                             arch::Bias bias);
 
   const arch::Architecture& architecture() const { return layout_.architecture(); }
   const Layout& layout() const { return layout_; }
@@ -76,12 +78,16 @@ class Image {
   // Empty if there is none.
   Bytes build_id() const;
   bool wants_branch_guard() const;
+  // The psABI's level that it says it needs, where 1 is the baseline. Zero if it does not say.
+  unsigned isa_level() const;
   bool wants_executable_stack() const;
 
  private:
   class Parser;
 
   Bytes find_note(uint32_t segment_type, uint32_t note_type) const;
+  // The first word of a GNU property, or zero.
+  uint32_t find_property(uint32_t segment_type, uint32_t property_type) const;
 
   SymbolTable symbols_;
   Layout layout_;

@@ -1,5 +1,6 @@
 #include <unordered_set>
 
+#include "arch/native.h"
 #include "inspect/findings.h"
 #include "link/group_linker.h"
 #include "link/lookalikes.h"
@@ -130,6 +131,11 @@ void check_elf(Graph& graph, Findings& findings) {
     group.push_back(module->as_elf());
     members.push_back({*module->as_elf()});
     check_file(graph, *module, findings);
+    // Another system's files say nothing of its CPU.
+    if (const elf::Image& image = module->object->image;
+        &image.architecture() == &arch::native() && !graph.options().sysroot) {
+      findings.passes(*module, link::check_isa_level(image));
+    }
     const auto is_namesake = [&](const Module* other) { return other->name() == module->name(); };
     if (module->object->role == link::SystemRole::core && std::ranges::none_of(graph.host_modules(), is_namesake)) {
       findings.passes<void>(*module, link::second_c_runtime(module->name()));

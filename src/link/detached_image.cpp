@@ -27,8 +27,9 @@ Result<DetachedImage> DetachedImage::read(const Source& source, const arch::Arch
     DLGRAFT_TRY(place_segment(source, segment, memory.data() + (segment.address - first_page)));
   }
   std::byte* const start = memory.data() + (layout.start() - first_page);
-  DLGRAFT_TRY_ASSIGN(elf::Image image, read_elf_image(std::move(layout), start));
-  return DetachedImage{std::move(memory), std::move(image)};
+  const auto image = std::make_unique<elf::Image>();
+  DLGRAFT_TRY(read_elf_image(*image, std::move(layout), start));
+  return DetachedImage{std::move(memory), std::move(*image)};
 }
 
 }  // namespace dlgraft::link

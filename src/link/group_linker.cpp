@@ -1,5 +1,7 @@
 #include "link/group_linker.h"
 
+#include "arch/native.h"
+
 namespace dlgraft::link {
 namespace {
 
@@ -47,12 +49,24 @@ Result<void> check_ifunc_fits(const Object& object, const Fixup& fixup) {
 
 Result<void> check_may_be_opened(const elf::Image& image) {
   if ((image.dynamic().flags_1 & elf::df_1_pie) != 0) {
-    return bad_image("it is a position-independent executable program, not a shared library");
+    return bad_image("it is a position-independent executable program, not a shared library")
+        .phrased("cannot dynamically load position-independent executable");
   }
   if ((image.dynamic().flags_1 & elf::df_1_noopen) != 0) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it was linked with -z nodlopen, so it may be loaded only with a program");
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it was linked with -z nodlopen, so it may be loaded only with a program")
+        .phrased("shared object cannot be dlopen()ed");
   }
   return is_relro_sound(image.layout()) ? Result<void>() : bad_image("its RELRO range lies outside the image");
+}
+
+Result<void> check_isa_level(const elf::Image& image) {
+  const unsigned needed = image.isa_level();
+  if (needed <= 1 || needed <= arch::hwcaps_folders().size() + 1) return {};
+  const std::string_view cpu = image.architecture().name;
+  return fail(DLGRAFT_ERROR_WRONG_ARCHITECTURE, "it needs a CPU of the ISA level ", cpu, "-v", needed,
+              ", and this one reaches only ", cpu, "-v", arch::hwcaps_folders().size() + 1,
+              "; rebuild it with a lower -march")
+      .phrased("CPU ISA level is lower than required");
 }
 
 Result<void> GroupLinker::link(std::span<Member> members) {

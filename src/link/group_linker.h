@@ -11,6 +11,8 @@ namespace dlgraft::link {
 
 // Fails for what only the dynamic section and the last program headers show to be no library for loading at run time.
 Result<void> check_may_be_opened(const elf::Image& image);
+// For an image of this CPU's architecture: fails if it says that it needs instructions which this CPU lacks.
+Result<void> check_isa_level(const elf::Image& image);
 
 // Linkers leave these in DT_INIT_ARRAY and DT_FINI_ARRAY as padding.
 inline bool is_padding(uint64_t function) { return function == 0 || function == UINT64_MAX; }

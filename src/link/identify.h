@@ -18,7 +18,7 @@ Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architectu
                                     Programs programs = Programs::refused);
 
 // Parses all of the image whose segments lie from `memory` on, its versions included.
-Result<elf::Image> read_elf_image(elf::Layout layout, std::byte* memory, elf::TableReader&& reader = {});
+Result<void> read_elf_image(elf::Image& image, elf::Layout&& layout, std::byte* memory, elf::TableReader&& reader = {});
 
 // Lays the segments out in zeroed memory, where `memory` stands for layout.start().
 Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory);

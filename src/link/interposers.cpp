@@ -29,6 +29,8 @@ constexpr InterposedName interposed_names[] = {
     {"dladdr", Interposer::dladdr},
     {"dladdr1", Interposer::dladdr1},
     {"dlinfo", Interposer::dlinfo},
+    {"backtrace_symbols", Interposer::backtrace_symbols},
+    {"backtrace_symbols_fd", Interposer::backtrace_symbols_fd},
 };
 
 // Every import from the host is asked about, so one bit test rules most of them out.
@@ -46,6 +48,10 @@ std::optional<Interposer> find_interposer(const elf::SymbolQuery& query) {
     if (entry.hash == query.hash && query.name == entry.name) return entry.interposer;
   }
   return std::nullopt;
+}
+
+std::string_view name_of(Interposer interposer) {
+  return std::ranges::find(interposed_names, interposer, &InterposedName::interposer)->name;
 }
 
 }  // namespace dlgraft::link

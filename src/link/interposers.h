@@ -20,11 +20,18 @@ enum class Interposer : uint8_t {
   dladdr,
   dladdr1,
   dlinfo,
-  last = dlinfo,
+  backtrace_symbols,
+  backtrace_symbols_fd,
+  last = backtrace_symbols_fd,
 };
 
 // The interposer for a symbol, if it has one.
 std::optional<Interposer> find_interposer(const elf::SymbolQuery& query);
+// A name that it stands for.
+std::string_view name_of(Interposer interposer);
+constexpr bool is_of_dlopen_family(Interposer interposer) {
+  return interposer >= Interposer::dlopen && interposer <= Interposer::dlinfo;
+}
 
 inline bool is_interposed(std::string_view symbol) { return find_interposer(elf::SymbolQuery(symbol)).has_value(); }
 

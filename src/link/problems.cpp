@@ -31,7 +31,6 @@ std::string describe(const Import& import) {
                 Untrusted{import.importer->path()}, ")");
 }
 
-// The text starts as glibc's message does, which programs match.
 std::string describe_missing(const Import& import) { return "undefined symbol: " + describe(import); }
 
 // Adds a paragraph for each import. Every line but the first of the message is indented.
@@ -139,7 +138,9 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
     if (remedy.empty() && defines(symbols, needed)) remedy = shadowing(provider, path);
   });
   add_hint(error.message, remedy.empty() ? "Use a newer copy of that library, or rebuild against this one" : remedy);
-  return error;
+  return std::move(error).phrased(
+      concat("version `", name_of(needed), "' not found (required by ", Untrusted{importer.path()}, ")"),
+      provider.path());
 }
 
 }  // namespace
@@ -208,7 +209,11 @@ Error missing_symbols(std::span<const Import> imports, const LookupContext& cont
   append_list(error.message, imports.size(), [&](size_t index) {
     return index < explained.size() ? explained[index] : describe_missing(imports[index]);
   });
-  return error;
+  if (imports.empty()) return error;
+  const elf::SymbolQuery first = query_for(imports[0]);
+  return std::move(error).phrased(concat("undefined symbol: ", Untrusted{first.name},
+                                         first.version ? concat(", version ", name_of(*first.version)) : ""),
+                                  imports[0].importer->path());
 }
 
 Error denied_imports(std::span<const Import> imports) {

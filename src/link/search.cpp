@@ -5,7 +5,6 @@
 #include "arch/native.h"
 #include "link/identify.h"
 #include "link/sysroot.h"
-#include "os/error.h"
 #include "os/process.h"
 
 namespace dlgraft::link {
@@ -75,8 +74,10 @@ SearchSettings SearchSettings::of_process(std::span<const std::string> option_fo
   return {.architecture = &arch::native(),
           .option_folders = option_folders,
           .library_path = os::environment_variable("LD_LIBRARY_PATH"),
+          .starting_library_path = platform::starting_library_path(),
           .hwcaps = arch::hwcaps_folders(),
           .platform = os::platform_name(),
+          .asks_system_for_lib = true,
           .is_privileged = os::is_privileged()};
 }
 
@@ -94,7 +95,7 @@ std::optional<FileStamp> LdCacheFile::current_stamp() const {
 }
 
 // Replaces $ORIGIN, $LIB and $PLATFORM. Nothing if the path has one that has no value here.
-std::optional<arena::String> Search::expand(std::string_view path, const Requester* owner) const {
+std::optional<arena::String> Search::expand(std::string_view path, const Requester* owner, SearchRule rule) const {
   arena::String expanded(path.starts_with('/') ? settings_.sysroot : "");
   for (size_t dollar = 0; (dollar = path.find('$')) != std::string_view::npos;) {
     expanded += path.substr(0, dollar);
@@ -104,7 +105,10 @@ std::optional<arena::String> Search::expand(std::string_view path, const Request
       if (owner == nullptr || owner->origin.empty() || (settings_.is_privileged && owner->is_program)) return {};
       expanded += owner->origin;
     } else if (take_token(path, "LIB")) {
-      append(expanded, settings_.system->lib_prefix, settings_.architecture->multiarch);
+      const bool asks_system = settings_.asks_system_for_lib && rule != SearchRule::default_folder;
+      const arena::String folder = asks_system ? platform::lib_folder() : "";
+      folder.empty() ? append(expanded, settings_.system->lib_prefix, settings_.architecture->multiarch)
+                     : append(expanded, folder);
     } else if (take_token(path, "PLATFORM")) {
       if (settings_.platform.empty()) return {};
       expanded += settings_.platform;
@@ -120,7 +124,7 @@ bool Search::visit_list(std::string_view list, SearchRule rule, const Requester*
   while (!list.empty()) {
     // To glibc an empty entry is the current folder; it is nearly always an accident of a shell script.
     const std::string_view entry = take_field(list, rule == SearchRule::library_path ? ":;" : ":");
-    const auto folder = entry.empty() ? std::nullopt : expand(entry, owner);
+    const auto folder = entry.empty() ? std::nullopt : expand(entry, owner, rule);
     if (folder && (!settings_.is_privileged || folder->starts_with('/')) && visit(*folder, rule)) return true;
   }
   return false;
@@ -139,7 +143,9 @@ bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit
       }
       return false;
     case SearchRule::library_path:
-      return visit_list(settings_.library_path, rule, program_above(requester), visit);
+      return visit_list(settings_.library_path, rule, program_above(requester), visit) ||
+             (settings_.starting_library_path != settings_.library_path &&
+              visit_list(settings_.starting_library_path, rule, program_above(requester), visit));
     case SearchRule::runpath:
       return has_runpath && visit_list(*requester->runpath, rule, requester, visit);
     case SearchRule::cache:
@@ -199,7 +205,7 @@ Result<Found> Search::find(std::string_view name, const Requester* requester) {
     int error_number = 0;
     os::File file = open_candidate(settings_.sysroot, path, error_number);
     if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return false;
-    auto source = file ? Source::from_file(std::move(file), path) : os::system_error(error_number, "cannot open");
+    auto source = file ? Source::from_file(std::move(file), path) : Source::open_error(error_number);
     std::optional<Error> error;
     if (!source) {
       error = source.take_error();
@@ -259,7 +265,7 @@ Error Search::not_found(std::string_view name, const Requester* requester) {
   }
   error.message += remarks;
   error.system_error = ENOENT;
-  return error;
+  return std::move(error).phrased(Source::cannot_open(ENOENT), name);
 }
 
 }  // namespace dlgraft::link

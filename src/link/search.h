@@ -18,11 +18,13 @@ struct SearchSettings {
   const arch::Architecture* architecture = nullptr;
   const platform::SystemProfile* system = &platform::native_profile();
   std::span<const std::string> option_folders = {};
-  std::string_view library_path = {};  // LD_LIBRARY_PATH
-  std::string_view sysroot = {};       // goes before the absolute paths that images and the system name
+  std::string_view library_path = {};           // LD_LIBRARY_PATH
+  std::string_view starting_library_path = {};  // comes after it: what the system loader was given at the start
+  std::string_view sysroot = {};                // goes before the absolute paths that images and the system name
   std::span<const std::string_view> hwcaps = {};
   std::string_view platform = {};
-  bool is_privileged = false;  // then $ORIGIN and relative folders are not followed
+  bool asks_system_for_lib = false;  // for $LIB, in place of the profile
+  bool is_privileged = false;        // then $ORIGIN and relative folders are not followed
 
   // For loads into this process.
   static SearchSettings of_process(std::span<const std::string> option_folders);
@@ -79,6 +81,7 @@ class Search : Pinned {
                   LibraryIndex* index = nullptr)
       : settings_(settings), ld_cache_(settings_, std::move(known)), index_(index != nullptr ? *index : ld_cache_) {}
 
+  const SearchSettings& settings() const { return settings_; }
   LdCacheFile& ld_cache() { return ld_cache_; }
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
@@ -93,7 +96,8 @@ class Search : Pinned {
   bool for_each_folder(const Requester* requester, Visit visit);
 
  private:
-  std::optional<arena::String> expand(std::string_view path, const Requester* owner) const;
+  std::optional<arena::String> expand(std::string_view path, const Requester* owner,
+                                      SearchRule rule = SearchRule::path) const;
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
   bool visit_rule(SearchRule rule, const Requester* requester, Visit visit) const;
   bool has_hwcaps_folder(const arena::String& folder);

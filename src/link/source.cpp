@@ -1,5 +1,9 @@
 #include "link/source.h"
 
+#include <cerrno>
+
+#include "os/error.h"
+
 namespace dlgraft::link {
 
 Result<Source> Source::open(std::string_view name) {
@@ -9,17 +13,27 @@ Result<Source> Source::open(std::string_view name) {
   if (file.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) {
     if (const auto target = os::link_target(path.c_str())) {
       return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, "it is a dangling symbolic link: ", Untrusted{*target},
-                  " does not exist");
+                  " does not exist")
+          .phrased(cannot_open(ENOENT));
     }
   }
-  return file.take_error();
+  return open_error(file.error().system_error);
+}
+
+Error Source::open_error(int error_number) {
+  return os::system_error(error_number, "cannot open").phrased(cannot_open(error_number));
+}
+
+std::string Source::cannot_open(int error_number) {
+  return os::system_error(error_number, "cannot open shared object file").message;
 }
 
 Result<Source> Source::from_file(os::File file, std::string_view name, FileOffset start, uint64_t size) {
   Source source;
   DLGRAFT_TRY_ASSIGN(source.info_, file.info());
   const os::FileInfo& info = source.info_;
-  if (info.kind == os::FileKind::directory) return bad_image("it is a folder (a directory), not a library");
+  if (info.kind == os::FileKind::directory)
+    return bad_image("it is a folder (a directory), not a library").phrased("cannot read file data: Is a directory");
   if (info.kind != os::FileKind::regular) return bad_image("it is a device, a pipe or a socket, not a regular file");
   if (!fits(start.value, size, info.size)) return truncated(info.size, std::max(start.value + size, size));
   source.name_ = name;

@@ -31,6 +31,9 @@ class Source {
  public:
   // Errors give the cause; the caller names the file.
   static Result<Source> open(std::string_view path);
+  // The error for an errno of open(2), and glibc's phrase for it.
+  [[gnu::cold]] static Error open_error(int error_number);
+  [[gnu::cold]] static std::string cannot_open(int error_number);
   // A size of zero runs to the end of the file.
   static Result<Source> from_file(os::File file, std::string_view name, FileOffset start = {}, uint64_t size = 0);
   // The bytes are borrowed.

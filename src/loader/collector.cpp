@@ -3,9 +3,11 @@
 #include "loader/collector.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "loader/state.h"
 #include "loader/trace.h"
+#include "os/process.h"
 #include "runtime/state.h"
 
 namespace dlgraft::loader {
@@ -14,6 +16,43 @@ void UseCounts::add_use(Library& used) {
   if (&used == this || std::ranges::find(uses_, &used) != uses_.end()) return;
   uses_.push_back(&used);
   ++used.users_;
+}
+
+UseCounts::~UseCounts() {
+  for (Claim* claim = own_claims_; claim != nullptr;) delete std::exchange(claim, claim->next_of_user);
+}
+
+bool UseCounts::claim_for_good() {
+  uint64_t claims = claims_;
+  while ((claims & condemned) == 0 && !claims_.compare_exchange_weak(claims, claims + 1)) continue;
+  return (claims & condemned) == 0;
+}
+
+bool UseCounts::claim(Library& used) {
+  if (&used == this) return true;
+  for (const Claim* earlier = own_claims_; earlier != nullptr; earlier = earlier->next_of_user) {
+    if (earlier->used == &used) return true;
+  }
+  std::unique_ptr<Claim> made(new Claim{{}, this, &used, own_claims_, state.collector.pending_claims_});
+  // A finaliser may still use what goes with its library.
+  if (!used.claim_for_good()) return is_condemned();
+  Claim* const claim = made.release();
+  while (!own_claims_.compare_exchange_weak(claim->next_of_user, claim)) continue;
+  while (!state.collector.pending_claims_.compare_exchange_weak(claim->next_pending, claim)) continue;
+  return true;
+}
+
+void Collector::settle_claims() noexcept {
+  if (pending_claims_.load(std::memory_order_relaxed) == nullptr) return;
+  for (auto* claim = pending_claims_.exchange(nullptr); claim != nullptr; claim = claim->next_pending) {
+    try {
+      claim->user->add_use(*claim->used);
+    } catch (const std::bad_alloc&) {
+      continue;  // the claim stands for good
+    }
+    --claim->used->claims_;
+    suspect(*claim->used);
+  }
 }
 
 NamespaceRef::NamespaceRef(Namespace* space) noexcept : space_(space) {
@@ -92,7 +131,7 @@ bool Collector::drop_handle(Library& library, const Namespace* closer) noexcept 
 Library* Collector::next_unused(const Library& library) { return library.next_unused_; }
 
 bool Collector::is_anchored(const Library& library) {
-  if (library.is_host() || library.holds_ != 0 || library.outer_handles_ != 0) return true;
+  if (library.is_host() || library.holds_ != 0 || library.outer_handles_ != 0 || library.is_claimed()) return true;
   return library.space().references_ != 0 && (library.inner_handles_ != 0 || library.is_kept_);
 }
 
@@ -103,15 +142,82 @@ void Collector::suspect(Library& library) noexcept {
 }
 
 void Collector::collect() noexcept {
+  bool has_withdrawn_any = false;
   while (Library* unused = find_unused()) {
+    if (!condemn(unused)) continue;
     for (Library* library = unused; library != nullptr; library = library->next_unused_) {
       registry_of(*library).remove(*library);
     }
-    InitFini::has_finalizers_due(unused) ? finalize_and_suspect(unused) : destroy(unused);
+    if (InitFini::has_finalizers_due(unused)) {
+      finalize_and_suspect(unused);
+    } else {
+      withdraw(unused);
+      has_withdrawn_any = true;
+    }
   }
-  while (withdrawn_ != nullptr && !runtime::state.images.is_being_walked()) {
-    delete std::exchange(withdrawn_, withdrawn_->next_unused_);
+  if (has_withdrawn_any) wait_for_readers();
+  if (withdrawn_ != nullptr) delete_withdrawn();
+}
+
+// Stops lookups from claiming them. If one has got in first, they all become suspects again.
+bool Collector::condemn(Library* unused) {
+  bool is_claimed = false;
+  for (Library* library = unused; library != nullptr; library = library->next_unused_) {
+    is_claimed |= (library->claims_.fetch_or(UseCounts::condemned) & ~UseCounts::condemned) != 0;
   }
+  for (Library* library = unused; is_claimed && library != nullptr; library = library->next_unused_) {
+    if (library->is_registered()) library->claims_ &= ~UseCounts::condemned;
+    suspect(*library);
+  }
+  return !is_claimed;
+}
+
+// As glibc's dlclose does, so that a library is unmapped when its free returns. A callback of dl_iterate_phdr may be
+// waiting for this very thread, so the patience is limited.
+void Collector::wait_for_readers() {
+  constexpr uint64_t patience_ns = 100'000'000;
+  constexpr uint64_t pause_ns = 20'000;
+  runtime::Readers& readers = runtime::state.readers;
+  const runtime::Readers::Epoch wanted = readers.safe_epoch();
+  if (readers.has_reached(wanted)) return;
+  if (is_reader_stuck_ || state.mutex.is_kept() || runtime::ReadSection::is_open_on_this_thread()) return;
+  for (const uint64_t start_ns = os::monotonic_ns(); !readers.has_reached(wanted);) {
+    const uint64_t waited_ns = os::monotonic_ns() - start_ns;
+    if ((is_reader_stuck_ = waited_ns > patience_ns)) return;
+    state.mutex.wait_at_most(pause_ns + waited_ns / 8);
+  }
+}
+
+void Collector::delete_withdrawn() {
+  runtime::Readers& readers = runtime::state.readers;
+  // Set first, so that a reader which leaves after the look below sees it.
+  readers.on_leaving = unmap_withdrawn;
+  Library** first_safe = &withdrawn_;
+  while (*first_safe != nullptr && !readers.has_reached((*first_safe)->safe_epoch_)) {
+    first_safe = &(*first_safe)->next_unused_;
+  }
+  Library* safe = std::exchange(*first_safe, nullptr);
+  if (withdrawn_ == nullptr) {
+    readers.on_leaving = nullptr;
+    is_reader_stuck_ = false;
+  }
+  while (safe != nullptr) delete std::exchange(safe, safe->next_unused_);
+}
+
+// For a reader that has outlasted a free. It may be a signal handler, so the records wait for the next collection.
+void Collector::unmap_withdrawn() {
+  const int saved_errno = errno;
+  state.mutex.if_free([] {
+    runtime::state.readers.on_leaving = nullptr;
+    for (Library* library = state.collector.withdrawn_; library != nullptr; library = library->next_unused_) {
+      if (runtime::state.readers.has_reached(library->safe_epoch_)) {
+        library->unmap();
+      } else {
+        runtime::state.readers.on_leaving = unmap_withdrawn;
+      }
+    }
+  });
+  errno = saved_errno;
 }
 
 void Collector::mark_reachable(Library& first) {
@@ -127,6 +233,7 @@ void Collector::mark_reachable(Library& first) {
 
 // Empties the list of suspects. Returns the first of those that are unused.
 Library* Collector::find_unused() {
+  settle_claims();
   Library* examined = nullptr;
   while (suspects_ != nullptr) {
     Library& library = *std::exchange(suspects_, suspects_->next_suspect_);
@@ -159,7 +266,7 @@ void Collector::finalize_and_suspect(Library* unused) {
   }
 }
 
-void Collector::destroy(Library* unused) {
+void Collector::withdraw(Library* unused) {
   for (Library* library = unused; library != nullptr; library = library->next_unused_) {
     trace(Topic::libs, "libs: unloading ", Untrusted{library->path()});
     library->withdraw();
@@ -167,6 +274,7 @@ void Collector::destroy(Library* unused) {
   }
   while (unused != nullptr) {
     Library& library = *std::exchange(unused, unused->next_unused_);
+    library.safe_epoch_ = runtime::state.readers.safe_epoch();
     library.next_unused_ = std::exchange(withdrawn_, library.space().disown(library));
   }
 }

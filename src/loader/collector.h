@@ -2,10 +2,12 @@
 // and whatever gives up a use may let go of that for a while, to run finalisers.
 #pragma once
 
+#include <atomic>
 #include <utility>
 
 #include "base/arena.h"
 #include "base/lifetime.h"
+#include "runtime/readers.h"
 
 namespace dlgraft::loader {
 
@@ -15,25 +17,49 @@ class Namespace;
 // Why a library stays.
 class UseCounts {
  public:
+  ~UseCounts();
+
   // The library's dependencies, and every other library that it has bound to. They stay loaded for as long as it does.
   const arena::Vector<Library*>& uses() const { return uses_; }
   void add_use(Library& used);
   // For as long as its namespace.
   void keep() { is_kept_ = true; }
 
+  // ---- For lookups, which have a ReadSection in place of the lock. ----
+  // Whether the collector has decided to unload it.
+  bool is_condemned() const { return (claims_ & condemned) != 0; }
+  // add_use(), to be completed by the next collection. False if `used` is condemned and this library is not.
+  bool claim(Library& used);
+  // Keeps it until the process ends. False if it is condemned.
+  bool claim_for_good();
+
   bool has_users() const { return users_ != 0; }
   bool has_inner_handles() const { return inner_handles_ != 0; }
-  bool is_in_use() const { return (users_ | inner_handles_ | outer_handles_ | holds_) != 0 || is_kept_; }
+  bool is_in_use() const {
+    return (users_ | inner_handles_ | outer_handles_ | holds_) != 0 || is_kept_ || is_claimed();
+  }
 
  private:
   friend class Collector;
   friend class Hold;
   friend class Holds;
 
+  struct Claim : arena::Allocated {
+    UseCounts* user;
+    Library* used;
+    Claim* next_of_user;
+    Claim* next_pending;
+  };
+  static constexpr uint64_t condemned = uint64_t{1} << 63;
+
+  bool is_claimed() const { return (claims_ & ~condemned) != 0; }
+
   arena::Vector<Library*> uses_;
-  size_t users_ = 0;          // the libraries that have it in uses()
-  size_t outer_handles_ = 0;  // each keeps the namespace alive
-  size_t inner_handles_ = 0;  // opened by code in its own namespace
+  std::atomic<Claim*> own_claims_{nullptr};
+  std::atomic<uint64_t> claims_{0};  // of others on it, that have yet to become uses; and the bit `condemned`
+  size_t users_ = 0;                 // the libraries that have it in uses()
+  size_t outer_handles_ = 0;         // each keeps the namespace alive
+  size_t inner_handles_ = 0;         // opened by code in its own namespace
   size_t holds_ = 0;
 
   // Collecting allocates nothing, so its lists run through the libraries.
@@ -41,6 +67,7 @@ class UseCounts {
   Library* next_to_visit_ = nullptr;
   Library* next_unused_ = nullptr;
   size_t suspect_users_ = 0;
+  runtime::Readers::Epoch safe_epoch_ = 0;  // once it is withdrawn
   bool is_suspect_ = false;
   bool is_reachable_ = false;
   bool is_kept_ = false;
@@ -103,8 +130,13 @@ class Collector {
 
   // The link in the list that InitFini is given to finalise.
   static Library* next_unused(const Library& library);
+  // Whether a reader may still be looking at a library that has been unloaded, and so at what that used.
+  bool has_withdrawn() const { return withdrawn_ != nullptr; }
+  // Turns the claims that lookups have made into uses.
+  void settle_claims() noexcept;
 
  private:
+  friend class UseCounts;
   friend class Hold;
   friend class Holds;
   friend class NamespaceRef;
@@ -116,11 +148,17 @@ class Collector {
   // Unloads all that have. Dependency cycles go too.
   void collect() noexcept;
   Library* find_unused();
+  bool condemn(Library* unused);
   void finalize_and_suspect(Library* unused);
-  void destroy(Library* unused);
+  void withdraw(Library* unused);
+  void wait_for_readers();
+  void delete_withdrawn();
+  static void unmap_withdrawn();
 
   Library* suspects_ = nullptr;
-  Library* withdrawn_ = nullptr;  // gone but for their memory, which a walk of the image list may be reading
+  Library* withdrawn_ = nullptr;  // gone but for their memory, which a reader may be in; the newest first
+  std::atomic<UseCounts::Claim*> pending_claims_{nullptr};
+  bool is_reader_stuck_ = false;
 };
 
 }  // namespace dlgraft::loader

@@ -1,7 +1,6 @@
 #include "loader/forks.h"
 
 #include "loader/state.h"
-#include "os/thread_facts.h"
 #include "runtime/state.h"
 
 namespace dlgraft::loader {
@@ -14,49 +13,49 @@ void let_init_and_fini_end() {
   constexpr uint64_t pause_ns = 500'000;
   const os::CancellationBlocked uncancelled;
   for (unsigned pauses = 0; pauses < most_pauses && !state.mutex.is_kept(); ++pauses) {
-    if (InitFini::other_busy_thread() == os::ThreadId::none) break;
+    if (!state.init_fini.is_other_thread_at_work()) break;
     const LoaderUnlocked unlocked;
     os::sleep_ns(pause_ns);
   }
 }
 
+// As early as can be: the handler that was added first runs last before a fork, so the loader's lock comes after any
+// that the host holds around its loads.
+[[gnu::constructor(101), gnu::section(".text.startup")]] void add_fork_handlers_at_start() {
+  ForkGuard::add_handlers();
+}
+
 }  // namespace
 
-void ForkGuard::prepare() {
-  if (!platform::is_single_threaded()) add_handlers();
-}
-
 void ForkGuard::add_handlers() {
-  if (state.forks.has_handlers_.load(std::memory_order_acquire)) return;
+  if (state.forks.has_handlers_.load(std::memory_order_relaxed) || state.forks.has_handlers_.exchange(true)) return;
+  // The loader calls malloc under its lock, so that one's handlers have to be older still.
+  platform::start_allocator();
   const auto in_parent = [] { after_fork(false); };
   const auto in_child = [] { after_fork(true); };
-  if (os::add_fork_handlers(before_fork, in_parent, in_child)) state.forks.has_handlers_ = true;
-}
-
-void ForkGuard::notice_threads() {
-  if (has_seen_threads_ || platform::is_single_threaded()) return;
-  has_seen_threads_ = true;
-  const os::ThreadId thread = InitFini::other_busy_thread();
-  if (thread != os::ThreadId::none && !os::is_in_this_process(thread)) state.init_fini.abandon_other_threads_loads();
+  if (!os::add_fork_handlers(before_fork, in_parent, in_child)) state.forks.has_handlers_ = false;
 }
 
 void ForkGuard::before_fork() {
+  if (platform::is_single_threaded()) return;
   state.mutex.mutex_.lock();
-  if (state.forks.depth_ == 0) let_init_and_fini_end();
-  if (state.forks.depth_++ != 0) return;
-  state.for_each_backend([](Backend& backend) { backend.before_fork(); });
+  let_init_and_fini_end();
+  state.forks.has_told_backends_ = state.has_tables();
+  if (state.forks.has_told_backends_) state.for_each_backend([](Backend& backend) { backend.before_fork(); });
   runtime::state.table_mutex.lock();
+  state.forks.holds_locks_ = true;
 }
 
 void ForkGuard::after_fork(bool is_child) {
-  if (--state.forks.depth_ == 0) {
-    runtime::state.table_mutex.unlock();
-    state.for_each_backend([&](Backend& backend) { backend.after_fork(is_child); });
-    if (is_child) {
-      state.mutex.condition_.reset_after_fork();
-      runtime::state.images.forget_other_threads_walks();
-      state.init_fini.abandon_other_threads_loads();
-    }
+  if (!state.forks.holds_locks_) return;
+  state.forks.holds_locks_ = false;
+  runtime::state.table_mutex.unlock();
+  if (state.forks.has_told_backends_) state.for_each_backend([&](Backend& backend) { backend.after_fork(is_child); });
+  if (is_child) {
+    platform::recover_from_fork();
+    state.mutex.condition_.reset_after_fork();
+    runtime::state.readers.forget_other_threads();
+    state.init_fini.abandon_other_threads_loads();
   }
   state.mutex.mutex_.unlock();
 }

@@ -7,23 +7,16 @@ namespace dlgraft::loader {
 
 class ForkGuard {
  public:
-  // Adds the handlers, once there is a second thread. A fork can catch the loader half way only from another thread,
-  // and until there is one they would be a good part of a small library's load time for nothing.
-  static void prepare();
-  // Adds them now, for where a thread could start and a lock be held before the loader is next entered.
+  // dlgraft's own initialiser calls it, unless another library's has entered the loader before that.
   static void add_handlers();
-
-  // Tidies up, under the lock, after a fork that came before there were handlers. An initialiser or finaliser may have
-  // started the first thread, and that one forked.
-  void notice_threads();
 
  private:
   static void before_fork();
   static void after_fork(bool is_child);
 
   std::atomic<bool> has_handlers_{false};
-  unsigned depth_ = 0;  // two threads may both have added the handlers, as neither could take a lock first
-  bool has_seen_threads_ = false;
+  bool holds_locks_ = false;
+  bool has_told_backends_ = false;  // a lookup may make them at any moment
 };
 
 }  // namespace dlgraft::loader

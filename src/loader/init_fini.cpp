@@ -3,6 +3,7 @@
 #include "link/order.h"
 #include "loader/state.h"
 #include "loader/trace.h"
+#include "os/process.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -31,29 +32,64 @@ Libraries unloading_order(Library* unused) noexcept try {
     all.push_back(unused);
   }
   Libraries order = finalization_order(all);
-  std::erase_if(order, [&](const Library* library) { return std::ranges::find(all, library) == all.end(); });
+  PointerSet going;
+  for (const Library* library : all) going.insert(library);
+  std::erase_if(order, [&](const Library* library) { return !going.contains(library); });
   return order;
 } catch (const std::bad_alloc&) {
   return {};
 }
 
-// Leaves those that use `used`, directly or through each other.
-void keep_users_of(const Library& used, Libraries& libraries) {
-  arena::Vector<const Library*> reached{&used};
-  const auto is_reached = [&](const Library* library) { return std::ranges::find(reached, library) != reached.end(); };
-  for (size_t next = 0; next < reached.size(); ++next) {
-    for (const Library* library : libraries) {
-      const bool is_user = std::ranges::find(library->uses(), reached[next]) != library->uses().end();
-      if (is_user && !is_reached(library)) reached.push_back(library);
+// Leaves `used` and those that use it, directly or through each other. Users come first in `order`, so only a cycle
+// takes a further pass.
+void keep_users_of(const Library& used, Libraries& order) {
+  PointerSet reached;
+  reached.insert(&used);
+  const auto is_reached = [&](const Library* library) { return reached.contains(library); };
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (auto library = order.rbegin(); library != order.rend(); ++library) {
+      if (std::ranges::any_of((*library)->uses(), is_reached)) has_grown |= reached.insert(*library);
     }
   }
-  std::erase_if(libraries, [&](const Library* library) { return !is_reached(library); });
+  std::erase_if(order, [&](const Library* library) { return !is_reached(library); });
 }
 
 // Among the host's own finalisers, and so after every exit handler, as with glibc.
 [[gnu::destructor(101)]] void finalize_all_at_exit() { state.init_fini.finalize_at_exit(); }
 
 }  // namespace
+
+// A load whose initialisers are running, or an unload whose finalisers are.
+class InitFini::Work : Pinned {
+ public:
+  Work(Library& first_library, bool is_unloading) : first(first_library), is_unload(is_unloading) {
+    state.init_fini.work_ = this;
+  }
+  ~Work() {
+    Work** link = &state.init_fini.work_;
+    while (*link != this) link = &(*link)->next;
+    *link = next;
+    if (state.init_fini.exit_deadline_ns_ != 0) state.mutex.notify_all();
+  }
+
+  bool needs(const Library& library) const {
+    Libraries own{&first};
+    while (Library* further = is_unload ? Collector::next_unused(*own.back()) : nullptr) own.push_back(further);
+    own = link::dependencies_first<Library>(own, [](const Library& user) { return std::span(user.uses()); });
+    return std::ranges::find(own, &library) != own.end();
+  }
+
+  Library& first;
+  const bool is_unload;
+  const os::ThreadId thread = os::current_thread();
+  Work* next = state.init_fini.work_;
+};
+
+bool InitFini::is_other_thread_at_work() const {
+  const Work* work = work_;
+  while (work != nullptr && work->thread == os::current_thread()) work = work->next;
+  return work != nullptr;
+}
 
 // Whether the library's initialiser is on this thread's own stack, or is waiting for one that is. The caller then goes
 // on as it would on a dependency cycle.
@@ -68,12 +104,32 @@ bool InitFini::would_wait_for_self(const Library* library) const {
   return false;
 }
 
+// The caller may be an initialiser that the system loader runs under its load lock, and the thread that it waits for
+// may need that lock, as iconv and the first use of a thread_local destructor do. Who it is that waits for the lock
+// cannot be told, so it is lent only once somebody has waited for long.
+void InitFini::wait_for_change(uint64_t& blocking_ns) {
+  constexpr uint64_t pause_ns = 50'000'000;
+  constexpr uint64_t patience_ns = 500'000'000;
+  if (blocking_ns < patience_ns) {
+    const uint64_t start_ns = os::monotonic_ns();
+    state.mutex.wait_at_most(pause_ns);
+    blocking_ns = platform::is_blocking_other_loads() ? blocking_ns + (os::monotonic_ns() - start_ns) : 0;
+    return;
+  }
+  const LoaderUnlocked unlocked;
+  platform::with_load_lock_lent([] {
+    const LoaderLock lock;
+    state.mutex.wait_at_most(pause_ns);
+  });
+}
+
 void InitFini::wait_while_busy(const Library& library) {
   if (state.mutex.is_kept()) return;  // that initialiser could never end
+  uint64_t blocking_ns = 0;
   while (library.is_busy() && !would_wait_for_self(&library)) {
     Waiter waiter{os::current_thread(), &library, waiters_};
     waiters_ = &waiter;
-    state.mutex.wait();
+    wait_for_change(blocking_ns);
     Waiter** link = &waiters_;
     while (*link != &waiter) link = &(*link)->next;
     *link = waiter.next;
@@ -111,6 +167,8 @@ Result<void> InitFini::run_initializer(Library& library) {
     wake_waiters();
   });
   if (library.policy()->run_code) {
+    // Its initialiser may start threads, even if the load then fails.
+    if (library.is_never_unloaded()) Hold::for_good(library);
     trace(Topic::libs, "libs: initialising ", Untrusted{library.path()});
     const LoaderUnlocked unlocked;
     DLGRAFT_TRY(library.initialize());
@@ -125,6 +183,7 @@ Result<void> InitFini::initialize(Library& root, std::span<Library* const> order
   if (root.state_ == LibraryState::linked) root.thread_ = os::current_thread();
   root.is_pending_root_ = true;
   const ScopeExit end([&] { root.is_pending_root_ = false; });
+  const Work work(root, false);
 
   for (const bool goes_first : {true, false}) {
     for (Library* library : order) {
@@ -157,6 +216,7 @@ Library* InitFini::last_initialized(Library* unused) {
 }
 
 void InitFini::finalize(Library* unused) noexcept {
+  const Work work(*unused, true);
   ++running_unloads_;
   for (Library* library = unused; library != nullptr; library = Collector::next_unused(*library)) {
     library->is_finalizing_ = library->is_ready();
@@ -172,16 +232,36 @@ void InitFini::finalize(Library* unused) noexcept {
   --running_unloads_;
 }
 
+// At exit, for the loads and unloads that need a library, or with null for all. glibc waits for them without limit. One
+// may be waiting for this thread, so here the patience is limited, and false says that it has run out.
+bool InitFini::wait_for_other_threads(const Library* needed) {
+  constexpr uint64_t patience_ns = 3'000'000'000;
+  for (const Work* work = work_; work != nullptr;) {
+    if (work->thread == os::current_thread() || (needed != nullptr && !work->needs(*needed))) {
+      work = work->next;
+      continue;
+    }
+    const uint64_t now_ns = os::monotonic_ns();
+    if (exit_deadline_ns_ == 0) exit_deadline_ns_ = now_ns + patience_ns;
+    if (now_ns >= exit_deadline_ns_ || state.mutex.is_kept()) return false;
+    state.mutex.wait_at_most(exit_deadline_ns_ - now_ns);
+    work = work_;
+  }
+  return true;
+}
+
 void InitFini::finalize_at_exit(const Library* used) try {
   if (!has_initialized_any_.load(std::memory_order_relaxed)) return;
   const LoaderLock lock;
+  wait_for_other_threads(used);  // before the list is made, since their initialisers may load more
+  state.collector.settle_claims();
   Libraries order;
   for_each_library([&](Library& library) { order.push_back(&library); });
   order = finalization_order(std::move(order));
   if (used != nullptr) keep_users_of(*used, order);
   for (Library* library : order) Hold::for_good(*library);
   for (Library* library : order) {
-    if (library->is_host() || !library->policy()->run_code) continue;
+    if (!wait_for_other_threads(library) || library->is_host() || !library->policy()->run_code) continue;
     const bool is_exiting_from_it = library->state_ == LibraryState::initializing && library->is_on_this_thread();
     if (library->is_ready() || is_exiting_from_it) run_finalizer(*library, true);
   }
@@ -189,16 +269,15 @@ void InitFini::finalize_at_exit(const Library* used) try {
   return;  // with no memory to put them in order, none is run
 }
 
-os::ThreadId InitFini::other_busy_thread() noexcept {
-  os::ThreadId found = os::ThreadId::none;
-  for_each_library([&](const Library& library) {
-    if (library.is_busy() && !library.is_on_this_thread()) found = library.thread_;
-  });
-  return found;
-}
-
 void InitFini::abandon_other_threads_loads() noexcept {
   waiters_ = nullptr;
+  for (Work** link = &work_; *link != nullptr;) {
+    if ((*link)->thread == os::current_thread()) {
+      link = &(*link)->next;
+    } else {
+      *link = (*link)->next;
+    }
+  }
   for_each_library([](Library& library) {
     if (library.is_on_this_thread()) return;
     library.is_finalizing_ = false;

@@ -56,8 +56,8 @@ class InitFini {
   // unmapped, as other threads may still be running. It takes the lock.
   void finalize_at_exit(const Library* used = nullptr);
 
-  // Another thread that is running an initialiser or a finaliser, or none.
-  static os::ThreadId other_busy_thread() noexcept;
+  // Whether another thread is between the linking and the end of a load, or is running finalisers.
+  bool is_other_thread_at_work() const;
   // In the child of a fork: what other threads had half initialised is left alone, and loaded anew if it is asked for.
   void abandon_other_threads_loads() noexcept;
 
@@ -69,15 +69,21 @@ class InitFini {
     Waiter* next;
   };
 
+  class Work;
+
   static Library* last_initialized(Library* unused);
   static void run_finalizer(Library& library, bool is_process_ending);
   Result<void> run_initializer(Library& library);
   bool would_wait_for_self(const Library* library) const;
   void wait_while_busy(const Library& library);
   void wait_for_earlier_instance(const Library& library);
+  void wait_for_change(uint64_t& blocking_ns);
+  bool wait_for_other_threads(const Library* needed);
   void wake_waiters() const;
 
   Waiter* waiters_ = nullptr;
+  Work* work_ = nullptr;
+  uint64_t exit_deadline_ns_ = 0;
   uint64_t last_init_order_ = 0;
   size_t running_unloads_ = 0;
   std::atomic<bool> has_initialized_any_{false};

@@ -56,6 +56,8 @@ class Library : public link::Module,
   virtual bool finalizes_in_reverse() const { return false; }
   // Called before each handle is given out.
   virtual void prepare_for_lookups() {}
+  // DF_1_NODELETE: once its code has run, it stays until the process ends.
+  virtual bool is_never_unloaded() const { return false; }
   // Asked after each load that it is part of: whether it is to stay as long as its namespace.
   virtual bool asks_to_stay() const { return false; }
   // No further load may find it. Its finalisers have yet to run. It may be called twice.
@@ -63,10 +65,13 @@ class Library : public link::Module,
   // Takes the library out of every table that leads to it. What it uses is still there; by the time of the destructor
   // it may not be.
   virtual void withdraw() noexcept;
+  // Gives the image's memory back ahead of the destructor. It must be safe in a signal handler, and may be called
+  // twice.
+  virtual void unmap() noexcept {}
 
   std::array<uint64_t, DLGRAFT_PHASE_INITIALIZE + 1> phase_ns{};
   // The dlopen family's handle, for a format whose libraries have no link_map of their own.
-  std::unique_ptr<Attachment> dl_handle;
+  FirstMade<Attachment> dl_handle;
 
  protected:
   Library(link::Format format, dlgraft_origin origin, std::string_view path, std::string_view soname, Address start,
@@ -79,7 +84,8 @@ class Library : public link::Module,
   bool has_claimed_addresses_ = false;
 };
 
-// Among those that dlgraft mapped. It takes no lock.
+// Among those that dlgraft mapped. It takes no lock. Unless the caller knows that the library stays, it needs a
+// runtime::ReadSection.
 Library* library_at(Address address);
 
 }  // namespace dlgraft::loader

@@ -25,14 +25,21 @@ void prefetch_own_code() {
 
 }  // namespace
 
+bool LoaderMutex::if_free(FunctionRef<void()> body) {
+  if (!mutex_.try_first_lock()) return false;
+  const ScopeExit unlock([&] { mutex_.unlock(); });
+  const LockKept kept;
+  body();
+  return true;
+}
+
 LoaderLock::LoaderLock() {
   if (!state.mutex.has_been_locked_.load(std::memory_order_relaxed)) {
     state.mutex.has_been_locked_.store(true, std::memory_order_relaxed);
     prefetch_own_code();
   }
-  ForkGuard::prepare();
+  ForkGuard::add_handlers();
   state.mutex.mutex_.lock();
-  state.forks.notice_threads();
 }
 
 LoaderLock::~LoaderLock() { state.mutex.mutex_.unlock(); }
@@ -42,7 +49,6 @@ LoaderUnlocked::LoaderUnlocked() : depth_(state.mutex.is_kept() ? 0 : state.mute
 }
 
 LoaderUnlocked::~LoaderUnlocked() {
-  ForkGuard::prepare();
   for (unsigned count = 0; count < depth_; ++count) state.mutex.mutex_.lock();
 }
 

@@ -1,7 +1,9 @@
 // One lock guards namespaces, libraries and the view of the host. It is let go while initialisers and finalisers run,
-// so that they may wait for other threads; lookups through a handle, TLS and unwinding never take it.
+// so that they may wait for other threads; lookups, TLS and unwinding never take it. docs/architecture.md has its place
+// in the lock order.
 #pragma once
 
+#include "base/function_ref.h"
 #include "os/thread.h"
 
 namespace dlgraft::loader {
@@ -10,9 +12,11 @@ class LoaderMutex : Pinned {
  public:
   // Whether a LockKept is in force.
   bool is_kept() const { return keepers_ != 0; }
-  // For waiting until an initialiser or a finaliser has ended.
-  void wait() { condition_.wait(mutex_); }
+  // Lets go of the lock until notify_all(), or for this long.
+  void wait_at_most(uint64_t nanoseconds) { condition_.wait_at_most(mutex_, nanoseconds); }
   void notify_all() { condition_.notify_all(); }
+  // For a caller that may not wait: runs `body` under the lock unless any thread holds that, and says whether it did.
+  bool if_free(FunctionRef<void()> body);
 
  private:
   friend class ForkGuard;

@@ -22,7 +22,7 @@ struct Policy {
 
 using SharedPolicy = std::shared_ptr<const Policy>;
 
-// No restrictions, and nothing supplied. It needs the loader's lock.
+// No restrictions, and nothing supplied.
 SharedPolicy plain_policy(bool run_code = true);
 
 }  // namespace dlgraft::loader

@@ -19,7 +19,8 @@ std::array<uint64_t, 4> key_of(const link::FileKey& key, uint64_t load_order) {
 }  // namespace
 
 Library* Registry::find_by_name(std::string_view name) const {
-  const auto found = by_name_.lower_bound(std::pair(name, INT64_MIN));
+  auto found = by_name_.lower_bound(std::pair(name, INT64_MIN));
+  while (found != by_name_.end() && found->second->is_hidden_) ++found;
   return found != by_name_.end() && found->first.name == name ? found->second : nullptr;
 }
 
@@ -30,11 +31,24 @@ Library* Registry::find_by_file(const link::Source& source) const {
     Library& library = *found->second;
     const link::FileStamp& then = *library.file_;
     if (then.key != *key) break;
+    if (library.is_hidden_) continue;
     const os::FileInfo& now = source.file_info();
     if (library.pins_inode_ || (then.size == now.size && then.modified_ns == now.modified_ns)) return &library;
   }
   return nullptr;
 }
+
+bool Registry::has_linked_copy(const Library& library) const {
+  if (!library.file_) return false;
+  for (auto found = by_file_.lower_bound(key_of(library.file_->key, 0)); found != by_file_.end(); ++found) {
+    const Library& other = *found->second;
+    if (other.file_->key != library.file_->key) break;
+    if (other.is_linked() && other.file_ == library.file_) return true;
+  }
+  return false;
+}
+
+void Registry::set_hidden(Library& library, bool is_hidden) { library.is_hidden_ = is_hidden; }
 
 void Registry::add_name(Library& library, std::string_view name) {
   if (name.empty() || std::ranges::find(library.names_, name) != library.names_.end()) return;
@@ -47,8 +61,9 @@ void Registry::add_file(Library& library, const link::Source& source) {
 }
 
 void Registry::remove(Library& library) noexcept {
+  const bool was_registered = library.is_registered_.exchange(false);
   library.unregister();
-  if (!std::exchange(library.is_registered_, false)) return;
+  if (!was_registered) return;
   for (const std::string_view name : library.names_) {
     const auto found = by_name_.find(std::pair(name, rank_of(library)));
     if (found != by_name_.end()) by_name_.erase(found);

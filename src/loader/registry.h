@@ -27,7 +27,7 @@ class Registration {
 
   // Counts from one, over all namespaces. Zero for a library of the host's.
   uint64_t load_order() const { return load_order_; }
-  // Whether loads can still find it.
+  // Whether loads can still find it. This needs no lock either.
   bool is_registered() const { return is_registered_; }
   // The file as it was when the library was loaded. Nothing if that came from memory.
   const std::optional<link::FileStamp>& file() const { return file_; }
@@ -40,7 +40,8 @@ class Registration {
   friend class Namespace;
   friend class Registry;
 
-  bool is_registered_ = true;
+  std::atomic<bool> is_registered_ = true;
+  bool is_hidden_ = false;
   Namespace* space_ = nullptr;
   SharedPolicy policy_ = plain_policy();
   uint64_t load_order_ = 0;
@@ -60,8 +61,13 @@ class Registry : Pinned {
   // Takes it out of the tables here, and calls its unregister().
   void remove(Library& library) noexcept;
 
+  // For a library that is being linked: whether another load has finished with the same file meanwhile.
+  bool has_linked_copy(const Library& library) const;
+  // While it is hidden, nothing here finds it.
+  static void set_hidden(Library& library, bool is_hidden);
+
   // By link::Format: each backend's own tables, such as ELF's global scope.
-  std::array<std::unique_ptr<Attachment>, link::format_count> attachments;
+  std::array<FirstMade<Attachment>, link::format_count> attachments;
 
  private:
   // The load order makes each key unique, so that a thousand instances of one name cost no more than a thousand names.

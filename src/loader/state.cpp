@@ -13,9 +13,15 @@ State::Tables::Tables() {
   }
 }
 
+State::Tables& State::make_tables() {
+  auto made = std::make_unique<Tables>();
+  Tables* earlier = nullptr;
+  return tables_.compare_exchange_strong(earlier, made.get()) ? *made.release() : *earlier;
+}
+
 void State::for_each_backend(FunctionRef<void(Backend&)> visit) {
-  if (tables_ == nullptr) return;
-  for (const auto& backend : tables_->backends) {
+  if (!has_tables()) return;
+  for (const auto& backend : tables().backends) {
     if (backend) visit(*backend);
   }
 }

@@ -22,9 +22,9 @@ class State : Pinned {
     std::array<std::unique_ptr<Backend>, link::format_count> backends;  // null for a format that the link left out
   };
 
-  // Made on first use, under the lock, and never freed. Whoever has a library may use them without it.
-  Tables& tables() { return tables_ != nullptr ? *tables_ : *(tables_ = new Tables); }
-  bool has_tables() const { return tables_ != nullptr; }
+  // Made on first use, by any thread and without the lock, and never freed.
+  Tables& tables() { return has_tables() ? *tables_.load(std::memory_order_acquire) : make_tables(); }
+  bool has_tables() const { return tables_.load(std::memory_order_acquire) != nullptr; }
   // In the order of link::Format.
   void for_each_backend(FunctionRef<void(Backend&)> visit);
 
@@ -33,11 +33,14 @@ class State : Pinned {
   Collector collector;
   InitFini init_fini;
   dl::State dl;
+  Transaction* linking = nullptr;  // the innermost whose libraries are half linked
   uint64_t newest_load_order = 0;  // of the last library that any namespace has adopted
   std::atomic<unsigned> trace_topics{0};
 
  private:
-  Tables* tables_ = nullptr;
+  Tables& make_tables();
+
+  std::atomic<Tables*> tables_{nullptr};
 };
 static_assert(std::is_trivially_destructible_v<State>);
 

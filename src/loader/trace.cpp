@@ -34,7 +34,7 @@ bool is_traced(Topic topic) {
 
 void write_trace(std::initializer_list<TextPiece> pieces) noexcept {
   try {
-    std::string line = concat("dlgraft[", os::process_id(), "]: ");
+    arena::String line = arena::concat("dlgraft[", os::process_id(), "]: ");
     append_pieces(line, pieces);
     os::write_to_stderr(line += '\n');
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,7 @@
 #include "loader/transaction.h"
 
+#include <cerrno>
+
 #include "link/identify.h"
 #include "link/order.h"
 #include "loader/state.h"
@@ -23,15 +25,48 @@ bool is_not_found(const Result<Library*>& found) {
 }  // namespace
 
 Transaction::Transaction(const Request& request, CacheUse cache_use)
-    : request_(request), cache_use_(cache_use), stopwatch_(request.policy->timing) {
+    : request_(request), cache_use_(cache_use), outer_(state.linking), stopwatch_(request.policy->timing) {
   // A caller in the host must outlast any new look at the host's modules.
   if (request.caller != nullptr) holds_.add(*request.caller);
+  if (outer_ != nullptr) outer_->set_hidden(true);
 }
 
 Transaction::~Transaction() {
+  stop_linking();
+  if (outer_ != nullptr) outer_->set_hidden(false);
   for (Library* library : added()) {
     if (!library->is_linked()) registry_of(*library).remove(*library);
   }
+}
+
+// A load may begin in the middle of another, from the host's malloc. It maps copies of its own of what the outer one
+// has half linked, and if those stay, the outer one starts again. A resolver or a provider could go on so without end,
+// so where there is one, and below the second load, a half-linked library is an error.
+bool Transaction::hides_from_inner_loads() const {
+  return outer_ == nullptr && policy().provider.function == nullptr && policy().imports.resolver.function == nullptr;
+}
+
+void Transaction::set_hidden(bool is_hidden) {
+  if (!hides_from_inner_loads()) return;
+  has_had_inner_load_ = true;
+  for (Library* library : added()) Registry::set_hidden(*library, is_hidden);
+}
+
+void Transaction::start_linking() {
+  kept_.emplace();
+  state.linking = this;
+}
+
+void Transaction::stop_linking() {
+  if (kept_) state.linking = outer_;
+  kept_.reset();
+}
+
+Result<void> Transaction::with_lock_free_if_idle(FunctionRef<Result<void>()> body) {
+  if (!added().empty()) return body();
+  stop_linking();
+  const ScopeExit go_on([&] { start_linking(); });
+  return body();
 }
 
 Backend::Load& Transaction::load_of(link::Format format) {
@@ -43,7 +78,8 @@ Backend::Load& Transaction::load_of(link::Format format) {
 Result<void> Transaction::check_may_open(std::string_view name) const {
   if (policy().opens_files) return {};
   return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name},
-              ": it is not loaded, and the options allow no file to be opened");
+              ": it is not loaded, and the options allow no file to be opened")
+      .phrased(link::Source::cannot_open(ENOENT), name);
 }
 
 // If no format finds it, the first one's account of the search stands.
@@ -101,7 +137,7 @@ Result<void> Transaction::adopt(std::unique_ptr<Library> owned, const link::Sour
   Registry& registry = registry_of(library);
   registry.add_file(library, source);
   registry.add_name(library, provenance.asked_name);
-  if (!provenance.has_path || source.name().starts_with('/')) registry.add_name(library, source.name());
+  if (!provenance.has_path || source.name().find('/') != arena::String::npos) registry.add_name(library, source.name());
 
   library.phase_ns[DLGRAFT_PHASE_SEARCH] = std::exchange(search_ns_, 0);
   trace(Topic::libs, "libs: mapped ", Untrusted{library.path()}, " at ", Hex{library.start().value}, " in namespace ",
@@ -132,7 +168,7 @@ Result<void> Transaction::check_reuse(const Library& library, bool is_root) cons
 }
 
 Result<Library*> Transaction::attempt(RootFinder find_root) {
-  kept_.emplace();
+  start_linking();
   DLGRAFT_TRY_ASSIGN(Library* const root, find_root(*this));
   if (root == nullptr || (request_.only_if_loaded && !added().empty())) return nullptr;
   holds_.add(*root);
@@ -146,16 +182,20 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
   if (!added().empty()) {
     stopwatch_.restart();
     DLGRAFT_TRY(load_of(root->format()).link(*root));
-    for (Library* library : added()) library->mark_linked();
   }
   for (auto& load : loads_) load.reset();
-  kept_.reset();
+  for (Library* library : added()) {
+    if (has_had_inner_load_ && registry_of(*library).has_linked_copy(*library)) return restart({cache_use_});
+  }
+  for (Library* library : added()) library->mark_linked();
+  stop_linking();
+  root->prepare_for_lookups();
 
   if (request_.promotes) root->promote(*request_.space, policy().run_code);
   DLGRAFT_TRY(state.init_fini.initialize(*root, order));
   const Library* const caller = request_.caller;
   Collector::add_handle(*root, caller != nullptr && !caller->is_host() ? &caller->space() : nullptr);
-  if (request_.keeps) root->keep();
+  if (request_.keeps) Hold::for_good(*root);
   for (Library* library : order) {
     if (library->asks_to_stay()) library->keep();
   }
@@ -170,8 +210,6 @@ std::variant<Result<Library*>, Restart> Transaction::run(RootFinder find_root) {
 
 Result<Library*> load(const Request& request, Transaction::RootFinder find_root) {
   const Policy& policy = *request.policy;
-  // These run under the lock, and may start the first thread.
-  if (policy.provider.function != nullptr || policy.imports.resolver.function != nullptr) ForkGuard::add_handlers();
   const LoaderLock lock;
   const ScopeExit tidy(release_unused);
   CacheUse cache_use = !policy.cache_dir.empty() && policy.opens_files ? CacheUse::read_and_write : CacheUse::none;

@@ -17,6 +17,7 @@ struct Request {
   SharedPolicy policy = {};
   Library* caller = nullptr;  // the loaded code, or the host's module, that asks; null is the program
 
+  bool is_dlopen = false;       // it searches as the system loader does, where the two differ
   bool is_lazy = false;         // RTLD_LAZY
   bool only_if_loaded = false;  // RTLD_NOLOAD
   bool promotes = false;        // RTLD_GLOBAL
@@ -68,6 +69,9 @@ class Transaction final : public link::DependencyWalk {
   Result<void> adopt(std::unique_ptr<Library> library, const link::Source& source, const Provenance& provenance,
                      Namespace* space = nullptr);
 
+  // Runs `body`, which may let go of the lock unless a library has been added.
+  Result<void> with_lock_free_if_idle(FunctionRef<Result<void>()> body);
+
   // Pass the result up as any error, and run() gives the Restart.
   Error restart(Restart how);
 
@@ -78,12 +82,18 @@ class Transaction final : public link::DependencyWalk {
   // For a format that the link has not left out.
   Backend::Load& load_of(link::Format format);
   Result<Library*> attempt(RootFinder find_root);
+  void start_linking();
+  void stop_linking();
+  bool hides_from_inner_loads() const;
+  void set_hidden(bool is_hidden);
   Result<void> check_reuse(const Library& library, bool is_root) const;
 
   Holds holds_;  // first, so that it collects when all else has gone
   const Request& request_;
   CacheUse cache_use_;
   std::optional<LockKept> kept_;
+  Transaction* outer_;  // in whose linking this one began
+  bool has_had_inner_load_ = false;
   std::array<std::unique_ptr<Backend::Load>, link::format_count> loads_;
   Stopwatch stopwatch_;
   uint64_t search_ns_ = 0;

@@ -11,6 +11,7 @@
 
 // In a host built with LeakSanitizer, which looks for pointers in no mapping that it has not been told of.
 extern "C" [[gnu::weak]] void __lsan_register_root_region(const void* start, size_t size);
+extern "C" [[gnu::weak]] void __lsan_unregister_root_region(const void* start, size_t size);
 
 namespace dlgraft::arena {
 namespace {
@@ -79,17 +80,19 @@ constinit Arena state{};
 void* map_pages(size_t size) {
   void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
+  if (__lsan_register_root_region != nullptr) __lsan_register_root_region(pages, size);
   return pages;
+}
+
+void unmap_pages(void* pages, size_t size) {
+  if (__lsan_unregister_root_region != nullptr) __lsan_unregister_root_region(pages, size);
+  munmap(pages, size);
 }
 
 // Replaces the chunk `full`, unless another thread has done so meanwhile.
 [[gnu::cold]] void add_chunk(Chunk* full) {
   auto* chunk = static_cast<Chunk*>(map_pages(sizeof(Chunk)));
-  if (!state.newest_chunk.compare_exchange_strong(full, chunk)) {
-    munmap(chunk, sizeof(Chunk));
-  } else if (__lsan_register_root_region != nullptr) {
-    __lsan_register_root_region(chunk, sizeof(Chunk));
-  }
+  if (!state.newest_chunk.compare_exchange_strong(full, chunk)) unmap_pages(chunk, sizeof(Chunk));
 }
 
 void* cut(size_t size) {
@@ -112,7 +115,7 @@ void* allocate(size_t size) {
 }
 
 void release(void* block, size_t size) noexcept {
-  if (size > largest_listed) return static_cast<void>(munmap(block, size));
+  if (size > largest_listed) return unmap_pages(block, size);
   state.free_lists[class_of(size).index].push(block);
 }
 

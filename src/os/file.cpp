@@ -95,13 +95,17 @@ Result<std::string> File::read_rest(size_t limit) const {
   return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "longer than the limit of ", limit, " bytes");
 }
 
-Result<void> File::write_all(std::span<const std::byte> bytes) const {
+bool File::try_to_write(std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const auto count = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
-    if (count < 0) return system_error(errno, "cannot write");
+    if (count < 0) return false;
     bytes = bytes.subspan(static_cast<size_t>(count));
   }
-  return {};
+  return true;
+}
+
+Result<void> File::write_all(std::span<const std::byte> bytes) const {
+  return try_to_write(bytes) ? Result<void>() : system_error(errno, "cannot write");
 }
 
 bool File::is_on_noexec_mount() const {

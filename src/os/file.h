@@ -62,6 +62,8 @@ class File {
   // Reads from the current position to the end, so that it serves pipes too.
   Result<std::string> read_rest(size_t limit) const;
   Result<void> write_all(std::span<const std::byte> bytes) const;
+  // The same for a signal handler, which cannot make an Error.
+  bool try_to_write(std::span<const std::byte> bytes) const;
   bool is_on_noexec_mount() const;
   // A path by which another process, such as a debugger, can open this descriptor.
   std::string path_for_other_processes() const;

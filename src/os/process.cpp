@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <ctime>
 
@@ -17,8 +18,14 @@ std::string_view environment_variable(const char* name) {
 }
 
 bool is_under_valgrind() {
-  static const bool is_preloaded = environment_variable("LD_PRELOAD").find("/vgpreload_") != std::string_view::npos;
-  return is_preloaded;
+  // No guarded static, whose lock a fork could leave held.
+  enum class Answer : uint8_t { unknown, no, yes };
+  static constinit std::atomic<Answer> answer{Answer::unknown};
+  if (answer == Answer::unknown) {
+    answer =
+        environment_variable("LD_PRELOAD").find("/vgpreload_") != std::string_view::npos ? Answer::yes : Answer::no;
+  }
+  return answer == Answer::yes;
 }
 
 std::optional<arena::String> executable_path() { return link_target("/proc/self/exe"); }
@@ -43,7 +50,7 @@ uint64_t monotonic_ns() {
 }
 
 void write_to_stderr(std::string_view text) {
-  (void)File::borrow(STDERR_FILENO).write_all(std::as_bytes(std::span(text)));
+  File::borrow(STDERR_FILENO).try_to_write(std::as_bytes(std::span(text)));
 }
 
 }  // namespace dlgraft::os

@@ -4,6 +4,13 @@
 #include <ctime>
 
 namespace dlgraft::os {
+namespace {
+
+timespec timespec_of(uint64_t nanoseconds) {
+  return {static_cast<time_t>(nanoseconds / 1'000'000'000), static_cast<long>(nanoseconds % 1'000'000'000)};
+}
+
+}  // namespace
 
 void RecursiveMutex::lock() {
   if (owner_.load(std::memory_order_relaxed) != current_thread()) {
@@ -13,26 +20,38 @@ void RecursiveMutex::lock() {
   ++depth_;
 }
 
+bool RecursiveMutex::try_first_lock() {
+  if (!mutex_.try_lock()) return false;
+  owner_.store(current_thread(), std::memory_order_relaxed);
+  depth_ = 1;
+  return true;
+}
+
 void RecursiveMutex::unlock() {
   if (--depth_ != 0) return;
   owner_.store(ThreadId::none, std::memory_order_relaxed);
   mutex_.unlock();
 }
 
-void Condition::wait(RecursiveMutex& mutex) {
+void Condition::wait_at_most(RecursiveMutex& mutex, uint64_t nanoseconds) {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  timespec until = timespec_of(static_cast<uint64_t>(now.tv_nsec) + nanoseconds);
+  until.tv_sec += now.tv_sec;
   const unsigned depth = std::exchange(mutex.depth_, 0);
   mutex.owner_.store(ThreadId::none, std::memory_order_relaxed);
-  wait(mutex.mutex_);
+  pthread_cond_timedwait(&condition_, &mutex.mutex_.mutex_, &until);
   mutex.owner_.store(current_thread(), std::memory_order_relaxed);
   mutex.depth_ = depth;
 }
 
 bool ThreadExitHook::arm(void* value) {
-  if (!has_key_) {
-    if (pthread_key_create(&key_, on_exit_) != 0) return false;
-    has_key_ = true;
+  if (pthread_key_t none = 0; key_plus_one_ == none) {
+    pthread_key_t key = 0;
+    if (pthread_key_create(&key, on_exit_) != 0) return false;
+    if (!key_plus_one_.compare_exchange_strong(none, key + 1)) pthread_key_delete(key);
   }
-  return pthread_setspecific(key_, value) == 0;
+  return pthread_setspecific(key_plus_one_ - 1, value) == 0;
 }
 
 bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()) {
@@ -40,7 +59,7 @@ bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()
 }
 
 void sleep_ns(uint64_t nanoseconds) {
-  timespec left{static_cast<time_t>(nanoseconds / 1'000'000'000), static_cast<long>(nanoseconds % 1'000'000'000)};
+  timespec left = timespec_of(nanoseconds);
   while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
 }
 

@@ -17,6 +17,7 @@ inline ThreadId current_thread() { return static_cast<ThreadId>(pthread_self());
 class Mutex : Pinned {
  public:
   void lock() { pthread_mutex_lock(&mutex_); }
+  bool try_lock() { return pthread_mutex_trylock(&mutex_) == 0; }
   void unlock() { pthread_mutex_unlock(&mutex_); }
 
  private:
@@ -28,6 +29,8 @@ class Mutex : Pinned {
 class RecursiveMutex : Pinned {
  public:
   void lock();
+  // Fails if any thread holds it, the caller too.
+  bool try_first_lock();
   void unlock();
   // How many times the caller, who holds it, has locked it.
   unsigned depth() const { return depth_; }
@@ -42,7 +45,7 @@ class RecursiveMutex : Pinned {
 class Condition : Pinned {
  public:
   void wait(Mutex& mutex) { pthread_cond_wait(&condition_, &mutex.mutex_); }
-  void wait(RecursiveMutex& mutex);
+  void wait_at_most(RecursiveMutex& mutex, uint64_t nanoseconds);
   void notify_all() { pthread_cond_broadcast(&condition_); }
   // The threads that waited do not exist in the child.
   void reset_after_fork() { pthread_cond_init(&condition_, nullptr); }
@@ -86,13 +89,13 @@ class CancellationBlocked : Pinned {
 class ThreadExitHook : Pinned {
  public:
   constexpr explicit ThreadExitHook(void (*on_exit)(void*)) : on_exit_(on_exit) {}
-  // Calls must not overlap until one has succeeded. Arming from within the hook asks for a further round.
+  // It takes no lock, but may call malloc in a process with many keys. Arming from within the hook asks for a further
+  // round.
   bool arm(void* value);
 
  private:
   void (*on_exit_)(void*);
-  pthread_key_t key_ = 0;
-  bool has_key_ = false;
+  std::atomic<pthread_key_t> key_plus_one_{0};
 };
 
 // False if there was no memory for them.

@@ -4,8 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
 #include <optional>
 
 #include "os/memory.h"
@@ -29,13 +27,15 @@ std::optional<StackRange> first_thread_stack() {
 
 uint32_t kernel_thread_id() { return static_cast<uint32_t>(gettid()); }
 
-bool is_in_this_process(ThreadId thread) { return pthread_kill(static_cast<pthread_t>(thread), 0) != ESRCH; }
-
 StackRange stack_range() {
   if (gettid() == getpid()) {
     if (const auto range = first_thread_stack()) return *range;
   }
+  // pthread_getattr_np calls malloc under a lock of the thread's, and a host's malloc may lead back here.
+  static constinit thread_local bool is_asking = false;
   pthread_attr_t attributes;
+  if (is_asking) return {Address(0), Address(UINT64_MAX)};
+  const ScopedValue asking(is_asking, true);
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {Address(0), Address(UINT64_MAX)};
   void* low = nullptr;
   size_t size = 0;

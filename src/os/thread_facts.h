@@ -9,8 +9,6 @@
 namespace dlgraft::os {
 
 uint32_t kernel_thread_id();
-// For the first thread of a process: false in a child that another thread forked.
-bool is_in_this_process(ThreadId thread);
 
 struct StackRange {
   Address low;  // as far as it may grow

@@ -23,10 +23,16 @@ struct ProgramArguments {
   char** environment = nullptr;
 };
 ProgramArguments program_arguments();
+// The folders that the system loader was given at the start, by LD_LIBRARY_PATH or on its own command line.
+std::string_view starting_library_path();
+// Whether the system loader may have yet to run the initialisers of some library that the program is linked to.
+bool is_starting();
 
 // The English text for an errno, or null if it is unknown. Unlike strerror it opens no message catalogue, which a
 // sandbox could kill for.
 const char* describe_errno(int error_number);
+// Makes a malloc that has replaced the C library's set itself up, with its fork handlers.
+void start_allocator();
 // Gives the heap's free pages back to the system, if this C library can.
 void trim_heap();
 
@@ -57,13 +63,17 @@ struct ModuleCounts {
   friend bool operator==(const ModuleCounts&, const ModuleCounts&) = default;
 };
 
-// Runs `body`, during which the system loader unmaps nothing.
+// Runs `body`, during which the system loader unmaps nothing. This and the next take its list lock;
+// docs/architecture.md has the lock order.
 Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body);
 // Until `visit` returns true or fails: the program, the rest of its global scope, then what it has opened. The vDSO is
 // left out. A static program's export table appears as the libraries that it stands for. It calls no malloc.
 Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit);
-// Found without the system loader's list, which a preloaded library reaches only through libc's own functions.
-HostModule libc_module();
+// Zero if libc has none, and in a static program. It is found without the system loader's list, which a preloaded
+// library reaches only through libc's own functions, and so takes a moment.
+Address libc_function(std::string_view name);
+// The module at an address, without its TLS. It takes no lock, so the caller sees to it that the module stays.
+std::optional<HostModule> module_at(Address address);
 // For an address in a listed module. The system loader lists a module before it relocates it.
 bool is_relocated(Address address);
 // The system loader's own record of the module at an address, or null.
@@ -79,7 +89,7 @@ struct SystemSymbol {
   uint64_t size = 0;
 };
 using SystemSymbolFinder = SystemSymbol(std::string_view name);
-// Call this once, before the functions from here to the end of the header.
+// Call this before the functions from here to the end of the header.
 void use_system_symbols(SystemSymbolFinder* finder);
 
 // The system's own, which know nothing of dlgraft's images. The first two work before use_system_symbols() too.
@@ -87,9 +97,15 @@ int iterate_phdr(elf::PhdrVisitor* visit, void* context);
 int find_object(void* address, elf::FoundObject* result);
 void* tls_get_addr(const elf::TlsIndex* index);
 
-// These three take the system loader's lock, under which it runs initialisers that may call dlgraft. So the caller must
-// hold none of dlgraft's.
-// A handle that keeps a module which is loaded already. Null if it is not.
+// The folder that $ORIGIN stands for in the module at an address, whatever has become of the current folder. Empty if
+// that is not known. The caller sees to it that the module stays.
+arena::String origin_of_module(Address address, std::string_view path);
+// What $LIB stands for. Empty where that is as native_profile() says.
+arena::String lib_folder();
+
+// These three take the system loader's load lock, under which it runs initialisers that may call dlgraft. So the caller
+// must hold none of dlgraft's.
+// A handle that keeps a module which is loaded already, and whose initialisers have then run. Null if it is not loaded.
 void* pin_module(const char* path);
 // For any handle of the system loader's. False if it refuses.
 bool close_handle(void* handle);
@@ -97,6 +113,16 @@ bool close_handle(void* handle);
 void load_unwinder();
 // Whether a call of this function makes the C library do so.
 bool loads_unwinder(std::string_view function);
+
+// Whether the caller is in an initialiser or a finaliser that the system loader runs, and another thread is waiting for
+// the load lock meanwhile.
+bool is_blocking_other_loads();
+// For such a caller: lets the others have the lock while `body` runs. To the system loader, that is as if the
+// initialiser made their calls itself.
+void with_load_lock_lent(FunctionRef<void()> body);
+
+// In the child of a fork: frees the system loader's list lock, which its holder will never give back.
+void recover_from_fork();
 
 // ---- Threads ----
 
@@ -119,5 +145,9 @@ void for_each_thread(FunctionRef<void(Address)> visit);
 // states and `consistent`. `program` is the host's dynamic section. Calls must not overlap in time.
 enum class ListState : uint8_t { adding, removing, consistent };
 void tell_debugger(ListState state, elf::LinkMap* first, std::span<const elf::DynamicEntry> program);
+// Whether a debugger has missed such a change, because it watches probes in the system loader and not the breakpoint.
+bool has_debugger_missed_a_change();
+// Makes it read the lists again. This takes the system loader's load lock.
+void wake_debugger() noexcept;
 
 }  // namespace dlgraft::platform

@@ -24,6 +24,7 @@ class AddressMap {
   // Changes must not overlap in time. If adding throws, remove the range all the same.
   void add(const ImageRange& image);
   void remove(const ImageRange& image) noexcept;
+  // Unless the caller knows that the image stays, it may read the result only within a ReadSection.
   const ImageRange* find(Address address) const noexcept;
 
  private:

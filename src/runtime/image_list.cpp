@@ -5,8 +5,6 @@
 namespace dlgraft::runtime {
 namespace {
 
-constinit thread_local unsigned own_walks = 0;
-
 struct Walk {
   elf::PhdrVisitor* visit;
   void* context;
@@ -22,6 +20,16 @@ int visit_host_module(elf::PhdrInfo* info, size_t size, void* context) {
   walk.last.dlpi_adds += walk.additions;
   walk.last.dlpi_subs += walk.removals;
   return walk.visit(&walk.last, sizeof walk.last, walk.context);
+}
+
+// The image's own copy where it has one, since callers take that for an address in the module.
+const elf::ProgramHeader* mapped_headers(const elf::Image& image) {
+  const auto headers = image.layout().headers();
+  const Bytes start = image.bytes_from(image.layout().start());
+  const auto header = start.read<elf::Header>(0);
+  const auto mapped = header ? start.array<elf::ProgramHeader>(header->e_phoff, headers.size()) : std::nullopt;
+  const bool is_same = mapped && std::memcmp(mapped->data(), headers.data(), headers.size_bytes()) == 0;
+  return is_same ? mapped->data() : headers.data();
 }
 
 }  // namespace
@@ -44,43 +52,48 @@ void ImageList::remove(ImageEntry& entry, const link::Object& program) {
   platform::tell_debugger(platform::ListState::consistent, first_, program.image.dynamic().entries);
 }
 
-void ImageList::forget_other_threads_walks() { walks_ = own_walks; }
+bool ImageList::find(FunctionRef<bool(const ImageEntry&)> visit) {
+  for (elf::LinkMap* map = link_after(nullptr); map != nullptr; map = link_after(map)) {
+    if (visit(*reinterpret_cast<const ImageEntry*>(map))) return true;
+  }
+  return false;
+}
 
 int find_object(void* address, elf::FoundObject* result) {
-  const ImageRange* image = state.addresses.find(address_of(address));
-  if (image == nullptr || image->elf == nullptr) return state.images.next_find_object(address, result);
-  result->dlfo_flags = 0;
-  result->dlfo_map_start = pointer_to(image->start);
-  result->dlfo_map_end = pointer_to(image->end);
-  result->dlfo_link_map = const_cast<elf::LinkMap*>(&image->elf->map);
-  result->dlfo_eh_frame = image->elf->unwind_table;
-  return 0;
+  // The first look spares the host's own frames a section.
+  if (state.addresses.find(address_of(address)) != nullptr) {
+    const ReadSection reading;
+    if (const ImageRange* image = state.addresses.find(address_of(address)); image && image->elf != nullptr) {
+      const link::Object& object = *image->elf->object;
+      result->dlfo_flags = 0;
+      result->dlfo_map_start = pointer_to(image->start);
+      result->dlfo_map_end = pointer_to(object.bias + object.image.layout().end());
+      result->dlfo_link_map = const_cast<elf::LinkMap*>(&image->elf->map);
+      result->dlfo_eh_frame = image->elf->unwind_table;
+      return 0;
+    }
+  }
+  return state.images.next_find_object.load(std::memory_order_relaxed)(address, result);
 }
 
 int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
   ImageList& list = state.images;
   Walk walk{visit, context, list.additions_, list.removals_};
-  if (const int stop = list.next_iterate_phdr(visit_host_module, &walk)) return stop;
+  int stop = list.next_iterate_phdr.load(std::memory_order_relaxed)(visit_host_module, &walk);
+  if (stop != 0) return stop;
 
-  ++own_walks;
-  ++list.walks_;
-  const ScopeExit end_walk([&] {
-    --list.walks_;
-    --own_walks;
-  });
-  for (elf::LinkMap* map = list.link_after(nullptr); map != nullptr; map = list.link_after(map)) {
-    const auto& entry = *reinterpret_cast<const ImageEntry*>(map);
-    const auto headers = entry.object->image.layout().headers();
+  const ReadSection reading;
+  list.find([&](const ImageEntry& entry) {
     elf::PhdrInfo info = walk.last;
-    info.dlpi_addr = map->l_addr;
-    info.dlpi_name = map->l_name;
-    info.dlpi_phdr = headers.data();
-    info.dlpi_phnum = static_cast<uint16_t>(headers.size());
+    info.dlpi_addr = entry.map.l_addr;
+    info.dlpi_name = entry.map.l_name;
+    info.dlpi_phdr = mapped_headers(entry.object->image);
+    info.dlpi_phnum = static_cast<uint16_t>(entry.object->image.layout().headers().size());
     info.dlpi_tls_modid = entry.tls ? entry.tls->id() : 0;
     info.dlpi_tls_data = entry.tls ? entry.tls->existing_block() : nullptr;
-    if (const int stop = visit(&info, sizeof info, context)) return stop;
-  }
-  return 0;
+    return (stop = visit(&info, sizeof info, context)) != 0;
+  });
+  return stop;
 }
 
 }  // namespace dlgraft::runtime

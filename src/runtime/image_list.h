@@ -33,13 +33,12 @@ class ImageList {
   void add(ImageEntry& entry, const link::Object& program);
   void remove(ImageEntry& entry, const link::Object& program);
 
-  // Walks take no lock, so a removed image must stay in memory until there is a moment with none.
-  bool is_being_walked() const { return walks_ != 0; }
-  void forget_other_threads_walks();
+  // Oldest first, until `visit` returns true. It takes no lock, and needs a ReadSection.
+  bool find(FunctionRef<bool(const ImageEntry&)> visit);
 
   // Who answers for the modules that are not in this list: the system loader, or another copy of dlgraft.
-  elf::FindObject* next_find_object = platform::find_object;
-  elf::IteratePhdr* next_iterate_phdr = platform::iterate_phdr;
+  std::atomic<elf::FindObject*> next_find_object = platform::find_object;
+  std::atomic<elf::IteratePhdr*> next_iterate_phdr = platform::iterate_phdr;
 
  private:
   friend int iterate_phdr(elf::PhdrVisitor*, void*);
@@ -52,7 +51,6 @@ class ImageList {
   elf::LinkMap* last_ = nullptr;
   std::atomic<uint64_t> additions_{0};
   std::atomic<uint64_t> removals_{0};
-  std::atomic<size_t> walks_{0};
 };
 
 }  // namespace dlgraft::runtime

@@ -6,17 +6,18 @@
 #include "runtime/address_map.h"
 #include "runtime/fatal.h"
 #include "runtime/image_list.h"
+#include "runtime/readers.h"
 #include "runtime/thunks.h"
 #include "runtime/tls.h"
 
 namespace dlgraft::runtime {
 
 struct State {
-  // Guards the small tables that running code reaches without the loader's lock. Nothing is called under it but malloc.
+  // Guards the small tables that running code reaches without the loader's lock. It is the last in the lock order:
+  // nothing that could wait or call the host runs under it, not even malloc.
   os::Mutex table_mutex;
-  // Called before a thread takes that lock outside the loader, which may be the first that a second thread has taken.
-  void (*prepare_for_forks)() = nullptr;
 
+  Readers readers;
   AddressMap addresses;
   ImageList images;
   ThunkPool thunks;

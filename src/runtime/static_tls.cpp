@@ -47,7 +47,8 @@ __attribute__((no_sanitize("thread"), noinline)) void write_block(volatile std::
 Error unreachable_threads() {
   return fail(DLGRAFT_ERROR_STATIC_TLS,
               "its initial-exec thread-local data cannot be given to the threads that already run, since this libc "
-              "hides them; load it before starting any, or rebuild it without -ftls-model=initial-exec");
+              "hides them; load it before starting any, or rebuild it without -ftls-model=initial-exec")
+      .phrased(no_static_tls);
 }
 
 }  // namespace
@@ -102,7 +103,8 @@ Result<StaticTlsBlock> StaticTlsPool::reserve(const elf::Segment& tls, TlsHomeFi
   return fail(DLGRAFT_ERROR_STATIC_TLS, "it needs ", tls.memory_size, " bytes of static TLS, aligned to ",
               tls.alignment, ", for its initial-exec variables, and ", left, " bytes are left; put DLGRAFT_STATIC_TLS(",
               align_up(tls.memory_size + tls.alignment, 4096),
-              "); in the host, or rebuild the library without -ftls-model=initial-exec");
+              "); in the host, or rebuild the library without -ftls-model=initial-exec")
+      .phrased(no_static_tls);
 }
 
 StaticTlsBlock::~StaticTlsBlock() {

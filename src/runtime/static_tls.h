@@ -10,6 +10,9 @@
 
 namespace dlgraft::runtime {
 
+// glibc's phrase, whatever the cause.
+inline constexpr std::string_view no_static_tls = "cannot allocate memory in static TLS block";
+
 // The module of the host's whose TLS block holds an address of the calling thread, and that thread's block.
 struct TlsHome {
   const link::Object* module;

@@ -1,7 +1,6 @@
 #include "runtime/tls.h"
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "arch/native.h"
 #include "runtime/state.h"
@@ -24,6 +23,10 @@ constexpr uint64_t first_id = uint64_t{1} << 30;
 
 constinit thread_local void* own_thread = nullptr;  // a TlsSlots::Thread
 
+void release_array(const DlgraftTlsBlocks& array) {
+  if (array.count != 0) arena::Allocator<std::byte*>().deallocate(array.blocks, array.count);
+}
+
 [[gnu::noinline]] void* tls_get_addr_slowly(const elf::TlsIndex* index) {
   if (index->module == 0) return pointer_to(Address(index->offset));  // a weak symbol that nothing defines
   // Code from old compilers calls with a misaligned stack. This variable makes the compiler align it afresh.
@@ -36,9 +39,9 @@ constinit thread_local void* own_thread = nullptr;  // a TlsSlots::Thread
 
 }  // namespace
 
-// A thread's array, in the list that unloading walks. It is on the heap, so a thread that ends without running its
+// A thread's array, in the list that unloading walks. It is in the arena, so a thread that ends without running its
 // destructors leaves nothing that dangles.
-struct TlsSlots::Thread {
+struct TlsSlots::Thread : arena::Allocated {
   DlgraftTlsBlocks array{};
   Thread* previous = nullptr;
   Thread* next = nullptr;
@@ -74,38 +77,46 @@ TlsModule* TlsSlots::module_in(uint64_t slot) const {
 }
 
 std::byte* TlsSlots::make_block(uint64_t slot) {
-  if (state.prepare_for_forks != nullptr) state.prepare_for_forks();
   std::optional<SystemTls> system;
   {
     const os::Locked locked(state.table_mutex);
     if (const TlsModule* module = module_in(slot)) system = module->system_;
   }
-  std::byte* block = system ? system->block() : nullptr;
+  // These two may call malloc.
+  std::byte* const block = system ? system->block() : nullptr;
+  if (own_thread == nullptr) add_thread();
 
   const os::Locked locked(state.table_mutex);
   TlsModule* const module = module_in(slot);
-  if (module == nullptr || !make_room(slot)) return nullptr;
-  return dlgraft_tls_blocks.blocks[slot] = block ? block : module->allocate_block();
+  if (module == nullptr) return nullptr;
+  make_room(slot);
+  std::byte*& own = dlgraft_tls_blocks.blocks[slot];
+  return own != nullptr ? own : own = block != nullptr ? block : module->allocate_block();
 }
 
-bool TlsSlots::make_room(uint64_t slot) {
-  auto* thread = static_cast<Thread*>(own_thread);
-  if (thread == nullptr) {
-    void* memory = std::malloc(sizeof(Thread));
-    if (memory == nullptr) return false;
-    own_thread = thread = new (memory) Thread;
+void TlsSlots::add_thread() {
+  auto* const thread = new Thread;
+  own_thread = thread;
+  {
+    const os::Locked locked(state.table_mutex);
     thread->next = std::exchange(first_thread_, thread);
     if (thread->next != nullptr) thread->next->previous = thread;
-    exit_hook_.arm(thread);
   }
-  DlgraftTlsBlocks& array = thread->array;
-  if (slot < array.count) return true;
+  exit_hook_.arm(thread);
+}
+
+void TlsSlots::make_room(uint64_t slot) {
+  DlgraftTlsBlocks& array = static_cast<Thread*>(own_thread)->array;
+  if (slot < array.count) return;
   const size_t count = std::max<size_t>(16, 2 * slot);
-  auto* blocks = static_cast<std::byte**>(std::realloc(array.blocks, count * sizeof(std::byte*)));
-  if (blocks == nullptr) return false;
-  std::fill(blocks + array.count, blocks + count, nullptr);
-  dlgraft_tls_blocks = array = {count, blocks};
-  return true;
+  std::byte** const blocks = arena::Allocator<std::byte*>().allocate(count);
+  std::fill(std::copy_n(array.blocks, array.count, blocks), blocks + count, nullptr);
+  // In this order, for a signal handler.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  dlgraft_tls_blocks.blocks = blocks;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  dlgraft_tls_blocks.count = count;
+  release_array(std::exchange(array, dlgraft_tls_blocks));
 }
 
 // Other keys' destructors may still use their variables, so this waits for the last round but one; sanitizers take
@@ -113,18 +124,18 @@ bool TlsSlots::make_room(uint64_t slot) {
 void TlsSlots::on_thread_exit(void* value) {
   TlsSlots& slots = state.tls;
   auto* thread = static_cast<Thread*>(value);
-  const os::Locked locked(state.table_mutex);
   if (++thread->exit_rounds < 3 && slots.exit_hook_.arm(thread)) return;
 
-  dlgraft_tls_blocks = {};
+  const os::Locked locked(state.table_mutex);
+  dlgraft_tls_blocks.count = 0;
   own_thread = nullptr;
   for (size_t slot = 0; slot < thread->array.count; ++slot) {
     if (std::byte* block = thread->array.blocks[slot]) slots.module_in(slot)->free_block(block);
   }
   (thread->previous != nullptr ? thread->previous->next : slots.first_thread_) = thread->next;
   if (thread->next != nullptr) thread->next->previous = thread->previous;
-  std::free(thread->array.blocks);
-  std::free(thread);
+  release_array(thread->array);
+  delete thread;
 }
 
 [[gnu::aligned(64)]] void* tls_get_addr(const elf::TlsIndex* index) {
@@ -151,7 +162,7 @@ TlsModule::TlsModule(const link::Object& object, std::optional<SystemTls> system
     : object_(object),
       segment_(object.image.tls().value_or(elf::Segment{})),
       system_(system),
-      static_offset_(system ? system->offset : std::nullopt) {
+      static_offset_(system ? system->offset.value_or(not_static) : not_static) {
   arch::prepare_register_saving();
   slot_ = state.tls.add(*this);
 }
@@ -167,35 +178,33 @@ std::byte* TlsModule::block() const {
 
 std::byte* TlsModule::block_for_lookup() const {
   std::byte* block = existing_block();
-  if (block == nullptr) block = state.tls.make_block(slot_);
-  if (block == nullptr) throw std::bad_alloc();
-  return block;
+  return block != nullptr ? block : state.tls.make_block(slot_);
 }
 
 std::byte* TlsModule::existing_block() const {
-  if (static_offset_) return SystemTls{0, static_offset_}.block();
+  if (is_static()) return SystemTls{0, static_offset_.load()}.block();
   return slot_ < dlgraft_tls_blocks.count ? dlgraft_tls_blocks.blocks[slot_] : nullptr;
 }
 
 TlsDescriptor TlsModule::descriptor(uint64_t offset) const {
-  if (static_offset_)
-    return {address_of(&dlgraft_arch_tlsdesc_static), static_cast<uint64_t>(*static_offset_) + offset};
+  if (is_static()) return {address_of(&dlgraft_arch_tlsdesc_static), static_cast<uint64_t>(static_offset_) + offset};
   return {address_of(&dlgraft_arch_tlsdesc_dynamic), uint64_t{slot_} << 32 | static_cast<uint32_t>(offset)};
 }
 
 Result<int64_t> TlsModule::make_static(TlsHomeFinder find_home) {
-  if (static_offset_) return *static_offset_;
+  if (is_static()) return static_offset_.load();
   if (!system_) {
     DLGRAFT_TRY_ASSIGN(StaticTlsBlock block, state.static_tls.reserve(segment_, find_home));
     const os::Locked locked(state.table_mutex);
     if (!has_dynamic_blocks_) {
       needs_fill_ = true;
-      return static_offset_.emplace(static_block_.emplace(std::move(block)).offset());
+      return static_offset_ = static_block_.emplace(std::move(block)).offset();
     }
   }
   return fail(DLGRAFT_ERROR_STATIC_TLS,
               "its variables are in use as dynamic TLS, and so cannot be reached by the initial-exec model; rebuild "
-              "their user without -ftls-model=initial-exec");
+              "their user without -ftls-model=initial-exec")
+      .phrased(no_static_tls);
 }
 
 Result<void> TlsModule::fill_static_block() {
@@ -205,6 +214,8 @@ Result<void> TlsModule::fill_static_block() {
   return {};
 }
 
+void TlsModule::release_static_block() { static_block_.reset(); }
+
 // Where there is no initial data, nothing has proven the segment's address.
 Bytes TlsModule::initial_data() const {
   const elf::Image& image = object_.image;
@@ -213,27 +224,28 @@ Bytes TlsModule::initial_data() const {
 
 // A block starts as far past an aligned address as its segment does.
 std::byte* TlsModule::allocate_block() {
-  if (static_offset_) return existing_block();
+  if (is_static()) return existing_block();
   const uint64_t skew = segment_.address.value & (segment_.alignment - 1);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, std::max(segment_.alignment, sizeof memory), skew + segment_.memory_size) != 0) return {};
+  std::byte* const block = arena::allocate_aligned(skew + segment_.memory_size, segment_.alignment) + skew;
   has_dynamic_blocks_ = true;
-  std::byte* block = static_cast<std::byte*>(memory) + skew;
   std::memcpy(block, initial_data().data(), segment_.file_size);
   std::memset(block + segment_.file_size, 0, segment_.memory_size - segment_.file_size);
   return block;
 }
 
 void TlsModule::free_block(std::byte* block) const {
-  if (block != nullptr && has_dynamic_blocks_) std::free(block - (segment_.address.value & (segment_.alignment - 1)));
+  if (block == nullptr || !has_dynamic_blocks_) return;
+  arena::release_aligned(block - (segment_.address.value & (segment_.alignment - 1)));
 }
 
 }  // namespace dlgraft::runtime
 
-std::byte* dlgraft_tls_make_block(uint64_t slot) {
+std::byte* dlgraft_tls_make_block(uint64_t slot) try {
   const int saved_errno = errno;
   std::byte* block = dlgraft::runtime::state.tls.make_block(slot);
-  if (block == nullptr) dlgraft::runtime::fatal_error("no memory for thread-local data, or its library is unloaded");
+  if (block == nullptr) dlgraft::runtime::fatal_error("thread-local data was used after its library was unloaded");
   errno = saved_errno;
   return block;
+} catch (const std::bad_alloc&) {
+  dlgraft::runtime::fatal_error("no memory for thread-local data");
 }

@@ -46,10 +46,15 @@ class TlsModule : Pinned, public arena::Allocated {
   // has used it as dynamic TLS. Follow it with fill_static_block() when the image is relocated.
   Result<int64_t> make_static(TlsHomeFinder find_home);
   Result<void> fill_static_block();
+  // Gives the room back ahead of the destructor, for which readers may keep a library waiting.
+  void release_static_block();
 
  private:
   friend class TlsSlots;
 
+  static constexpr int64_t not_static = INT64_MIN;
+
+  bool is_static() const { return static_offset_ != not_static; }
   Bytes initial_data() const;
   std::byte* allocate_block();
   void free_block(std::byte* block) const;
@@ -58,7 +63,7 @@ class TlsModule : Pinned, public arena::Allocated {
   elf::Segment segment_;
   std::optional<SystemTls> system_;
   std::optional<StaticTlsBlock> static_block_;
-  std::optional<int64_t> static_offset_;
+  std::atomic<int64_t> static_offset_;
   uint32_t slot_ = 0;
   bool has_dynamic_blocks_ = false;
   bool needs_fill_ = false;
@@ -70,7 +75,7 @@ class TlsSlots {
   uint32_t add(TlsModule& module);
   // Frees the module's block in every thread.
   void remove(const TlsModule& module);
-  // For the calling thread. Null if there is no memory, or no module has the slot.
+  // For the calling thread. Null if no module has the slot.
   std::byte* make_block(uint64_t slot);
 
  private:
@@ -81,7 +86,8 @@ class TlsSlots {
   };
 
   TlsModule* module_in(uint64_t slot) const;
-  bool make_room(uint64_t slot);
+  void add_thread();
+  static void make_room(uint64_t slot);
   static void on_thread_exit(void* thread);
 
   Table* table_ = nullptr;

@@ -1,9 +1,8 @@
 #include "win32/static_tls.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <vector>
 
+#include "base/arena.h"
 #include "os/thread.h"
 #include "win32/thread.h"
 #include "win32/thread_list.h"
@@ -11,42 +10,44 @@
 namespace dlgraft::win32 {
 namespace {
 
+// In the arena, since a malloc that loaded a DLL under the locks here would wait for itself.
 class ThreadBlocks : public ThreadState {
  public:
   ~ThreadBlocks() override {
     if (tables_.empty()) return;
-    for (void* block : tables_.back()) std::free(block);
+    for (size_t index = 0; index < tables_.back().size(); ++index) destroy(index);
   }
 
   void create(Teb& teb, size_t index, const TlsTemplate& contents) {
     if (tables_.empty() || index >= tables_.back().size()) grow(teb, 2 * index + 8);
+    if (tables_.back()[index] != nullptr) return;
     const size_t alignment = std::max(contents.alignment, alignof(std::max_align_t));
-    const size_t size = align_up(contents.data.size() + contents.zero_fill + 1, alignment);
-    auto* block = static_cast<std::byte*>(std::aligned_alloc(alignment, size));
-    if (block == nullptr) throw std::bad_alloc();
+    std::byte* const block = arena::allocate_aligned(contents.data.size() + contents.zero_fill, alignment);
     std::fill_n(std::copy_n(contents.data.data(), contents.data.size(), block), contents.zero_fill, std::byte{});
     tables_.back()[index] = block;
   }
 
   void destroy(size_t index) {
-    if (!tables_.empty() && index < tables_.back().size()) std::free(std::exchange(tables_.back()[index], nullptr));
+    if (tables_.empty() || index >= tables_.back().size()) return;
+    if (void* block = std::exchange(tables_.back()[index], nullptr))
+      arena::release_aligned(static_cast<std::byte*>(block));
   }
 
  private:
   void grow(Teb& teb, size_t size) {
-    std::vector<void*> table(size);
+    arena::Vector<void*> table(size);
     if (!tables_.empty()) std::copy(tables_.back().begin(), tables_.back().end(), table.begin());
     tables_.push_back(std::move(table));
     std::atomic_ref(teb.static_tls).store(tables_.back().data(), std::memory_order_release);
   }
 
   // The last is the current one. The thread may be in the middle of reading an older one.
-  std::vector<std::vector<void*>> tables_;
+  arena::Vector<arena::Vector<void*>> tables_;
 };
 
 // By index.
-std::vector<std::optional<TlsTemplate>>& templates() {
-  static Immortal<std::vector<std::optional<TlsTemplate>>> templates;
+arena::Vector<std::optional<TlsTemplate>>& templates() {
+  static Immortal<arena::Vector<std::optional<TlsTemplate>>> templates;
   return *templates;
 }
 
@@ -77,8 +78,8 @@ StaticTls::~StaticTls() {
 }
 
 void create_static_tls_blocks() {
-  const os::Locked locked(tls_templates_mutex);
   auto& blocks = per_thread<ThreadBlocks>();
+  const os::Locked locked(tls_templates_mutex);
   for (size_t index = 0; index < templates().size(); ++index) {
     if (const auto& contents = templates()[index]) blocks.create(current_teb(), index, *contents);
   }

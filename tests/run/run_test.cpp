@@ -103,7 +103,9 @@ TEST(Run, KeepsAPreloadedMallocThatAsksDlsymForTheNext) {
 
 TEST(Run, AnswersASanitizersLookupsWithoutCallingItsWrappers) {
   const Finished finished = under_dlgraft({fixture_path("run/intercepted"), plugin, "plugin_entry"}, watching_glibc);
-  EXPECT_EQ(finished.out, "1 undefined symbol: absent_function\n1 1 1\n1\n42\n") << finished;
+  EXPECT_EQ(finished.out,
+            "1 " + fixture_path("run/libinterceptor.so") + ": undefined symbol: absent_function\n1 1 1\n1\n42\n")
+      << finished;
   EXPECT_LACKS(finished.err, opened_by_glibc);
 }
 

@@ -46,6 +46,8 @@ Address call_ifunc_resolver(Address resolver) { return Address(pointer_to<uint64
 
 void flush_instruction_cache(std::span<std::byte> /*code*/) {}  // the caches are coherent
 
+bool is_breakpoint_at(Address code) { return *pointer_to<const volatile uint8_t>(code) == 0xcc; }  // int3
+
 uint8_t branch_guard_protection() { return 0; }
 
 void write_thunk(std::byte* code, uint32_t distance_to_data) {

@@ -20,9 +20,20 @@ std::string quoted(std::string_view text) {
   return json += '"';
 }
 
+// A message's further lines are indented, and hold the items of a list or a further sentence.
+std::string on_one_line(std::string_view message) {
+  std::string line(take_field(message, "\n"));
+  for (bool starts_list = line.ends_with(" in"); !message.empty(); starts_list = false) {
+    std::string_view next = take_field(message, "\n");
+    next.remove_prefix(std::min(next.find_first_not_of(' '), next.size()));
+    append(line, starts_list || line.ends_with(':') || line.ends_with('.') ? " " : "; ", next);
+  }
+  return line;
+}
+
 void report(const loader::dl::Opening& opening) {
   const std::string_view path = opening.library != nullptr ? std::string_view(opening.library->path()) : "";
-  const std::string_view cause = opening.error.substr(0, opening.error.find('\n'));
+  const std::string cause = on_one_line(opening.error);
   if (reports_json) {
     return os::write_to_stderr(concat(
         "{\"pid\":", os::process_id(), ",\"name\":", quoted(opening.name),
@@ -78,8 +89,6 @@ bool prepare(std::string_view name) {
 }
 
 }  // namespace
-
-bool is_starting() { return !is_applied; }
 
 void apply_settings() {
   // Another library's initialiser may open something before this library's has run, but no thread has started by then.

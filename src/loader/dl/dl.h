@@ -20,6 +20,9 @@ char* error();
 int address(const void* where, elf::AddressInfo* info);
 int address_extra(const void* where, elf::AddressInfo* info, void** extra, int flags);
 int info(void* handle, int request, void* result);
+// As <execinfo.h> has them. The C library's own ask the system loader alone.
+char** backtrace_symbols(void* const* frames, int count);
+void backtrace_symbols_fd(void* const* frames, int count, int descriptor);
 
 // One call of dlopen or dlmopen with a name.
 struct Opening {

@@ -1,16 +1,16 @@
 #include "loader/dl/handles.h"
 
-#include <cstdlib>
-
 #include "loader/dl/dl.h"
 #include "loader/elf/backend.h"
 #include "loader/state.h"
-#include "runtime/state.h"
 
 namespace dlgraft::loader::dl {
 namespace {
 
-constinit thread_local char* message = nullptr;
+struct Message : arena::Allocated {
+  arena::String text;
+};
+constinit thread_local Message* message = nullptr;
 constinit thread_local char* unread = nullptr;
 
 // Programs read any handle as a link_map.
@@ -24,21 +24,20 @@ struct ForeignHandle final : Attachment {
 }  // namespace
 
 void free_error(void* /*unused*/) {
-  std::free(std::exchange(message, nullptr));
   unread = nullptr;
+  delete std::exchange(message, nullptr);
 }
 
 void clear_error() noexcept { unread = nullptr; }
 
-void set_lasting_error(char* text) noexcept { unread = text; }
-
-void set_error(std::string_view text) noexcept {
-  char* const copy = strndup(text.data(), text.size());
-  unread = copy != nullptr ? copy : const_cast<char*>("out of memory");
-  if (char* const earlier = std::exchange(message, copy)) return std::free(earlier);
-  ForkGuard::prepare();
-  const os::Locked locked(runtime::state.table_mutex);
-  state.dl.error_cleanup.arm(&message);
+void set_error(std::initializer_list<TextPiece> pieces) noexcept try {
+  auto made = std::make_unique<Message>();
+  append_pieces(made->text, pieces);
+  if (message == nullptr) state.dl.error_cleanup.arm(&message);
+  unread = made->text.data();
+  delete std::exchange(message, made.release());
+} catch (const std::bad_alloc&) {
+  unread = const_cast<char*>("out of memory");
 }
 
 char* error() { return std::exchange(unread, nullptr); }
@@ -60,14 +59,20 @@ Result<Library*> library_of(void* handle) {
 
 runtime::ImageEntry& handle_of(Library& library) {
   if (ElfLibrary* elf = ElfLibrary::from(&library)) return elf->entry();
-  if (!library.dl_handle) library.dl_handle = std::make_unique<ForeignHandle>(library);
-  return static_cast<ForeignHandle&>(*library.dl_handle).entry;
+  Attachment* const made = library.dl_handle.get();
+  return static_cast<ForeignHandle&>(made ? *made : library.dl_handle.offer(std::make_unique<ForeignHandle>(library)))
+      .entry;
 }
 
 elf::LinkMap* link_map_of(Library& library) {
   const HostLibrary* host = HostLibrary::from(&library);
   elf::LinkMap* systems = host != nullptr ? platform::link_map_at(host->bias + host->image.layout().start()) : nullptr;
   return systems != nullptr ? systems : &handle_of(library).map;
+}
+
+const char* name_for_callers(const char* path) {
+  const platform::ProgramArguments arguments = platform::program_arguments();
+  return *path == '\0' && arguments.count > 0 && arguments.values[0] != nullptr ? arguments.values[0] : path;
 }
 
 Result<Library*> module_at(Address address) {

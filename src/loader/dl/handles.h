@@ -7,9 +7,8 @@
 namespace dlgraft::loader::dl {
 
 void clear_error() noexcept;
-void set_error(std::string_view message) noexcept;
-// Sets dlerror's message without a copy, and so needs no memory.
-void set_lasting_error(char* text) noexcept;
+// It calls no malloc.
+void set_error(std::initializer_list<TextPiece> pieces) noexcept;
 
 // Runs one of the family. On failure it leaves the message for dlerror, and returns `failed`.
 template <typename Returned, typename Body>
@@ -20,23 +19,25 @@ Returned reporting(Returned failed, const Body& body) {
       clear_error();
       return *result;
     }
-    set_error(result.error().message);
+    set_error({result.error().message});
   } catch (const std::bad_alloc&) {
-    set_error("out of memory");
+    set_error({"out of memory"});
   }
   return failed;
 }
 
 // Null unless `handle` is one of dlgraft's. It takes no lock.
 Library* own_library_of(void* handle);
-// These two need the loader's lock. A handle of the system loader's gives the host's library.
+// These two need the loader's lock, and may let go of it. A handle of the system loader's gives the host's library.
 Result<Library*> library_of(void* handle);
 // Null for an address in no module.
 Result<Library*> module_at(Address address);
 
-// What dlopen gives for a library. A DLL's is made when it is first asked for. It needs the loader's lock.
+// What dlopen gives for a library. A DLL's is made when it is first asked for. The rest here need no lock.
 runtime::ImageEntry& handle_of(Library& library);
 // For the host's modules it is the system loader's own, so that following it walks their list.
 elf::LinkMap* link_map_of(Library& library);
+// A module's path, or for the program's empty one its argv[0].
+const char* name_for_callers(const char* path);
 
 }  // namespace dlgraft::loader::dl

@@ -4,6 +4,7 @@
 #include "loader/elf/backend.h"
 #include "loader/lock.h"
 #include "loader/namespace.h"
+#include "os/process.h"
 
 namespace dlgraft::loader::dl {
 namespace {
@@ -21,19 +22,63 @@ const elf::Symbol* symbol_at(const link::Object& object, Address address) {
   return best;
 }
 
+void describe_address(Library& library, Address address, elf::AddressInfo& info, void** extra, int flags) {
+  const ElfLibrary* elf = ElfLibrary::from(&library);
+  const elf::Symbol* symbol = elf != nullptr ? symbol_at(*elf, address) : nullptr;
+  // The record of a module of the host's may not last, while the system loader's name for it does.
+  const char* const path = library.is_host() ? link_map_of(library)->l_name : library.path().c_str();
+  info = {name_for_callers(path), pointer_to(library.start()), nullptr, nullptr};
+  if (symbol != nullptr) {
+    info.dli_sname = elf->image.symbols().name_of(*symbol).data();
+    info.dli_saddr = pointer_to(elf->address_of(*symbol));
+  }
+  if (flags == elf::rtld_dl_syment) *extra = const_cast<elf::Symbol*>(symbol);
+  if (flags == elf::rtld_dl_linkmap) *extra = link_map_of(library);
+}
+
+// Gives `visit` the module at an address, if there is one. It calls no malloc, and waits for no load.
+bool visit_module_at(Address address, FunctionRef<void(Library&)> visit) {
+  {
+    const runtime::ReadSection reading;
+    if (Library* library = library_at(address)) return visit(*library), true;
+  }
+  const auto startup = ElfBackend::get().read_startup_modules();
+  if (HostLibrary* library = startup ? (*startup)->find_by_address(address) : nullptr) return visit(*library), true;
+
+  const elf::LinkMap* const map = platform::link_map_at(address);
+  bool is_found = false;
+  const auto read_module = [&](platform::ModuleCounts) -> Result<void> {
+    const auto running = platform::module_at(address);
+    if (!running) return {};
+    DLGRAFT_TRY_ASSIGN(const auto library, HostLibrary::read(*running));
+    visit(*library);
+    is_found = true;
+    return {};
+  };
+  if (map == nullptr) return false;
+  // The host may be closing any other module that it opened late.
+  const bool is_vdso = map == platform::link_map_at(os::vdso_address());
+  return (is_vdso ? read_module({}) : platform::with_modules_held(read_module)) && is_found;
+}
+
 link::SharedRequester requester_of(ElfLibrary& library) {
   HostLibrary* host = HostLibrary::from(&library);
-  return host != nullptr ? host->find_requester(true) : library.requester();
+  if (host == nullptr) return library.requester();
+  const LoaderLock lock;
+  return host->find_requester(true);
 }
 
 Result<int> describe_search(ElfLibrary& library, elf::SearchInfo& result, bool is_size_alone) {
   arena::Vector<arena::String> folders;
   size_t text_size = 0;
-  link::Search(link::SearchSettings::of_process(library.policy()->search_paths))
-      .for_each_folder(requester_of(library).get(), [&](const arena::String& folder, link::SearchRule rule) {
-        if (rule != link::SearchRule::cache) text_size += folders.emplace_back(folder).size() + 1;
-        return false;
-      });
+  link::SearchSettings settings = link::SearchSettings::of_process(library.policy()->search_paths);
+  settings.library_path = {};
+  link::Search(settings).for_each_folder(requester_of(library).get(),
+                                         [&](const arena::String& folder, link::SearchRule rule) {
+                                           if (rule != link::SearchRule::cache)
+                                             text_size += folders.emplace_back(folder).size() + 1;
+                                           return false;
+                                         });
   const size_t text_at = sizeof result + folders.size() * sizeof(elf::SearchFolder);
   if (is_size_alone) {
     result.dls_size = text_at + text_size;
@@ -70,7 +115,7 @@ Result<int> describe_elf(ElfLibrary& library, int request, void* result) {
       return 0;
     case elf::rtld_di_tls_data:
       *static_cast<void**>(result) = !has_tls          ? nullptr
-                                     : host != nullptr ? library.tls().block()
+                                     : host != nullptr ? library.tls_block()
                                                        : library.tls().existing_block();
       return 0;
     case elf::rtld_di_phdr:
@@ -86,32 +131,16 @@ Result<int> describe_elf(ElfLibrary& library, int request, void* result) {
 int address(const void* where, elf::AddressInfo* info) { return address_extra(where, info, nullptr, 0); }
 
 int address_extra(const void* where, elf::AddressInfo* info, void** extra, int flags) try {
-  const LoaderLock lock;
-  const auto found = module_at(address_of(where));
-  if (!found || *found == nullptr) return 0;
-  Library& library = **found;
-  const ElfLibrary* elf = ElfLibrary::from(&library);
-  const elf::Symbol* symbol = elf != nullptr ? symbol_at(*elf, address_of(where)) : nullptr;
-  *info = {library.path().c_str(), pointer_to(library.start()), nullptr, nullptr};
-  // dlgraft's record of a module that the host opened late may be made anew, while the system loader's name lasts.
-  if (library.is_host()) info->dli_fname = link_map_of(library)->l_name;
-  if (const auto arguments = platform::program_arguments(); *info->dli_fname == '\0' && arguments.count > 0) {
-    info->dli_fname = arguments.values[0];
-  }
-  if (symbol != nullptr) {
-    info->dli_sname = elf->image.symbols().name_of(*symbol).data();
-    info->dli_saddr = pointer_to(elf->address_of(*symbol));
-  }
-  if (flags == elf::rtld_dl_syment) *extra = const_cast<elf::Symbol*>(symbol);
-  if (flags == elf::rtld_dl_linkmap) *extra = link_map_of(library);
-  return 1;
+  const Address address = address_of(where);
+  return visit_module_at(address, [&](Library& library) { describe_address(library, address, *info, extra, flags); });
 } catch (const std::bad_alloc&) {
   return 0;
 }
 
 int info(void* handle, int request, void* result) {
   return reporting(-1, [&]() -> Result<int> {
-    const LoaderLock lock;
+    std::optional<LoaderLock> lock;
+    if (own_library_of(handle) == nullptr) lock.emplace();
     DLGRAFT_TRY_ASSIGN(Library* const library, library_of(handle));
     if (request == elf::rtld_di_lmid) {
       *static_cast<elf::Lmid*>(result) = library->is_host() ? 0 : std::max<elf::Lmid>(library->space().id(), 0);

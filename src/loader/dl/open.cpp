@@ -1,7 +1,6 @@
-#include <cerrno>
-
 #include "loader/dl/dl.h"
 #include "loader/dl/handles.h"
+#include "loader/dl/wrappers.h"
 #include "loader/elf/backend.h"
 #include "loader/state.h"
 #include "loader/transaction.h"
@@ -33,15 +32,18 @@ Result<Library*> load_observed(const Request& request, std::string_view file) {
   return library;
 }
 
-// Programs match on glibc's words for these.
-Error as_glibc_says(Error error, std::string_view file) {
-  if (error.code == DLGRAFT_ERROR_FILE_NOT_FOUND && error.system_error == ENOENT) {
-    error.message = concat(Untrusted{file}, ": cannot open shared object file: No such file or directory",
-                           file.find('/') == std::string_view::npos ? concat("\n  ", error.message) : "");
-  } else if (const size_t cause = error.message.find(": it is a linker script");
-             error.code == DLGRAFT_ERROR_BAD_IMAGE && cause != std::string::npos) {
-    // Foreign-function interfaces take this as their cue to read the script.
-    error.message.insert(cause, ": invalid ELF header");
+// Programs match on glibc's words, so those come first, and the explanation follows.
+[[gnu::cold]] Error as_glibc_says(Error error) {
+  if (!error.phrase) return error;
+  const auto& [subject, words] = *error.phrase;
+  const std::string lead = subject.empty() ? "" : subject + ": ";
+  const bool has_same_subject = error.message.starts_with(lead);
+  if (has_same_subject && error.code == DLGRAFT_ERROR_BAD_IMAGE) {
+    error.message.insert(lead.size(), words + ": ");
+  } else {
+    const bool adds_nothing =
+        error.message.starts_with(lead + "cannot open: ") && error.message.find('\n') == std::string::npos;
+    error.message = concat(lead, words, adds_nothing ? "" : concat("\n  ", error.message));
   }
   return error;
 }
@@ -49,21 +51,25 @@ Error as_glibc_says(Error error, std::string_view file) {
 // Without a namespace, it is the caller's.
 Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> space_id, const char* file, int mode) {
   if ((mode & binding_modes) == 0 || (mode & ~known_modes) != 0) {
-    return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "invalid mode for dlopen(): it takes RTLD_LAZY or RTLD_NOW");
+    return fail(DLGRAFT_ERROR_INVALID_ARGUMENT,
+                "invalid mode for dlopen(): Invalid argument\n  It takes RTLD_LAZY or RTLD_NOW");
   }
   const LoaderLock lock;
   if (file == nullptr || *file == '\0') {
     if (space_id.value_or(elf::lm_id_base) != elf::lm_id_base) {
       return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "invalid namespace: the program is in the default one");
     }
-    DLGRAFT_TRY_ASSIGN(const Host* host, ElfBackend::get().current_host());
-    Collector::add_handle(host->program());
+    DLGRAFT_TRY(ElfBackend::get().current_host());
+    HostLibrary& program = startup_modules().program();
+    Collector::add_handle(program);
     // Programs read this handle as the head of the system loader's list.
-    host->program().entry().map.l_next = link_map_of(host->program())->l_next;
-    return &host->program().entry();
+    program.entry().map.l_next = link_map_of(program)->l_next;
+    return &program.entry();
   }
   DLGRAFT_TRY_ASSIGN(Library* const caller, module_at(caller_address));
   const bool is_loaded_code = caller != nullptr && !caller->is_host();
+  // A module that the host opened late is otherwise read anew when the host closes another.
+  const Hold hosts_module(is_loaded_code ? nullptr : caller);
   const bool is_in_own_namespace = is_loaded_code && !caller->is_in(&namespaces().the_system());
   NamespaceRef space = space_id == elf::lm_id_newlm ? namespaces().create()
                        : space_id                   ? namespaces().find(*space_id)
@@ -76,19 +82,18 @@ Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> spac
                                   : host_policy  ? host_policy
                                                  : plain_policy(),
                         .caller = caller,
+                        .is_dlopen = true,
                         .is_lazy = (mode & binding_modes) == elf::rtld_lazy,
                         .only_if_loaded = (mode & elf::rtld_noload) != 0,
                         .promotes = (mode & elf::rtld_global) != 0,
                         .keeps = (mode & elf::rtld_nodelete) != 0,
                         .binds_deep = (mode & elf::rtld_deepbind) != 0};
   auto library = load_observed(request, file);
-  if (!library) return as_glibc_says(library.take_error(), file);
+  if (!library) return as_glibc_says(library.take_error());
   if (*library == nullptr) return nullptr;
   ScopeExit close_again([&] { free_handle(**library, is_loaded_code ? &caller->space() : nullptr); });
   void* const handle = &handle_of(**library);
   close_again.dismiss();
-  // Nothing else would keep a namespace that dlmopen made.
-  if (request.keeps && space_id == elf::lm_id_newlm) space.release();
   return handle;
 }
 
@@ -105,21 +110,25 @@ void set_open_observer(OpenObserver observer) {
 }
 
 void* open(Address caller, const char* file, int mode) {
-  return reporting<void*>(nullptr, [&] { return open_library(caller, std::nullopt, file, mode); });
+  const WrappedCall call = WrappedCall::end(link::Interposer::dlopen, caller);
+  return reporting<void*>(nullptr, [&] { return open_library(call.caller(), std::nullopt, file, mode); });
 }
 
 void* open_in(Address caller, elf::Lmid space, const char* file, int mode) {
-  return reporting<void*>(nullptr, [&] { return open_library(caller, space, file, mode); });
+  const WrappedCall call = WrappedCall::end(link::Interposer::dlmopen, caller);
+  return reporting<void*>(nullptr, [&] { return open_library(call.caller(), space, file, mode); });
 }
 
 int close(Address caller, void* handle) {
+  const WrappedCall call = WrappedCall::end(link::Interposer::dlclose, caller);
   return reporting(-1, [&]() -> Result<int> {
     const LoaderLock lock;
     DLGRAFT_TRY_ASSIGN(Library* const library, library_of(handle));
     if (own_library_of(handle) == nullptr) {
       const LoaderUnlocked unlocked;
       if (platform::close_handle(handle)) return 0;
-    } else if (const Library* closer = library_at(caller); free_handle(*library, closer ? &closer->space() : nullptr)) {
+    } else if (const Library* closer = library_at(call.caller());
+               free_handle(*library, closer ? &closer->space() : nullptr)) {
       return 0;
     }
     return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "shared object not open");

@@ -1,6 +1,8 @@
 // What the dlopen family keeps for the process.
 #pragma once
 
+#include <array>
+
 #include "os/thread.h"
 
 namespace dlgraft::loader::dl {
@@ -14,6 +16,8 @@ void free_error(void* unused);
 struct State {
   OpenObserver open_observer = nullptr;
   os::ThreadExitHook error_cleanup{free_error};
+  // By link::Interposer: the first wrapper and the later one, or zero until they have been sought.
+  std::array<std::array<std::atomic<uint64_t>, 2>, 16> wrappers{};
 };
 
 }  // namespace dlgraft::loader::dl

@@ -1,5 +1,7 @@
+// dlsym and dlvsym. They call no malloc and wait for no load, so they work inside an allocator and a signal handler.
 #include "loader/dl/dl.h"
 #include "loader/dl/handles.h"
+#include "loader/dl/wrappers.h"
 #include "loader/elf/backend.h"
 #include "loader/elf/binder.h"
 #include "loader/elf/interposers.h"
@@ -8,95 +10,197 @@
 namespace dlgraft::loader::dl {
 namespace {
 
-// Short and cheap, since programs probe for symbols that they can do without.
-Error undefined(const Library* asked, const elf::SymbolQuery& query) {
-  Error error = fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, "undefined symbol: ", Untrusted{query.name});
-  if (query.version != nullptr) append(error.message, ", version ", Untrusted{query.version->name});
-  return asked != nullptr && !asked->path().empty() ? std::move(error).about(asked->path()) : error;
-}
-
-link::ObjectList after(const link::Object& caller, link::Objects scope) {
+link::Objects after(const link::Object& caller, link::Objects scope) {
   const auto place = std::ranges::find(scope, &caller);
   return {place == scope.end() ? scope.end() : place + 1, scope.end()};
 }
 
-// `caller` is null for code that is in no ELF module.
-Result<link::ObjectList> scope_for(void* handle, ElfLibrary* caller) {
-  MappedLibrary* const mapped = MappedLibrary::from(caller);
-  const auto global = [&] {
-    return global_scope_of(mapped ? mapped->space() : namespaces().the_default(), !mapped || mapped->runs_code());
-  };
-  const bool is_local = caller != nullptr && !mapped && !static_cast<HostLibrary*>(caller)->is_initial();
-  if (is_local) caller->prepare_for_lookups();
-  if (elf::is_rtld_default(handle)) {
-    if (mapped) return running_scope_of(*mapped);
-    link::ObjectList scope = global();
-    if (is_local) scope.insert(scope.end(), caller->group().begin(), caller->group().end());
-    return scope;
-  }
-  if (elf::is_rtld_next(handle)) {
-    if (caller == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "RTLD_NEXT used in code not dynamically loaded");
-    if (!mapped) return after(*caller, is_local ? caller->group() : global());
-    mapped->root().prepare_for_lookups();
-    return after(*caller, mapped->root().group());
-  }
-  DLGRAFT_TRY_ASSIGN(Library* const library, library_of(handle));
-  if (library == &known_host().program()) return global();
-  library->prepare_for_lookups();
-  const link::Objects group = ElfLibrary::from(library)->group();
-  return link::ObjectList(group.begin(), group.end());
-}
+// One call. Its steps give nothing if they find nothing, and leave the message for dlerror only where that is another
+// than "undefined symbol".
+class Lookup {
+ public:
+  Lookup(Address caller, const char* name, const char* version)
+      : caller_address_(caller), name_(name), version_(version), query_(name, version) {}
 
-// For a caller that dlgraft did not load, which has no policy.
-link::Binding resolve_for_host(link::Objects scope, const elf::SymbolQuery& query, void* handle) {
-  const link::Definition found = link::find_in(scope, query);
-  if (!found) return {};
-  ElfLibrary& provider = ElfLibrary::of(*found.object);
-  // A wrapper that asks for the next dlopen must get one that its own handles work with.
-  const auto interposer = provider.is_shared() ? link::find_interposer(query) : std::nullopt;
-  if (interposer && query.name.starts_with("dl")) return link::Binding::to(interposer_for(*interposer, nullptr));
-  // As with glibc, the provider stays: the host is now bound to it, and the host never goes.
-  if (elf::is_rtld_default(handle) && !provider.is_host()) provider.keep();
-  return link::Binding::to(found);
-}
-
-Result<void*> look_up(Address caller_address, void* handle, const char* name, const char* version) {
-  if (name == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the symbol's name is null");
-  const elf::NameQuery query(name, version);
-  Library* const asked = own_library_of(handle);
-  std::optional<void*> value;
-  if (ElfLibrary* elf = ElfLibrary::from(asked); elf == nullptr && asked != nullptr) {
-    value = asked->find_symbol(name, version);
-    return value ? Result<void*>(*value) : undefined(asked, *query);
-  } else if (MappedLibrary::from(elf) != nullptr && elf->has_group()) {
-    // No rule concerns what a library finds outside the host, so that takes no lock.
-    const link::Definition found = link::find_in(elf->group(), *query);
-    if (!found) return undefined(asked, *query);
-    if (ElfLibrary& provider = ElfLibrary::of(*found.object); !provider.is_shared()) {
-      value = provider.value_of(*found.symbol);
-      return value ? Result<void*>(*value) : asked->lookup_error(name, version);
+  void* run(void* handle) {
+    const bool is_special = elf::is_rtld_default(handle) || elf::is_rtld_next(handle);
+    Library* const asked = own_library_of(handle);
+    const Value value = asked != nullptr ? in_own_handle(*asked)
+                        : is_special     ? in_callers_scope(elf::is_rtld_next(handle))
+                                         : in_system_handle(*static_cast<const elf::LinkMap*>(handle));
+    if (value) {
+      clear_error();
+    } else if (!has_own_message_) {
+      // Short and cheap, since programs probe for symbols that they can do without.
+      set_error({Untrusted{name_for_callers(subject_)}, ": undefined symbol: ", Untrusted{name_},
+                 version_ != nullptr ? ", version " : "", Untrusted{version_ != nullptr ? version_ : ""}});
     }
+    return value.value_or(nullptr);
   }
-  const LoaderLock lock;
-  DLGRAFT_TRY_ASSIGN(Library* const caller, module_at(caller_address));
-  DLGRAFT_TRY_ASSIGN(auto objects, scope_for(handle, ElfLibrary::from(caller)));
-  const link::Scope scope(std::move(objects), 0);
-  MappedLibrary* const mapped = MappedLibrary::from(caller);
-  const bool is_default = elf::is_rtld_default(handle) || asked == &known_host().program();
-  const link::Binding binding = mapped ? LiveBinder(*mapped, scope).resolve_name(*query, is_default)
-                                       : resolve_for_host(scope.objects(), *query, handle);
-  if (binding.kind == link::Binding::Kind::address && (mapped || !binding.definition))
-    return pointer_to(Address(binding.value));
-  if (binding.definition) value = ElfLibrary::of(*binding.definition.object).value_of(*binding.definition.symbol);
-  return value ? Result<void*>(*value) : undefined(asked != nullptr ? asked : caller, *query);
+
+ private:
+  using Value = std::optional<void*>;
+
+  Value refuse(std::string_view message) {
+    set_error({message});
+    has_own_message_ = true;
+    return std::nullopt;
+  }
+
+  const StartupModules* startup() {
+    const auto modules = ElfBackend::get().read_startup_modules();
+    if (!modules) refuse(modules.error().message);
+    return modules ? *modules : nullptr;
+  }
+
+  // The caller's code is running, so its library stays.
+  MappedLibrary* mapped_caller() const { return MappedLibrary::from(library_at(caller_address_)); }
+
+  Value in_own_handle(Library& asked) {
+    subject_ = asked.path().c_str();
+    ElfLibrary* const elf = ElfLibrary::from(&asked);
+    if (elf == nullptr) return asked.find_symbol(name_, version_);
+    if (asked.is_host() && elf == &startup_modules().program()) return in_global_scope();
+    link::ObjectList unprepared;
+    return in_objects(elf->has_group() ? elf->group() : unprepared = elf->copy_of_group());
+  }
+
+  Value in_system_handle(const elf::LinkMap& map) {
+    if (startup() == nullptr) return std::nullopt;
+    subject_ = map.l_name;
+    const HostLibrary* const library = startup_modules().find_by_address(address_of(map.l_ld));
+    if (library == &startup_modules().program()) return in_global_scope();
+    return library != nullptr ? in_objects(library->copy_of_group()) : in_late_group(address_of(map.l_ld), 0);
+  }
+
+  // For the program's handle.
+  Value in_global_scope() {
+    MappedLibrary* const caller = mapped_caller();
+    if (caller == nullptr) return in_hosts_global_scope(nullptr, false);
+    return for_loaded_code(*caller, true, [&] { return global_scope_of(caller->space(), caller->runs_code()); });
+  }
+
+  Value in_callers_scope(bool is_next) {
+    if (MappedLibrary* const caller = mapped_caller()) {
+      subject_ = caller->path().c_str();
+      return for_loaded_code(*caller, !is_next, [&] {
+        if (!is_next) return running_scope_of(*caller);
+        const link::ObjectList group = caller->root().copy_of_group();
+        return link::ObjectList(after(*caller, group).begin(), after(*caller, group).end());
+      });
+    }
+    if (startup() == nullptr) return std::nullopt;
+    if (const HostLibrary* const caller = startup_modules().find_by_address(caller_address_)) {
+      subject_ = caller->path().c_str();
+      return is_next ? in_hosts_global_scope(caller, false) : in_default_scope_of(*caller);
+    }
+    const auto running = platform::module_at(caller_address_);
+    if (!running) {
+      return is_next ? refuse("RTLD_NEXT used in code not dynamically loaded") : in_hosts_global_scope(nullptr, true);
+    }
+    subject_ = running->path;
+    if (is_next) return in_late_group(caller_address_, 1);
+    const auto caller = HostLibrary::read(*running);
+    const Value value = caller ? in_default_scope_of(**caller) : in_hosts_global_scope(nullptr, true);
+    return value ? value : in_late_group(caller_address_, 0);
+  }
+
+  Value in_default_scope_of(const HostLibrary& caller) {
+    const bool is_symbolic = (caller.image.dynamic().flags & elf::df_symbolic) != 0;
+    const elf::Symbol* const own = is_symbolic ? caller.image.symbols().find(*query_) : nullptr;
+    return own != nullptr ? for_host({&caller, own}) : in_hosts_global_scope(nullptr, true);
+  }
+
+  // With `keeps`, the provider stays, as with glibc: the host is now bound to it, and the host never goes.
+  Value in_hosts_global_scope(const HostLibrary* skipped, bool keeps) {
+    const link::Objects scope = startup_modules().global_scope();
+    link::Definition found = link::find_in(skipped != nullptr ? after(*skipped, scope) : scope, *query_);
+    if (found) return for_host(found);
+    const runtime::ReadSection reading;
+    const auto provides = [&](const link::Object& object) {
+      found = {&object, object.image.symbols().find(*query_)};
+      ElfLibrary& provider = ElfLibrary::of(object);
+      return found && (keeps && !provider.is_host() ? provider.claim_for_good() : !provider.is_condemned());
+    };
+    return GlobalTables::find_promoted(namespaces().the_default().registry(true), provides) ? for_host(found) : Value();
+  }
+
+  // The group of a module that the host has opened late, without its first `skipped`. The backend's records of those
+  // need the loader's lock.
+  Value in_late_group(Address member, size_t skipped) {
+    Value value;
+    const auto searched = platform::with_modules_held([&](platform::ModuleCounts counts) -> Result<void> {
+      Host host;
+      DLGRAFT_TRY(host.refresh(startup_modules(), counts, [] { return Result<void>(); }));
+      const HostLibrary* const library = host.find_by_address(member);
+      if (library == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "that is no handle of a loaded library");
+      const link::ObjectList group = library->copy_of_group();
+      value = in_objects(link::Objects(group).subspan(skipped));
+      return {};
+    });
+    return searched || member == caller_address_ ? value : refuse(searched.error().message);
+  }
+
+  Value in_objects(link::Objects objects) {
+    const link::Definition found = link::find_in(objects, *query_);
+    if (!found) return std::nullopt;
+    // No rule concerns what is found outside the host.
+    MappedLibrary* const caller = found.object->is_shared() ? mapped_caller() : nullptr;
+    if (caller == nullptr) return for_host(found);
+    return for_loaded_code(*caller, false, [&] { return link::ObjectList(objects.begin(), objects.end()); });
+  }
+
+  // For a caller that dlgraft did not load, which has no policy.
+  Value for_host(link::Definition found) {
+    // Whoever asks for the next dlopen must get one that leads to dlgraft, or its handles would not work.
+    const auto interposer = found.object->is_shared() ? link::find_interposer(*query_) : std::nullopt;
+    const bool is_wrapper = is_preloaded() && found.object->role == link::SystemRole::none;
+    if (interposer && (*query_).name.starts_with("dl") && !is_wrapper) {
+      return pointer_to(interposer_for(*interposer, nullptr));
+    }
+    return value_of(found);
+  }
+
+  Value for_loaded_code(MappedLibrary& caller, bool is_default_scope, FunctionRef<link::ObjectList()> list) {
+    const runtime::ReadSection reading;
+    const link::Binding binding = LiveBinder::bind_running(
+        caller, list, [&](LiveBinder& binder) { return binder.resolve_name(*query_, is_default_scope); });
+    if (binding.kind == link::Binding::Kind::address) return pointer_to(Address(binding.value));
+    return binding.definition ? value_of(binding.definition) : std::nullopt;
+  }
+
+  Value value_of(link::Definition found) {
+    ElfLibrary& provider = ElfLibrary::of(*found.object);
+    const Value value = provider.value_of(*found.symbol);
+    return value || !provider.has_group() ? value : refuse(provider.lookup_error(name_, version_).message);
+  }
+
+  Address caller_address_;
+  const char* name_;
+  const char* version_;
+  elf::NameQuery query_;
+  const char* subject_ = "";  // the path that an error starts with
+  bool has_own_message_ = false;
+};
+
+void* look_up(link::Interposer function, Address caller, void* handle, const char* name, const char* version) try {
+  if (name != nullptr)
+    return Lookup(WrappedCall::end(function, caller, handle, name).caller(), name, version).run(handle);
+  set_error({"the symbol's name is null"});
+  return nullptr;
+} catch (const std::bad_alloc&) {
+  set_error({"out of memory"});
+  return nullptr;
 }
 
 }  // namespace
 
-void* symbol(Address caller, void* handle, const char* name) { return versioned_symbol(caller, handle, name, nullptr); }
+void* symbol(Address caller, void* handle, const char* name) {
+  return look_up(link::Interposer::dlsym, caller, handle, name, nullptr);
+}
 
 void* versioned_symbol(Address caller, void* handle, const char* name, const char* version) {
-  return reporting<void*>(nullptr, [&] { return look_up(caller, handle, name, version); });
+  return look_up(link::Interposer::dlvsym, caller, handle, name, version);
 }
 
 }  // namespace dlgraft::loader::dl

@@ -1,20 +1,20 @@
 #include "loader/elf/backend.h"
 
 #include "arch/native.h"
+#include "loader/dl/wrappers.h"
+#include "loader/elf/interposers.h"
 #include "loader/elf/load.h"
-#include "loader/forks.h"
-#include "runtime/state.h"
-#include "runtime/unwinder_hook.h"
+#include "loader/state.h"
+#include "runtime/import_hooks.h"
 
 namespace dlgraft::loader {
 namespace {
 
 DLGRAFT_REGISTER_BACKEND(link::Format::elf, ElfBackend);
 
-// The global scope never changes once it is known, so this needs no lock.
 platform::SystemSymbol find_system_symbol(std::string_view name) {
   const elf::SymbolQuery query(name);
-  for (const link::Object* object : known_host().global_scope()) {
+  for (const link::Object* object : startup_modules().global_scope()) {
     const elf::Symbol* symbol = object->role == link::SystemRole::core ? object->image.symbols().find(query) : nullptr;
     if (symbol != nullptr) return {object->address_of(*symbol), symbol->st_size};
   }
@@ -27,18 +27,54 @@ std::unique_ptr<Backend::Load> ElfBackend::begin(Transaction& transaction) {
   return std::make_unique<ElfLoad>(*this, transaction);
 }
 
+void ElfBackend::release_unused() noexcept {
+  update_debugger();
+  if (!state.collector.has_withdrawn()) pins.release_unused(host);
+}
+
+void ElfBackend::update_debugger() noexcept {
+  if (!platform::has_debugger_missed_a_change()) return;
+  const LoaderLock lock;
+  if (state.mutex.is_kept()) return;
+  const LoaderUnlocked unlocked;
+  platform::wake_debugger();
+}
+
+Result<const StartupModules*> ElfBackend::read_startup_modules() {
+  if (has_started_.load(std::memory_order_acquire)) return startup.get();
+  DLGRAFT_TRY_ASSIGN(auto modules, StartupModules::read());
+  startup.offer(std::move(modules));
+  platform::use_system_symbols(find_system_symbol);
+  has_started_ = true;
+  return startup.get();
+}
+
+// The system loader's list lock comes before the loader's in the lock order. Nor may it be held while waiting for that,
+// or every walk would wait for a load.
 Result<Host*> ElfBackend::current_host() {
-  DLGRAFT_TRY(host.refresh([this] {
-    if (!std::exchange(has_started_, true)) {
-      platform::use_system_symbols(find_system_symbol);
-      runtime::state.prepare_for_forks = ForkGuard::prepare;
-    }
-    return hook_unwinders();
-  }));
+  if (platform::is_single_threaded() || state.mutex.is_kept()) {
+    DLGRAFT_TRY(read_startup_modules());
+    DLGRAFT_TRY(platform::with_modules_held([this](platform::ModuleCounts counts) { return refresh_host(counts); }));
+    return &host;
+  }
+  for (bool is_current = false; !is_current;) {
+    const std::optional<platform::ModuleCounts> known = host.counts();
+    const LoaderUnlocked unlocked;
+    DLGRAFT_TRY(read_startup_modules());
+    DLGRAFT_TRY(platform::with_modules_held([&](platform::ModuleCounts counts) {
+      Result<void> outcome;
+      is_current = counts == known || state.mutex.if_free([&] { outcome = refresh_host(counts); });
+      return outcome;
+    }));
+  }
   return &host;
 }
 
-Result<void> ElfBackend::hook_unwinders() {
+Result<void> ElfBackend::refresh_host(platform::ModuleCounts counts) {
+  return host.refresh(startup_modules(), counts, [this] { return adopt_new_modules(); });
+}
+
+Result<void> ElfBackend::adopt_new_modules() {
   const HostLibrary* const own = host.find_by_address(arch::own_elf_header());
   const auto is_earlier_hook = [&](Address function) {
     // A PLT entry would lead back to the slot, and a function that interposes libc's may lead back to this copy.
@@ -46,13 +82,19 @@ Result<void> ElfBackend::hook_unwinders() {
     return owner != nullptr && owner->role == link::SystemRole::none && owner != own &&
            owner->image.symbols().find(elf::SymbolQuery("dlgraft_version")) != nullptr;
   };
-  for (const auto& library : host.libraries()) {
-    const bool may_hold_unwinder =
-        library->role == link::SystemRole::none || library->role == link::SystemRole::unwinder;
-    if (library->has_unwinder_hooked || !may_hold_unwinder) continue;
-    const bool is_dlgraft_alone = library.get() == own && library->name().starts_with("libdlgraft");
-    if (!is_dlgraft_alone) DLGRAFT_TRY(runtime::hook_unwinder(*library, is_earlier_hook));
-    library->has_unwinder_hooked = true;
+  const auto symbolizer = [](std::string_view name) {
+    const link::Interposer interposer = link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::last);
+    return dl::first_wrapper(interposer) == Address() ? interposer_for(interposer, nullptr) : Address();
+  };
+  for (HostLibrary* library : host.libraries()) {
+    if (std::exchange(library->has_imports_hooked, true)) continue;
+    ScopeExit undo([&] { library->has_imports_hooked = false; });
+    if (!library->is_initial()) library->absolute_path();
+    const bool is_dlgraft_alone = library == own && library->name().starts_with("libdlgraft");
+    if (!is_dlgraft_alone && (library->role == link::SystemRole::none || library->role == link::SystemRole::unwinder)) {
+      DLGRAFT_TRY(runtime::hook_imports(*library, {is_earlier_hook, symbolizer}));
+    }
+    undo.dismiss();
   }
   return {};
 }

@@ -1,4 +1,5 @@
-// The ELF backend, and all that it keeps for the process. Everything here needs the loader's lock.
+// The ELF backend, and all that it keeps for the process. Everything here needs the loader's lock, unless it says
+// otherwise.
 #pragma once
 
 #include "link/search.h"
@@ -14,11 +15,16 @@ class ElfBackend final : public Backend {
   static ElfBackend& get() { return *static_cast<ElfBackend*>(of(link::Format::elf)); }
 
   std::unique_ptr<Load> begin(Transaction& transaction) override;
-  void release_unused() noexcept override { pins.release_unused(host); }
+  void release_unused() noexcept override;
 
-  // Brings `host` up to date with what the host has opened and closed.
+  // Sees to it that a debugger knows of every change so far. It needs no lock, and lets go of it.
+  static void update_debugger() noexcept;
+  // Reads them at the first call. It needs no lock.
+  Result<const StartupModules*> read_startup_modules();
+  // Brings `host` up to date with what the host has opened and closed. It may let go of the lock.
   Result<Host*> current_host();
 
+  FirstMade<const StartupModules> startup;
   Host host;
   HostPins pins;
   HostFinalizers host_finalizers;
@@ -28,11 +34,14 @@ class ElfBackend final : public Backend {
   bool has_asked_for_unwinder = false;
 
  private:
-  Result<void> hook_unwinders();
+  Result<void> refresh_host(platform::ModuleCounts counts);
+  Result<void> adopt_new_modules();
 
-  bool has_started_ = false;
+  std::atomic<bool> has_started_{false};
 };
 
+// Once read_startup_modules() has succeeded, as it has for whoever has an ELF library. It needs no lock.
+inline const StartupModules& startup_modules() { return *ElfBackend::get().startup.get(); }
 // The host's modules, as current_host() last left them.
 inline Host& known_host() { return ElfBackend::get().host; }
 

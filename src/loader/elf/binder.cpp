@@ -3,6 +3,8 @@
 #include "arch/native.h"
 #include "loader/elf/backend.h"
 #include "loader/elf/interposers.h"
+#include "loader/elf/lazy_calls.h"
+#include "loader/lock.h"
 #include "loader/namespace.h"
 #include "loader/trace.h"
 
@@ -13,7 +15,7 @@ using link::Binding;
 
 // The host may have replaced a function of a shared library, or copied one of its variables into the program.
 link::Definition as_the_host_binds(link::Definition definition, const elf::SymbolQuery& query) {
-  const link::Objects scope = known_host().global_scope();
+  const link::Objects scope = startup_modules().global_scope();
   const link::Definition earlier = link::find_in({scope.begin(), std::ranges::find(scope, definition.object)}, query);
   return earlier ? earlier : definition;
 }
@@ -30,13 +32,35 @@ link::Definition as_the_host_binds(link::Definition definition, const elf::Symbo
 
 }  // namespace
 
-LiveBinder::LiveBinder(MappedLibrary& library, const link::Scope& scope)
+LiveBinder::LiveBinder(MappedLibrary& library, const link::Scope& scope, Moment moment)
     : Binder(library, scope, library.policy()->imports, {library.binds_deep(), is_traced(Topic::bindings)}),
       library_(library),
+      moment_(moment),
       is_traced_(is_traced(Topic::bindings)) {}
+
+Binding LiveBinder::bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
+                                 FunctionRef<Binding(LiveBinder&)> bind) {
+  std::optional<LoaderLock> lock;
+  if (library.policy()->imports.resolver.function != nullptr) lock.emplace();
+  for (;;) {
+    link::ObjectList objects = list();
+    if (!library.is_condemned()) {
+      std::erase_if(objects, [](const link::Object* object) { return ElfLibrary::of(*object).is_condemned(); });
+    }
+    const link::Scope scope(std::move(objects), 0);
+    LiveBinder binder(library, scope, Moment::running);
+    const Binding binding = bind(binder);
+    if (!binder.has_lost_provider_) return binding;
+  }
+}
 
 Binding LiveBinder::resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) {
   Binding binding = Binder::resolve(importer, symbol, purpose);
+  // A weak function may have come by the time that it is called.
+  if (binding.kind == Binding::Kind::absent && moment_ == Moment::lazy_load && purpose == elf::LookupPurpose::call &&
+      elf::type_of(symbol) != elf::stt_tls && can_bind_lazily(importer.image, symbol)) {
+    binding = {};
+  }
   if (is_traced_) trace_binding(importer, symbol, binding);
   return binding;
 }
@@ -61,10 +85,10 @@ Binding LiveBinder::bind_to(link::Definition definition, const elf::SymbolQuery&
 Binding LiveBinder::bind_definition(link::Definition definition, bool records_use) {
   if (elf::binding_of(*definition.symbol) == elf::stb_gnu_unique) {
     definition = ElfLibrary::of(*definition.object).unique_definition(*definition.symbol);
-    records_use = true;
+    records_use = records_use || !definition.object->module.is_host();
   }
   ElfLibrary& provider = ElfLibrary::of(*definition.object);
-  if (records_use && std::exchange(last_used_, &provider) != &provider) library_.add_use(provider);
+  if (records_use && std::exchange(last_used_, &provider) != &provider) record_use(provider);
 
   Binding binding = Binding::to(definition);
   if (binding.kind == Binding::Kind::indirect && provider.is_host()) {
@@ -72,6 +96,11 @@ Binding LiveBinder::bind_definition(link::Definition definition, bool records_us
     binding = {Binding::Kind::address, arch::call_ifunc_resolver(Address(binding.value)).value, definition};
   }
   return binding;
+}
+
+void LiveBinder::record_use(ElfLibrary& provider) {
+  if (moment_ != Moment::running) return library_.add_use(provider);
+  has_lost_provider_ = !library_.claim(provider);
 }
 
 Address LiveBinder::address_of(link::Interposer interposer) { return interposer_for(interposer, &library_); }

@@ -1,4 +1,4 @@
-// link::Binder, for a library in this process. It needs the loader's lock.
+// link::Binder, for a library in this process.
 #pragma once
 
 #include "link/binder.h"
@@ -8,7 +8,15 @@ namespace dlgraft::loader {
 
 class LiveBinder final : public link::Binder {
  public:
-  LiveBinder(MappedLibrary& library, const link::Scope& scope);
+  // The first two need the loader's lock.
+  enum class Moment : uint8_t { load, lazy_load, running };
+
+  LiveBinder(MappedLibrary& library, const link::Scope& scope, Moment moment);
+
+  // For a library that is running: gives `bind` a binder over the objects that `list` gives, and again if a provider is
+  // unloaded meanwhile. It needs a runtime::ReadSection, and takes the loader's lock only for the options' resolver.
+  static link::Binding bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
+                                    FunctionRef<link::Binding(LiveBinder&)> bind);
 
   link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;
   // For dlsym from inside the library. The binding is unresolved if there is no such symbol that it may have.
@@ -19,10 +27,13 @@ class LiveBinder final : public link::Binder {
  private:
   link::Binding bind_to(link::Definition definition, const elf::SymbolQuery& query) override;
   Address address_of(link::Interposer interposer) override;
+  void record_use(ElfLibrary& provider);
 
   MappedLibrary& library_;
+  Moment moment_;
   bool is_traced_;
   bool records_uses_ = true;
+  bool has_lost_provider_ = false;
   const link::Object* last_used_ = nullptr;
 };
 

@@ -4,7 +4,6 @@
 #include "link/problems.h"
 #include "loader/elf/host_library.h"
 #include "loader/elf/mapped_library.h"
-#include "loader/lock.h"
 #include "loader/namespace.h"
 
 namespace dlgraft::loader {
@@ -35,6 +34,9 @@ void ElfLibrary::prepare_for_lookups() {
   if (has_group()) return;
   group_ = link::group_of(*this);
   has_group_.store(true, std::memory_order_release);
+  for (const link::Object* member : group_) {
+    if (!member->module.is_host()) MappedLibrary::of(*member).note_group_of(*this);
+  }
 }
 
 bool ElfLibrary::promote(Namespace& space, bool run_code) {
@@ -42,15 +44,14 @@ bool ElfLibrary::promote(Namespace& space, bool run_code) {
   GlobalTables& tables = GlobalTables::of(space.registry(run_code));
   for (const link::Object* object : group_) {
     ElfLibrary& member = of(*object);
-    if (std::ranges::find(tables.promoted, object) != tables.promoted.end()) continue;
     if (member.is_host() && space.sees_host() && HostLibrary::from(&member)->is_initial()) continue;
-    if (member.is_in(&space)) {
-      MappedLibrary::of(member).note_promotion(tables);
-    } else {
+    if (!member.is_in(&space)) {
       // Nothing would take a library of another namespace out of this one's scope again, so it stays loaded.
       member.keep();
+      tables.promote(member, nullptr);
+    } else if (member.is_registered()) {
+      MappedLibrary::of(member).promote_in(tables);
     }
-    tables.promoted.push_back(object);
   }
   return true;
 }
@@ -68,17 +69,16 @@ std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* ver
 
 std::optional<void*> ElfLibrary::value_of(const elf::Symbol& symbol) {
   if (elf::binding_of(symbol) != elf::stb_gnu_unique) return special_value_of(symbol);
-  const LoaderLock lock;
+  const runtime::ReadSection reading;
   const link::Definition unique = unique_definition(symbol);
-  if (!is_host()) add_use(of(*unique.object));
-  return of(*unique.object).special_value_of(*unique.symbol);
+  return claim(of(*unique.object)) ? of(*unique.object).special_value_of(*unique.symbol) : special_value_of(symbol);
 }
 
 std::optional<void*> ElfLibrary::special_value_of(const elf::Symbol& symbol) {
   const link::Binding binding = link::Binding::to({this, &symbol});
   if (binding.kind == link::Binding::Kind::tls) {
     if (!image.tls()) return std::nullopt;
-    return pointer_to(dlgraft::address_of(tls().block_for_lookup()) + binding.value);
+    return pointer_to(dlgraft::address_of(tls_block()) + binding.value);
   }
   const Address address(binding.value);
   if (binding.kind != link::Binding::Kind::indirect) return pointer_to(address);

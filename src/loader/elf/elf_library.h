@@ -38,14 +38,19 @@ class ElfLibrary : public Library, public link::Object {
   // The library and its dependencies, in the order of lookup. It needs no lock once prepare_for_lookups() has run.
   link::Objects group() const { return group_; }
   bool has_group() const { return has_group_.load(std::memory_order_acquire); }
+  // The same for any library whose dependencies have been found. It needs no lock either.
+  link::ObjectList copy_of_group() const { return has_group() ? group_ : link::group_of(*this); }
   bool runs_code() const { return policy()->run_code; }
 
   // Only for an image with a TLS segment.
   virtual runtime::TlsModule& tls() = 0;
-  // The one definition that its namespace has for a GNU_UNIQUE symbol of this library.
+  // The calling thread's block. It needs no lock, and throws std::bad_alloc.
+  virtual std::byte* tls_block() { return tls().block_for_lookup(); }
+  // The one definition that its namespace has for a GNU_UNIQUE symbol of this library. It needs the lock or a
+  // runtime::ReadSection.
   virtual link::Definition unique_definition(const elf::Symbol& symbol) { return {this, &symbol}; }
 
-  // What dlsym gives for one of its own symbols. Nothing for an IFUNC whose resolver may not run.
+  // What dlsym gives for one of its own symbols. Nothing for an IFUNC whose resolver may not run. It needs no lock.
   std::optional<void*> value_of(const elf::Symbol& symbol);
 
  protected:

@@ -1,24 +1,26 @@
-// The list of the modules that the system loader has loaded. All of it needs the loader's lock.
+// The list of the modules that the system loader has loaded. The backend's needs the loader's lock; a lookup that may
+// not wait for that makes a passing one of its own.
 #pragma once
 
-#include "loader/elf/host_library.h"
+#include "loader/elf/startup_modules.h"
 
 namespace dlgraft::loader {
 
 class Host : Pinned {
  public:
-  // Brings it up to date with what the host has opened and closed. If that is anything, `on_change` runs while every
-  // module can still be read.
-  Result<void> refresh(FunctionRef<Result<void>()> on_change);
+  // Brings it up to date with what the host has opened and closed. Call it within platform::with_modules_held().
+  // `on_change` runs if that is anything.
+  Result<void> refresh(const StartupModules& startup, platform::ModuleCounts counts,
+                       FunctionRef<Result<void>()> on_change);
   // The system loader's counts at the last refresh. Nothing if that met a module half loaded.
   const std::optional<platform::ModuleCounts>& counts() const { return counts_; }
 
-  HostLibrary& program() const { return *libraries_.front(); }
-  const arena::Vector<std::unique_ptr<HostLibrary>>& libraries() const { return libraries_; }
-  // The program, the preloads and all that they need.
-  link::Objects global_scope() const { return global_scope_; }
+  // The program first.
+  std::span<HostLibrary* const> libraries() const { return libraries_; }
 
   HostLibrary* find_by_name(std::string_view name) const;
+  // By the very text that the system loader was given, which may be relative to a folder that the host has left.
+  HostLibrary* find_by_path(std::string_view path) const;
   HostLibrary* find_by_file(const link::Source& source, const elf::Layout& layout) const;
   HostLibrary* find_by_address(Address address) const;
   std::optional<runtime::TlsHome> find_tls_home(const std::byte* address) const;
@@ -26,13 +28,12 @@ class Host : Pinned {
  private:
   // False if a module was left out for being half loaded.
   Result<bool> read_modules(bool has_removals);
-  Result<bool> note_module(const platform::HostModule& running, bool has_removals);
+  bool note_module(const platform::HostModule& running, bool has_removals);
   void mark_those_in_use() noexcept;
-  void find_initial_libraries();
   void find_late_dependencies();
 
-  arena::Vector<std::unique_ptr<HostLibrary>> libraries_;
-  link::ObjectList global_scope_;
+  arena::Vector<HostLibrary*> libraries_;
+  arena::Vector<std::unique_ptr<HostLibrary>> late_;  // owns those that the host has opened since its start
   std::optional<platform::ModuleCounts> counts_;
 };
 

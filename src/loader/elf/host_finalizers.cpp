@@ -11,23 +11,26 @@ namespace {
 
 // The program comes first under the system loader too, and the C and C++ runtimes work after their finalisers.
 bool needs_hook(const Library* library) {
-  return library->is_host() && library->as_elf()->role == link::SystemRole::none && library != &known_host().program();
+  return library->is_host() && library->as_elf()->role == link::SystemRole::none &&
+         library != &startup_modules().program();
 }
 
 }  // namespace
 
 void HostFinalizers::note_user(const Library& user) {
-  if (!has_exit_handler_ && std::ranges::any_of(user.uses(), needs_hook)) {
-    has_exit_handler_ = true;
-    std::atexit(add_hooks);
-  }
+  if (!is_needed_ && std::ranges::any_of(user.uses(), needs_hook)) is_needed_ = true;
+}
+
+void HostFinalizers::add_exit_handler() {
+  if (is_needed_ && !has_exit_handler_.exchange(true)) std::atexit(add_hooks);
 }
 
 // Exit handlers run before any finaliser. Where a hook cannot be had, dlgraft's own turn still finalises everything.
 void HostFinalizers::add_hooks() try {
   const LoaderLock lock;
-  for (const auto& library : known_host().libraries()) {
-    if (!needs_hook(library.get()) || !library->has_users() || library->image.dynamic().fini.array.empty()) continue;
+  state.collector.settle_claims();
+  for (HostLibrary* library : known_host().libraries()) {
+    if (!needs_hook(library) || !library->has_users() || library->image.dynamic().fini.array.empty()) continue;
     if (!ElfBackend::get().host_finalizers.add_hook(*library)) return;
   }
 } catch (const std::bad_alloc&) {

@@ -13,6 +13,8 @@ class HostFinalizers {
  public:
   // For a library that has been bound. It needs the loader's lock.
   void note_user(const Library& user);
+  // Before a library's initialisers. It needs no lock, and may call malloc.
+  void add_exit_handler();
 
  private:
   // Stands in for the first finaliser to run of a library of the host's.
@@ -27,7 +29,8 @@ class HostFinalizers {
   Result<void> add_hook(const HostLibrary& library);
 
   std::forward_list<Hook, arena::Allocator<Hook>> hooks_;
-  bool has_exit_handler_ = false;
+  std::atomic<bool> is_needed_{false};
+  std::atomic<bool> has_exit_handler_{false};
 };
 
 }  // namespace dlgraft::loader

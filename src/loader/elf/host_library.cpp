@@ -3,7 +3,6 @@
 #include "arch/native.h"
 #include "loader/elf/backend.h"
 #include "loader/lock.h"
-#include "os/process.h"
 
 namespace dlgraft::loader {
 
@@ -14,6 +13,20 @@ HostLibrary::HostLibrary(elf::Image&& parsed, const platform::HostModule& runnin
   if (running.tls_block != nullptr) {
     system_tls_.offset = static_cast<int64_t>(dlgraft::address_of(running.tls_block) - arch::thread_pointer());
   }
+}
+
+Result<std::unique_ptr<HostLibrary>> HostLibrary::read(const platform::HostModule& running) {
+  const auto parsed = std::make_unique<elf::Image>();
+  DLGRAFT_TRY(parsed->parse_running(running.headers, arch::native(), running.bias));
+  return std::make_unique<HostLibrary>(std::move(*parsed), running);
+}
+
+const arena::String& HostLibrary::absolute_path() {
+  if (path().starts_with('/')) return path();
+  if (absolute_path_.empty()) {
+    absolute_path_ = arena::join_path(platform::origin_of_module(start(), path()), file_name_of(path()));
+  }
+  return absolute_path_;
 }
 
 runtime::SystemTls HostLibrary::system_tls() const {
@@ -33,14 +46,13 @@ runtime::TlsModule& HostLibrary::tls() {
 
 link::SharedRequester HostLibrary::find_requester(bool needs_origin) {
   if (requester() && (!needs_origin || !requester()->origin.empty())) return requester();
-  if (HostLibrary& program = known_host().program(); this != &program) {
-    set_requester(os::absolute_path(directory_of(path())), program.find_requester(needs_origin));
+  if (HostLibrary& program = startup_modules().program(); this != &program) {
+    set_requester(directory_of(absolute_path()), program.find_requester(needs_origin));
     return requester();
   }
   const std::string_view run_path = image.dynamic().runpath.value_or(image.dynamic().rpath);
   const bool wants_origin = needs_origin || run_path.find("ORIGIN") != std::string_view::npos;
-  const auto executable = wants_origin ? os::executable_path() : std::nullopt;
-  set_requester(executable ? directory_of(*executable) : "", nullptr, true);
+  set_requester(wants_origin ? platform::origin_of_module(start(), "") : "", nullptr, true);
   return requester();
 }
 

@@ -1,7 +1,7 @@
 // A module that the system loader has loaded, read from its own tables.
 //
 // At any moment the host may close a module that it opened late. Until that is pinned, its memory may be read only
-// during Host::refresh(); its name, path, segments and copied headers are safe at all times.
+// within platform::with_modules_held(); its name, path, segments and copied headers are safe at all times.
 #pragma once
 
 #include "loader/elf/elf_library.h"
@@ -11,6 +11,7 @@ namespace dlgraft::loader {
 class HostLibrary final : public ElfLibrary {
  public:
   HostLibrary(elf::Image&& parsed, const platform::HostModule& running);
+  static Result<std::unique_ptr<HostLibrary>> read(const platform::HostModule& running);
 
   // Null for any other library.
   static HostLibrary* from(Library* library) {
@@ -25,26 +26,34 @@ class HostLibrary final : public ElfLibrary {
     return path().ends_with(wanted) && file_name_of(path()) == wanted;
   }
 
+  bool holds(Address address) const { return address >= start() && address < end(); }
+  // path(), in a form that outlasts a change of folder. The first call for a late module needs it to be there still.
+  const arena::String& absolute_path();
+
   runtime::SystemTls system_tls() const;
   runtime::TlsModule& tls() override;
+  std::byte* tls_block() override { return system_tls().block(); }
   // $ORIGIN costs the program a system call, so it is worked out only where something uses it.
   link::SharedRequester find_requester(bool needs_origin);
 
-  bool has_unwinder_hooked = false;
+  bool has_imports_hooked = false;
   // A digest of the names and versions that the module defines, once a prepared image has needed one.
   std::optional<uint64_t> symbols_digest;
 
  private:
   friend class Host;
   friend class HostPins;
+  friend class StartupModules;
 
   const elf::ProgramHeader* running_headers_;
-  arena::String headers_copy_;  // unless it is initial
+  arena::String headers_copy_;   // unless it is initial
+  arena::String absolute_path_;  // if path() is relative
   runtime::SystemTls system_tls_;
   std::unique_ptr<runtime::TlsModule> tls_;
   std::optional<void*> pin_;  // the system loader's handle
   bool is_initial_ = false;
   bool is_listed_ = true;
+  bool has_dependencies_ = false;
 };
 
 }  // namespace dlgraft::loader

@@ -20,7 +20,7 @@ void HostPins::pin(const arena::String& path) {
   if (!backend.current_host()) return;
   // The module was gone when the system loader was asked for it, and may have come back since.
   if (handle == nullptr && (!before || before != backend.host.counts())) return;
-  for (const auto& library : backend.host.libraries()) {
+  for (HostLibrary* library : backend.host.libraries()) {
     if (library->path() != path || library->is_pinned()) continue;
     library->pin_ = std::exchange(handle, nullptr);
     ++backend.pins.count_;

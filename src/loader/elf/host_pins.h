@@ -1,4 +1,5 @@
-// Keeps the host from unloading a module that it opened late, for as long as a library of dlgraft's uses it.
+// Keeps the host from unloading a module that it opened late, for as long as a library of dlgraft's uses it. Pinning
+// also makes the system loader run the module's initialisers, if those are still due.
 #pragma once
 
 #include "loader/elf/host.h"

@@ -1,6 +1,7 @@
 #include "loader/elf/interposers.h"
 
 #include "loader/dl/dl.h"
+#include "loader/dl/wrappers.h"
 #include "loader/elf/mapped_library.h"
 #include "loader/elf/thread_destructors.h"
 
@@ -8,15 +9,17 @@ namespace dlgraft::loader {
 namespace {
 
 // The two entries to a function of up to three word-sized arguments, after the address of its caller.
-template <auto function>
+template <link::Interposer which, auto function>
 struct WithCaller;
 
-template <typename Returned, typename... Parameters, Returned (*function)(Address, Parameters...)>
-struct WithCaller<function> {
+template <link::Interposer which, typename Returned, typename... Parameters,
+          Returned (*function)(Address, Parameters...)>
+struct WithCaller<which, function> {
   static Returned by_stub(uint64_t first, uint64_t second, uint64_t third, const Stub* stub) {
     const uint64_t words[] = {first, second, third};
     return [&]<size_t... index>(std::index_sequence<index...>) {
-      return function(stub->library->start(), from_word<Parameters>(words[index])...);
+      return dl::call_wrapped(dl::first_wrapper(which), which, function, stub->library->start(),
+                              from_word<Parameters>(words[index])...);
     }
     (std::index_sequence_for<Parameters...>());
   }
@@ -46,6 +49,10 @@ struct WithCaller<function> {
 }  // namespace
 
 Address interposer_for(link::Interposer interposer, MappedLibrary* caller) {
+  const auto unless_wrapped = [&](Address own) {
+    const Address wrapper = caller != nullptr ? dl::first_wrapper(interposer) : Address();
+    return wrapper != Address() ? wrapper : own;
+  };
   switch (interposer) {
     case link::Interposer::tls_get_addr:
       return address_of(&runtime::tls_get_addr);
@@ -56,25 +63,29 @@ Address interposer_for(link::Interposer interposer, MappedLibrary* caller) {
     case link::Interposer::iterate_phdr:
       return address_of(&runtime::iterate_phdr);
     case link::Interposer::dlopen:
-      return WithCaller<dl::open>::entry_for(caller);
+      return WithCaller<link::Interposer::dlopen, dl::open>::entry_for(caller);
     case link::Interposer::dlmopen:
-      return WithCaller<dl::open_in>::entry_for(caller);
+      return WithCaller<link::Interposer::dlmopen, dl::open_in>::entry_for(caller);
     case link::Interposer::dlsym:
-      return WithCaller<dl::symbol>::entry_for(caller);
+      return WithCaller<link::Interposer::dlsym, dl::symbol>::entry_for(caller);
     case link::Interposer::dlvsym:
-      return WithCaller<dl::versioned_symbol>::entry_for(caller);
+      return WithCaller<link::Interposer::dlvsym, dl::versioned_symbol>::entry_for(caller);
     case link::Interposer::dlclose:
-      return WithCaller<dl::close>::entry_for(caller);
+      return WithCaller<link::Interposer::dlclose, dl::close>::entry_for(caller);
     case link::Interposer::dlerror:
-      return address_of(&dl::error);
+      return unless_wrapped(address_of(&dl::error));
     case link::Interposer::dladdr:
-      return address_of(&dl::address);
+      return unless_wrapped(address_of(&dl::address));
     case link::Interposer::dladdr1:
-      return address_of(&dl::address_extra);
+      return unless_wrapped(address_of(&dl::address_extra));
+    case link::Interposer::backtrace_symbols:
+      return unless_wrapped(address_of(&dl::backtrace_symbols));
+    case link::Interposer::backtrace_symbols_fd:
+      return unless_wrapped(address_of(&dl::backtrace_symbols_fd));
     case link::Interposer::dlinfo:
       break;
   }
-  return address_of(&dl::info);
+  return unless_wrapped(address_of(&dl::info));
 }
 
 }  // namespace dlgraft::loader

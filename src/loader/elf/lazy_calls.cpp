@@ -4,7 +4,6 @@
 
 #include "base/demangle.h"
 #include "loader/elf/binder.h"
-#include "loader/lock.h"
 #include "os/process.h"
 #include "runtime/fatal.h"
 
@@ -12,10 +11,10 @@ namespace dlgraft::loader {
 namespace {
 
 std::optional<Address> look_again(Stub& stub) {
-  const LoaderLock lock;
-  const link::Scope scope(running_scope_of(*stub.library), 0);
-  const link::Binding binding =
-      LiveBinder(*stub.library, scope).resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call);
+  const runtime::ReadSection reading;
+  const link::Binding binding = LiveBinder::bind_running(
+      *stub.library, [&] { return running_scope_of(*stub.library); },
+      [&](LiveBinder& binder) { return binder.resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call); });
   Address target(binding.value);
   if (binding.kind == link::Binding::Kind::indirect) {
     target = arch::call_ifunc_resolver(target);
@@ -40,10 +39,9 @@ uint64_t resolve_call(Stub* stub) try {
 
 }  // namespace
 
-bool can_bind_lazily(const elf::Image& image, const link::Relocation& relocation) {
-  const elf::Symbol* symbol = image.symbols().at(relocation.symbol);
-  return relocation.type->kind == arch::RelocationKind::jump_slot && (image.dynamic().flags & elf::df_bind_now) == 0 &&
-         symbol != nullptr && (symbol->st_other & image.architecture().variant_call_flag) == 0 &&
+bool can_bind_lazily(const elf::Image& image, const elf::Symbol& symbol) {
+  return (image.dynamic().flags & elf::df_bind_now) == 0 &&
+         (symbol.st_other & image.architecture().variant_call_flag) == 0 &&
          os::environment_variable("LD_BIND_NOW").empty();
 }
 

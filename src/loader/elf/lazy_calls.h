@@ -6,7 +6,8 @@
 
 namespace dlgraft::loader {
 
-bool can_bind_lazily(const elf::Image& image, const link::Relocation& relocation);
+// For a symbol that a PLT slot names.
+bool can_bind_lazily(const elf::Image& image, const elf::Symbol& symbol);
 Result<Address> make_lazy_call(MappedLibrary& library, const elf::Symbol& symbol);
 
 }  // namespace dlgraft::loader

@@ -85,7 +85,8 @@ class LiveLinker final : link::GroupLinker {
     MappedLibrary& library = MappedLibrary::of(member.object);
     // A part of the C library serves every namespace, so it must not bind to this one's libraries.
     const link::Scope own_scope = library.is_in(&root_.space()) ? link::Scope() : link::Scope(scope_of(library), 0);
-    LiveBinder binder(library, own_scope.objects().empty() ? scope_ : own_scope);
+    LiveBinder binder(library, own_scope.objects().empty() ? scope_ : own_scope,
+                      transaction_.request().is_lazy ? LiveBinder::Moment::lazy_load : LiveBinder::Moment::load);
     DLGRAFT_TRY(strategy_.relocate(library, binder, member.fixups));
     transaction_.stopwatch().lap(library, DLGRAFT_PHASE_BIND);
     return {};
@@ -106,7 +107,8 @@ class LiveLinker final : link::GroupLinker {
   bool checks_versions() const override { return strategy_.looks_up_symbols(); }
 
   bool may_bind_lazily(const link::Object& object, const link::Relocation& relocation) const override {
-    return transaction_.request().is_lazy && can_bind_lazily(object.image, relocation);
+    return transaction_.request().is_lazy && relocation.type->kind == RelocationKind::jump_slot &&
+           can_bind_lazily(object.image, *object.image.symbols().at(relocation.symbol));
   }
 
   Result<void> on_fault(const link::Object&, std::string_view, Error error) override { return error; }
@@ -115,9 +117,9 @@ class LiveLinker final : link::GroupLinker {
                                            std::span<const link::Import> denied) override {
     if (!denied.empty()) return link::denied_imports(each_once(denied));
     link::ObjectList loaded;
-    for (const auto& library : known_host().libraries()) {
+    for (const HostLibrary* library : known_host().libraries()) {
       // The host could be unloading a module that it opened late, unless something here uses it.
-      if (library->is_initial() || library->has_users()) loaded.push_back(library.get());
+      if (library->is_initial() || library->has_users()) loaded.push_back(library);
     }
     for_each_library([&](const Library& library) {
       if (library.as_elf() != nullptr) loaded.push_back(library.as_elf());
@@ -163,14 +165,17 @@ class LiveLinker final : link::GroupLinker {
   static Result<void> write_fixups(MappedLibrary& library, link::Fixups& fixups) {
     for (const Fixup& fixup : fixups) {
       if (fixup.binding.kind == Binding::Kind::unresolved) {
-        DLGRAFT_TRY_ASSIGN(const Address stub,
-                           make_lazy_call(library, *library.image.symbols().at(fixup.relocation.symbol)));
-        DLGRAFT_TRY(link::store(library, fixup.relocation, stub.value));
+        const elf::Symbol& symbol = *library.image.symbols().at(fixup.relocation.symbol);
+        auto stub = make_lazy_call(library, symbol);
+        // Where the system forbids generated code, a weak function stays null.
+        if (!stub && elf::binding_of(symbol) != elf::stb_weak) return stub.take_error();
+        DLGRAFT_TRY(link::store(library, fixup.relocation, stub ? stub->value : 0));
       } else if (fixup.binding.kind != Binding::Kind::indirect) {
         DLGRAFT_TRY(write_tls(library, fixup));
       }
     }
     std::erase_if(fixups, [](const Fixup& fixup) { return fixup.binding.kind != Binding::Kind::indirect; });
+    library.relocate_dynamic_section();
     return library.mapping().protect(library.image);
   }
 

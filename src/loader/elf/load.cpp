@@ -21,27 +21,34 @@ ElfLoad::ElfLoad(ElfBackend& backend, Transaction& transaction)
       strategy_(first_strategy_.get()) {}
 
 Result<Host*> ElfLoad::host() {
-  if (!has_current_host_) DLGRAFT_TRY(backend_.current_host());
+  const auto refresh = [&]() -> Result<void> {
+    DLGRAFT_TRY(backend_.current_host());
+    return {};
+  };
+  if (!has_current_host_) DLGRAFT_TRY(transaction_.with_lock_free_if_idle(refresh));
   has_current_host_ = true;
   return &backend_.host;
 }
 
 link::Search& ElfLoad::search() {
-  return search_ ? *search_
-                 : search_.emplace(link::SearchSettings::of_process(transaction_.policy().search_paths),
-                                   backend_.ld_cache, static_cast<LibraryIndex*>(this));
+  if (search_) return *search_;
+  link::SearchSettings settings = link::SearchSettings::of_process(transaction_.policy().search_paths);
+  if (transaction_.request().is_dlopen) settings.library_path = {};
+  return search_.emplace(settings, backend_.ld_cache, static_cast<LibraryIndex*>(this));
 }
 
 // The run paths that apply are those of the request's caller.
 Result<Library*> ElfLoad::find_root(std::string_view name) {
-  DLGRAFT_TRY_ASSIGN(Host* const modules, host());
+  DLGRAFT_TRY(host());
   Library* const caller = transaction_.request().caller;
   if (const MappedLibrary* mapped = MappedLibrary::from(caller)) return find(name, mapped->requester());
   if (!transaction_.policy().opens_files) return find(name, nullptr);
-  const bool needs_origin = name.find('$') != std::string_view::npos ||
-                            os::environment_variable("LD_LIBRARY_PATH").find('$') != std::string_view::npos;
+  const auto has_token = [](std::string_view path) { return path.find('$') != std::string_view::npos; };
+  const link::SearchSettings& settings = search().settings();
+  const bool needs_origin =
+      has_token(name) || has_token(settings.library_path) || has_token(settings.starting_library_path);
   HostLibrary* const asker = HostLibrary::from(caller);
-  return find(name, (asker != nullptr ? *asker : modules->program()).find_requester(needs_origin));
+  return find(name, (asker != nullptr ? *asker : startup_modules().program()).find_requester(needs_origin));
 }
 
 Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& importer) {
@@ -66,9 +73,14 @@ Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequeste
   auto allowed = transaction_.check_may_open(name);
   auto found = allowed ? search().find(name, requester.get()) : allowed.take_error();
   if (!found) {
-    // A library outlives its file, and one from memory may have been given a path for a name.
-    Library* loaded = is_path ? transaction_.registry().find_by_name(name) : nullptr;
-    if (loaded != nullptr && found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) return loaded;
+    if (!is_path || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found.take_error();
+    // A library outlives its file, and one from memory may have been given a path for a name. To dlopen, a relative
+    // path also still means what it did before the current folder changed.
+    const bool is_lasting = name.starts_with('/') || transaction_.request().is_dlopen;
+    Library* const loaded = transaction_.registry().find_by_name(name);
+    if (loaded != nullptr && (is_lasting || loaded->requester()->origin.empty())) return loaded;
+    HostLibrary* const hosts = transaction_.request().space->sees_host() ? backend_.host.find_by_path(name) : nullptr;
+    if (hosts != nullptr && is_lasting) return share(*hosts);
     return found.take_error();
   }
   trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found->source.name()}, " (",
@@ -123,16 +135,20 @@ Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, 
   return library != nullptr ? share(*library) : nullptr;
 }
 
-// Gives the host's copy. If the host opened it late it must be pinned first, for which the load starts again.
+// Gives the host's copy. If the host opened it late, or has perhaps yet to initialise it, it must be pinned first, for
+// which the load starts again.
 Result<Library*> ElfLoad::share(HostLibrary& library) {
-  if (library.is_initial() || library.is_pinned()) return &library;
+  const auto is_initialized = [&] {
+    return library.role == SystemRole::core || !transaction_.policy().run_code || !platform::is_starting();
+  };
+  if (library.is_pinned() || (library.is_initial() && is_initialized())) return &library;
   return transaction_.restart({transaction_.cache_use(), HostPins::pin, library.path()});
 }
 
 // A part of the C library that the host has not loaded. It uses libc's private symbols, so it must come from libc's
 // folder.
-Result<Library*> ElfLoad::map_companion(std::string_view name, const HostLibrary& libc) {
-  const arena::String path = arena::join_path(directory_of(libc.path()), name);
+Result<Library*> ElfLoad::map_companion(std::string_view name, HostLibrary& libc) {
+  const arena::String path = arena::join_path(directory_of(libc.absolute_path()), name);
   const auto map_file = [&]() -> Result<Library*> {
     DLGRAFT_TRY_ASSIGN(const link::Source source, link::Source::open(path));
     DLGRAFT_TRY(link::identify(source));
@@ -146,18 +162,24 @@ Result<Library*> ElfLoad::map_companion(std::string_view name, const HostLibrary
   return about(path, map_file());
 }
 
-Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& source, elf::Layout layout,
+Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& source, elf::Layout&& layout,
                                                             const Provenance& provenance) {
   if (transaction_.added().empty()) strategy_ = &first_strategy_->for_root(source);
-  DLGRAFT_TRY_ASSIGN(MappedElf && mapped, strategy_->map(source, std::move(layout)));
-  DLGRAFT_TRY(link::check_may_be_opened(mapped.image));
-  return std::make_unique<MappedLibrary>(std::move(mapped), source, provenance);
+  const auto mapped = std::make_unique<MappedElf>();
+  DLGRAFT_TRY(strategy_->map(source, std::move(layout), *mapped));
+  DLGRAFT_TRY(link::check_may_be_opened(mapped->image));
+  DLGRAFT_TRY(link::check_isa_level(mapped->image));
+  return std::make_unique<MappedLibrary>(std::move(*mapped), source, provenance);
 }
 
 Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& provenance) {
-  DLGRAFT_TRY_ASSIGN(Host* const modules, host());
+  if (!has_current_host_) {
+    DLGRAFT_TRY(host());
+    // Another thread may have loaded it meanwhile.
+    if (Library* loaded = transaction_.registry().find_by_file(source)) return loaded;
+  }
   DLGRAFT_TRY_ASSIGN(elf::Layout && layout, link::read_elf_layout(source, &arch::native()));
-  if (HostLibrary* same = modules->find_by_file(source, layout)) {
+  if (HostLibrary* same = backend_.host.find_by_file(source, layout)) {
     if (transaction_.request().space->sees_host() || same->role != SystemRole::none) return share(*same);
   }
 

@@ -31,8 +31,8 @@ class ElfLoad final : public Backend::Load, link::LibraryIndex {
   Result<Library*> find_shared(std::string_view name);
   Result<Library*> find_cxx_runtime_without_files(std::string_view name, const link::Requester* requester);
   Result<Library*> share(HostLibrary& library);
-  Result<Library*> map_companion(std::string_view name, const HostLibrary& libc);
-  Result<std::unique_ptr<MappedLibrary>> map_library(const link::Source& source, elf::Layout layout,
+  Result<Library*> map_companion(std::string_view name, HostLibrary& libc);
+  Result<std::unique_ptr<MappedLibrary>> map_library(const link::Source& source, elf::Layout&& layout,
                                                      const Provenance& provenance);
 
   ElfBackend& backend_;

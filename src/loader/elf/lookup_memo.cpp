@@ -14,18 +14,21 @@ constexpr size_t records_for_a_symbol = 8;
 }  // namespace
 
 LookupMemo::~LookupMemo() {
-  delete[] slots_.load();
-  delete[] records_;
+  if (Slot* slots = slots_) arena::release_aligned(reinterpret_cast<std::byte*>(slots));
+  if (records_ != nullptr) arena::release_aligned(reinterpret_cast<std::byte*>(records_));
 }
 
-void LookupMemo::make_room(size_t symbol_count) noexcept {
+void LookupMemo::make_room(size_t symbol_count) noexcept try {
   const size_t record_count = std::min<size_t>(records_for_a_symbol * symbol_count, index_mask);
-  records_ = new (std::nothrow) Record[record_count];
-  if (records_ == nullptr) return;
+  records_ = reinterpret_cast<Record*>(arena::allocate_aligned(record_count * sizeof(Record), alignof(Record)));
   records_left_.store(static_cast<uint32_t>(record_count), std::memory_order_relaxed);
   const size_t slot_count = std::min(std::bit_ceil(4 * symbol_count + 4), most_slots);
   shift_ = 64 - static_cast<unsigned>(std::countr_zero(slot_count));
-  slots_.store(new (std::nothrow) Slot[slot_count]{}, std::memory_order_release);
+  auto* const slots = reinterpret_cast<Slot*>(arena::allocate_aligned(slot_count * sizeof(Slot), alignof(Slot)));
+  std::uninitialized_value_construct_n(slots, slot_count);
+  slots_.store(slots, std::memory_order_release);
+} catch (const std::bad_alloc&) {
+  return;
 }
 
 std::optional<uint32_t> LookupMemo::write_record(std::string_view name, void* value) noexcept {

@@ -44,11 +44,15 @@ MappedLibrary::MappedLibrary(MappedElf&& mapped, const link::Source& source, con
   }
 }
 
+MappedLibrary::~MappedLibrary() {
+  for (Stub* made = stubs_; made != nullptr;) delete std::exchange(made, made->next);
+}
+
 bool MappedLibrary::binds_alike_under(const link::ImportPolicy& other) const {
   const elf::SymbolTable& symbols = image.symbols();
   const auto is_from_host = [&](std::string_view symbol_name) {
     const elf::SymbolQuery query(symbol_name);
-    if (space().sees_host() && link::find_in(known_host().global_scope(), query)) return true;
+    if (space().sees_host() && link::find_in(startup_modules().global_scope(), query)) return true;
     return std::ranges::none_of(uses(), [&](Library* used) {
       const ElfLibrary* library = ElfLibrary::from(used);
       return !library->is_shared() && library->image.symbols().find(query) != nullptr;
@@ -67,11 +71,14 @@ bool MappedLibrary::binds_alike_under(const link::ImportPolicy& other) const {
 
 link::Definition MappedLibrary::unique_definition(const elf::Symbol& symbol) {
   const link::Definition own{this, &symbol};
+  const os::Locked locked(runtime::state.table_mutex);
   if (!is_registered()) return own;
   GlobalTables::UniqueSymbols& table = GlobalTables::of(registry_of(*this)).unique_symbols;
   const std::string_view symbol_name = image.symbols().name_of(symbol);
   const auto place = table.lower_bound(symbol_name);
-  if (place != table.end() && place->first == symbol_name) return place->second;
+  if (place != table.end() && place->first == symbol_name) {
+    return ElfLibrary::of(*place->second.object).is_condemned() ? own : place->second;
+  }
   if (unique_symbols_.size() == unique_symbols_.capacity()) unique_symbols_.reserve(2 * unique_symbols_.size() + 4);
   unique_symbols_.push_back(table.emplace_hint(place, symbol_name, own));
   return own;
@@ -95,21 +102,50 @@ Result<void> MappedLibrary::make_debuggable(const link::Source& source) {
   return {};
 }
 
+// Libraries that patch a GOT find it through l_ld, and expect these.
+void MappedLibrary::relocate_dynamic_section() {
+  const std::span<const elf::DynamicEntry> entries = image.dynamic().entries;
+  const elf::Segment section = image.layout().find(elf::pt_dynamic).value_or(elf::Segment{});
+  const elf::Segment* const home = image.layout().segment_holding(section.address, entries.size_bytes());
+  if (!section.is_writable() || home == nullptr || !home->is_writable()) return;
+  for (const elf::DynamicEntry& entry : entries) {
+    switch (entry.d_tag) {
+      case elf::dt_rela:
+        if (entry.d_val == 0) break;
+        [[fallthrough]];
+      case elf::dt_pltgot:
+      case elf::dt_hash:
+      case elf::dt_strtab:
+      case elf::dt_symtab:
+      case elf::dt_jmprel:
+      case elf::dt_relr:
+      case elf::dt_gnu_hash:
+      case elf::dt_versym:
+        const_cast<elf::DynamicEntry&>(entry).d_val += bias.value;
+        break;
+      default:
+        break;
+    }
+  }
+}
+
 void MappedLibrary::publish() {
   claim_addresses();
-  runtime::state.images.add(entry(), known_host().program());
+  runtime::state.images.add(entry(), startup_modules().program());
   is_listed_ = true;
   ElfBackend::get().host_finalizers.note_user(*this);
 }
 
 Result<Address> MappedLibrary::stub(void (*thunk_entry)(), Address function, const elf::Symbol* symbol) {
   // Stubs with a symbol are not sought: they are asked for once each, and may be thousands.
-  for (auto made = stubs_.begin(); symbol == nullptr && made != stubs_.end(); ++made) {
-    if (made->function == function && made->thunk) return made->thunk.address();
+  for (const Stub* made = stubs_; symbol == nullptr && made != nullptr; made = made->next) {
+    if (made->function == function) return made->thunk.address();
   }
-  Stub& made = stubs_.emplace_front(Stub{function, this, symbol});
-  DLGRAFT_TRY_ASSIGN(made.thunk, runtime::Thunk::make(dlgraft::address_of(thunk_entry), &made));
-  return made.thunk.address();
+  std::unique_ptr<Stub> owned(new Stub{{}, function, this, symbol});
+  DLGRAFT_TRY_ASSIGN(owned->thunk, runtime::Thunk::make(dlgraft::address_of(thunk_entry), owned.get()));
+  Stub* const made = owned.release();
+  while (!stubs_.compare_exchange_weak(made->next, made)) continue;
+  return made->thunk.address();
 }
 
 void MappedLibrary::run_initializers() const {
@@ -125,6 +161,8 @@ void MappedLibrary::run_initializers() const {
 }
 
 Result<void> MappedLibrary::initialize() {
+  ElfBackend::update_debugger();
+  ElfBackend::get().host_finalizers.add_exit_handler();
   // What a failed one has registered with atexit must not outlive it, even if there is no memory to tell of the
   // failure.
   ScopeExit undo([&] { finalize(false); });
@@ -164,24 +202,26 @@ void MappedLibrary::finalize(bool is_process_ending) {
 
 bool MappedLibrary::asks_to_stay() const {
   // Loading libstdc++ again is slow. One that has bound to a plugin goes with it, or the plugin could never go.
-  const bool is_lone_cxx_runtime =
-      role == link::SystemRole::cxx_runtime &&
-      std::ranges::all_of(uses(), [](Library* used) { return used->as_elf()->is_shared(); });
-  return runs_code() && ((image.dynamic().flags_1 & elf::df_1_nodelete) != 0 || is_lone_cxx_runtime);
+  return runs_code() && role == link::SystemRole::cxx_runtime &&
+         std::ranges::all_of(uses(), [](Library* used) { return used->as_elf()->is_shared(); });
 }
 
 void MappedLibrary::unregister() noexcept {
-  for (const auto symbol : std::exchange(unique_symbols_, {})) {
-    GlobalTables::of(registry_of(*this)).unique_symbols.erase(symbol);
+  {
+    const os::Locked locked(runtime::state.table_mutex);
+    for (const auto symbol : std::exchange(unique_symbols_, {})) {
+      GlobalTables::of(registry_of(*this)).unique_symbols.erase(symbol);
+    }
   }
-  if (GlobalTables* tables = std::exchange(promoted_in_, nullptr)) std::erase(tables->promoted, this);
+  if (promotion_) GlobalTables::of(registry_of(*this)).remove(*promotion_);
   // What outlives it must not look into a group that is being finalised.
   for (MappedLibrary* library : std::exchange(rooted_, {})) library->root_ = nullptr;
 }
 
 void MappedLibrary::withdraw() noexcept {
-  if (root_ != nullptr) std::erase(std::exchange(root_, nullptr)->rooted_, this);
-  if (std::exchange(is_listed_, false)) runtime::state.images.remove(entry(), known_host().program());
+  if (MappedLibrary* const other = root_.exchange(nullptr)) std::erase(other->rooted_, this);
+  if (tls_) tls_->release_static_block();
+  if (std::exchange(is_listed_, false)) runtime::state.images.remove(entry(), startup_modules().program());
   ElfLibrary::withdraw();
 }
 

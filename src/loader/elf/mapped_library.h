@@ -1,8 +1,6 @@
 // An ELF library that dlgraft has mapped.
 #pragma once
 
-#include <forward_list>
-
 #include "loader/backend.h"
 #include "loader/elf/elf_library.h"
 #include "loader/elf/mapping.h"
@@ -14,15 +12,16 @@ namespace dlgraft::loader {
 class MappedLibrary;
 
 // The context of a thunk that stands for one of a library's imports. arch/native.h has the two kinds.
-struct Stub {
+struct Stub : arena::Allocated {
   Address function;
   MappedLibrary* library = nullptr;
   const elf::Symbol* symbol = nullptr;
   runtime::Thunk thunk = {};
+  Stub* next = nullptr;
 };
 
 // An image that is mapped and parsed.
-struct MappedElf {
+struct MappedElf : arena::Allocated {
   elf::Image image;
   ImageMapping mapping;
   arena::Vector<char> text = {};  // where the image's strings lie, if its TableReader gave copies
@@ -31,6 +30,7 @@ struct MappedElf {
 class MappedLibrary final : public ElfLibrary {
  public:
   MappedLibrary(MappedElf&& mapped, const link::Source& source, const Provenance& provenance);
+  ~MappedLibrary() override;
 
   // Null for the host's copy of a library, and for a DLL.
   static MappedLibrary* from(Library* library) {
@@ -42,26 +42,39 @@ class MappedLibrary final : public ElfLibrary {
   bool binds_alike_under(const link::ImportPolicy& other) const override;
   Result<void> initialize() override;
   void finalize(bool is_process_ending) override;
+  bool is_never_unloaded() const override { return (image.dynamic().flags_1 & elf::df_1_nodelete) != 0; }
   bool asks_to_stay() const override;
   void unregister() noexcept override;
   void withdraw() noexcept override;
+  void unmap() noexcept override { mapping_ = {}; }
   runtime::TlsModule& tls() override { return *tls_; }
   link::Definition unique_definition(const elf::Symbol& symbol) override;
 
   ImageMapping& mapping() { return mapping_; }
   // The library whose load brought this one in, and whose group it sees; itself once that has gone.
-  MappedLibrary& root() { return root_ != nullptr ? *root_ : *this; }
+  MappedLibrary& root() {
+    MappedLibrary* const other = root_;
+    return other != nullptr ? *other : *this;
+  }
+  // Whether it is in the group of a library other than itself and its root, that has been opened.
+  bool is_in_later_groups() const { return is_in_later_groups_; }
+  void note_group_of(const ElfLibrary& user) {
+    if (&user != this && &user != &root()) is_in_later_groups_ = true;
+  }
   bool binds_deep() const { return binds_deep_; }
   void set_root(MappedLibrary& root, bool binds_deep);
   void set_origin(dlgraft_origin origin) { origin_ = origin; }
-  void note_promotion(GlobalTables& tables) { promoted_in_ = &tables; }
+  void promote_in(GlobalTables& tables) { tables.promote(*this, &promotion_); }
 
   // Gives a debugger a file to read an image from that has no path of its own.
   Result<void> make_debuggable(const link::Source& source);
+  // Turns the addresses in its dynamic section into those in memory, as glibc does. It must still be writable.
+  void relocate_dynamic_section();
   // Makes it known to unwinders, debuggers and dladdr.
   void publish();
 
-  // A thunk to `entry`, whose context has `function` and `symbol`. The same three give the same thunk.
+  // A thunk to `entry`, whose context has `function` and `symbol`. The same three give the same thunk. It needs no
+  // lock.
   Result<Address> stub(void (*entry)(), Address function, const elf::Symbol* symbol = nullptr);
 
  private:
@@ -70,15 +83,16 @@ class MappedLibrary final : public ElfLibrary {
   ImageMapping mapping_;
   arena::Vector<char> text_;
   std::unique_ptr<runtime::TlsModule> tls_;
-  MappedLibrary* root_ = nullptr;
-  arena::Vector<MappedLibrary*> rooted_;  // those whose root it is
-  arena::Vector<GlobalTables::UniqueSymbols::iterator> unique_symbols_;
-  GlobalTables* promoted_in_ = nullptr;
-  std::forward_list<Stub, arena::Allocator<Stub>> stubs_;
+  std::atomic<MappedLibrary*> root_{nullptr};
+  arena::Vector<MappedLibrary*> rooted_;                                 // those whose root it is
+  arena::Vector<GlobalTables::UniqueSymbols::iterator> unique_symbols_;  // under the runtime's table_mutex
+  std::unique_ptr<GlobalTables::Promotion> promotion_;
+  std::atomic<Stub*> stubs_{nullptr};
   os::File debug_file_;
   arena::String debug_path_;
   bool binds_deep_ = false;
   bool is_listed_ = false;
+  std::atomic<bool> is_in_later_groups_{false};
 };
 
 }  // namespace dlgraft::loader

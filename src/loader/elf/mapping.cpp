@@ -7,6 +7,8 @@
 namespace dlgraft::loader {
 namespace {
 
+constexpr std::string_view map_failure = "failed to map segment from shared object";
+
 // Reading a writable segment is quicker than mapping it, if nearly every page will be written and they are too few for
 // a huge page. That holds for RELRO, and for a little data after it.
 bool is_best_read(const elf::Layout& layout, const elf::Segment& segment) {
@@ -54,7 +56,8 @@ bool is_premapped(const elf::Layout& layout) {
 // can be, if they come last.
 bool ends_in_stored_pages(const elf::Layout& layout, const Placement& placement) {
   const elf::Segment& last = layout.segments().back();
-  return placement.pages != nullptr && layout.segments().size() > 1 && last.is_writable() && last.file_size != 0;
+  return placement.pages != nullptr && layout.segments().size() > 1 && last.is_writable() && last.file_size != 0 &&
+         !os::is_under_valgrind();
 }
 
 Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
@@ -106,7 +109,9 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
   mapping.first_segment_ = mapping.mapping_.data() + (layout.start() - start);
   mapping.bias_ = arch::bias_between(layout.start(), address_of(mapping.first_segment_));
   if (mapping.is_file_backed_) {
-    DLGRAFT_TRY(mapping.map_from_file(source, layout, placement));
+    if (auto mapped = mapping.map_from_file(source, layout, placement); !mapped) {
+      return mapped.take_error().phrased(map_failure);
+    }
     // The dynamic section is read first, and its page, which also has the GOT, is written soon after: one fault will
     // do.
     const elf::Segment dynamic = layout.find(elf::pt_dynamic).value_or(elf::Segment{});
@@ -116,7 +121,8 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
     }
     return mapping;
   }
-  if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();
+  if (source.file() != nullptr && source.file()->is_on_noexec_mount())
+    return os::noexec_mount_error().phrased(map_failure);
   DLGRAFT_TRY(link::copy_segments(source, layout, mapping.first_segment_));
   return mapping;
 }
@@ -168,18 +174,18 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
   if (segment.file_size != 0) {
     const os::MemoryRange range = pages(layout, segment.address, segment.file_end());
     zeros_start = align_up(segment.file_end(), page);
-    if (placement.pages != nullptr && segment.is_writable()) {
+    const bool is_stored = placement.pages != nullptr && segment.is_writable();
+    // Where changing the protection fails, mapping again tells why.
+    if (os::is_under_valgrind() ||
+        (!is_stored && (!is_in_place || (protection != os::read_only && !os::protect(range, protection))))) {
+      const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
+      DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection));
+    }
+    if (is_stored) {
       const FileOffset offset = std::exchange(placement.pages_offset, placement.pages_offset + range.size());
       DLGRAFT_TRY(os::map_file_over(range, *placement.pages, offset, protection));
-    } else {
-      // Where changing the protection fails, mapping again tells why.
-      if (!is_in_place || (protection != os::read_only && !os::protect(range, protection))) {
-        const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
-        DLGRAFT_TRY(os::map_file_over(range, *source.file(), offset, protection));
-      }
-      if (segment.memory_size > segment.file_size) {
-        std::memset(first_segment_ + (segment.file_end() - layout.start()), 0, zeros_start - segment.file_end());
-      }
+    } else if (segment.memory_size > segment.file_size) {
+      std::memset(first_segment_ + (segment.file_end() - layout.start()), 0, zeros_start - segment.file_end());
     }
   }
   if (zeros_start >= segment.end()) return {};

@@ -3,39 +3,62 @@
 #include "loader/elf/backend.h"
 #include "loader/elf/mapped_library.h"
 #include "loader/namespace.h"
+#include "runtime/state.h"
 
 namespace dlgraft::loader {
 namespace {
 
-std::unique_ptr<Attachment>& elf_attachment_of(Registry& registry) {
+FirstMade<Attachment>& elf_attachment_of(Registry& registry) {
   return registry.attachments[static_cast<size_t>(link::Format::elf)];
 }
 
 }  // namespace
 
 GlobalTables& GlobalTables::of(Registry& registry) {
-  std::unique_ptr<Attachment>& tables = elf_attachment_of(registry);
-  if (!tables) tables = std::make_unique<GlobalTables>();
-  return static_cast<GlobalTables&>(*tables);
+  FirstMade<Attachment>& tables = elf_attachment_of(registry);
+  return static_cast<GlobalTables&>(tables.get() ? *tables.get() : tables.offer(std::make_unique<GlobalTables>()));
+}
+
+bool GlobalTables::find_promoted(Registry& registry, FunctionRef<bool(const link::Object&)> visit) {
+  if (elf_attachment_of(registry).get() == nullptr) return false;
+  for (const Promotion* place = of(registry).first_promoted_; place != nullptr; place = place->next) {
+    if (visit(*place->object)) return true;
+  }
+  return false;
+}
+
+void GlobalTables::promote(const link::Object& object, std::unique_ptr<Promotion>* owner) {
+  std::atomic<Promotion*>* link = &first_promoted_;
+  for (; *link != nullptr; link = &link->load()->next) {
+    if (link->load()->object == &object) return;
+  }
+  if (owner == nullptr) owner = &lasting_promotions_.emplace_back();
+  owner->reset(new Promotion{{}, &object});
+  *link = owner->get();
+}
+
+void GlobalTables::remove(const Promotion& promotion) noexcept {
+  std::atomic<Promotion*>* link = &first_promoted_;
+  while (*link != nullptr && *link != &promotion) link = &link->load()->next;
+  if (*link != nullptr) *link = promotion.next.load();
 }
 
 link::ObjectList global_scope_of(Namespace& space, bool run_code) {
-  const link::Objects host = known_host().global_scope();
-  Registry& registry = space.registry(run_code);
-  const auto promoted =
-      elf_attachment_of(registry) ? link::Objects(GlobalTables::of(registry).promoted) : link::Objects();
+  const link::Objects host = startup_modules().global_scope();
   link::ObjectList scope;
-  scope.reserve(host.size() + promoted.size() + 8);
+  scope.reserve(host.size() + 8);
   for (const link::Object* object : host) {
     if (space.sees_host() || is_always_shared(object->role)) scope.push_back(object);
   }
-  scope.insert(scope.end(), promoted.begin(), promoted.end());
+  GlobalTables::find_promoted(space.registry(run_code), [&](const link::Object& object) {
+    scope.push_back(&object);
+    return false;
+  });
   return scope;
 }
 
 link::ObjectList scope_of(MappedLibrary& library) {
-  library.root().prepare_for_lookups();
-  const link::Objects group = library.root().group();
+  const link::ObjectList group = library.root().copy_of_group();
   link::ObjectList scope = global_scope_of(library.space(), library.runs_code());
   if (!library.space().sees_host()) {
     // A libstdc++ that is shared comes first as it does for the host, so that there is one of each of its objects.
@@ -49,13 +72,18 @@ link::ObjectList scope_of(MappedLibrary& library) {
 
 link::ObjectList running_scope_of(MappedLibrary& library) {
   link::ObjectList scope = scope_of(library);
-  if (!library.has_users()) return scope;
-  for (const auto& [order, other] : library.space().libraries()) {
-    const ElfLibrary* user = ElfLibrary::from(other.get());
-    if (user == nullptr || user == &library.root() || !user->is_registered() || !user->has_group()) continue;
-    if (std::ranges::find(user->group(), &library) == user->group().end()) continue;
-    scope.insert(scope.end(), user->group().begin(), user->group().end());
+  if ((library.image.dynamic().flags & elf::df_symbolic) != 0 && !library.binds_deep()) {
+    scope.insert(scope.begin(), &library);
   }
+  if (!library.is_in_later_groups()) return scope;
+  runtime::state.images.find([&](const runtime::ImageEntry& entry) {
+    const ElfLibrary& user = ElfLibrary::of(*entry.object);
+    if (user.is_in(&library.space()) && user.is_registered() && user.has_group() &&
+        std::ranges::find(user.group(), &library) != user.group().end()) {
+      scope.insert(scope.end(), user.group().begin(), user.group().end());
+    }
+    return false;
+  });
   return scope;
 }
 

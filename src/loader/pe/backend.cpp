@@ -5,7 +5,6 @@
 #include "link/lookalikes.h"
 #include "link/pe/search.h"
 #include "link/problems.h"
-#include "loader/forks.h"
 #include "loader/pe/binder.h"
 #include "pe/names.h"
 
@@ -92,7 +91,6 @@ class PeLoad final : public Backend::Load {
 
   // Linking a DLL runs none of its code.
   Result<void> link(Library& root) override {
-    ForkGuard::add_handlers();  // a thread enters a DLL without the loader's lock
     DLGRAFT_TRY(about(root.path(), check_imports(transaction_)));
     for (Library* library : transaction_.added()) {
       DLGRAFT_TRY(about(library->path(), Dll::from(library)->link(transaction_.stopwatch())));

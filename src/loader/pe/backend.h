@@ -18,7 +18,7 @@ class PeBackend final : public Backend {
   RuntimeServices services;
   // The DLLs that hear of threads, in the order of their attaching.
   os::Mutex listeners_mutex;
-  std::vector<std::shared_ptr<EntryPoints>> listeners;
+  arena::Vector<std::shared_ptr<EntryPoints>> listeners;
   // Over the tables of thunks of all DLLs. It comes before the runtime's table_mutex.
   os::Mutex thunks_mutex;
 };

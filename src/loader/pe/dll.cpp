@@ -152,7 +152,7 @@ Result<windows::ModuleHandle> Dll::load(const std::string& name, std::span<const
 
 void Dll::hold(windows::Hold hold) {
   if (hold == windows::Hold::counted) Collector::add_handle(*this, &space());
-  if (hold == windows::Hold::pinned) keep();
+  if (hold == windows::Hold::pinned) Hold::for_good(*this);
 }
 
 windows::ModuleHandle Dll::find(const std::string& name, windows::Hold hold) {

@@ -6,7 +6,7 @@
 namespace dlgraft::loader {
 namespace {
 
-using Listeners = std::vector<std::shared_ptr<EntryPoints>>;
+using Listeners = arena::Vector<std::shared_ptr<EntryPoints>>;
 
 constinit thread_local unsigned own_running_calls = 0;
 

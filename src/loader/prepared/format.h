@@ -15,7 +15,7 @@
 namespace dlgraft::loader::prepared {
 
 // Raise it with any change to this layout, or to what a relocation writes.
-inline constexpr uint32_t format_version = 2;
+inline constexpr uint32_t format_version = 3;
 inline constexpr std::string_view magic = "dlgprep\n";
 inline constexpr std::string_view file_suffix = ".prepared";
 inline constexpr uint32_t max_metadata_size = uint32_t{64} << 20;

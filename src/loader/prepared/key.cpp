@@ -58,7 +58,7 @@ uint64_t key_for(const Request& request, std::string_view root_path) {
 }  // namespace
 
 link::ObjectList providers_for(link::Objects scope) {
-  const link::Objects host = known_host().global_scope();
+  const link::Objects host = startup_modules().global_scope();
   link::ObjectList providers;
   providers.reserve(host.size() + scope.size());
   for (const link::Objects objects : {host, scope}) {

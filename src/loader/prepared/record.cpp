@@ -67,7 +67,8 @@ class MemberRecorder final : public link::Observer {
     if (kind == RelocationKind::relative) return;
     const link::Definition definition = step.binding.definition;
     const elf::Symbol* own = library.image.symbols().at(relocation.symbol);
-    const bool is_absent = step.binding.kind == link::Binding::Kind::absent &&
+    // What a PLT slot gets for an absent function depends on RTLD_LAZY.
+    const bool is_absent = step.binding.kind == link::Binding::Kind::absent && kind != RelocationKind::jump_slot &&
                            !library.image.symbols().name_of(*own).starts_with("dlgraft_");
     const bool is_from_table =
         (definition || is_absent) &&
@@ -170,14 +171,13 @@ class Recording final : public Strategy {
  public:
   Recording(ElfLoad& load, ImageName name) : Strategy(load), name_(std::move(name)) {}
 
-  Result<MappedElf> map(const link::Source& source, elf::Layout layout) override {
+  Result<void> map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped) override {
     auto mapping = ImageMapping::create(source, layout, {.address = next_address(layout)});
     if (!mapping) mapping = ImageMapping::create(source, layout);
-    if (!mapping) return mapping.take_error();
+    DLGRAFT_TRY_ASSIGN(mapped.mapping, std::move(mapping));
     excerpts_.resize(load_.transaction().added().size() + 1);
-    DLGRAFT_TRY_ASSIGN(elf::Image image, link::read_elf_image(std::move(layout), mapping->first_segment(),
-                                                              ExcerptWriter(excerpts_.back())));
-    return MappedElf{std::move(image), std::move(*mapping)};
+    return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping.first_segment(),
+                                ExcerptWriter(excerpts_.back()));
   }
 
   Result<void> begin_linking(link::Objects scope) override {

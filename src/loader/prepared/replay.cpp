@@ -109,7 +109,7 @@ std::string_view Replay::indexed_path(std::string_view name) {
   return Strategy::indexed_path(name);
 }
 
-Result<MappedElf> Replay::map(const link::Source& source, elf::Layout layout) {
+Result<void> Replay::map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped) {
   const MemberView* next = next_member();
   if (next == nullptr || next->member->file != source.stamp() ||
       next->member->pages_size != ImageMapping::writable_size(layout)) {
@@ -119,14 +119,13 @@ Result<MappedElf> Replay::map(const link::Source& source, elf::Layout layout) {
   auto mapping = ImageMapping::create(source, layout, placement);
   // The image is sound, and will serve the next process.
   if (!mapping) return start_again(CacheUse::none, mapping.error().message);
+  mapped.mapping = std::move(*mapping);
 
   const std::string_view stored = next->excerpt.as_text();
-  arena::Vector<char> excerpt(stored.size());
-  stored.copy(excerpt.data(), excerpt.size());
-  auto image =
-      elf::Image::parse(std::move(layout), mapping->first_segment(), ExcerptReader({excerpt.data(), excerpt.size()}));
-  if (!image) return start_again(CacheUse::write, image.error().message);
-  return MappedElf{std::move(*image), std::move(*mapping), std::move(excerpt)};
+  mapped.text.assign(stored.begin(), stored.end());
+  const auto parsed = mapped.image.parse(std::move(layout), mapped.mapping.first_segment(),
+                                         ExcerptReader({mapped.text.data(), mapped.text.size()}));
+  return parsed ? Result<void>() : start_again(CacheUse::write, parsed.error().message);
 }
 
 Result<void> Replay::begin_linking(link::Objects scope) {

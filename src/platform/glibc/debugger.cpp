@@ -1,9 +1,58 @@
 // dlgraft's images hang off glibc's debugger interface as a further namespace, and are no part of its own list.
+#include "arch/native.h"
+#include "os/file.h"
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/state.h"
 
+// gdb's interface for generated code. No code is registered through it: gdb keeps a breakpoint on the function, which
+// shows that gdb is there without a system call. They are weak, as a host may have a compiler that defines them too.
+extern "C" {
+struct DlgraftJitDescriptor {
+  uint32_t version;
+  uint32_t action;
+  void* entries[2];
+};
+[[gnu::weak, gnu::used, gnu::retain, gnu::visibility("default")]] DlgraftJitDescriptor __jit_debug_descriptor{1, 0, {}};
+[[gnu::weak, gnu::noinline, gnu::visibility("default"), gnu::section(".text.startup")]] void
+__jit_debug_register_code() {
+  asm volatile("");
+}
+}
+
 namespace dlgraft::platform {
 namespace {
+
+// A library that glibc maps and then drops again, as it needs a file that cannot exist.
+struct FailingLibrary {
+  static constexpr char dependency[] = "/dev/null/dlgraft";
+
+  elf::Header header{};
+  elf::ProgramHeader segments[3]{};
+  elf::DynamicEntry dynamic[4]{};
+  elf::Symbol null_symbol{};
+  char strings[1 + sizeof dependency]{};
+
+  FailingLibrary() {
+    std::memcpy(header.e_ident, elf::magic.data(), elf::magic.size());
+    header.e_ident[elf::ei_class] = elf::elfclass64;
+    header.e_ident[elf::ei_data] = elf::elfdata2lsb;
+    header.e_version = header.e_ident[elf::ei_version] = elf::ev_current;
+    header.e_type = elf::et_dyn;
+    header.e_machine = arch::native().elf_machine;
+    header.e_phoff = offsetof(FailingLibrary, segments);
+    header.e_phentsize = sizeof segments[0];
+    header.e_phnum = std::extent_v<decltype(segments)>;
+    constexpr uint32_t flags = elf::pf_r | elf::pf_w;
+    constexpr uint64_t dynamic_at = offsetof(FailingLibrary, dynamic);
+    segments[0] = {elf::pt_load, flags, 0, 0, 0, sizeof *this, sizeof *this, uint64_t{64} << 10};
+    segments[1] = {elf::pt_dynamic, flags, dynamic_at, dynamic_at, dynamic_at, sizeof dynamic, sizeof dynamic, 8};
+    segments[2] = {elf::pt_gnu_stack, flags, 0, 0, 0, 0, 0, 16};
+    dynamic[0] = {elf::dt_needed, 1};
+    dynamic[1] = {elf::dt_strtab, offsetof(FailingLibrary, strings)};
+    dynamic[2] = {elf::dt_symtab, offsetof(FailingLibrary, null_symbol)};
+    std::memcpy(strings + 1, dependency, sizeof dependency);
+  }
+};
 
 // Null if the program has none.
 r_debug_extended* find_system_debug(std::span<const elf::DynamicEntry> program) {
@@ -43,7 +92,28 @@ void tell_debugger(ListState state, elf::LinkMap* first, std::span<const elf::Dy
                 : state == ListState::removing ? r_debug::RT_DELETE
                                                : r_debug::RT_CONSISTENT;
   chain_to(*system, glibc::state.own_debug);
-  if (own.r_brk != 0) pointer_to<void()>(Address(own.r_brk))();
+  if (own.r_brk == 0) return;
+  pointer_to<void()>(Address(own.r_brk))();
+  if (arch::is_breakpoint_at(address_of(&__jit_debug_register_code)) && !arch::is_breakpoint_at(Address(own.r_brk))) {
+    glibc::state.has_debugger_missed_a_change = true;
+  }
+}
+
+bool has_debugger_missed_a_change() { return glibc::state.has_debugger_missed_a_change; }
+
+// Of glibc's probes, the one after an unload makes gdb read every list. So glibc is given something to unload, which
+// never gets far enough for gdb to show it.
+void wake_debugger() noexcept try {
+  glibc::state.has_debugger_missed_a_change = false;
+  auto* const open = glibc::system_symbol<void*(const char*, int)>("dlopen");
+  if (open == nullptr || glibc::state.is_list_torn) return;
+  const FailingLibrary library;
+  const auto file = os::File::in_memory("dlgraft-debugger-notice", std::as_bytes(std::span(&library, 1)));
+  if (file && open(file->path_for_other_processes().c_str(), RTLD_LAZY) == nullptr) {
+    glibc::system_symbol<char*()>("dlerror")();
+  }
+} catch (const std::bad_alloc&) {
+  return;
 }
 
 }  // namespace dlgraft::platform

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <link.h>
+#include <pthread.h>
 
 #include "elf/format.h"
 
@@ -21,6 +22,7 @@ struct ExportTable {
   void* threads_with_given_stacks;
   void* thread_list_lock;
   const void* thread_link_field;
+  pthread_mutex_t* module_list_lock;
   r_debug_extended* debug;
   void (*debugger_breakpoint)();
 };

@@ -1,10 +1,12 @@
 // The modules of glibc's loader, and that loader's own functions.
 #include <execinfo.h>
 #include <gnu/libc-version.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 
 #include "arch/native.h"
+#include "elf/image.h"
 #include "os/process.h"
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/state.h"
@@ -18,6 +20,23 @@ static_assert(sizeof(link_map) == sizeof(elf::LinkMap) && sizeof(dl_phdr_info) =
               offsetof(dl_find_object, dlfo_eh_frame) == offsetof(elf::FoundObject, dlfo_eh_frame) &&
               offsetof(Dl_serinfo, dls_serpath) == sizeof(elf::SearchInfo) &&
               sizeof(Dl_serpath) == sizeof(elf::SearchFolder));
+
+constinit thread_local unsigned own_system_walks = 0;
+
+// For a signal handler that cannot have the list lock, because its own thread is as good as holding it.
+[[gnu::cold]] int iterate_without_lock(elf::PhdrVisitor* visit, void* context) {
+  const r_debug* const debug = glibc::live_debug();
+  for (const link_map* map = debug != nullptr ? debug->r_map : nullptr; map != nullptr; map = map->l_next) {
+    const auto module = module_at(map->l_prev == nullptr ? Address(getauxval(AT_PHDR)) : address_of(map->l_ld));
+    if (!module) continue;
+    // The counts are not to be had, and zero makes whoever caches by them look afresh.
+    elf::PhdrInfo info{
+        map->l_addr, map->l_name, module->headers.data(), static_cast<uint16_t>(module->headers.size()), 0, 0,
+        0,           nullptr};
+    if (const int stop = visit(&info, sizeof info, context)) return stop;
+  }
+  return 0;
+}
 
 // Until `visit` returns true or fails. No exception may pass through the system loader.
 Result<void> walk_system_list(FunctionRef<Result<bool>(const elf::PhdrInfo&)> visit) {
@@ -88,17 +107,49 @@ Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit)
   const Address vdso = os::vdso_address();
   return walk_system_list([&](const elf::PhdrInfo& info) -> Result<bool> {
     if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == vdso) return false;
+    if (info.dlpi_name == glibc::state.unmapped_module_name) return false;
     return visit(module_of(info));
   });
 }
 
-HostModule libc_module() {
-  // A string of libc's own, where the address of a function could be the program's PLT entry.
-  elf::FoundObject libc{};
-  find_object(const_cast<char*>(gnu_get_libc_version()), &libc);
-  const auto& header = *static_cast<const elf::Header*>(libc.dlfo_map_start);
+SystemSymbol glibc::read_symbol(Address in_module, std::string_view name) {
+  const auto module = module_at(in_module);
+  if (!module) return {};
+  const auto image = std::make_unique<elf::Image>();
+  if (!image->parse_running(module->headers, arch::native(), module->bias)) return {};
+  const elf::Symbol* symbol = image->symbols().find(elf::SymbolQuery(name));
+  return symbol != nullptr ? SystemSymbol{module->bias + LinkAddress(symbol->st_value), symbol->st_size}
+                           : SystemSymbol{};
+}
+
+// By a string of libc's own, where the address of a function could be the program's PLT entry.
+Address libc_function(std::string_view name) {
+  return has_export_table() ? Address() : glibc::read_symbol(address_of(gnu_get_libc_version()), name).address;
+}
+
+std::optional<HostModule> module_at(Address address) {
+  elf::FoundObject found;
+  if (find_object(pointer_to(address), &found) != 0) return std::nullopt;
+  const elf::LinkMap& map = *found.dlfo_link_map;
+  if (map.l_name == glibc::state.unmapped_module_name) return std::nullopt;
+  // The program may be known to glibc segment by segment.
+  if (map.l_prev == nullptr && *map.l_name == '\0') {
+    return {
+        {"", {map.l_addr}, {pointer_to<const elf::ProgramHeader>(Address(getauxval(AT_PHDR))), getauxval(AT_PHNUM)}}};
+  }
+  const auto& header = *static_cast<const elf::Header*>(found.dlfo_map_start);
+  if (std::memcmp(&header, elf::magic.data(), elf::magic.size()) != 0) return std::nullopt;
   const auto* headers = pointer_to<const elf::ProgramHeader>(address_of(&header) + header.e_phoff);
-  return {libc.dlfo_link_map->l_name, {libc.dlfo_link_map->l_addr}, {headers, header.e_phnum}};
+  return {{map.l_name, {map.l_addr}, {headers, header.e_phnum}}};
+}
+
+const r_debug* glibc::live_debug() {
+  if (has_export_table()) return dlgraft_static_host.debug != nullptr ? &dlgraft_static_host.debug->base : nullptr;
+  if (&_r_debug == nullptr || _r_debug.r_map == nullptr) return nullptr;
+  for (const ElfW(Dyn)* entry = _r_debug.r_map->l_ld; entry != nullptr && entry->d_tag != elf::dt_null; ++entry) {
+    if (entry->d_tag == elf::dt_debug && entry->d_un.d_ptr != 0) return pointer_to<r_debug>(Address(entry->d_un.d_ptr));
+  }
+  return &_r_debug;
 }
 
 // glibc lets unwinders find a module only once it is relocated.
@@ -110,7 +161,7 @@ elf::LinkMap* link_map_at(Address address) {
 }
 
 void use_system_symbols(SystemSymbolFinder* finder) {
-  const auto look_up = []<typename Function>(Function*& function, std::string_view name) {
+  const auto look_up = []<typename Function>(std::atomic<Function*>& function, std::string_view name) {
     if (Function* found = glibc::system_symbol<Function>(name)) function = found;
   };
   glibc::state.find_symbol = finder;
@@ -120,19 +171,21 @@ void use_system_symbols(SystemSymbolFinder* finder) {
 }
 
 int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
-  return glibc::state.iterate_phdr(reinterpret_cast<int (*)(dl_phdr_info*, size_t, void*)>(visit), context);
+  if (own_system_walks != 0 && glibc::is_list_lock_half_taken()) return iterate_without_lock(visit, context);
+  const ScopedValue walking(own_system_walks, own_system_walks + 1);
+  return glibc::state.iterate_phdr.load()(reinterpret_cast<int (*)(dl_phdr_info*, size_t, void*)>(visit), context);
 }
 
 int find_object(void* address, elf::FoundObject* result) {
-  return glibc::state.find_object(address, reinterpret_cast<dl_find_object*>(result));
+  return glibc::state.find_object.load()(address, reinterpret_cast<dl_find_object*>(result));
 }
 
-void* tls_get_addr(const elf::TlsIndex* index) { return glibc::state.tls_get_addr(index); }
+void* tls_get_addr(const elf::TlsIndex* index) { return glibc::state.tls_get_addr.load()(index); }
 
-// With RTLD_NOLOAD, dlopen only counts.
+// With RTLD_NOLOAD, dlopen maps nothing.
 void* pin_module(const char* path) {
   auto* const open = glibc::system_symbol<void*(const char*, int)>("dlopen");
-  return open != nullptr ? open(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  return open != nullptr && !glibc::state.is_list_torn ? open(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
 }
 
 bool close_handle(void* handle) {
@@ -142,7 +195,7 @@ bool close_handle(void* handle) {
 
 void load_unwinder() {
   void* frame = nullptr;
-  backtrace(&frame, 1);
+  if (!glibc::state.is_list_torn) backtrace(&frame, 1);
 }
 
 bool loads_unwinder(std::string_view function) {

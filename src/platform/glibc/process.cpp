@@ -1,26 +1,22 @@
 #include <malloc.h>
-#include <unistd.h>
 
 #include <cstring>
 
-#include "platform/glibc/state.h"
+#include "platform/platform.h"
+
+// Weak, so that it brings no second malloc into a static program.
+extern "C" [[gnu::weak]] void* __libc_malloc(size_t size);
 
 namespace dlgraft::platform {
-namespace {
-
-// glibc shows the arguments to initialisers, and to nobody else.
-[[gnu::section(".text.startup")]] void remember_arguments(int count, char** values, char** /*environment*/) {
-  glibc::state.arguments = {count, values, nullptr};
-}
-[[gnu::used, gnu::section(".init_array.00100")]] auto* const remember_arguments_entry = &remember_arguments;
-
-}  // namespace
 
 const SystemProfile& native_profile() { return glibc_profile; }
 
-ProgramArguments program_arguments() { return {glibc::state.arguments.count, glibc::state.arguments.values, environ}; }
-
 const char* describe_errno(int error_number) { return strerrordesc_np(error_number); }
+
+void start_allocator() {
+  void* (*const volatile in_use)(size_t) = &malloc;
+  if (in_use != &__libc_malloc) free(in_use(1));
+}
 
 void trim_heap() { malloc_trim(0); }
 

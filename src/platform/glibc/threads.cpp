@@ -12,8 +12,6 @@
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/state.h"
 
-// Weak, or the library would need the system loader by name.
-extern "C" [[gnu::weak]] void* __libc_stack_end;
 extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* owner);
 extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 
@@ -76,7 +74,7 @@ std::optional<ThreadLists> lists_of_static_program() {
 
 std::optional<ThreadLists> find_thread_lists() {
   if (has_export_table()) return lists_of_static_program();
-  const SystemSymbol globals = glibc::state.find_symbol("_rtld_global");
+  const SystemSymbol globals = glibc::state.find_symbol.load()("_rtld_global");
   const auto* own = glibc::system_symbol<const ThreadDbField>("_thread_db_rtld_global__dl_stack_used");
   const auto* given = glibc::system_symbol<const ThreadDbField>("_thread_db_rtld_global__dl_stack_user");
   const auto* link = glibc::system_symbol<const ThreadDbField>("_thread_db_pthread_list");

@@ -10,6 +10,7 @@ extern const ExportTable::Library dlgraft_static_libraries[];
 
 [[gnu::weak]] extern char _dl_stack_used[], _dl_stack_user[], _dl_stack_cache_lock[];
 [[gnu::weak]] extern const char _thread_db_pthread_list[];
+[[gnu::weak]] extern pthread_mutex_t _dl_load_write_lock;
 [[gnu::weak]] extern r_debug_extended _r_debug_extended;
 [[gnu::weak]] void _dl_debug_state();
 
@@ -18,6 +19,7 @@ constinit const ExportTable dlgraft_static_host{.libraries = dlgraft_static_libr
                                                 .threads_with_given_stacks = _dl_stack_user,
                                                 .thread_list_lock = _dl_stack_cache_lock,
                                                 .thread_link_field = _thread_db_pthread_list,
+                                                .module_list_lock = &_dl_load_write_lock,
                                                 .debug = &_r_debug_extended,
                                                 .debugger_breakpoint = _dl_debug_state};
 
@@ -26,6 +28,7 @@ int __real__dl_find_object(void* address, dlgraft::elf::FoundObject* result);
 // A static program has no GOT slot to redirect, so the linker sends the unwinder here. It sends dlgraft's own fallback
 // here too.
 int __wrap__dl_find_object(void* address, dlgraft::elf::FoundObject* result) {
+  const dlgraft::runtime::ReadSection reading;
   const dlgraft::runtime::ImageRange* image = dlgraft::runtime::state.addresses.find(dlgraft::address_of(address));
   const bool is_loaded_elf = image != nullptr && image->elf != nullptr;
   return is_loaded_elf ? dlgraft::runtime::find_object(address, result) : __real__dl_find_object(address, result);

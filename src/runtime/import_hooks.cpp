@@ -1,4 +1,4 @@
-#include "runtime/unwinder_hook.h"
+#include "runtime/import_hooks.h"
 
 #include <atomic>
 
@@ -11,6 +11,7 @@ namespace {
 struct Imports {
   const elf::Symbol* find_object = nullptr;
   const elf::Symbol* iterate_phdr = nullptr;
+  std::array<const elf::Symbol*, 2> symbolizers = {};
   bool has_outside_unwinder = false;
 };
 
@@ -25,6 +26,8 @@ Imports imports_of(const elf::SymbolTable& symbols) {
     if (elf::is_defined(symbol)) continue;
     if (symbols.is_named(symbol, "_dl_find_object")) imports.find_object = &symbol;
     if (symbols.is_named(symbol, "dl_iterate_phdr")) imports.iterate_phdr = &symbol;
+    if (symbols.is_named(symbol, "backtrace_symbols")) imports.symbolizers[0] = &symbol;
+    if (symbols.is_named(symbol, "backtrace_symbols_fd")) imports.symbolizers[1] = &symbol;
     if (symbols.is_named(symbol, "_Unwind_Resume")) imports.has_outside_unwinder = true;
   }
   return imports;
@@ -44,9 +47,9 @@ bool holds_unwinder(const elf::Image& image, const Imports& imports) {
   return memmem(tables.data(), tables.size(), frame_with_personality.data(), frame_with_personality.size()) != nullptr;
 }
 
-template <typename Function>
-Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Function* hook, Function*& fallback,
-                      FunctionRef<bool(Address)> is_earlier_hook) {
+// `replacing` is told what each slot held.
+Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Address hook,
+                      FunctionRef<void(Address)> replacing) {
   const elf::Dynamic& dynamic = module.image.dynamic();
   const auto index = static_cast<uint64_t>(module.image.symbols().index_of(symbol));
   for (const auto table : {dynamic.plt_relocations, dynamic.relocations.subspan(dynamic.relative_count)}) {
@@ -56,11 +59,10 @@ Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Fun
       const bool is_plt_slot = table.data() == dynamic.plt_relocations.data();
       if (!is_plt_slot && elf::r_type(entry.r_info) != module.image.architecture().got_relocation) continue;
       const Address place = module.bias + LinkAddress(entry.r_offset);
-      const std::atomic_ref slot(*pointer_to<Function*>(place));
-      Function* const before = slot;
-      if (before == hook) continue;
-      if (is_earlier_hook(address_of(before))) fallback = before;
-      DLGRAFT_TRY(with_write_access(module, place, sizeof hook, [&] { slot = hook; }));
+      const std::atomic_ref slot(*pointer_to<uint64_t>(place));
+      if (slot == hook.value) continue;
+      replacing(Address(slot.load()));
+      DLGRAFT_TRY(with_write_access(module, place, sizeof hook, [&] { slot = hook.value; }));
     }
   }
   return {};
@@ -68,14 +70,22 @@ Result<void> redirect(const link::Object& module, const elf::Symbol& symbol, Fun
 
 }  // namespace
 
-Result<void> hook_unwinder(const link::Object& module, FunctionRef<bool(Address)> is_earlier_hook) {
+Result<void> hook_imports(const link::Object& module, const ImportHooks& hooks) {
   const Imports imports = imports_of(module.image.symbols());
+  const auto chain = [&]<typename Function>(const elf::Symbol& symbol, Function* hook, std::atomic<Function*>& next) {
+    return redirect(module, symbol, address_of(hook), [&](Address before) {
+      if (hooks.is_earlier_hook(before)) next = pointer_to<Function>(before);
+    });
+  };
   if (imports.find_object != nullptr) {
-    DLGRAFT_TRY(redirect(module, *imports.find_object, &find_object, state.images.next_find_object, is_earlier_hook));
+    DLGRAFT_TRY(chain(*imports.find_object, &find_object, state.images.next_find_object));
   }
   if (imports.iterate_phdr != nullptr && holds_unwinder(module.image, imports)) {
-    DLGRAFT_TRY(
-        redirect(module, *imports.iterate_phdr, &iterate_phdr, state.images.next_iterate_phdr, is_earlier_hook));
+    DLGRAFT_TRY(chain(*imports.iterate_phdr, &iterate_phdr, state.images.next_iterate_phdr));
+  }
+  for (const elf::Symbol* symbol : imports.symbolizers) {
+    const Address hook = symbol != nullptr ? hooks.symbolizer(module.image.symbols().name_of(*symbol)) : Address();
+    if (hook != Address()) DLGRAFT_TRY(redirect(module, *symbol, hook, [](Address) {}));
   }
   return {};
 }

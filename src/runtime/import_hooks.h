@@ -1,0 +1,22 @@
+// Makes the host's unwinders and its calls of backtrace_symbols see dlgraft's images, by pointing GOT slots at
+// dlgraft's functions. Unlike __register_frame this costs other throws nothing, and unlike exporting the names it works
+// however dlgraft itself was loaded.
+#pragma once
+
+#include "base/function_ref.h"
+#include "link/scope.h"
+
+namespace dlgraft::runtime {
+
+struct ImportHooks {
+  // Asked about what a slot for _dl_find_object or dl_iterate_phdr held: another copy of dlgraft may have been there
+  // first, and then it gets what this copy cannot answer.
+  FunctionRef<bool(Address)> is_earlier_hook;
+  // What is to stand for backtrace_symbols or backtrace_symbols_fd, given by name. Zero leaves the slot alone.
+  FunctionRef<Address(std::string_view)> symbolizer;
+};
+
+// The module must be fully relocated. Calls must not overlap in time.
+Result<void> hook_imports(const link::Object& module, const ImportHooks& hooks);
+
+}  // namespace dlgraft::runtime
