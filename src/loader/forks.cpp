@@ -6,18 +6,9 @@
 namespace dlgraft::loader {
 namespace {
 
-// Initialisers and finalisers take locks that a child would find held for ever, such as libc's over its exit handlers.
-// They may also be waiting for this very thread, so the patience is limited.
-void let_init_and_fini_end() {
-  constexpr unsigned most_pauses = 200;
-  constexpr uint64_t pause_ns = 500'000;
-  const os::CancellationBlocked uncancelled;
-  for (unsigned pauses = 0; pauses < most_pauses && !state.mutex.is_kept(); ++pauses) {
-    if (!state.init_fini.is_other_thread_at_work()) break;
-    const LoaderUnlocked unlocked;
-    os::sleep_ns(pause_ns);
-  }
-}
+constexpr uint64_t fork_pause_ns = 500'000;
+
+constinit thread_local unsigned own_running_calls = 0;
 
 // As early as can be: the handler that was added first runs last before a fork, so the loader's lock comes after any
 // that the host holds around its loads.
@@ -33,13 +24,39 @@ void ForkGuard::add_handlers() {
   platform::start_allocator();
   const auto in_parent = [] { after_fork(false); };
   const auto in_child = [] { after_fork(true); };
-  if (!os::add_fork_handlers(before_fork, in_parent, in_child)) state.forks.has_handlers_ = false;
+  if (!platform::add_fork_handlers(before_fork, in_parent, in_child)) state.forks.has_handlers_ = false;
+}
+
+RunningImageCode::RunningImageCode() {
+  while (state.forks.waiting_forks_ != 0 && own_running_calls == 0 && !state.mutex.is_kept()) {
+    state.mutex.wait_at_most(fork_pause_ns);
+  }
+  ++own_running_calls;
+  ++state.forks.running_calls_;
+}
+
+RunningImageCode::~RunningImageCode() {
+  --own_running_calls;
+  --state.forks.running_calls_;
+}
+
+// Initialisers and finalisers take locks that a child would find held for ever, such as libc's over its exit handlers.
+// They may also be waiting for this very thread, so the patience is limited.
+void ForkGuard::let_image_code_end() {
+  constexpr unsigned most_pauses = 200;
+  const os::CancellationBlocked uncancelled;
+  ++state.forks.waiting_forks_;
+  for (unsigned pauses = 0; pauses < most_pauses && !state.mutex.is_kept(); ++pauses) {
+    if (state.forks.running_calls_ == own_running_calls) break;
+    state.mutex.wait_at_most(fork_pause_ns);
+  }
+  --state.forks.waiting_forks_;
 }
 
 void ForkGuard::before_fork() {
   if (platform::is_single_threaded()) return;
   state.mutex.mutex_.lock();
-  let_init_and_fini_end();
+  let_image_code_end();
   state.forks.has_told_backends_ = state.has_tables();
   if (state.forks.has_told_backends_) state.for_each_backend([](Backend& backend) { backend.before_fork(); });
   runtime::state.table_mutex.lock();
@@ -52,6 +69,8 @@ void ForkGuard::after_fork(bool is_child) {
   runtime::state.table_mutex.unlock();
   if (state.forks.has_told_backends_) state.for_each_backend([&](Backend& backend) { backend.after_fork(is_child); });
   if (is_child) {
+    state.forks.running_calls_ = own_running_calls;
+    state.forks.waiting_forks_ = 0;
     platform::recover_from_fork();
     state.mutex.condition_.reset_after_fork();
     runtime::state.readers.forget_other_threads();

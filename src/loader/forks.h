@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include "base/lifetime.h"
+
 namespace dlgraft::loader {
 
 class ForkGuard {
@@ -11,12 +13,24 @@ class ForkGuard {
   static void add_handlers();
 
  private:
+  friend class RunningImageCode;
+
+  static void let_image_code_end();
   static void before_fork();
   static void after_fork(bool is_child);
 
   std::atomic<bool> has_handlers_{false};
+  unsigned running_calls_ = 0;  // of initialisers and finalisers, over all threads
+  unsigned waiting_forks_ = 0;
   bool holds_locks_ = false;
   bool has_told_backends_ = false;  // a lookup may make them at any moment
+};
+
+// Around a library's initialisers or finalisers, under the loader's lock. It first lets a fork that is waiting go by.
+class RunningImageCode : Pinned {
+ public:
+  RunningImageCode();
+  ~RunningImageCode();
 };
 
 }  // namespace dlgraft::loader

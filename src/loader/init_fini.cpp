@@ -85,12 +85,6 @@ class InitFini::Work : Pinned {
   Work* next = state.init_fini.work_;
 };
 
-bool InitFini::is_other_thread_at_work() const {
-  const Work* work = work_;
-  while (work != nullptr && work->thread == os::current_thread()) work = work->next;
-  return work != nullptr;
-}
-
 // Whether the library's initialiser is on this thread's own stack, or is waiting for one that is. The caller then goes
 // on as it would on a dependency cycle.
 bool InitFini::would_wait_for_self(const Library* library) const {
@@ -170,6 +164,7 @@ Result<void> InitFini::run_initializer(Library& library) {
     // Its initialiser may start threads, even if the load then fails.
     if (library.is_never_unloaded()) Hold::for_good(library);
     trace(Topic::libs, "libs: initialising ", Untrusted{library.path()});
+    const RunningImageCode running;
     const LoaderUnlocked unlocked;
     DLGRAFT_TRY(library.initialize());
   }
@@ -203,6 +198,7 @@ void InitFini::run_finalizer(Library& library, bool is_process_ending) {
   library.state_ = LibraryState::finalized;
   if (!library.policy()->run_code) return;
   trace(Topic::libs, "libs: finalising ", Untrusted{library.path()});
+  const RunningImageCode running;
   const LoaderUnlocked unlocked;
   library.finalize(is_process_ending);
 }

@@ -56,8 +56,6 @@ class InitFini {
   // unmapped, as other threads may still be running. It takes the lock.
   void finalize_at_exit(const Library* used = nullptr);
 
-  // Whether another thread is between the linking and the end of a load, or is running finalisers.
-  bool is_other_thread_at_work() const;
   // In the child of a fork: what other threads had half initialised is left alone, and loaded anew if it is asked for.
   void abandon_other_threads_loads() noexcept;
 

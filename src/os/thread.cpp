@@ -54,10 +54,6 @@ bool ThreadExitHook::arm(void* value) {
   return pthread_setspecific(key_plus_one_ - 1, value) == 0;
 }
 
-bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()) {
-  return pthread_atfork(before, in_parent, in_child) == 0;
-}
-
 void sleep_ns(uint64_t nanoseconds) {
   timespec left = timespec_of(nanoseconds);
   while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;

@@ -98,8 +98,6 @@ class ThreadExitHook : Pinned {
   std::atomic<pthread_key_t> key_plus_one_{0};
 };
 
-// False if there was no memory for them.
-bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)());
 void sleep_ns(uint64_t nanoseconds);
 
 }  // namespace dlgraft::os

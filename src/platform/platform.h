@@ -133,6 +133,10 @@ Address first_stack_end();
 // Joins the list of the host's own thread_local destructors, so that all run in one order.
 int add_thread_destructor(void (*destructor)(void*), void* object);
 
+// As pthread_atfork, but they outlast the finalisers at exit, during which other threads may still fork. False if there
+// was no memory for them.
+bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)());
+
 // False if there are other threads, and the C library keeps them in a way that is not known here.
 bool can_reach_threads();
 // Gives each thread's pointer, if they can be reached. No thread's memory goes away meanwhile. `visit` must not start

@@ -62,11 +62,15 @@ SCENARIO(Aarch64, VariantCallsKeepEveryRegisterEvenInALazyLoad) {
 SCENARIO(Aarch64, IfuncResolversGetTheHardwareCapabilities) {
   const Library library(loader, elf_fixture("ifunc_arguments/libresolver.so"));
   EXPECT_EQ(library.call("indirect"), 1);
-  const auto& arguments = library.variable<uint64_t[4]>("arguments");
+  const auto& arguments = library.variable<uint64_t[6]>("arguments");
   EXPECT_EQ(arguments[0], getauxval(AT_HWCAP) | uint64_t{1} << 62);
   EXPECT_GE(arguments[1], 3 * sizeof(uint64_t));
   EXPECT_EQ(arguments[2], getauxval(AT_HWCAP));
   EXPECT_EQ(arguments[3], getauxval(AT_HWCAP2));
+  if (!loader.has(Difference::ifunc_argument_is_whole)) return;
+  EXPECT_EQ(arguments[1], 5 * sizeof(uint64_t));
+  EXPECT_EQ(arguments[4], getauxval(29));  // AT_HWCAP3
+  EXPECT_EQ(arguments[5], getauxval(30));
 }
 
 }  // namespace

@@ -239,6 +239,18 @@ SCENARIO(Search, RpathThenEnvironmentThenRunpath) {
             "runpath");
 }
 
+SCENARIO(Search, LoadLibraryTriesTheCurrentPathAndThenTheStartingOne) {
+  if (!loader.is_dlgraft()) return;
+  const TemporaryFolder folder;
+  const RunSettings started{.environment = {"LD_LIBRARY_PATH=" + folder / "starting"}};
+  folder.write("starting/libboth.so", SyntheticLibrary("").defines("name", "starting").bytes());
+  folder.write("starting/libold.so", SyntheticLibrary("").defines("name", "starting").bytes());
+  folder.write("current/libboth.so", SyntheticLibrary("").defines("name", "current").bytes());
+  EXPECT_PRINTS(loader.run_host("c_host_shared",
+                                {"path", folder / "current", "find", "libboth.so", "find", "libold.so"}, started),
+                "current\nstarting\n");
+}
+
 SCENARIO(Search, RpathIsInheritedAndRunpathIsNot) {
   Tree tree(loader);
   tree.offer("place");

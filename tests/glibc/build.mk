@@ -2,7 +2,7 @@
 REAL_LIBRARY_PACKAGES := zlib1g libsqlite3-0 libssl3 libstdc++6 libgomp1
 TEST_PACKAGES += $(REAL_LIBRARY_PACKAGES) libxml2 libcurl4 llvm
 
-GLIBC_SUITE_FILES := $(call fixtures_in,elf)
+GLIBC_SUITE_FILES := $(call fixtures_in,elf) $(FAULT_FIXTURES) $(if $(SANITIZE),,$(PRELOAD_LIBRARY))
 GLIBC_SUITE_FLAGS := -Ifixtures $(if $(filter aarch64,$(ARCH)),-DDLGRAFT_TEST_AARCH64)
 
 ifneq ($(CROSS),)

@@ -35,6 +35,12 @@ enum class Difference {
   missing_function_aborts,
   exception_from_an_initializer_is_an_error,
   a_path_means_the_file_that_is_there_now,
+  lookups_wait_for_no_load,
+  malloc_may_load,
+  free_does_not_wait_for_a_stuck_walk,
+  exit_does_not_wait_for_a_stuck_initializer,
+  wrappers_keep_the_caller,
+  ifunc_argument_is_whole,
 };
 
 struct Loader {
@@ -51,7 +57,8 @@ struct Loader {
   int (*iterate)(int (*)(dl_phdr_info*, size_t, void*), void*);
 
   bool is_dlgraft() const { return open == dlgraft_dlopen; }
-  bool has(Difference) const { return is_dlgraft(); }
+  // True for dlgraft, and for a glibc that has come to do the same. Throws if the manual has no row for it.
+  bool has(Difference difference) const;
 
   // Throws if it fails.
   void* must_open(const std::string& file, int mode = RTLD_NOW) const;
@@ -60,6 +67,9 @@ struct Loader {
   bool is_loaded(const std::string& file) const;
   // Runs one of fixtures/elf/hosts, with the steps of steps.h.
   Finished run_host(const std::string& host, std::vector<std::string> steps, const RunSettings& settings = {}) const;
+  // Runs a program that knows nothing of dlgraft, as `dlgraft run` would if this is dlgraft.
+  Finished run_unmodified(const std::vector<std::string>& command, RunSettings settings = {},
+                          const std::string& preload = {}) const;
 };
 
 struct Glibc {

@@ -117,6 +117,20 @@ TEST(Run, RefusesALinkerScriptInGlibcsWords) {
   EXPECT_CONTAINS(under_dlgraft(program).out, script + ": invalid ELF header: it is a linker script");
 }
 
+TEST(Run, ReportsTheWholeMessageOnOneLine) {
+  const std::string report = under_dlgraft({opener, "libabsent.so", "none"}).err;
+  EXPECT_CONTAINS(report, "it was sought in /etc/ld.so.cache; default folder: /lib/");
+  EXPECT_EQ(report.find(")\n"), report.size() - 2) << report;
+}
+
+TEST(Check, RefusesALibraryForAHigherIsaLevel) {
+  if (&arch::native() != &arch::x86_64) GTEST_SKIP() << "only x86-64 has such levels";
+  const Finished finished = run({"qemu-x86_64", "-cpu", "Nehalem", output_path("bin/dlgraft"), "check",
+                                 fixture_path("elf/link_options/libisa_v3.so")});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_CONTAINS(finished.out, "ISA level x86-64-v3, and this one reaches only x86-64-v2");
+}
+
 TEST(Run, ReportsAsJsonAndUsesACache) {
   const TemporaryFolder folder;
   const auto report = [&](const std::string& library) {
@@ -147,7 +161,6 @@ TEST(Trace, EachTopicShowsItsOwnLines) {
 }
 
 TEST(Tools, GdbHitsAPendingBreakpointWithSourceAndBacktrace) {
-  if (gdb_uses_probes()) GTEST_SKIP() << "gdb hears only of the system loader's own loads here";
   for (Words program : {Words{host}, Words{output_path("bin/dlgraft"), "run", opener}}) {
     program.insert(program.end(), {plugin, "plugin_entry"});
     const std::string output = debug_at("plugin_inner", program);
@@ -155,6 +168,18 @@ TEST(Tools, GdbHitsAPendingBreakpointWithSourceAndBacktrace) {
          {"plugin_inner (value=", "run/plugin.c:3", "in plugin_entry () at", "in main (", "exited normally"}) {
       EXPECT_CONTAINS(output, part);
     }
+  }
+}
+
+TEST(Tools, ValgrindNamesAPluginsLines) {
+  const TemporaryFolder folder;
+  // The first of the two loads with a cache writes the prepared image that the second uses.
+  for (const std::string cache : {"", "cache", "cache"}) {
+    const RunSettings settings{.environment = {"DLGRAFT_RUN_CACHE=" + (cache.empty() ? "" : folder / cache)}};
+    const Finished finished = run({"env", "LD_PRELOAD=" + output_path("lib/dlgraft/libdlgraft-preload.so"), "valgrind",
+                                   "-q", opener, plugin, "plugin_overrun"},
+                                  settings);
+    EXPECT_CONTAINS(finished.err, "plugin_overrun (plugin.c:");
   }
 }
 

@@ -114,7 +114,6 @@ TEST(EmptyRoot, LoadsFromMemoryAndDescriptors) {
 }
 
 TEST(Debugger, SeesAnImageFromMemory) {
-  if (gdb_uses_probes()) GTEST_SKIP() << "gdb hears only of the system loader's own loads here";
   const std::string output = debug_at("counter_next", {fixture_path("confined/c_host"), "-g", counter});
   EXPECT_CONTAINS(output, "#0  counter_next () at fixtures/hosts/counter.c:");
   EXPECT_CONTAINS(output, " in main ");

@@ -1,11 +1,11 @@
 # The suites again, with the library, the command and the hosts built with sanitizers.
-SANITIZED_SUITES := unit glibc hosts prepared pe mingw kernel32 crt seh faults command explain explain_live
-RACE_SUITES := faults glibc
-RACE_TESTS := Threads.*:Forks.*:Threads/dlgraft.*:Tls/dlgraft.*-*.EveryModel*:*.TensOfKilobytes*
+SANITIZED_SUITES := unit glibc stress hosts prepared pe mingw kernel32 crt seh faults command explain explain_live
+RACE_SUITES := faults glibc stress
+RACE_TESTS := Stress.*:Staying/dlgraft.*:Exiting/dlgraft.*:Reentry/dlgraft.*:Threads.*:Forks.*:Threads/dlgraft.*:Tls/dlgraft.*-*.EveryModel*:*.TensOfKilobytes*
 
 # The tests' own code takes longer to compile than dlgraft, so it comes from the plain build. These do not: they hold
 # inline code of dlgraft, or depend on how it is built.
-INSTRUMENTED_TESTS := tests/unit/%.cpp tests/explain_live/%.cpp \
+INSTRUMENTED_TESTS := tests/unit/%.cpp tests/stress/%.cpp tests/explain_live/%.cpp \
   $(addprefix tests/faults/,harness.cpp injection.cpp verdicts.cpp)
 # ThreadSanitizer must see the atomics by which this one orders its threads.
 INSTRUMENTED_RACE_TESTS := $(INSTRUMENTED_TESTS) tests/faults/threads_test.cpp
@@ -35,7 +35,7 @@ race-suites: $(call units_of,$(BORROWED_BY_RACES)) $(FIXTURE_OBJECTS)
 	  $(RACE_SUITES:%=test-%)
 
 ifneq ($(SANITIZE),)
-  $(SANITIZED_SUITES:%=$(OUT)/tests/%): $(OUT)/obj/tests/sanitizers/skips.o
+  $(filter-out %/stress,$(SANITIZED_SUITES:%=$(OUT)/tests/%)): $(OUT)/obj/tests/sanitizers/skips.o
 
   # Some tests expect to die of these.
   OWN_SIGNALS := handle_segv=0:handle_sigbus=0:handle_sigfpe=0

@@ -17,6 +17,13 @@ struct Skip {
 
 constexpr Skip skips[] = {
     {Under::both, "Failures.*", "a sanitizer stands in for the functions that this test must replace"},
+    {Under::both, "Allocator/*", "a sanitizer stands in for the functions that this test must replace"},
+    {Under::both, "Unmodified/*", "it must come before any preloaded library"},
+    {Under::both, "ArchiveInAModule/*", "it cannot come into a process by dlopen"},
+    {Under::both, "Answers/*.LibraryForAHigherIsaLevel*", "it does not run under qemu"},
+    {Under::both, "Answers/dlgraft.BacktraceSymbols*", "its wrapper of that function asks glibc alone"},
+    {Under::both, "Reentry/*.TimerSignal*", "the arena is on the heap, which a signal handler must not use"},
+    {Under::address, "Forking/*", "its malloc may stay locked in the child of a fork"},
     {Under::both, "Checkers.*", "neither checker runs beside another sanitizer"},
     {Under::address, "Threads/*.ChildLoadsAfterAForkAtAnyMoment*", "its malloc may stay locked in the child of a fork"},
     {Under::both, "Instances.OneWithoutRelocationsNeedsItsOwnAddress", "it keeps that address for its shadow memory"},

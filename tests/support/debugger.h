@@ -4,11 +4,6 @@
 
 namespace dlgraft::test {
 
-// Where the system loader has SystemTap probes, gdb watches those and not the breakpoint that dlgraft calls.
-inline bool gdb_uses_probes() {
-  return run({"sh", "-c", "readelf -n /lib*/ld-linux*.so.* | grep -q 'Name: reloc_complete'"}).status == 0;
-}
-
 // What gdb prints as it runs `program` up to `function`, shows the backtrace there, and lets it go on.
 inline std::string debug_at(const std::string& function, const std::vector<std::string>& program) {
   std::vector<std::string> command{"gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off"};

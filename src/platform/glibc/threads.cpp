@@ -13,6 +13,7 @@
 #include "platform/glibc/state.h"
 
 extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* owner);
+extern "C" int __register_atfork(void (*before)(), void (*in_parent)(), void (*in_child)(), void* owner);
 extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
 
 namespace dlgraft::platform {
@@ -95,6 +96,10 @@ Address first_stack_end() { return address_of(__libc_stack_end); }
 
 int add_thread_destructor(void (*destructor)(void*), void* object) {
   return __cxa_thread_atexit_impl(destructor, object, &__dso_handle);
+}
+
+bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  return __register_atfork(before, in_parent, in_child, nullptr) == 0;
 }
 
 bool can_reach_threads() { return is_single_threaded() || find_thread_lists(); }
