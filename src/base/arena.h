@@ -1,5 +1,6 @@
 // The loader's own memory. It takes no lock and never calls the host's malloc, so it may be entered from inside that
-// malloc, from a signal handler and in the child of a fork. Messages and the options stay on the host's heap.
+// malloc, from a signal handler and in the child of a fork. The messages of failed loads and the options stay on the
+// host's heap.
 #pragma once
 
 #include <cstddef>

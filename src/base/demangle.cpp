@@ -18,7 +18,7 @@ extern "C" [[gnu::weak]] int __gcclibcxx_demangle_callback(const char* name, voi
 
 namespace dlgraft {
 
-[[gnu::weak]] size_t stack_left();
+[[gnu::weak]] size_t stack_left() { return SIZE_MAX; }
 
 namespace {
 
@@ -90,7 +90,7 @@ std::string demangle(std::string_view name) {
   // The demangler keeps its tables on the stack.
   constexpr size_t stack_for_a_letter = 160;
   constexpr size_t least_stack = 4096;
-  if (stack_left != nullptr && stack_left() < least_stack + stack_for_a_letter * name.size()) return mangled;
+  if (stack_left() < least_stack + stack_for_a_letter * name.size()) return mangled;
   const double growth = growth_of(name);
   if (__gcclibcxx_demangle_callback != nullptr) {
     Stream stream;

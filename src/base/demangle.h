@@ -9,8 +9,8 @@ namespace dlgraft {
 // take unreasonable time or room.
 std::string demangle(std::string_view name);
 
-// How many bytes the calling thread's stack has left. Only the preload library defines it, for programs that have not
-// sized their stacks for dlgraft; finding out takes system calls that a sandbox may forbid.
+// How many bytes the calling thread's stack has left. Only the preload library finds out, for programs that have not
+// sized their stacks for dlgraft; that takes system calls that a sandbox may forbid.
 size_t stack_left();
 
 }  // namespace dlgraft

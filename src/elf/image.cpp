@@ -287,6 +287,15 @@ Bytes Image::bytes_from(LinkAddress address) const {
   return {memory_at(address), segment->file_end() - address};
 }
 
+const ProgramHeader* Image::mapped_headers() const {
+  const auto headers = layout_.headers();
+  const Bytes start = bytes_from(layout_.start());
+  const auto header = start.read<Header>(0);
+  const auto mapped = header ? start.array<ProgramHeader>(header->e_phoff, headers.size()) : std::nullopt;
+  const bool is_same = mapped && std::memcmp(mapped->data(), headers.data(), headers.size_bytes()) == 0;
+  return is_same ? mapped->data() : headers.data();
+}
+
 Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
   for (const ProgramHeader& header : layout_.headers()) {
     if (header.p_type != segment_type) continue;

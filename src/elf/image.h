@@ -75,6 +75,8 @@ class Image : public arena::Allocated {
   // The dynamic section, and those of the symbol tables that lie in a writable segment. Few of the tables state their
   // size, so each is taken to fill the rest of its segment.
   arena::Vector<Bytes> writable_tables() const;
+  // The program headers where the image itself has them, which callers take for an address in it. Else the layout's.
+  const ProgramHeader* mapped_headers() const;
   // Empty if there is none.
   Bytes build_id() const;
   bool wants_branch_guard() const;

@@ -1,5 +1,5 @@
-// The one owner of all that the loader keeps for the process. It needs no constructor and has no destructor: dlgraft
-// does nothing before its first call, and loaded code may still call in while the process exits.
+// The one owner of all that the loader keeps for the process. It needs no constructor and has no destructor: another
+// library's initialiser may call in before dlgraft's has run, and loaded code while the process exits.
 #pragma once
 
 #include "loader/backend.h"

@@ -100,6 +100,8 @@ void* tls_get_addr(const elf::TlsIndex* index);
 // The folder that $ORIGIN stands for in the module at an address, whatever has become of the current folder. Empty if
 // that is not known. The caller sees to it that the module stays.
 arena::String origin_of_module(Address address, std::string_view path);
+// The system loader's dlinfo, for a handle or a link_map of its own. Nothing in a static program, which has none.
+std::optional<int> describe_handle(void* handle, int request, void* result);
 // What $LIB stands for. Empty where that is as native_profile() says.
 arena::String lib_folder();
 

@@ -22,16 +22,6 @@ int visit_host_module(elf::PhdrInfo* info, size_t size, void* context) {
   return walk.visit(&walk.last, sizeof walk.last, walk.context);
 }
 
-// The image's own copy where it has one, since callers take that for an address in the module.
-const elf::ProgramHeader* mapped_headers(const elf::Image& image) {
-  const auto headers = image.layout().headers();
-  const Bytes start = image.bytes_from(image.layout().start());
-  const auto header = start.read<elf::Header>(0);
-  const auto mapped = header ? start.array<elf::ProgramHeader>(header->e_phoff, headers.size()) : std::nullopt;
-  const bool is_same = mapped && std::memcmp(mapped->data(), headers.data(), headers.size_bytes()) == 0;
-  return is_same ? mapped->data() : headers.data();
-}
-
 }  // namespace
 
 void ImageList::add(ImageEntry& entry, const link::Object& program) {
@@ -87,7 +77,7 @@ int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
     elf::PhdrInfo info = walk.last;
     info.dlpi_addr = entry.map.l_addr;
     info.dlpi_name = entry.map.l_name;
-    info.dlpi_phdr = mapped_headers(entry.object->image);
+    info.dlpi_phdr = entry.object->image.mapped_headers();
     info.dlpi_phnum = static_cast<uint16_t>(entry.object->image.layout().headers().size());
     info.dlpi_tls_modid = entry.tls ? entry.tls->id() : 0;
     info.dlpi_tls_data = entry.tls ? entry.tls->existing_block() : nullptr;

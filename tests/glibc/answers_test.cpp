@@ -101,6 +101,11 @@ SCENARIO(Answers, DladdrKnowsTheVdso) {
   Dl_info info{};
   ASSERT_NE(loader.locate(reinterpret_cast<void*>(getauxval(AT_SYSINFO_EHDR) + 1), &info), 0);
   EXPECT_CONTAINS(info.dli_fname, "linux-vdso");
+  void* map = nullptr;
+  loader.locate_more(info.dli_fbase, &info, &map, RTLD_DL_LINKMAP);
+  Lmid_t space = -1;
+  EXPECT_EQ(loader.info(map, RTLD_DI_LMID, &space), 0);
+  EXPECT_EQ(space, LM_ID_BASE);
 }
 
 SCENARIO(Answers, BacktraceSymbolsNameAPluginsFrames) {

@@ -148,7 +148,8 @@ SCENARIO(Unloading, WaitsForTheLastHandleAndRunsAtexitHandlers) {
 }
 
 SCENARIO(Unloading, WhatIsStillLoadedIsFinalizedAtExit) {
-  for (const std::string form : {"shared", "archive", "indirect", "dlopen"}) {
+  for (const std::string form :
+       {"shared", "archive", "archive_gold", "archive_lld", "archive_mold", "indirect", "dlopen"}) {
     EXPECT_PRINTS(loader.run_host("c_host_" + form, {"load", announcer("top")}),
                   "+base\n+top\natexit:top\natexit:base\n-top\n-base\n");
   }

@@ -26,9 +26,9 @@ Function* next(Interposer which, Function* function) {
 
 }  // namespace
 
-extern "C" {
+bool dl::is_preloaded() noexcept { return true; }
 
-const char dlgraft_is_preloaded = 1;
+extern "C" {
 
 DLGRAFT_API void* dlopen(const char* file, int mode) noexcept {
   preload::apply_settings();

@@ -119,7 +119,7 @@ Result<int> describe_elf(ElfLibrary& library, int request, void* result) {
                                                        : library.tls().existing_block();
       return 0;
     case elf::rtld_di_phdr:
-      *static_cast<const elf::ProgramHeader**>(result) = library.image.layout().headers().data();
+      *static_cast<const elf::ProgramHeader**>(result) = library.image.mapped_headers();
       return static_cast<int>(library.image.layout().headers().size());
     default:
       return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "unsupported dlinfo request");
@@ -140,7 +140,13 @@ int address_extra(const void* where, elf::AddressInfo* info, void** extra, int f
 int info(void* handle, int request, void* result) {
   return reporting(-1, [&]() -> Result<int> {
     std::optional<LoaderLock> lock;
-    if (own_library_of(handle) == nullptr) lock.emplace();
+    if (own_library_of(handle) == nullptr) {
+      const bool is_link_map = !elf::is_rtld_default(handle) && !elf::is_rtld_next(handle);
+      if (const auto answer = is_link_map ? platform::describe_handle(handle, request, result) : std::nullopt) {
+        return *answer >= 0 ? Result<int>(*answer) : fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "unsupported dlinfo request");
+      }
+      lock.emplace();
+    }
     DLGRAFT_TRY_ASSIGN(Library* const library, library_of(handle));
     if (request == elf::rtld_di_lmid) {
       *static_cast<elf::Lmid*>(result) = library->is_host() ? 0 : std::max<elf::Lmid>(library->space().id(), 0);

@@ -5,8 +5,6 @@
 #include "loader/elf/backend.h"
 #include "loader/state.h"
 
-#pragma weak dlgraft_is_preloaded
-
 namespace dlgraft::loader::dl {
 namespace {
 
@@ -47,7 +45,7 @@ bool is_lookup(Interposer function) { return function == Interposer::dlsym || fu
 
 }  // namespace
 
-bool is_preloaded() noexcept { return &dlgraft_is_preloaded != nullptr; }
+[[gnu::weak]] bool is_preloaded() noexcept { return false; }
 Address first_wrapper(Interposer function) noexcept { return known_wrapper(function, false); }
 Address later_wrapper(Interposer function) noexcept { return known_wrapper(function, true); }
 

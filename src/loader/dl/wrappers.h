@@ -5,12 +5,10 @@
 
 #include "link/interposers.h"
 
-// Only the preload library defines it.
-extern "C" [[gnu::visibility("hidden")]] const char dlgraft_is_preloaded;
-
 namespace dlgraft::loader::dl {
 
-// Whether this copy of dlgraft has the plain names in the global scope. These three need no lock.
+// Whether this copy of dlgraft has the plain names in the global scope. The preload library replaces this function.
+// These three need no lock.
 bool is_preloaded() noexcept;
 // The first wrapper in the global scope, and the first that comes after dlgraft's own definition. Zero if there is
 // none.

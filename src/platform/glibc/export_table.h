@@ -29,5 +29,5 @@ struct ExportTable {
 
 }  // namespace dlgraft::platform::glibc
 
-// The table's address is null unless the program was linked with dlgraft-static.
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const dlgraft::platform::glibc::ExportTable dlgraft_static_host;
+// Empty unless the program was linked with dlgraft-static.
+extern "C" [[gnu::visibility("hidden")]] dlgraft::platform::glibc::ExportTable dlgraft_static_host;

@@ -24,9 +24,9 @@ struct LoaderLocks {
 // no such place. Other threads are using the structure meanwhile.
 __attribute__((no_sanitize("thread"))) LoaderLocks* find_locks() noexcept try {
   static constinit std::atomic<LoaderLocks*> found{nullptr};
-  if (found != nullptr || has_export_table() || &_r_debug == nullptr) return found;
+  if (found != nullptr || has_export_table()) return found;
   constexpr size_t most_namespaces = 16;
-  const SystemSymbol globals = glibc::read_symbol(Address(_r_debug.r_ldbase), "_rtld_global");
+  const SystemSymbol globals = glibc::read_symbol(glibc::system_loader_base(), "_rtld_global");
   for (size_t at = 0; at + sizeof(LoaderLocks) <= globals.size; at += alignof(LoaderLocks)) {
     auto* const locks = pointer_to<LoaderLocks>(globals.address + at);
     if (locks->namespace_count - 1 < most_namespaces && locks->load.__data.__kind == PTHREAD_MUTEX_RECURSIVE &&

@@ -11,6 +11,9 @@
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/state.h"
 
+// A weak definition, since gold gives a weak reference in a program the load address in place of null.
+[[gnu::weak]] constinit dlgraft::platform::glibc::ExportTable dlgraft_static_host{};
+
 namespace dlgraft::platform {
 namespace {
 
@@ -92,7 +95,7 @@ bool holds_dlgraft(const HostModule& module) {
 
 }  // namespace
 
-bool has_export_table() { return &dlgraft_static_host != nullptr; }
+bool has_export_table() { return dlgraft_static_host.libraries != nullptr; }
 
 // glibc unmaps nothing during a walk of its list, so `body` runs in the first step of one.
 Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body) {
@@ -145,11 +148,18 @@ std::optional<HostModule> module_at(Address address) {
 
 const r_debug* glibc::live_debug() {
   if (has_export_table()) return dlgraft_static_host.debug != nullptr ? &dlgraft_static_host.debug->base : nullptr;
-  if (&_r_debug == nullptr || _r_debug.r_map == nullptr) return nullptr;
-  for (const ElfW(Dyn)* entry = _r_debug.r_map->l_ld; entry != nullptr && entry->d_tag != elf::dt_null; ++entry) {
-    if (entry->d_tag == elf::dt_debug && entry->d_un.d_ptr != 0) return pointer_to<r_debug>(Address(entry->d_un.d_ptr));
+  const elf::LinkMap* const program = link_map_at(Address(getauxval(AT_PHDR)));
+  for (const auto* entry = program ? program->l_ld : nullptr; entry != nullptr && entry->d_tag != elf::dt_null;
+       ++entry) {
+    if (entry->d_tag == elf::dt_debug) return pointer_to<const r_debug>(Address(entry->d_val));
   }
-  return &_r_debug;
+  return nullptr;
+}
+
+Address glibc::system_loader_base() {
+  if (const uint64_t base = getauxval(AT_BASE); base != 0 || has_export_table()) return Address(base);
+  const r_debug* const debug = live_debug();
+  return Address(debug != nullptr ? debug->r_ldbase : 0);
 }
 
 // glibc lets unwinders find a module only once it is relocated.
@@ -181,6 +191,11 @@ int find_object(void* address, elf::FoundObject* result) {
 }
 
 void* tls_get_addr(const elf::TlsIndex* index) { return glibc::state.tls_get_addr.load()(index); }
+
+std::optional<int> describe_handle(void* handle, int request, void* result) {
+  auto* const info = pointer_to<int(void*, int, void*)>(libc_function("dlinfo"));
+  return info != nullptr ? std::optional(info(handle, request, result)) : std::nullopt;
+}
 
 // With RTLD_NOLOAD, dlopen maps nothing.
 void* pin_module(const char* path) {

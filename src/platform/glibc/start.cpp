@@ -46,7 +46,7 @@ __attribute__((no_sanitize("address"))) std::string_view first_library_path_vari
   const Address end(getauxval(AT_EXECFN));
   Address last_argument;
   for (const char* argument : std::span(arguments.values, static_cast<size_t>(arguments.count))) {
-    if (address_of(argument) > first_stack_end() && address_of(argument) < end) {
+    if (address_of(argument) > address_of(arguments.values) && address_of(argument) < end) {
       last_argument = std::max(last_argument, address_of(argument));
     }
   }
@@ -71,18 +71,17 @@ __attribute__((no_sanitize("address"))) std::string_view first_library_path_vari
 [[gnu::used, gnu::section(".init_array.00100")]] auto* const remember_start_entry = &remember_start;
 
 bool ask_system_loader(elf::LinkMap* map, int request, void* result) {
-  auto* const info = pointer_to<int(void*, int, void*)>(libc_function("dlinfo"));
-  return info != nullptr && map != nullptr && info(map, request, result) == 0;
+  return map != nullptr && describe_handle(map, request, result) == 0;
 }
 
 }  // namespace
 
 ProgramArguments program_arguments() {
-  if (glibc::state.arguments.values != nullptr || has_export_table() || &__libc_stack_end == nullptr) {
+  if (glibc::state.arguments.values != nullptr || has_export_table()) {
     return {glibc::state.arguments.count, glibc::state.arguments.values, environ};
   }
   // Another library's initialiser has come first. The stack starts with argc and argv.
-  auto* const start = static_cast<char**>(__libc_stack_end);
+  auto* const start = pointer_to<char*>(first_stack_end());
   return {static_cast<int>(address_of(start[0]).value), start + 1, environ};
 }
 
@@ -129,8 +128,7 @@ arena::String origin_of_module(Address address, std::string_view path) {
 // glibc's search ends in the folders that it was built for. Debian has four, the first of them its multiarch folder.
 // Elsewhere $LIB is the last part of each.
 arena::String lib_folder() {
-  if (has_export_table() || &_r_debug == nullptr) return {};
-  elf::LinkMap* const loader = link_map_at(Address(_r_debug.r_ldbase));
+  elf::LinkMap* const loader = link_map_at(glibc::system_loader_base());
   elf::SearchInfo sizes{};
   if (!ask_system_loader(loader, RTLD_DI_SERINFOSIZE, &sizes) || sizes.dls_cnt == 0) return {};
   arena::Vector<elf::SearchInfo> buffer(sizes.dls_size / sizeof sizes + 1, sizes);

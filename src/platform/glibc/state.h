@@ -8,10 +8,6 @@
 
 #include "platform/platform.h"
 
-// Weak, or the library would need the system loader by name.
-extern "C" [[gnu::weak]] void* __libc_stack_end;
-#pragma weak _r_debug
-
 namespace dlgraft::platform::glibc {
 
 struct State {
@@ -37,8 +33,10 @@ inline constinit State state;
 
 // A symbol of the module at an address, read without the loader's records, which take the list lock to make.
 SystemSymbol read_symbol(Address in_module, std::string_view name);
-// The list of the default namespace, and whether it is being changed. A program that names _r_debug has a stale copy.
+// The list of the default namespace, and whether it is being changed. Null if the program has no DT_DEBUG.
 const r_debug* live_debug();
+// Where ld.so lies. Zero in a static program.
+Address system_loader_base();
 // Whether this very thread may have been interrupted half way into or out of glibc's list lock.
 bool is_list_lock_half_taken();
 

@@ -12,6 +12,8 @@
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/state.h"
 
+// Weak, or the library would need the system loader by name.
+extern "C" [[gnu::weak]] void* __libc_stack_end;
 extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* owner);
 extern "C" int __register_atfork(void (*before)(), void (*in_parent)(), void (*in_child)(), void* owner);
 extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;
@@ -92,7 +94,11 @@ std::optional<ThreadLists> find_thread_lists() {
 
 bool is_single_threaded() { return __libc_single_threaded != 0; }
 
-Address first_stack_end() { return address_of(__libc_stack_end); }
+Address first_stack_end() {
+  if (&__libc_stack_end != nullptr) return address_of(__libc_stack_end);
+  // mold leaves a program's weak reference null.
+  return address_of(*pointer_to<void*>(glibc::read_symbol(glibc::system_loader_base(), "__libc_stack_end").address));
+}
 
 int add_thread_destructor(void (*destructor)(void*), void* object) {
   return __cxa_thread_atexit_impl(destructor, object, &__dso_handle);

@@ -14,14 +14,14 @@ extern const ExportTable::Library dlgraft_static_libraries[];
 [[gnu::weak]] extern r_debug_extended _r_debug_extended;
 [[gnu::weak]] void _dl_debug_state();
 
-constinit const ExportTable dlgraft_static_host{.libraries = dlgraft_static_libraries,
-                                                .threads_with_own_stacks = _dl_stack_used,
-                                                .threads_with_given_stacks = _dl_stack_user,
-                                                .thread_list_lock = _dl_stack_cache_lock,
-                                                .thread_link_field = _thread_db_pthread_list,
-                                                .module_list_lock = &_dl_load_write_lock,
-                                                .debug = &_r_debug_extended,
-                                                .debugger_breakpoint = _dl_debug_state};
+constinit ExportTable dlgraft_static_host{.libraries = dlgraft_static_libraries,
+                                          .threads_with_own_stacks = _dl_stack_used,
+                                          .threads_with_given_stacks = _dl_stack_user,
+                                          .thread_list_lock = _dl_stack_cache_lock,
+                                          .thread_link_field = _thread_db_pthread_list,
+                                          .module_list_lock = &_dl_load_write_lock,
+                                          .debug = &_r_debug_extended,
+                                          .debugger_breakpoint = _dl_debug_state};
 
 int __real__dl_find_object(void* address, dlgraft::elf::FoundObject* result);
 
