@@ -1,8 +1,8 @@
 // The loader's own memory. It takes no lock and never calls the host's malloc, so it may be entered from inside that
-// malloc, from a signal handler and in the child of a fork. The messages of failed loads and the options stay on the
-// host's heap.
+// malloc, from a signal handler and in the child of a fork.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -20,7 +20,8 @@ void release(void* block, size_t size) noexcept;
 
 // The same two for any alignment that is a power of two. The size is kept in front of the block.
 inline std::byte* allocate_aligned(size_t size, size_t wanted_alignment) {
-  const size_t whole_size = size + alignment + wanted_alignment;
+  if (size > PTRDIFF_MAX) throw std::bad_alloc();
+  const size_t whole_size = size + std::max(alignment, wanted_alignment);
   auto* const whole = static_cast<std::byte*>(allocate(whole_size));
   const size_t lead = alignment + (-reinterpret_cast<uintptr_t>(whole + alignment) & (wanted_alignment - 1));
   auto* const record = reinterpret_cast<size_t*>(whole + lead - alignment);

@@ -5,11 +5,8 @@
 namespace dlgraft {
 namespace {
 
-// Its message is short enough to need no memory.
-Error* lack_of_memory() {
-  static Immortal<Error> error(DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory");
-  return &*error;
-}
+// Null until it is first needed, so that no other error has to pass the guard of a static.
+constinit std::atomic<Error*> lack_of_memory{nullptr};
 
 }  // namespace
 
@@ -48,20 +45,22 @@ Failure::Failure(Error&& error) noexcept {
   try {
     error_ = ::new (arena::allocate(sizeof(Error))) Error(std::move(error));
   } catch (const std::bad_alloc&) {
-    error_ = lack_of_memory();
+    // Its message is short enough to need no memory.
+    static Immortal<Error> lasting(DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory");
+    lack_of_memory = error_ = &*lasting;
   }
 }
 
 void Failure::destroy(Error* error) noexcept {
-  if (error == lack_of_memory()) return;
+  if (error == lack_of_memory) return;
   error->~Error();
   arena::release(error, sizeof(Error));
 }
 
-Error Failure::take() const { return error_ == lack_of_memory() ? Error(*error_) : std::move(*error_); }
+Error Failure::take() const { return error_ == lack_of_memory ? Error(*error_) : std::move(*error_); }
 
 Failure Failure::about(std::string_view subject) && {
-  if (error_ != lack_of_memory()) *error_ = take().about(subject);
+  if (error_ != lack_of_memory) *error_ = take().about(subject);
   return std::move(*this);
 }
 

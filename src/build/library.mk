@@ -36,7 +36,8 @@ SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
 MODULE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_512.o
 MODULE_OBJECTS := $(call units_of,$(call sources_in,src/platform/$(PLATFORM)/shared_module)) $(MODULE_TLS_RESERVE)
-SHARED_ONLY_OBJECTS := $(call units_of,$(call sources_in,src/api/shared))
+# A sanitizer has an operator new of its own.
+SHARED_ONLY_OBJECTS := $(call units_of,$(filter-out $(if $(SANITIZE),%/operator_new.cpp),$(call sources_in,src/api/shared)))
 NO_PE_OBJECTS := $(call units_of,$(call sources_in,src/api/no_pe))
 HEAP_ARENA := $(call objects_of,src/os/arena_on_heap)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec

@@ -12,16 +12,19 @@ constinit thread_local unsigned own_running_calls = 0;
 
 // As early as can be: the handler that was added first runs last before a fork, so the loader's lock comes after any
 // that the host holds around its loads.
-[[gnu::constructor(101), gnu::section(".text.startup")]] void add_fork_handlers_at_start() {
+[[gnu::constructor(101), gnu::section(".text.startup")]] void prepare_at_start() {
+  // From an archive, the loader calls malloc under its lock, so that one's handlers have to be older still.
+  platform::start_allocator();
   ForkGuard::add_handlers();
+  // glibc calls malloc for a thread's value of any but the first 32 keys.
+  state.dl.error_cleanup.make_key();
+  runtime::state.tls.make_key();
 }
 
 }  // namespace
 
 void ForkGuard::add_handlers() {
   if (state.forks.has_handlers_.load(std::memory_order_relaxed) || state.forks.has_handlers_.exchange(true)) return;
-  // The loader calls malloc under its lock, so that one's handlers have to be older still.
-  platform::start_allocator();
   const auto in_parent = [] { after_fork(false); };
   const auto in_child = [] { after_fork(true); };
   if (!platform::add_fork_handlers(before_fork, in_parent, in_child)) state.forks.has_handlers_ = false;
@@ -61,11 +64,13 @@ void ForkGuard::before_fork() {
   if (state.forks.has_told_backends_) state.for_each_backend([](Backend& backend) { backend.before_fork(); });
   runtime::state.table_mutex.lock();
   state.forks.holds_locks_ = true;
+  ++state.mutex.keepers_;  // an older handler may yet call in
 }
 
 void ForkGuard::after_fork(bool is_child) {
   if (!state.forks.holds_locks_) return;
   state.forks.holds_locks_ = false;
+  --state.mutex.keepers_;
   runtime::state.table_mutex.unlock();
   if (state.forks.has_told_backends_) state.for_each_backend([&](Backend& backend) { backend.after_fork(is_child); });
   if (is_child) {

@@ -9,7 +9,8 @@ namespace dlgraft::loader {
 
 class ForkGuard {
  public:
-  // dlgraft's own initialiser calls it, unless another library's has entered the loader before that.
+  // dlgraft's own initialiser calls it, unless another library's has entered the loader before that or, under
+  // `dlgraft run`, has added handlers of its own.
   static void add_handlers();
 
  private:

@@ -178,8 +178,31 @@ Result<void> InitFini::initialize(Library& root, std::span<Library* const> order
   if (root.state_ == LibraryState::linked) root.thread_ = os::current_thread();
   root.is_pending_root_ = true;
   const ScopeExit end([&] { root.is_pending_root_ = false; });
+  // Or a stream of loads could outlast the patience of exit.
+  while (waiting_exits_ != 0 && !state.mutex.is_kept() && !has_own_work()) state.mutex.wait_at_most(1'000'000);
   const Work work(root, false);
 
+  // A new library may be bound to a global one that another thread's load has yet to finish.
+  for (const Library* library : order) {
+    if (library->state_ != LibraryState::linked || !library->is_on_this_thread()) continue;
+    for (size_t index = 0; index < library->uses().size(); ++index) {
+      Library& used = *library->uses()[index];
+      if (used.state_ >= LibraryState::ready || used.is_on_this_thread() || std::ranges::count(order, &used) != 0)
+        continue;
+      DLGRAFT_TRY(initialize_in_order(link::initialization_order<Library>(
+          used.closure(), [](const Library& user) { return user.dependencies(); })));
+    }
+  }
+  return initialize_in_order(order);
+}
+
+bool InitFini::has_own_work() const {
+  const Work* work = work_;
+  while (work != nullptr && work->thread != os::current_thread()) work = work->next;
+  return work != nullptr;
+}
+
+Result<void> InitFini::initialize_in_order(std::span<Library* const> order) {
   for (const bool goes_first : {true, false}) {
     for (Library* library : order) {
       if (library->initializes_first() != goes_first) continue;
@@ -240,7 +263,9 @@ bool InitFini::wait_for_other_threads(const Library* needed) {
     const uint64_t now_ns = os::monotonic_ns();
     if (exit_deadline_ns_ == 0) exit_deadline_ns_ = now_ns + patience_ns;
     if (now_ns >= exit_deadline_ns_ || state.mutex.is_kept()) return false;
+    ++waiting_exits_;
     state.mutex.wait_at_most(exit_deadline_ns_ - now_ns);
+    --waiting_exits_;
     work = work_;
   }
   return true;
@@ -267,6 +292,7 @@ void InitFini::finalize_at_exit(const Library* used) try {
 
 void InitFini::abandon_other_threads_loads() noexcept {
   waiters_ = nullptr;
+  waiting_exits_ = 0;
   for (Work** link = &work_; *link != nullptr;) {
     if ((*link)->thread == os::current_thread()) {
       link = &(*link)->next;

@@ -71,6 +71,8 @@ class InitFini {
 
   static Library* last_initialized(Library* unused);
   static void run_finalizer(Library& library, bool is_process_ending);
+  Result<void> initialize_in_order(std::span<Library* const> order);
+  bool has_own_work() const;
   Result<void> run_initializer(Library& library);
   bool would_wait_for_self(const Library* library) const;
   void wait_while_busy(const Library& library);
@@ -82,6 +84,7 @@ class InitFini {
   Waiter* waiters_ = nullptr;
   Work* work_ = nullptr;
   uint64_t exit_deadline_ns_ = 0;
+  unsigned waiting_exits_ = 0;
   uint64_t last_init_order_ = 0;
   size_t running_unloads_ = 0;
   std::atomic<bool> has_initialized_any_{false};

@@ -45,14 +45,16 @@ void Condition::wait_at_most(RecursiveMutex& mutex, uint64_t nanoseconds) {
   mutex.depth_ = depth;
 }
 
-bool ThreadExitHook::arm(void* value) {
+bool ThreadExitHook::make_key() {
   if (pthread_key_t none = 0; key_plus_one_ == none) {
     pthread_key_t key = 0;
     if (pthread_key_create(&key, on_exit_) != 0) return false;
     if (!key_plus_one_.compare_exchange_strong(none, key + 1)) pthread_key_delete(key);
   }
-  return pthread_setspecific(key_plus_one_ - 1, value) == 0;
+  return true;
 }
+
+bool ThreadExitHook::arm(void* value) { return make_key() && pthread_setspecific(key_plus_one_ - 1, value) == 0; }
 
 void sleep_ns(uint64_t nanoseconds) {
   timespec left = timespec_of(nanoseconds);

@@ -89,6 +89,8 @@ class CancellationBlocked : Pinned {
 class ThreadExitHook : Pinned {
  public:
   constexpr explicit ThreadExitHook(void (*on_exit)(void*)) : on_exit_(on_exit) {}
+  // arm() does so if need be.
+  bool make_key();
   // It takes no lock, but may call malloc in a process with many keys. Arming from within the hook asks for a further
   // round.
   bool arm(void* value);

@@ -66,6 +66,11 @@ struct ModuleCounts {
 // Runs `body`, during which the system loader unmaps nothing. This and the next take its list lock;
 // docs/architecture.md has the lock order.
 Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body);
+// The same for reading one module, by a caller that may hold what a walk's callback is waiting for. After a moment,
+// `body` runs without the lock, unless the system loader is closing something.
+void with_modules_held_if_possible(FunctionRef<void()> body);
+// The counts as they are now, read without the lock. They are of use only if they equal earlier ones.
+std::optional<ModuleCounts> peek_module_counts();
 // Until `visit` returns true or fails: the program, the rest of its global scope, then what it has opened. The vDSO is
 // left out. A static program's export table appears as the libraries that it stands for. It calls no malloc.
 Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit);

@@ -66,14 +66,30 @@ int find_object(void* address, elf::FoundObject* result) {
   return state.images.next_find_object.load(std::memory_order_relaxed)(address, result);
 }
 
+// All of it runs within a walk of the system loader's, and so under its list lock. Unwinders rely on that lock to guard
+// their caches.
 int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
-  ImageList& list = state.images;
-  Walk walk{visit, context, list.additions_, list.removals_};
-  int stop = list.next_iterate_phdr.load(std::memory_order_relaxed)(visit_host_module, &walk);
+  struct Call {
+    elf::PhdrVisitor* visit;
+    void* context;
+    int result;
+  } call{visit, context, 0};
+  const auto walk_all = [](elf::PhdrInfo*, size_t, void* outer) {
+    Call& own = *static_cast<Call*>(outer);
+    own.result = state.images.walk(own.visit, own.context);
+    return 1;
+  };
+  platform::iterate_phdr(walk_all, &call);
+  return call.result;
+}
+
+int ImageList::walk(elf::PhdrVisitor* visit, void* context) {
+  Walk walk{visit, context, additions_, removals_};
+  int stop = next_iterate_phdr.load(std::memory_order_relaxed)(visit_host_module, &walk);
   if (stop != 0) return stop;
 
   const ReadSection reading;
-  list.find([&](const ImageEntry& entry) {
+  find([&](const ImageEntry& entry) {
     elf::PhdrInfo info = walk.last;
     info.dlpi_addr = entry.map.l_addr;
     info.dlpi_name = entry.map.l_name;

@@ -43,6 +43,7 @@ class ImageList {
  private:
   friend int iterate_phdr(elf::PhdrVisitor*, void*);
 
+  int walk(elf::PhdrVisitor* visit, void* context);
   std::atomic_ref<elf::LinkMap*> link_after(elf::LinkMap* map) {
     return std::atomic_ref(map != nullptr ? map->l_next : first_);
   }

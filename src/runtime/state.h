@@ -14,8 +14,9 @@ namespace dlgraft::runtime {
 
 struct State {
   // Guards the small tables that running code reaches without the loader's lock. It is the last in the lock order:
-  // nothing that could wait or call the host runs under it, not even malloc.
-  os::Mutex table_mutex;
+  // nothing that could wait or call the host runs under it, not even malloc. Only the host's fork handlers take it
+  // twice.
+  os::RecursiveMutex table_mutex;
 
   Readers readers;
   AddressMap addresses;

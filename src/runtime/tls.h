@@ -69,9 +69,10 @@ class TlsModule : Pinned, public arena::Allocated {
   bool needs_fill_ = false;
 };
 
-// Which module has each slot, and the threads that have blocks. Each function takes State::table_mutex.
+// Which module has each slot, and the threads that have blocks. Each function but the first takes State::table_mutex.
 class TlsSlots {
  public:
+  void make_key() { exit_hook_.make_key(); }
   uint32_t add(TlsModule& module);
   // Frees the module's block in every thread.
   void remove(const TlsModule& module);

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "support/expect.h"
 #include "support/files.h"
@@ -72,6 +73,7 @@ class Comparison {
       std::memcpy(in_image(row["offset"]), &value, width);
       ++replayed;
     }
+    if (report_["format"] != "pe") add_bias_in_dynamic_section(file, image);
     for (const json& segment : report_["segments"]) {
       const char* const expected = in_image(segment["address"]);
       const char* const end = expected + segment["size"].get<size_t>();
@@ -83,6 +85,22 @@ class Comparison {
 
  private:
   using Bases = std::map<std::string, uint64_t>;
+
+  // No relocation does that, so no report has it.
+  void add_bias_in_dynamic_section(const std::string& file, std::string& image) const {
+    const uint64_t start = number(report_["address"]);
+    const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(file.data());
+    for (const auto& segment : std::span(reinterpret_cast<const Elf64_Phdr*>(&file[header.e_phoff]), header.e_phnum)) {
+      if (segment.p_type != PT_DYNAMIC) continue;
+      for (auto* entry = reinterpret_cast<Elf64_Dyn*>(&image[segment.p_vaddr - start]); entry->d_tag != 0; ++entry) {
+        for (const int tag :
+             {DT_PLTGOT, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_JMPREL, DT_RELR, DT_GNU_HASH, DT_VERSYM}) {
+          if (entry->d_tag == tag && (tag != DT_RELA || entry->d_un.d_ptr != 0))
+            entry->d_un.d_ptr += reinterpret_cast<uint64_t>(base_) - start;
+        }
+      }
+    }
+  }
 
   // The report makes up the addresses of the other libraries.
   void find_moves() {

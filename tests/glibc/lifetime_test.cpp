@@ -262,6 +262,17 @@ SCENARIO(Unloading, SiblingThatIsBoundToWithoutBeingNeededOutlastsItsUser) {
   EXPECT_EQ(take_notes(), "+u +p +t -t -u -p");
 }
 
+SCENARIO(Unloading, FinalizerStillFindsASiblingThatGoesWithIt) {
+  const TemporaryFolder folder;
+  const std::string caller = elf_fixture("plain_dlfcn/libcaller.so");
+  const std::string sibling = SyntheticLibrary("sibling").defines("beside", "here").write(folder);
+  Library library(loader, hooked().needs(caller).needs(sibling).write(folder));
+  const auto find = reinterpret_cast<char* (*)(void*, const char*)>(library.address("call_dlsym"));
+  on_finalize = [&] { host_note(find(RTLD_NEXT, "beside") != nullptr ? "found" : "lost"); };
+  library.free();
+  EXPECT_EQ(take_notes(), "found");
+}
+
 SCENARIO(Unloading, FileThatIsReplacedWhileItsLibraryIsOpen) {
   const TemporaryFolder folder;
   const std::string path = SyntheticLibrary("libplugin.so").defines("edition", "old").write(folder);
@@ -329,6 +340,18 @@ SCENARIO(Threads, NoLoadReturnsBeforeTheInitializerHasFinished) {
     });
   }
   for (std::thread& thread : threads) thread.join();
+}
+
+SCENARIO(Threads, LoadWaitsForTheInitializerOfAGlobalLibraryThatItBindsTo) {
+  const TemporaryFolder folder;
+  Semaphore entered;
+  on_initialize = [&] { entered.post(), usleep(50000), host_note("provider"); };
+  const std::string provider = hooked().write(folder);
+  std::thread other([&] { loader.must_open(provider, RTLD_NOW | RTLD_GLOBAL); });
+  entered.wait();
+  loader.must_open(noted<'u'>().refers("slot", "name").write(folder));
+  other.join();
+  EXPECT_EQ(take_notes(), "provider +u");
 }
 
 SCENARIO(Threads, InitializersAndFinalizersOfOneFileNeverOverlap) {

@@ -34,19 +34,23 @@ int walk(const Loader& loader, std::function<int(dl_phdr_info&)> visit) {
 }
 
 SCENARIO(Allocator, LookupsFromInsideItCallItNoMore) {
-  EXPECT_PRINTS(run_built({elf_fixture("allocator/host"), loader.name, "look-up", small_plugin(), "check"}), "ok 0\n");
+  for (const char* host : {"allocator/shared", "allocator/archive"}) {
+    EXPECT_PRINTS(run_built({elf_fixture(host), loader.name, "look-up", small_plugin(), "check"}), "ok 0\n");
+  }
 }
 
 SCENARIO(Allocator, LoadsFromInsideEachOfItsCalls) {
   if (!loader.has(Difference::malloc_may_load)) return;
   const TemporaryFolder folder;
   const auto enter = [&](const std::string& outer, const std::string& inner, const std::string& cache = "") {
-    return run_built({elf_fixture("allocator/host"), loader.name, "enter", outer, inner, cache});
+    return run_built({elf_fixture("allocator/archive"), loader.name, "enter", outer, inner, cache});
   };
   const std::string user = fixture_path("faults/libplugin.so");
   const std::string base = fixture_path("faults/libbase.so");
   EXPECT_PRINTS(enter(user, base), "loads, never calls malloc\n");
   EXPECT_PRINTS(enter(SyntheticLibrary("a").needs(base).needs("libabsent.so").write(folder), base), "fails, ok\n");
+  EXPECT_PRINTS(run_built({elf_fixture("allocator/shared"), loader.name, "enter", folder / "a", base, ""}),
+                "fails, never calls malloc\n");
   if (is_emulated()) GTEST_SKIP() << "the rest takes hundreds of forks";
   EXPECT_PRINTS(enter(SyntheticLibrary("b").needs(base).refers("slot", "absent").write(folder), user), "fails, ok\n");
   EXPECT_PRINTS(enter(user, base, folder / "cache"), "loads, ok\n");
@@ -71,6 +75,37 @@ SCENARIO(Reentry, WalksCallbackLooksUpWhileAnotherThreadDoes) {
       return look_up(), 0;
     });
   }
+}
+
+SCENARIO(Reentry, CallbacksOfTwoWalksNeverOverlap) {
+  const Library library(loader, small_plugin());
+  std::atomic<int> inside = 0;
+  const auto walk_slowly = [&] {
+    walk(loader, [&](const dl_phdr_info&) {
+      EXPECT_EQ(++inside, 1);
+      usleep(100);
+      return --inside;
+    });
+    usleep(100);
+  };
+  const std::jthread other = repeating(walk_slowly);
+  for (int round = 0; round < 20; ++round) walk_slowly();
+}
+
+SCENARIO(Reentry, WalksCallbackWaitsForAThreadThatReopensAndLooksUp) {
+  const Library library(loader, small_plugin());
+  void* const late = dlsym(dlopen(elf_fixture("link_options/libgold.so").c_str(), RTLD_NOW), "check");
+  Worker worker;
+  loader.close(loader.must_open("libc.so.6"));
+  walk(loader, [&](const dl_phdr_info&) {
+    worker.run([&] {
+      Dl_info info{};
+      EXPECT_NE(loader.locate(late, &info), 0);
+      EXPECT_NE(loader.open(nullptr, RTLD_NOW), nullptr);
+      EXPECT_TRUE(loader.is_loaded(small_plugin()));
+    });
+    return 1;
+  });
 }
 
 SCENARIO(Reentry, WalksCallbackLoadsWhileAnotherThreadDoes) {

@@ -116,6 +116,23 @@ SCENARIO(Exiting, WaitsForAnotherThreadsInitializer) {
   EXPECT_EQ(exit_during_initializer(loader, [] { usleep(200000); }), 1);
 }
 
+SCENARIO(Exiting, IsNotStarvedByAStreamOfLoads) {
+  const TemporaryFolder folder;
+  const std::string base = SyntheticLibrary("base").with_routines(nullptr, [] { _exit(1); }).write(folder);
+  const std::string user = SyntheticLibrary("").needs(base).with_routines([] { usleep(20000); }, nullptr).bytes();
+  EXPECT_EQ(status_of_child([&]() -> int {
+              loader.must_open(base);
+              for (const char* name : {"a", "b", "c"}) {
+                std::thread([&loader, path = folder.write(name, user)] {
+                  for (;; usleep(100)) loader.close(loader.must_open(path));
+                }).detach();
+                usleep(7000);
+              }
+              std::exit(0);
+            }),
+            1);
+}
+
 SCENARIO(Exiting, LeavesWhatAStuckInitializerUses) {
   if (!loader.has(Difference::exit_does_not_wait_for_a_stuck_initializer)) return;
   EXPECT_EQ(exit_during_initializer(loader, [] { pause(); }), 0);

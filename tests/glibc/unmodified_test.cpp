@@ -66,6 +66,12 @@ SCENARIO(Unmodified, OpeningFromAStartUpConstructorInitializes) {
   }
 }
 
+SCENARIO(Unmodified, ForkHandlersOfALinkedLibraryMayWaitForALoadAndLoad) {
+  EXPECT_PRINTS(loader.run_unmodified({unmodified("forking"), "open", "libfork_handlers.so", "call", "fork_meanwhile"},
+                                      {.environment = {"IN_CHILD=" + elf_fixture("tls_models/libdynamic.so")}}),
+                "ok\n");
+}
+
 SCENARIO(Unmodified, LibraryPathIsAsItWasAtTheStart) {
   const std::string program = unmodified("program");
   const RunSettings given{.environment = {"LD_LIBRARY_PATH=" + unmodified("")}};

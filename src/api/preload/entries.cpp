@@ -3,6 +3,7 @@
 #include "api/preload/settings.h"
 #include "loader/dl/dl.h"
 #include "loader/dl/wrappers.h"
+#include "loader/forks.h"
 #include "runtime/image_list.h"
 
 using namespace dlgraft;
@@ -67,6 +68,15 @@ DLGRAFT_API int dlinfo(void* handle, int request, void* result) noexcept {
 
 DLGRAFT_API int dl_iterate_phdr(elf::PhdrVisitor* visit, void* context) {
   return runtime::iterate_phdr(visit, context);
+}
+
+// What pthread_atfork calls. The program's libraries are initialised before this one, and dlgraft's handlers must be
+// older than theirs all the same.
+DLGRAFT_API int __register_atfork(void (*before)(), void (*in_parent)(), void (*in_child)(), void* owner) {
+  static constinit std::atomic<decltype(&__register_atfork)> libcs{nullptr};
+  loader::ForkGuard::add_handlers();
+  if (libcs == nullptr) libcs = pointer_to<decltype(__register_atfork)>(platform::libc_function("__register_atfork"));
+  return libcs.load()(before, in_parent, in_child, owner);
 }
 
 // The link redirects dlgraft's own calls here, since the plain name is the one above.

@@ -14,12 +14,15 @@ void set_error(std::initializer_list<TextPiece> pieces) noexcept;
 template <typename Returned, typename Body>
 Returned reporting(Returned failed, const Body& body) {
   try {
-    Result<Returned> result = body();
-    if (result) {
+    // The error is freed before the message is left, since a host's free may call dlsym, which would clear that.
+    arena::String message;
+    if (Result<Returned> result = body()) {
       clear_error();
       return *result;
+    } else {
+      message = result.error().message;
     }
-    set_error({result.error().message});
+    set_error({message});
   } catch (const std::bad_alloc&) {
     set_error({"out of memory"});
   }

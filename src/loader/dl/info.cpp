@@ -47,18 +47,16 @@ bool visit_module_at(Address address, FunctionRef<void(Library&)> visit) {
 
   const elf::LinkMap* const map = platform::link_map_at(address);
   bool is_found = false;
-  const auto read_module = [&](platform::ModuleCounts) -> Result<void> {
+  const auto read_module = [&] {
     const auto running = platform::module_at(address);
-    if (!running) return {};
-    DLGRAFT_TRY_ASSIGN(const auto library, HostLibrary::read(*running));
-    visit(*library);
-    is_found = true;
-    return {};
+    const auto library = running ? HostLibrary::read(*running) : std::unique_ptr<HostLibrary>();
+    if ((is_found = library && *library)) visit(**library);
   };
   if (map == nullptr) return false;
   // The host may be closing any other module that it opened late.
-  const bool is_vdso = map == platform::link_map_at(os::vdso_address());
-  return (is_vdso ? read_module({}) : platform::with_modules_held(read_module)) && is_found;
+  map == platform::link_map_at(os::vdso_address()) ? read_module()
+                                                   : platform::with_modules_held_if_possible(read_module);
+  return is_found;
 }
 
 link::SharedRequester requester_of(ElfLibrary& library) {

@@ -52,6 +52,7 @@ Result<const StartupModules*> ElfBackend::read_startup_modules() {
 // The system loader's list lock comes before the loader's in the lock order. Nor may it be held while waiting for that,
 // or every walk would wait for a load.
 Result<Host*> ElfBackend::current_host() {
+  if (host.counts() && !platform::is_single_threaded() && host.counts() == platform::peek_module_counts()) return &host;
   if (platform::is_single_threaded() || state.mutex.is_kept()) {
     DLGRAFT_TRY(read_startup_modules());
     DLGRAFT_TRY(platform::with_modules_held([this](platform::ModuleCounts counts) { return refresh_host(counts); }));

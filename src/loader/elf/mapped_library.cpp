@@ -215,10 +215,12 @@ void MappedLibrary::unregister() noexcept {
   }
   if (promotion_) GlobalTables::of(registry_of(*this)).remove(*promotion_);
   // What outlives it must not look into a group that is being finalised.
-  for (MappedLibrary* library : std::exchange(rooted_, {})) library->root_ = nullptr;
+  std::erase_if(rooted_,
+                [](MappedLibrary* library) { return !library->is_condemned() && library->root_.exchange(nullptr); });
 }
 
 void MappedLibrary::withdraw() noexcept {
+  for (MappedLibrary* library : std::exchange(rooted_, {})) library->root_ = nullptr;
   if (MappedLibrary* const other = root_.exchange(nullptr)) std::erase(other->rooted_, this);
   if (tls_) tls_->release_static_block();
   if (std::exchange(is_listed_, false)) runtime::state.images.remove(entry(), startup_modules().program());

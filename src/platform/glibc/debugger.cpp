@@ -1,4 +1,6 @@
 // dlgraft's images hang off glibc's debugger interface as a further namespace, and are no part of its own list.
+#include <cstring>
+
 #include "arch/native.h"
 #include "os/file.h"
 #include "platform/glibc/export_table.h"

@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <ctime>
 
+#include "base/lifetime.h"
 #include "os/memory.h"
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/state.h"
@@ -18,7 +20,15 @@ struct LoaderLocks {
   pthread_mutex_t load;
   pthread_mutex_t list;
   pthread_mutex_t tls;
+  uint64_t additions;
 };
+
+// _rtld_global starts with the default namespace.
+struct FirstNamespace {
+  link_map* first;
+  unsigned module_count;
+};
+constinit std::atomic<const FirstNamespace*> first_namespace{nullptr};
 
 // Their offset differs between releases, but nothing else there is three recursive mutexes in a row. Null if there is
 // no such place. Other threads are using the structure meanwhile.
@@ -31,6 +41,7 @@ __attribute__((no_sanitize("thread"))) LoaderLocks* find_locks() noexcept try {
     auto* const locks = pointer_to<LoaderLocks>(globals.address + at);
     if (locks->namespace_count - 1 < most_namespaces && locks->load.__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
         locks->list.__data.__kind == PTHREAD_MUTEX_RECURSIVE && locks->tls.__data.__kind == PTHREAD_MUTEX_RECURSIVE) {
+      first_namespace = pointer_to<const FirstNamespace>(globals.address);
       return found = locks;
     }
   }
@@ -81,6 +92,33 @@ bool glibc::is_list_lock_half_taken() {
     if (now.word == 0 || (now.owner != 0 && now.depth != 0)) return false;
   }
   return lock != nullptr;
+}
+
+__attribute__((no_sanitize("thread"))) std::optional<ModuleCounts> peek_module_counts() {
+  const volatile LoaderLocks* const locks = find_locks();
+  if (locks == nullptr) return std::nullopt;
+  const uint64_t additions = locks->additions;
+  return {{additions, additions - static_cast<const volatile FirstNamespace*>(first_namespace.load())->module_count}};
+}
+
+void with_modules_held_if_possible(FunctionRef<void()> body) {
+  constexpr long patience_ns = 2'000'000;
+  constexpr long second_ns = 1'000'000'000;
+  pthread_mutex_t* const lock = list_lock();
+  const r_debug* const debug = glibc::live_debug();
+  if (lock != nullptr && debug != nullptr) {
+    const ScopedValue walking(glibc::own_list_locks, glibc::own_list_locks + 1);
+    if (glibc::own_list_locks > 1 && glibc::is_list_lock_half_taken()) return body();
+    timespec until{};
+    clock_gettime(CLOCK_REALTIME, &until);
+    until = {until.tv_sec + (until.tv_nsec + patience_ns) / second_ns, (until.tv_nsec + patience_ns) % second_ns};
+    if (pthread_mutex_timedlock(lock, &until) == 0) {
+      const ScopeExit unlock([&] { pthread_mutex_unlock(lock); });
+      return body();
+    }
+    if (static_cast<const volatile r_debug*>(debug)->r_state != r_debug::RT_DELETE) return body();
+  }
+  (void)with_modules_held([&](ModuleCounts) { return body(), Result<void>(); });
 }
 
 // Outside its initialisers and finalisers, glibc holds one of the other two locks as well.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "arch/native.h"
+#include "base/lifetime.h"
 #include "elf/image.h"
 #include "os/process.h"
 #include "platform/glibc/export_table.h"
@@ -23,8 +24,6 @@ static_assert(sizeof(link_map) == sizeof(elf::LinkMap) && sizeof(dl_phdr_info) =
               offsetof(dl_find_object, dlfo_eh_frame) == offsetof(elf::FoundObject, dlfo_eh_frame) &&
               offsetof(Dl_serinfo, dls_serpath) == sizeof(elf::SearchInfo) &&
               sizeof(Dl_serpath) == sizeof(elf::SearchFolder));
-
-constinit thread_local unsigned own_system_walks = 0;
 
 // For a signal handler that cannot have the list lock, because its own thread is as good as holding it.
 [[gnu::cold]] int iterate_without_lock(elf::PhdrVisitor* visit, void* context) {
@@ -181,8 +180,8 @@ void use_system_symbols(SystemSymbolFinder* finder) {
 }
 
 int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
-  if (own_system_walks != 0 && glibc::is_list_lock_half_taken()) return iterate_without_lock(visit, context);
-  const ScopedValue walking(own_system_walks, own_system_walks + 1);
+  if (glibc::own_list_locks != 0 && glibc::is_list_lock_half_taken()) return iterate_without_lock(visit, context);
+  const ScopedValue walking(glibc::own_list_locks, glibc::own_list_locks + 1);
   return glibc::state.iterate_phdr.load()(reinterpret_cast<int (*)(dl_phdr_info*, size_t, void*)>(visit), context);
 }
 

@@ -30,6 +30,8 @@ struct State {
   std::atomic<bool> has_debugger_missed_a_change = false;
 };
 inline constinit State state;
+// How many times this thread has taken the list lock through dlgraft, or is about to.
+inline constinit thread_local unsigned own_list_locks = 0;
 
 // A symbol of the module at an address, read without the loader's records, which take the list lock to make.
 SystemSymbol read_symbol(Address in_module, std::string_view name);
