@@ -1,7 +1,6 @@
 #include <dlgraft/dlfcn.h>
 
 #include "loader/dl/dl.h"
-#include "runtime/image_list.h"
 
 namespace dl = dlgraft::loader::dl;
 
@@ -36,5 +35,5 @@ extern "C" [[gnu::weak]] void __wrap_backtrace_symbols_fd(void* const* frames, i
 }
 
 int dlgraft_dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context) {
-  return dlgraft::runtime::iterate_phdr(reinterpret_cast<dlgraft::elf::PhdrVisitor*>(visit), context);
+  return dl::iterate(reinterpret_cast<dlgraft::elf::PhdrVisitor*>(visit), context);
 }

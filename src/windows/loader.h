@@ -17,6 +17,7 @@ struct ModuleView {
   Bytes image;            // all readable; an RVA is an offset into it
   Bytes exception_table;  // the exception directory, inside `image`
   std::string_view path;  // or the name given to a load from memory
+  uint64_t serial;        // not zero, and no other load in the process has it
 
   ModuleHandle handle() const { return const_cast<std::byte*>(image.data()); }
 };

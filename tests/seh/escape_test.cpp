@@ -130,6 +130,8 @@ TEST_F(Guarded, AHandlerOfAnUnloadedDllIsPassedOver) {
   EXPECT_EQ(exception_of("raise_code", 0xe0000001, 0, no_parameters), "");
   other.free();
   EXPECT_NE(exception_of("raise_code", 0xe0000001, 0, no_parameters), "");
+  const LoadedDll in_its_place(dll_path("seh_escapes"));
+  EXPECT_NE(exception_of("raise_code", 0xe0000001, 0, no_parameters), "");
 }
 
 TEST_F(Guarded, AnUnwindToNoFrameIsAnException) {

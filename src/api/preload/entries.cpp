@@ -4,7 +4,7 @@
 #include "loader/dl/dl.h"
 #include "loader/dl/wrappers.h"
 #include "loader/forks.h"
-#include "runtime/image_list.h"
+#include "platform/platform.h"
 
 using namespace dlgraft;
 namespace dl = loader::dl;
@@ -66,9 +66,7 @@ DLGRAFT_API int dlinfo(void* handle, int request, void* result) noexcept {
   return next(Interposer::dlinfo, dl::info)(handle, request, result);
 }
 
-DLGRAFT_API int dl_iterate_phdr(elf::PhdrVisitor* visit, void* context) {
-  return runtime::iterate_phdr(visit, context);
-}
+DLGRAFT_API int dl_iterate_phdr(elf::PhdrVisitor* visit, void* context) { return dl::iterate(visit, context); }
 
 // What pthread_atfork calls. The program's libraries are initialised before this one, and dlgraft's handlers must be
 // older than theirs all the same.

@@ -20,6 +20,7 @@ char* error();
 int address(const void* where, elf::AddressInfo* info);
 int address_extra(const void* where, elf::AddressInfo* info, void** extra, int flags);
 int info(void* handle, int request, void* result);
+int iterate(elf::PhdrVisitor* visit, void* context);
 // As <execinfo.h> has them. The C library's own ask the system loader alone.
 char** backtrace_symbols(void* const* frames, int count);
 void backtrace_symbols_fd(void* const* frames, int count, int descriptor);

@@ -59,6 +59,12 @@ bool visit_module_at(Address address, FunctionRef<void(Library&)> visit) {
   return is_found;
 }
 
+void try_to_read_startup_modules() noexcept try {
+  (void)ElfBackend::get().read_startup_modules();
+} catch (const std::bad_alloc&) {
+  return;
+}
+
 link::SharedRequester requester_of(ElfLibrary& library) {
   HostLibrary* host = HostLibrary::from(&library);
   if (host == nullptr) return library.requester();
@@ -133,6 +139,12 @@ int address_extra(const void* where, elf::AddressInfo* info, void** extra, int f
   return visit_module_at(address, [&](Library& library) { describe_address(library, address, *info, extra, flags); });
 } catch (const std::bad_alloc&) {
   return 0;
+}
+
+int iterate(elf::PhdrVisitor* visit, void* context) {
+  // The first reading takes the list lock, which would make another thread's first lookup wait for this walk.
+  try_to_read_startup_modules();
+  return runtime::iterate_phdr(visit, context);
 }
 
 int info(void* handle, int request, void* result) {

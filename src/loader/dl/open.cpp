@@ -59,7 +59,7 @@ Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> spac
     if (space_id.value_or(elf::lm_id_base) != elf::lm_id_base) {
       return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "invalid namespace: the program is in the default one");
     }
-    DLGRAFT_TRY(ElfBackend::get().current_host());
+    if (ElfBackend::get().startup.get() == nullptr) DLGRAFT_TRY(ElfBackend::get().current_host());
     HostLibrary& program = startup_modules().program();
     Collector::add_handle(program);
     // Programs read this handle as the head of the system loader's list.

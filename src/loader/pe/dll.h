@@ -52,7 +52,7 @@ class Dll final : public Library, public windows::ModuleLoader {
   void* system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) override;
 
   MappedImage& image() const { return *image_; }
-  windows::ModuleView view() const { return {image_->bytes(), image_->exception_table, absolute_path_}; }
+  windows::ModuleView view() const { return {image_->bytes(), image_->exception_table, absolute_path_, load_order()}; }
   const std::deque<MissingImport>& missing_imports() const { return missing_imports_; }
   const std::vector<std::string>& denied_imports() const { return denied_imports_; }
   EntryPoints& entry_points() { return *entry_points_; }

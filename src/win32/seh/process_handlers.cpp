@@ -25,14 +25,14 @@ class Handler {
   }
 
  private:
-  // Another DLL may come to lie at the same address.
-  static size_t home_of(Filter filter) {
+  // Another DLL, or another load of the same, may come to lie at the same address.
+  static uint64_t home_of(Filter filter) {
     const auto module = module_at(reinterpret_cast<uintptr_t>(filter));
-    return module ? std::hash<std::string_view>()(module->path) ^ address_of(module->handle()).value : 0;
+    return module ? module->serial : 0;
   }
 
   Filter filter_ = nullptr;
-  size_t home_ = 0;
+  uint64_t home_ = 0;
 };
 
 constinit os::Mutex handlers_mutex;
