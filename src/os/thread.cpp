@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <ctime>
 
+#include "os/process.h"
+
 namespace dlgraft::os {
 namespace {
 
@@ -56,9 +58,14 @@ bool ThreadExitHook::make_key() {
 
 bool ThreadExitHook::arm(void* value) { return make_key() && pthread_setspecific(key_plus_one_ - 1, value) == 0; }
 
+// By the clock: what nanosleep says is left includes the timer's slack, and so grows under a profiler's signals.
 void sleep_ns(uint64_t nanoseconds) {
-  timespec left = timespec_of(nanoseconds);
-  while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
+  const uint64_t end_ns = monotonic_ns() + nanoseconds;
+  for (timespec left = timespec_of(nanoseconds); nanosleep(&left, nullptr) != 0 && errno == EINTR;) {
+    const uint64_t now_ns = monotonic_ns();
+    if (now_ns >= end_ns) return;
+    left = timespec_of(end_ns - now_ns);
+  }
 }
 
 }  // namespace dlgraft::os

@@ -80,8 +80,7 @@ Finished Loader::run_host(const std::string& host, std::vector<std::string> step
 Finished Loader::run_unmodified(const std::vector<std::string>& command, RunSettings settings,
                                 const std::string& preload) const {
   const std::string own = is_dlgraft() ? output_path("lib/dlgraft/libdlgraft-preload.so") : "";
-  // The emulator itself must not be given them.
-  settings.environment.push_back((is_emulated() ? "QEMU_SET_ENV=LD_PRELOAD=" : "LD_PRELOAD=") + preload + ":" + own);
+  settings.environment.push_back("LD_PRELOAD=" + preload + ":" + own);
   return run_built(command, settings);
 }
 
