@@ -87,8 +87,8 @@ bool demangle_into(Stream& stream, const char* name) {
 std::string demangle(std::string_view name) {
   std::string mangled(name);
   if (!name.starts_with("_Z") || name.size() > longest_name) return mangled;
-  // The demangler keeps its tables on the stack.
-  constexpr size_t stack_for_a_letter = 160;
+  // The demangler keeps its tables on the stack, and may recurse for each letter.
+  constexpr size_t stack_for_a_letter = 640;
   constexpr size_t least_stack = 4096;
   if (stack_left() < least_stack + stack_for_a_letter * name.size()) return mangled;
   const double growth = growth_of(name);
