@@ -1,5 +1,6 @@
 // Programs that know nothing of dlgraft, with and without the library that `dlgraft run` preloads.
 #include <link.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -12,6 +13,9 @@ namespace {
 SCENARIO_SUITE(Unmodified);
 
 std::string unmodified(const std::string& name) { return elf_fixture("unmodified/" + name); }
+
+// There glibc's own start-up fails to take a second preload, or a relative search path.
+bool has_emulated_pages() { return is_emulated() && getpagesize() != 4096; }
 
 SCENARIO(Unmodified, DefaultAndNextLackWhatGlibcOpenedForItself) {
   if (is_emulated()) GTEST_SKIP() << "the cross libc has no iconv modules";
@@ -30,6 +34,7 @@ SCENARIO(Unmodified, DefaultFromASymbolicLibraryFindsItsOwn) {
 }
 
 SCENARIO(Unmodified, WrappersSeeThePluginsCalls) {
+  if (has_emulated_pages()) GTEST_SKIP() << "glibc cannot start this program on qemu's larger pages";
   const std::pair<std::string, std::string> places[] = {
       {"wrapping", ""}, {"program", unmodified("libwrapper.so")}, {"linked_to_wrapper", ""}};
   for (const auto& [program, preload] : places) {
@@ -94,6 +99,7 @@ SCENARIO(Unmodified, StartedThroughTheSystemLoader) {
 }
 
 SCENARIO(Unmodified, RelativePathsAfterAChangeOfFolder) {
+  if (has_emulated_pages()) GTEST_SKIP() << "glibc cannot start this program on qemu's larger pages";
   std::filesystem::current_path(elf_fixture(""));
   const std::string library = "unmodified/libopener.so";
   const TemporaryFolder folder;
