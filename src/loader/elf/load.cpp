@@ -168,7 +168,8 @@ Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& 
   const auto mapped = std::make_unique<MappedElf>();
   DLGRAFT_TRY(strategy_->map(source, std::move(layout), *mapped));
   DLGRAFT_TRY(link::check_may_be_opened(mapped->image));
-  DLGRAFT_TRY(link::check_isa_level(mapped->image));
+  // A prepared image is for one ISA level, and spares reading the page with the notes.
+  if (strategy_->looks_up_symbols()) DLGRAFT_TRY(link::check_isa_level(mapped->image));
   return std::make_unique<MappedLibrary>(std::move(*mapped), source, provenance);
 }
 
