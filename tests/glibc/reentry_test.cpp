@@ -173,10 +173,11 @@ SCENARIO(Reentry, TimerSignalLooksUpInTheMiddleOfAnyCall) {
   action.sa_handler = look_up;
   action.sa_flags = SA_RESTART;
   sigaction(SIGUSR1, &action, nullptr);
-  const pthread_t self = pthread_self();
+  // Not pthread_kill: after a fork, qemu may leave glibc the parent's id for this thread.
+  const pid_t self = gettid();
   const std::jthread timer = repeating([&] {
     const int before = signals;
-    pthread_kill(self, SIGUSR1);
+    tgkill(getpid(), self, SIGUSR1);
     for (int pauses = 0; signals == before && pauses < 1000; ++pauses) usleep(20);
   });
   while (signals < (is_emulated() ? 100 : 3000)) {

@@ -362,6 +362,7 @@ TEST_F(Prepared, AFolderThatCannotBeWrittenGivesPlainLoads) {
 }
 
 TEST_F(Prepared, ProcessesThatWriteAtOnceLeaveOneSoundImage) {
+  if (is_emulated()) GTEST_SKIP() << "qemu's own locks do not survive a fork among threads";
   std::vector<std::jthread> writers;
   writers.reserve(4);
   for (int count = 0; count < 4; ++count) writers.emplace_back([&] { EXPECT_TRUE(in_new_process().ends_with(" 1")); });
