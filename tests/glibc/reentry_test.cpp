@@ -236,12 +236,13 @@ SCENARIO(Forking, ChildOfAProcessInWhichAnotherThreadIsWalking) {
 }
 
 SCENARIO(Forking, ChildLoadsWhileAnotherThreadOpensAndClosesWithGlibc) {
+  if (is_emulated()) GTEST_SKIP() << "qemu's own lock on paths does not survive a fork among threads";
   if (!loader.has(Difference::child_of_fork_can_always_load)) return;
   const TemporaryFolder folder;
   const std::string path = SyntheticLibrary("passing").write(folder);
   const std::string plain = SyntheticLibrary("plain").defines("name", "plain").write(folder);
   const std::jthread other = repeating([&] { dlclose(dlopen(path.c_str(), RTLD_NOW)); });
-  for (int round = 0; round < 5 * forks(); ++round) {
+  for (int round = 0; round < 200; ++round) {
     EXPECT_EQ(status_of_child([&] { return Library(loader, plain).find("name") == nullptr; }), 0);
   }
 }
