@@ -127,7 +127,10 @@ SCENARIO(Answers, BacktraceSymbolsNameAPluginsFrames) {
   FILE* const file = std::fopen((folder / "lines").c_str(), "w");
   backtrace_symbols_fd(frames + 1, 3, fileno(file));
   std::fclose(file);
-  EXPECT_EQ(read_file(folder / "lines"),
+  // A later glibc puts a space before the address here too.
+  std::string lines = read_file(folder / "lines");
+  for (size_t space = 0; (space = lines.find(" [")) != std::string::npos;) lines.erase(space, 1);
+  EXPECT_EQ(lines,
             path + "(call_backtrace_symbols+0x0)" + address(1) + "\n" + path + "(+0x10)" + address(2) + "\n[0x0]\n");
 }
 
