@@ -9,9 +9,9 @@ namespace dlgraft::pe {
 std::optional<Forwarder> Forwarder::parse(std::string_view text) {
   const size_t dot = text.rfind('.');
   if (dot == std::string_view::npos || dot == 0 || dot + 1 == text.size()) return std::nullopt;
-  const std::string_view dll = text.substr(0, dot);
-  return Forwarder{concat(dll, dll.find('.') == std::string_view::npos ? ".dll" : ""),
-                   SymbolName::parse(text.substr(dot + 1))};
+  arena::String dll(text.substr(0, dot));
+  if (dll.find('.') == arena::String::npos) dll += ".dll";
+  return Forwarder{std::move(dll), SymbolName::parse(text.substr(dot + 1))};
 }
 
 Result<Exports> Exports::read(const Image& image) {

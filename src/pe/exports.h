@@ -1,6 +1,7 @@
 // What an image offers. The tables' ranges are proven at once, and each entry when it is asked for.
 #pragma once
 
+#include "base/arena.h"
 #include "pe/imports.h"
 
 namespace dlgraft::pe {
@@ -16,7 +17,7 @@ struct NamedExport : Export {
 };
 
 struct Forwarder {
-  std::string dll;  // with its ".dll"
+  arena::String dll;  // with its ".dll"
   SymbolName symbol;
 
   static std::optional<Forwarder> parse(std::string_view text);

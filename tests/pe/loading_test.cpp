@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <random>
+#include <thread>
 
 #include "support/dlls.h"
 #include "support/expect.h"
@@ -132,6 +133,23 @@ TEST(Forwarders, LeadToOtherDlls) {
   EXPECT_EQ(forwarder.call("forwarded_to_windows"), 31);
   EXPECT_CONTAINS(failure_of([&] { return forwarder.symbol("forwarded_in_a_circle"); }).what(), "circle");
   EXPECT_CONTAINS(failure_of([&] { return forwarder.symbol("forwarded_to_nothing"); }).what(), "absent.dll");
+}
+
+TEST(Forwarders, ThatHaveBeenFollowedWaitForNoLoad) {
+  const LoadedDll forwarder(dll_path("forwarder"));
+  static const LoadedDll* dll = nullptr;
+  static int answer = 0;
+  dll = &forwarder;
+  ASSERT_EQ(forwarder.call("forwarded_zebra"), 26);
+  // A provider runs under the loader's lock.
+  const auto provide = [](const char*, size_t*, void*) -> const void* {
+    std::thread([] { answer = dll->call("forwarded_ordinal"); }).join();
+    return nullptr;
+  };
+  DllOptions options;
+  dlgraft_options_set_provider(options, provide, nullptr);
+  EXPECT_EQ(dlgraft_load_library("libabsent.so", options, nullptr), nullptr);
+  EXPECT_EQ(answer, 99);
 }
 
 TEST(DelayImports, LoadTheirDllAtTheFirstCall) {

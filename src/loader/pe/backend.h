@@ -19,7 +19,7 @@ class PeBackend final : public Backend {
   // The DLLs that hear of threads, in the order of their attaching.
   os::Mutex listeners_mutex;
   arena::Vector<std::shared_ptr<EntryPoints>> listeners;
-  // Over the tables of thunks of all DLLs. It comes before the runtime's table_mutex.
+  // Over the tables of thunks and of forwarders' targets, in all DLLs. It comes before the runtime's table_mutex.
   os::Mutex thunks_mutex;
 };
 

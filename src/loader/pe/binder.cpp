@@ -116,11 +116,12 @@ class RunningExportFinder final : public link::ExportFinder {
 
   // The DLL that has the forwarder keeps the one that it names.
   Result<link::Module*> find_dll(std::string_view name, link::Module& asker) override {
-    const LoaderLock lock;
     Dll& forwarding = dll_of(asker);
+    if (Dll* const known = forwarding.known_target(name)) return known;
+    const LoaderLock lock;
     DLGRAFT_TRY_ASSIGN(Dll* const target, forwarding.load_for_self(name, {}));
     const ScopeExit drop([&] { state.collector.drop_handle(*target, &forwarding.space()); });
-    forwarding.add_use(*target);
+    forwarding.add_target(name, *target);
     return target;
   }
 };

@@ -81,6 +81,23 @@ Result<void*> Dll::entry_thunk(void* function) {
   return pointer_to(thunk.address());
 }
 
+void Dll::add_target(std::string_view name, Dll& target) {
+  add_use(target);
+  // One that is still being initialised is sought again, so that another thread waits for it.
+  if (!target.is_ready()) return;
+  const os::Locked locked(PeBackend::get().thunks_mutex);
+  targets_.emplace(name, &target);
+}
+
+Dll* Dll::known_target(std::string_view name) {
+  for (Library* dependency : dependencies()) {
+    if (pe::same_name(dependency->name(), name)) return from(dependency);
+  }
+  const os::Locked locked(PeBackend::get().thunks_mutex);
+  const auto found = targets_.find(name);
+  return found != targets_.end() ? found->second : nullptr;
+}
+
 std::optional<void*> Dll::find_symbol(const char* symbol, const char* version) {
   if (version != nullptr || *symbol == '\0') return std::nullopt;
   const auto address = export_for_host(pe::SymbolName::parse(symbol));

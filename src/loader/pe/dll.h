@@ -63,11 +63,14 @@ class Dll final : public Library, public windows::ModuleLoader {
   void note_denied_import(std::string import) { denied_imports_.push_back(std::move(import)); }
   // Relocates, writes what has been bound, protects and publishes.
   Result<void> link(Stopwatch& stopwatch);
-  // Needs the loader's lock.
+  // These two need the loader's lock. The second is for a DLL that one of its forwarders names, and keeps that.
   void hold(windows::Hold hold);
+  void add_target(std::string_view name, Dll& target);
 
   // The rest need no lock. As LoadLibrary from inside this DLL: the result has a handle.
   Result<Dll*> load_for_self(std::string_view name, std::span<const std::string> more_folders);
+  // The DLL of a forwarder, if this one imports that or has been given it by add_target(). Otherwise null.
+  Dll* known_target(std::string_view name);
   // An export as the host is given it: a function is behind a thunk that attaches the thread. Null if there is no such
   // export.
   Result<void*> export_for_host(const pe::SymbolName& symbol);
@@ -96,6 +99,7 @@ class Dll final : public Library, public windows::ModuleLoader {
   // Under PeBackend::thunks_mutex.
   arena::Map<void*, runtime::Thunk> entry_thunks_;
   arena::Map<void*, NotingThunk> noting_thunks_;
+  arena::Map<arena::String, Dll*> targets_;
 };
 
 }  // namespace dlgraft::loader
