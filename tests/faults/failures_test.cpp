@@ -11,11 +11,13 @@ namespace {
 // The version table of a host library is read once, after some dozens of lookups.
 constexpr int loads_until_warm = 80;
 
-// An emulator does not reuse addresses, so there the map from addresses to images may come to need a few more nodes.
+// Under an emulator or a sanitizer, an image may not get its old address again. The map from addresses to images then
+// needs a few more nodes.
 void expect_no_growth(const Footprint& before) {
   constexpr size_t few_nodes = 2048;
   Footprint now = Footprint::now();
-  if (is_emulated() && now.heap_bytes - before.heap_bytes <= few_nodes) now.heap_bytes = before.heap_bytes;
+  const bool images_move = is_emulated() || is_sanitized;
+  if (images_move && now.heap_bytes - before.heap_bytes <= few_nodes) now.heap_bytes = before.heap_bytes;
   EXPECT_EQ(now, before);
 }
 
