@@ -1,6 +1,7 @@
 // The CPU that this build runs on. arch/*/native holds the bodies.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -37,6 +38,9 @@ inline constexpr size_t thunk_size = sizeof(ThunkData);
 inline constexpr size_t built_in_thunk_count = DLGRAFT_BUILT_IN_THUNKS;
 void write_thunk(std::byte* code, uint32_t distance_to_data);
 
+// The first integer arguments of a call.
+using CallArguments = std::array<uint64_t, 3>;
+
 // Call before any code can reach the two functions below that save every register.
 void prepare_register_saving();
 
@@ -51,8 +55,10 @@ extern "C" {
 [[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_dynamic();
 // Thunk targets, whose context starts with a function's address. The first jumps to that function with the context as
 // its fourth argument. The second calls it with the context, and jumps to what it returns with every register intact.
+// The third calls it with the context and the CallArguments, and jumps to what it returns with those as it left them.
 [[gnu::visibility("hidden")]] void dlgraft_arch_call_with_context();
 [[gnu::visibility("hidden")]] void dlgraft_arch_resolve_and_call();
+[[gnu::visibility("hidden")]] void dlgraft_arch_choose_and_call();
 // Thunks that need no generated code, thunk_size apart, and their data.
 [[gnu::visibility("hidden")]] void dlgraft_arch_built_in_thunks();
 [[gnu::visibility(

@@ -7,7 +7,7 @@ namespace dlgraft::link {
 Module::Module(Format format, std::string_view path, std::string_view soname, bool is_host)
     : is_host_(is_host), format_(format), path_(path), name_(soname.empty() ? file_name_of(path) : soname) {}
 
-void Module::set_requester(std::string_view origin, SharedRequester parent, bool is_program) {
+SharedRequester Module::make_requester(std::string_view origin, SharedRequester parent, bool is_program) const {
   const auto requester = arena::make_shared<Requester>();
   requester->name = path_;
   requester->origin = origin;
@@ -20,7 +20,7 @@ void Module::set_requester(std::string_view origin, SharedRequester parent, bool
   requester->is_program = is_program;
   requester->depth = parent && !parent->is_program ? parent->depth + 1 : 0;
   requester->parent = std::move(parent);
-  requester_ = requester;
+  return requester;
 }
 
 }  // namespace dlgraft::link

@@ -54,8 +54,11 @@ class Module : Pinned {
   Module(Format format, std::string_view path, std::string_view soname, bool is_host = false);
   ~Module() = default;
 
-  // Makes requester(), with the run paths of as_elf() if there is one.
-  void set_requester(std::string_view origin, SharedRequester parent, bool is_program = false);
+  // With the run paths of as_elf(), if there is one.
+  SharedRequester make_requester(std::string_view origin, SharedRequester parent, bool is_program = false) const;
+  void set_requester(std::string_view origin, SharedRequester parent, bool is_program = false) {
+    requester_ = make_requester(origin, std::move(parent), is_program);
+  }
 
   Object* object_ = nullptr;
   DllImage* dll_ = nullptr;

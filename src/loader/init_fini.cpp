@@ -244,6 +244,7 @@ void InitFini::finalize(Library* unused) noexcept {
   const auto finish = [&](Library& library) {
     if (library.is_ready()) run_finalizer(library, false);
     library.is_finalizing_ = false;
+    library.has_ended_ = true;
     wake_waiters();
   };
   for (Library* library : unloading_order(unused)) finish(*library);

@@ -25,6 +25,8 @@ class InitProgress {
  public:
   bool is_linked() const { return state_ != LibraryState::mapped; }
   bool is_ready() const { return state_ == LibraryState::ready; }
+  // Whether an unload has run its finalisers to their end. It needs no lock.
+  bool has_ended() const { return has_ended_; }
   void mark_linked() { state_ = LibraryState::linked; }
 
  protected:
@@ -37,7 +39,8 @@ class InitProgress {
   bool is_on_this_thread() const { return thread_ == os::current_thread(); }
 
   LibraryState state_;
-  bool is_finalizing_ = false;                  // it is being unloaded, and its finaliser has not ended
+  bool is_finalizing_ = false;  // it is being unloaded, and its finaliser has not ended
+  std::atomic<bool> has_ended_{false};
   bool is_pending_root_ = false;                // its load has yet to reach its initialiser
   os::ThreadId thread_ = os::current_thread();  // the one that loads it, then initialises it, then unloads it
   uint64_t init_order_ = 0;

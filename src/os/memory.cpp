@@ -104,6 +104,11 @@ Result<void> protect(MemoryRange range, Protection protection) {
   return {};
 }
 
+bool allows(MemoryRange range, Protection access) {
+  const int advice = access.write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+  return madvise(range.data(), range.size(), advice) == 0 || madvise(range.data(), 0, advice) != 0;
+}
+
 void populate_for_writing(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_WRITE); }
 void prefer_huge_pages(MemoryRange range) { madvise(range.data(), range.size(), MADV_HUGEPAGE); }
 

@@ -90,4 +90,14 @@ Result<void> hook_imports(const link::Object& module, const ImportHooks& hooks) 
   return {};
 }
 
+Result<void> redirect_import(const link::Object& module, std::string_view name, Address hook) {
+  const elf::SymbolTable& symbols = module.image.symbols();
+  for (const elf::Symbol& symbol : symbols.all()) {
+    if (!elf::is_defined(symbol) && symbols.is_named(symbol, name)) {
+      DLGRAFT_TRY(redirect(module, symbol, hook, [](Address) {}));
+    }
+  }
+  return {};
+}
+
 }  // namespace dlgraft::runtime

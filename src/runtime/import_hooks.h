@@ -18,5 +18,7 @@ struct ImportHooks {
 
 // The module must be fully relocated. Calls must not overlap in time.
 Result<void> hook_imports(const link::Object& module, const ImportHooks& hooks);
+// The same for the slots of one import, if the module has it.
+Result<void> redirect_import(const link::Object& module, std::string_view name, Address hook);
 
 }  // namespace dlgraft::runtime

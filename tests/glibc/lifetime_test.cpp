@@ -102,6 +102,25 @@ SCENARIO(Initializers, MayLoadAndFree) {
   EXPECT_FALSE(loader.is_loaded(passing));
 }
 
+SCENARIO(Initializers, FinalizerFindsWhatGoesWithItUntilThatHasEnded) {
+  const TemporaryFolder folder;
+  const std::string caller = elf_fixture("plain_dlfcn/libcaller.so");
+  SyntheticLibrary("b").defines("below", "b").write(folder);
+  hooked().needs(caller).needs("b").write(folder);
+  const std::string top =
+      SyntheticLibrary("a").with_name(DT_RUNPATH, "$ORIGIN").needs("libhooked.so").defines("above", "a").write(folder);
+  void* const handle = loader.must_open(top, RTLD_NOW | RTLD_GLOBAL);
+  const auto call_dlsym = reinterpret_cast<const char* (*)(void*, const char*)>(loader.find(handle, "call_dlsym"));
+  on_finalize = [&] {
+    for (const char* name : {"above", "name", "below"}) {
+      const char* const found = call_dlsym(RTLD_DEFAULT, name);
+      host_note(found != nullptr ? found : "none");
+    }
+  };
+  loader.close(handle);
+  EXPECT_EQ(take_notes(), "none hooked b");
+}
+
 SCENARIO(Initializers, LoadOfALibraryThatIsMappedButWaitsItsTurn) {
   const TemporaryFolder folder;
   const std::string waiting = noted<'w'>().write(folder);

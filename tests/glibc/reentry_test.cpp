@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <csignal>
+#include <filesystem>
 #include <mutex>
 
 #include "elf/host.h"
@@ -124,6 +126,7 @@ SCENARIO(Reentry, LookupsGoOnWhileAnotherThreadIsLinking) {
       loader.must_open(SyntheticLibrary("g").defines("name", "global").write(folder), RTLD_NOW | RTLD_GLOBAL);
   const Library caller(loader, elf_fixture("plain_dlfcn/libcaller.so"));
   void* const late = dlopen(elf_fixture("link_options/libgold.so").c_str(), RTLD_NOW);
+  void* const program = loader.open(nullptr, RTLD_NOW);
   static Semaphore entered;
   static Semaphore may_leave;
   const std::jthread linking([&] {
@@ -145,6 +148,9 @@ SCENARIO(Reentry, LookupsGoOnWhileAnotherThreadIsLinking) {
   EXPECT_NE(loader.locate(loader.find(late, "check"), &info), 0);
   EXPECT_NE(loader.locate(caller.address("layer"), &info), 0);
   EXPECT_EQ(loader.info(global, RTLD_DI_LMID, &space), 0);
+  std::array<char, PATH_MAX> origin{};
+  EXPECT_EQ(loader.info(program, RTLD_DI_ORIGIN, origin.data()), 0);
+  EXPECT_EQ(origin.data(), std::filesystem::canonical("/proc/self/exe").parent_path());
   EXPECT_EQ(walk(loader, [&](const dl_phdr_info& module) { return module.dlpi_addr == uintptr_t(info.dli_fbase); }), 1);
   may_leave.post();
   // The caller's lookup has bound it to the provider.

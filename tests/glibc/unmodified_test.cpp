@@ -54,11 +54,9 @@ SCENARIO(Unmodified, WrappersSeeThePluginsCalls) {
 SCENARIO(Unmodified, WrapperLeavesAnAllowListInForce) {
   if (!loader.has(Difference::wrappers_keep_the_caller)) return;
   const std::vector<std::string> command{unmodified("confining_host"), unmodified("libopener.so")};
-  const Finished wrapped = loader.run_unmodified(command);
-  EXPECT_CONTAINS(wrapped.out, "hidden\nthe wrapper sees dlopen\n1 import is not on the allow-list:\n  getpid");
-  // Without the preload library, the wrapper would pass the calls on to glibc.
-  const Finished direct = run_built(command);
-  EXPECT_CONTAINS(direct.out, "hidden\n" + unmodified("libwanted.so: cannot open"));
+  for (const Finished& run : {loader.run_unmodified(command), run_built(command)}) {
+    EXPECT_CONTAINS(run.out, "hidden\nthe wrapper sees dlopen\n1 import is not on the allow-list:\n  getpid");
+  }
 }
 
 SCENARIO(Unmodified, OpeningFromAStartUpConstructorInitializes) {

@@ -19,6 +19,7 @@ constexpr Skip skips[] = {
     {Under::both, "Failures.*", "a sanitizer stands in for the functions that this test must replace"},
     {Under::both, "Allocator/*", "a sanitizer stands in for the functions that this test must replace"},
     {Under::both, "Unmodified/*", "it must come before any preloaded library"},
+    {Under::both, "*/LinkedHostsWrapper.*", "it wraps dlopen too, and then dlgraft calls no wrapper"},
     {Under::both, "ArchiveInAModule/*", "it cannot come into a process by dlopen"},
     {Under::both, "Answers/*.LibraryForAHigherIsaLevel*", "it does not run under qemu"},
     {Under::both, "Answers/dlgraft.BacktraceSymbols*", "its wrapper of that function asks glibc alone"},

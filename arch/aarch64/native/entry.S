@@ -134,6 +134,21 @@ function dlgraft_arch_resolve_and_call
   br x16
 end dlgraft_arch_resolve_and_call
 
+function dlgraft_arch_choose_and_call
+  enter_frame 48
+  stp x0, x1, [sp, #16]
+  str x2, [sp, #32]
+  ldr x0, [x16, #8]
+  add x1, sp, #16
+  ldr x17, [x0]
+  blr x17
+  mov x16, x0
+  ldp x0, x1, [sp, #16]
+  ldr x2, [sp, #32]
+  leave_frame 48
+  br x16
+end dlgraft_arch_choose_and_call
+
 function dlgraft_arch_built_in_thunks
   .set offset, 0
   .rept DLGRAFT_BUILT_IN_THUNKS

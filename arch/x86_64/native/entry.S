@@ -122,6 +122,19 @@ function dlgraft_arch_resolve_and_call
   jmp *%r11
 end dlgraft_arch_resolve_and_call
 
+function dlgraft_arch_choose_and_call
+  .irp register, %rdx, %rsi, %rdi
+  push_word \register
+  .endr
+  movq 8(%r11), %rdi
+  movq %rsp, %rsi
+  call *(%rdi)
+  .irp register, %rdi, %rsi, %rdx
+  pop_word \register
+  .endr
+  jmp *%rax
+end dlgraft_arch_choose_and_call
+
 function dlgraft_arch_built_in_thunks
   .set offset, 0
   .rept DLGRAFT_BUILT_IN_THUNKS

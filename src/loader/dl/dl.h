@@ -15,6 +15,8 @@ void* open(Address caller, const char* file, int mode);
 void* open_in(Address caller, elf::Lmid space, const char* file, int mode);
 void* symbol(Address caller, void* handle, const char* name);
 void* versioned_symbol(Address caller, void* handle, const char* name, const char* version);
+// Those two give dlgraft's own functions in place of the dlopen family. This does not, and its version may be null.
+void* uninterposed_symbol(Address caller, void* handle, const char* name, const char* version);
 int close(Address caller, void* handle);
 char* error();
 int address(const void* where, elf::AddressInfo* info);

@@ -66,10 +66,8 @@ void try_to_read_startup_modules() noexcept try {
 }
 
 link::SharedRequester requester_of(ElfLibrary& library) {
-  HostLibrary* host = HostLibrary::from(&library);
-  if (host == nullptr) return library.requester();
-  const LoaderLock lock;
-  return host->find_requester(true);
+  const HostLibrary* host = HostLibrary::from(&library);
+  return host != nullptr ? host->passing_requester() : library.requester();
 }
 
 Result<int> describe_search(ElfLibrary& library, elf::SearchInfo& result, bool is_size_alone) {

@@ -8,6 +8,7 @@
 namespace dlgraft::loader::dl {
 
 struct Opening;
+struct Relays;
 using OpenObserver = void (*)(const Opening&);
 
 // Frees the calling thread's message for dlerror.
@@ -18,6 +19,8 @@ struct State {
   os::ThreadExitHook error_cleanup{free_error};
   // By link::Interposer: the first wrapper and the later one, or zero until they have been sought.
   std::array<std::array<std::atomic<uint64_t>, 2>, 16> wrappers{};
+  std::atomic<Relays*> relays{nullptr};  // never freed, as the host keeps pointers to them
+  std::atomic<bool> has_sought_wrappers{false};
 };
 
 }  // namespace dlgraft::loader::dl

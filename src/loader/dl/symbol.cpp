@@ -19,8 +19,8 @@ link::Objects after(const link::Object& caller, link::Objects scope) {
 // than "undefined symbol".
 class Lookup {
  public:
-  Lookup(Address caller, const char* name, const char* version)
-      : caller_address_(caller), name_(name), version_(version), query_(name, version) {}
+  Lookup(Address caller, const char* name, const char* version, bool interposes)
+      : caller_address_(caller), name_(name), version_(version), query_(name, version), interposes_(interposes) {}
 
   void* run(void* handle) {
     const bool is_special = elf::is_rtld_default(handle) || elf::is_rtld_next(handle);
@@ -86,7 +86,8 @@ class Lookup {
       return for_loaded_code(*caller, !is_next, [&] {
         if (!is_next) return running_scope_of(*caller);
         const link::ObjectList group = caller->root().copy_of_group();
-        return link::ObjectList(after(*caller, group).begin(), after(*caller, group).end());
+        const link::Objects rest = after(*caller, group);
+        return link::ObjectList(rest.begin(), rest.end());
       });
     }
     if (startup() == nullptr) return std::nullopt;
@@ -153,7 +154,7 @@ class Lookup {
   // For a caller that dlgraft did not load, which has no policy.
   Value for_host(link::Definition found) {
     // Whoever asks for the next dlopen must get one that leads to dlgraft, or its handles would not work.
-    const auto interposer = found.object->is_shared() ? link::find_interposer(*query_) : std::nullopt;
+    const auto interposer = interposes_ && found.object->is_shared() ? link::find_interposer(*query_) : std::nullopt;
     const bool is_wrapper = is_preloaded() && found.object->role == link::SystemRole::none;
     if (interposer && (*query_).name.starts_with("dl") && !is_wrapper) {
       return pointer_to(interposer_for(*interposer, nullptr));
@@ -179,13 +180,13 @@ class Lookup {
   const char* name_;
   const char* version_;
   elf::NameQuery query_;
+  bool interposes_;
   const char* subject_ = "";  // the path that an error starts with
   bool has_own_message_ = false;
 };
 
-void* look_up(link::Interposer function, Address caller, void* handle, const char* name, const char* version) try {
-  if (name != nullptr)
-    return Lookup(WrappedCall::end(function, caller, handle, name).caller(), name, version).run(handle);
+void* look_up(Address caller, void* handle, const char* name, const char* version, bool interposes = true) try {
+  if (name != nullptr) return Lookup(caller, name, version, interposes).run(handle);
   set_error({"the symbol's name is null"});
   return nullptr;
 } catch (const std::bad_alloc&) {
@@ -196,11 +197,15 @@ void* look_up(link::Interposer function, Address caller, void* handle, const cha
 }  // namespace
 
 void* symbol(Address caller, void* handle, const char* name) {
-  return look_up(link::Interposer::dlsym, caller, handle, name, nullptr);
+  return look_up(WrappedCall::end(link::Interposer::dlsym, caller, handle, name).caller(), handle, name, nullptr);
 }
 
 void* versioned_symbol(Address caller, void* handle, const char* name, const char* version) {
-  return look_up(link::Interposer::dlvsym, caller, handle, name, version);
+  return look_up(WrappedCall::end(link::Interposer::dlvsym, caller, handle, name).caller(), handle, name, version);
+}
+
+void* uninterposed_symbol(Address caller, void* handle, const char* name, const char* version) {
+  return look_up(caller, handle, name, version, false);
 }
 
 }  // namespace dlgraft::loader::dl

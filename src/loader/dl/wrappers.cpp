@@ -2,6 +2,7 @@
 
 #include "arch/native.h"
 #include "elf/dl_abi.h"
+#include "loader/dl/relays.h"
 #include "loader/elf/backend.h"
 #include "loader/state.h"
 
@@ -33,7 +34,7 @@ Address known_wrapper(Interposer function, bool is_after_own) noexcept try {
   std::atomic<uint64_t>& known = state.dl.wrappers[static_cast<size_t>(function)][is_after_own];
   if (known.load(std::memory_order_relaxed) == 0) {
     if (!ElfBackend::get().read_startup_modules()) return {};
-    const bool applies = is_preloaded() || !link::is_of_dlopen_family(function);
+    const bool applies = is_preloaded() || !link::is_of_dlopen_family(function) || is_relayed(function);
     known = std::max(applies ? find_wrapper(function, is_after_own).value : 0, none);
   }
   return known == none ? Address() : Address(known.load());
@@ -41,35 +42,31 @@ Address known_wrapper(Interposer function, bool is_after_own) noexcept try {
   return {};
 }
 
-bool is_lookup(Interposer function) { return function == Interposer::dlsym || function == Interposer::dlvsym; }
-
 }  // namespace
 
 [[gnu::weak]] bool is_preloaded() noexcept { return false; }
 Address first_wrapper(Interposer function) noexcept { return known_wrapper(function, false); }
 Address later_wrapper(Interposer function) noexcept { return known_wrapper(function, true); }
 
-WrappedCall::WrappedCall(Interposer function, Address caller, uint64_t first, uint64_t second, uint64_t /*third*/)
-    : WrappedCall(function, caller, first, second, false) {}
-
-WrappedCall::WrappedCall(Interposer function, Address caller, uint64_t first, uint64_t second, bool is_end)
-    : function_(function), caller_(caller), handle_(first), name_(second), outer_(running_call) {
-  if (outer_ != nullptr && outer_->is_passed_on_by(*this)) caller_ = outer_->caller_;
+WrappedCall::WrappedCall(Interposer function, Address caller, const void* handle, const char* name, bool is_end)
+    : function_(function), caller_(caller), handle_(handle), name_(name), outer_(running_call) {
+  if (is_passing_on(function, handle, name) && library_at(caller) == nullptr) caller_ = outer_->caller_;
   running_call = is_end ? nullptr : this;
 }
 
 WrappedCall::~WrappedCall() { running_call = outer_; }
 
+bool WrappedCall::is_running() { return running_call != nullptr; }
+
 // A wrapper may change the arguments, so all that it opens counts as its caller's. Its search for the next definition
 // does not.
-bool WrappedCall::is_passed_on_by(const WrappedCall& inner) const {
-  if (library_at(inner.caller_) != nullptr || is_lookup(function_) != is_lookup(inner.function_)) return false;
-  if (!is_lookup(function_)) return (function_ == Interposer::dlclose) == (inner.function_ == Interposer::dlclose);
-  const auto* const name = pointer_to<const char>(Address(name_));
-  const auto* const inner_name = pointer_to<const char>(Address(inner.name_));
-  if (name == nullptr || inner_name == nullptr) return false;
-  if (function_ == inner.function_ && handle_ == inner.handle_ && std::strcmp(name, inner_name) == 0) return true;
-  return !elf::is_rtld_next(pointer_to(Address(inner.handle_))) && !link::is_interposed(inner_name);
+bool WrappedCall::is_passing_on(Interposer function, const void* handle, const char* name) {
+  const WrappedCall* const given = running_call;
+  if (given == nullptr || is_lookup(given->function_) != is_lookup(function)) return false;
+  if (!is_lookup(function)) return (given->function_ == Interposer::dlclose) == (function == Interposer::dlclose);
+  if (given->name_ == nullptr || name == nullptr) return false;
+  if (given->function_ == function && given->handle_ == handle && std::strcmp(given->name_, name) == 0) return true;
+  return !elf::is_rtld_next(handle) && !link::is_interposed(name);
 }
 
 }  // namespace dlgraft::loader::dl

@@ -13,12 +13,9 @@ namespace {
 DLGRAFT_REGISTER_BACKEND(link::Format::elf, ElfBackend);
 
 platform::SystemSymbol find_system_symbol(std::string_view name) {
-  const elf::SymbolQuery query(name);
-  for (const link::Object* object : startup_modules().global_scope()) {
-    const elf::Symbol* symbol = object->role == link::SystemRole::core ? object->image.symbols().find(query) : nullptr;
-    if (symbol != nullptr) return {object->address_of(*symbol), symbol->st_size};
-  }
-  return {};
+  const auto [object, symbol] = startup_modules().find_in_system(name);
+  return symbol != nullptr ? platform::SystemSymbol{object->address_of(*symbol), symbol->st_size}
+                           : platform::SystemSymbol{};
 }
 
 }  // namespace

@@ -44,9 +44,11 @@ Binding LiveBinder::bind_running(MappedLibrary& library, FunctionRef<link::Objec
   if (library.policy()->imports.resolver.function != nullptr) lock.emplace();
   for (;;) {
     link::ObjectList objects = list();
-    if (!library.is_condemned()) {
-      std::erase_if(objects, [](const link::Object* object) { return ElfLibrary::of(*object).is_condemned(); });
-    }
+    // A finaliser still sees what goes with its library, until that has been finalised.
+    std::erase_if(objects, [&](const link::Object* object) {
+      const ElfLibrary& other = ElfLibrary::of(*object);
+      return library.is_condemned() ? other.has_ended() && &other != &library : other.is_condemned();
+    });
     const link::Scope scope(std::move(objects), 0);
     LiveBinder binder(library, scope, Moment::running);
     const Binding binding = bind(binder);

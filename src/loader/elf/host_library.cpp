@@ -56,4 +56,10 @@ link::SharedRequester HostLibrary::find_requester(bool needs_origin) {
   return requester();
 }
 
+link::SharedRequester HostLibrary::passing_requester() const {
+  const HostLibrary& program = startup_modules().program();
+  if (this == &program) return make_requester(platform::origin_of_module(start(), ""), nullptr, true);
+  return make_requester(platform::origin_of_module(start(), path()), program.passing_requester());
+}
+
 }  // namespace dlgraft::loader

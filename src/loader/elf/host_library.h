@@ -35,6 +35,8 @@ class HostLibrary final : public ElfLibrary {
   std::byte* tls_block() override { return system_tls().block(); }
   // $ORIGIN costs the program a system call, so it is worked out only where something uses it.
   link::SharedRequester find_requester(bool needs_origin);
+  // The same with $ORIGIN, made anew, and so without the loader's lock.
+  link::SharedRequester passing_requester() const;
 
   bool has_imports_hooked = false;
   // A digest of the names and versions that the module defines, once a prepared image has needed one.

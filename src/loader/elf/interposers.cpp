@@ -1,6 +1,7 @@
 #include "loader/elf/interposers.h"
 
 #include "loader/dl/dl.h"
+#include "loader/dl/relays.h"
 #include "loader/dl/wrappers.h"
 #include "loader/elf/mapped_library.h"
 #include "loader/elf/thread_destructors.h"
@@ -18,10 +19,18 @@ struct WithCaller<which, function> {
   static Returned by_stub(uint64_t first, uint64_t second, uint64_t third, const Stub* stub) {
     const uint64_t words[] = {first, second, third};
     return [&]<size_t... index>(std::index_sequence<index...>) {
-      return dl::call_wrapped(dl::first_wrapper(which), which, function, stub->library->start(),
-                              from_word<Parameters>(words[index])...);
+      return through_wrapper(stub->library->start(), from_word<Parameters>(words[index])...);
     }
     (std::index_sequence_for<Parameters...>());
+  }
+
+  static Returned through_wrapper(Address caller, Parameters... arguments) {
+    Address wrapper = dl::first_wrapper(which);
+    if (wrapper != Address() && dl::is_relayed(which)) {
+      if constexpr (which == link::Interposer::dlopen) return dl::open_through_relay(wrapper, caller, arguments...);
+      if (!dl::lookups_reach_relay(which, wrapper)) wrapper = {};
+    }
+    return dl::call_wrapped(wrapper, which, function, caller, arguments...);
   }
 
   static Returned by_return_address(Parameters... arguments) {
@@ -39,6 +48,7 @@ struct WithCaller<which, function> {
 
   static Address entry_for(MappedLibrary* caller) {
     if (caller != nullptr) {
+      dl::install_relays();
       // Where the system forbids generated code, the return address has to do.
       if (const auto stub = caller->stub(dlgraft_arch_call_with_context, address_of(&by_stub))) return *stub;
     }

@@ -59,4 +59,13 @@ HostLibrary* StartupModules::find_by_address(Address address) const {
   return nullptr;
 }
 
+link::Definition StartupModules::find_in_system(std::string_view name) const {
+  const elf::SymbolQuery query(name);
+  for (const link::Object* object : global_scope_) {
+    const elf::Symbol* symbol = object->role == link::SystemRole::core ? object->image.symbols().find(query) : nullptr;
+    if (symbol != nullptr) return {object, symbol};
+  }
+  return {};
+}
+
 }  // namespace dlgraft::loader

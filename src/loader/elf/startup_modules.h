@@ -16,6 +16,8 @@ class StartupModules : Pinned, public arena::Allocated {
   // All of them, in the order of lookup.
   link::Objects global_scope() const { return global_scope_; }
   HostLibrary* find_by_address(Address address) const;
+  // A symbol of the C library or the system loader themselves, whatever interposes it.
+  link::Definition find_in_system(std::string_view name) const;
 
  private:
   void drop_late_modules();
