@@ -39,8 +39,10 @@ ifneq ($(SANITIZE),)
 
   # Some tests expect to die of these.
   OWN_SIGNALS := handle_segv=0:handle_sigbus=0:handle_sigfpe=0
+  # The sanitizer guesses the size of glibc's TLS blocks from their addresses, and its leak check dies of a wrong guess.
+  NO_TLS_GUESS := intercept_tls_get_addr=0
   # A report ends its process with a status that no test expects.
-  export ASAN_OPTIONS := exitcode=66:detect_leaks=1:allocator_may_return_null=1:$(OWN_SIGNALS)
+  export ASAN_OPTIONS := exitcode=66:detect_leaks=1:allocator_may_return_null=1:$(OWN_SIGNALS):$(NO_TLS_GUESS)
   export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/sanitizers/leaks.txt:print_suppressions=0
   export UBSAN_OPTIONS := exitcode=66:print_stacktrace=1
   export TSAN_OPTIONS := exitcode=66:halt_on_error=1:allocator_may_return_null=1
