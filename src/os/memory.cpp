@@ -1,10 +1,13 @@
 #include "os/memory.h"
 
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "base/lifetime.h"
 #include "os/error.h"
 
 namespace dlgraft::os {
@@ -104,9 +107,16 @@ Result<void> protect(MemoryRange range, Protection protection) {
   return {};
 }
 
-bool allows(MemoryRange range, Protection access) {
-  const int advice = access.write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-  return madvise(range.data(), range.size(), advice) == 0 || madvise(range.data(), 0, advice) != 0;
+// Two operations on a futex that change nothing: one compares the word, and the other adds zero to it.
+bool allows(const void* word, Protection access) {
+  const ScopedValue keep(errno, 0);
+  uint32_t other = 0;
+  if (access.write) {
+    syscall(SYS_futex, &other, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 1));
+  } else {
+    syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &other, 0);
+  }
+  return errno != EFAULT;
 }
 
 void populate_for_writing(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_WRITE); }

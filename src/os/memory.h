@@ -74,8 +74,8 @@ Result<void> map_file_over(MemoryRange range, const File& file, FileOffset offse
 Result<void> map_zeros_over(MemoryRange range, Protection protection);
 Result<void> protect(MemoryRange range, Protection protection);
 
-// Whether the range can be read, or written, without a fault. Linux before 5.14 cannot tell, and then it is true.
-bool allows(MemoryRange range, Protection access);
+// Whether an aligned word can be read, or written, without a fault.
+bool allows(const void* word, Protection access);
 
 // What mapping code from such a file gives. A loader that copies an image must refuse it too.
 [[gnu::cold]] Error noexec_mount_error();

@@ -8,11 +8,10 @@ namespace {
 // The host's threads may be using these words, and a sanitizer may have put guards between them.
 __attribute__((no_sanitize("address", "thread"))) bool replace_in_page(Address start, Address end, Address function,
                                                                        Address replacement) {
-  const os::MemoryRange page(pointer_to<std::byte>(align_down(start, os::page_size())), os::page_size());
-  if (!os::allows(page, os::read_only)) return false;
+  if (!os::allows(pointer_to(align_down(start, os::page_size())), os::read_only)) return false;
   bool has_replaced = false;
   for (auto* word = pointer_to<uint64_t>(align_up(start, sizeof start)); address_of(word + 1) <= end; ++word) {
-    if (__atomic_load_n(word, __ATOMIC_RELAXED) != function.value || !os::allows(page, os::read_write)) continue;
+    if (__atomic_load_n(word, __ATOMIC_RELAXED) != function.value || !os::allows(word, os::read_write)) continue;
     has_replaced |= __sync_bool_compare_and_swap(word, function.value, replacement.value);
   }
   return has_replaced;

@@ -12,6 +12,8 @@ struct Place {
   bool is_preloaded;
 };
 
+void PrintTo(const Place& place, std::ostream* stream) { *stream << place.name; }
+
 std::string fixture(const std::string& name) { return elf_fixture("wrappers/" + name); }
 
 class LinkedHostsWrapper : public testing::TestWithParam<Place> {
@@ -45,7 +47,7 @@ INSTANTIATE_TEST_SUITE_P(In, LinkedHostsWrapper,
                          testing::Values(Place{"Program", "shared", false},
                                          Place{"ProgramWithArchive", "archive", false},
                                          Place{"LinkedLibrary", "linked", false}, Place{"Preload", "plain", true}),
-                         [](const auto& place) { return place.param.name; });
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace dlgraft::test
