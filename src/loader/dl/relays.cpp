@@ -133,8 +133,7 @@ link::ObjectList modules_with_wrappers() {
     if (module->role == link::SystemRole::core) break;
     const auto wraps = [&](Interposer function) { return definition_in(*module, link::name_of(function)) != nullptr; };
     if (std::ranges::none_of(Relays::wrapped, wraps)) continue;
-    const bool is_other_dlgraft = !module->holds(arch::own_elf_header()) && definition_in(*module, "dlgraft_version");
-    if (is_other_dlgraft || definition_in(*module, "__interceptor_dlopen")) return {};
+    if (module->has_other_dlgraft() || definition_in(*module, "__interceptor_dlopen")) return {};
     modules.push_back(module.get());
   }
   return modules;

@@ -77,8 +77,7 @@ Result<void> ElfBackend::adopt_new_modules() {
   const auto is_earlier_hook = [&](Address function) {
     // A PLT entry would lead back to the slot, and a function that interposes libc's may lead back to this copy.
     const HostLibrary* owner = host.find_by_address(function);
-    return owner != nullptr && owner->role == link::SystemRole::none && owner != own &&
-           owner->image.symbols().find(elf::SymbolQuery("dlgraft_version")) != nullptr;
+    return owner != nullptr && owner->role == link::SystemRole::none && owner->has_other_dlgraft();
   };
   const auto symbolizer = [](std::string_view name) {
     const link::Interposer interposer = link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::last);

@@ -21,6 +21,11 @@ Result<std::unique_ptr<HostLibrary>> HostLibrary::read(const platform::HostModul
   return std::make_unique<HostLibrary>(std::move(*parsed), running);
 }
 
+bool HostLibrary::has_other_dlgraft() const {
+  const elf::SymbolQuery query("dlgraft_version", elf::LookupPurpose::call);
+  return !holds(arch::own_elf_header()) && image.symbols().find(query) != nullptr;
+}
+
 const arena::String& HostLibrary::absolute_path() {
   if (path().starts_with('/')) return path();
   if (absolute_path_.empty()) {

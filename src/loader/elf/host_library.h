@@ -27,6 +27,8 @@ class HostLibrary final : public ElfLibrary {
   }
 
   bool holds(Address address) const { return address >= start() && address < end(); }
+  // Whether it exports a copy of dlgraft other than this one.
+  bool has_other_dlgraft() const;
   // path(), in a form that outlasts a change of folder. The first call for a late module needs it to be there still.
   const arena::String& absolute_path();
 
