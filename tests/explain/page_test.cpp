@@ -54,9 +54,9 @@ TEST(Page, KeepsNamesAsText) {
 }
 
 TEST(Page, HoldsFewElementsForLibLlvm) {
-  if (system_library("libLLVM*.so.*") != "libLLVM-14.so.1") GTEST_SKIP() << "later ones have too few relocations";
-  expect_scenario("hugeLibrary", page_for({system_library("libLLVM*.so.*")}),
-                  explain({system_library("libLLVM*.so.*"), "--section", ".got.plt", "--json"}));
+  const std::string llvm = system_library("libLLVM*.so.*");
+  if (!llvm.starts_with("libLLVM-14.")) GTEST_SKIP() << "later ones have too few relocations";
+  expect_scenario("hugeLibrary", page_for({llvm}), explain({llvm, "--section", ".got.plt", "--json"}));
 }
 
 TEST(Page, GivesOneSysrootToTheCrossBuild) {
