@@ -35,6 +35,7 @@ class State : Pinned {
   dl::State dl;
   Transaction* linking = nullptr;  // the innermost whose libraries are half linked
   uint64_t newest_load_order = 0;  // of the last library that any namespace has adopted
+  uint64_t address_secret = 0;     // behind the addresses of new prepared images; zero until one is drawn
   std::atomic<unsigned> trace_topics{0};
 
  private:

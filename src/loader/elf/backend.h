@@ -30,7 +30,6 @@ class ElfBackend final : public Backend {
   HostFinalizers host_finalizers;
   // ld.so.cache as the last successful load mapped it, so that a load which fails leaves no mapping behind.
   std::shared_ptr<const link::LdCacheFile::Contents> ld_cache;
-  uint64_t address_secret = 0;  // for a strategy that chooses addresses at random; zero until one does
   bool has_asked_for_unwinder = false;
 
  private:

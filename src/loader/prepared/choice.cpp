@@ -3,7 +3,6 @@
 #include "loader/elf/load.h"
 #include "loader/prepared/record.h"
 #include "loader/prepared/replay.h"
-#include "os/process.h"
 
 namespace dlgraft::loader::prepared {
 namespace {
@@ -46,11 +45,7 @@ class Choice final : public Strategy {
   bool may_read() const { return transaction().cache_use() == CacheUse::read_and_write; }
 
   bool may_use_images() const {
-    if (transaction().request().only_if_loaded || os::is_privileged()) return false;
-    const std::string& folder = transaction().policy().cache_dir;
-    if (check_folder(folder)) return true;
-    trace(Topic::libs, "libs: no prepared image is used, as another user could write ", Untrusted{folder});
-    return false;
+    return !transaction().request().only_if_loaded && may_use_folder(transaction().policy().cache_dir);
   }
 
   std::unique_ptr<Replay> replay_;

@@ -82,25 +82,31 @@ dlgraft_prepared_state state_for(const Error& error) {
 
 }  // namespace
 
-Result<void> write_image(const std::string& path, const ImageContents& contents, uint64_t folder_limit) {
-  if (contents.size > std::min(folder_limit, os::largest_writable_file())) {
-    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "its ", contents.size, " bytes are beyond the limit");
+Result<void> write_image(const std::string& path, ImageContents& contents, uint64_t folder_limit) {
+  const uint64_t size = contents.file_size();
+  if (size > std::min(folder_limit, os::largest_writable_file())) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "its ", size, " bytes are beyond the limit");
   }
   const std::string folder(directory_of(path));
   DLGRAFT_TRY(os::make_private_directories(folder));
   DLGRAFT_TRY(check_folder(folder));
-  DLGRAFT_TRY(make_room(path, contents.size, folder_limit));
+  if (contents.has_code) {
+    DLGRAFT_TRY_ASSIGN(const os::File opened, os::File::open(folder.c_str()));
+    if (opened.is_on_noexec_mount()) return os::noexec_mount_error().about(folder);
+  }
+  DLGRAFT_TRY(make_room(path, size, folder_limit));
   const std::string unfinished = concat(path, ".", os::process_id(), ".", os::monotonic_ns(), unfinished_suffix);
   DLGRAFT_TRY_ASSIGN(const os::File file, os::create_private_file(unfinished.c_str()));
   ScopeExit remove([&] { os::discard_file(unfinished.c_str()); });
+  contents.finish();
   DLGRAFT_TRY(file.write_all(std::as_bytes(std::span(contents.metadata))));
   for (const Bytes pages : contents.pages) DLGRAFT_TRY(file.write_all({pages.data(), pages.size()}));
-  DLGRAFT_TRY(os::set_file_times(unfinished.c_str(), std::nullopt, os::Timestamp{contents.modified_seconds, 0}));
+  DLGRAFT_TRY(os::set_file_times(unfinished.c_str(), std::nullopt, os::Timestamp{contents.header.modified_seconds, 0}));
   // Without a flush, a power cut could leave a file of the right size with nothing in it.
   DLGRAFT_TRY(os::write_to_disk(file));
   DLGRAFT_TRY(os::rename_file(unfinished.c_str(), path.c_str(), true));
   remove.dismiss();
-  return make_room(path, contents.size, folder_limit);
+  return make_room(path, size, folder_limit);
 }
 
 Result<void> list_images(const std::string& folder, bool verifies,

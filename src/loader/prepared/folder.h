@@ -4,21 +4,12 @@
 #include <dlgraft/cache.h>
 
 #include "base/function_ref.h"
-#include "loader/prepared/format.h"
+#include "loader/prepared/contents.h"
 
 namespace dlgraft::loader::prepared {
 
-// A file to be written. Its pages are those of the live libraries.
-struct ImageContents {
-  std::string metadata;  // with its padding
-  std::vector<Bytes> pages;
-  std::vector<uint64_t> zeros;  // for `pages` to point into
-  uint64_t size = 0;
-  int64_t modified_seconds = 0;
-};
-
 // Makes the folder if need be, and room in it by removing the oldest images. The image appears whole or not at all.
-Result<void> write_image(const std::string& path, const ImageContents& contents, uint64_t folder_limit);
+Result<void> write_image(const std::string& path, ImageContents& contents, uint64_t folder_limit);
 
 // A folder that does not exist is an empty one. Verifying reads all of each image.
 Result<void> list_images(const std::string& folder, bool verifies,

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "loader/trace.h"
 #include "os/process.h"
 
 namespace dlgraft::loader::prepared {
@@ -20,6 +21,19 @@ Result<void> check_trust(const os::FileInfo& info) {
 Result<void> check_folder(const std::string& folder) {
   const auto info = os::file_info(folder.c_str());
   return info ? check_trust(*info) : Result<void>();
+}
+
+bool may_use_folder(const std::string& folder) {
+  if (os::is_privileged()) return false;
+  if (check_folder(folder)) return true;
+  trace(Topic::libs, "libs: no prepared image is used, as another user could write ", Untrusted{folder});
+  return false;
+}
+
+arena::String image_path(std::string_view folder, std::string_view library_path, uint64_t key) {
+  constexpr size_t longest_stem = 100;
+  const std::string_view stem = file_name_of(library_path).substr(0, longest_stem);
+  return arena::join_path(folder, arena::concat(stem, "-", Hex{key}, file_suffix));
 }
 
 Result<Bytes> ImageFile::fetch_metadata(size_t size) {

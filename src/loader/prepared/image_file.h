@@ -8,6 +8,11 @@ namespace dlgraft::loader::prepared {
 // A prepared image is code as far as trust goes. Fails if the folder exists, and anyone but this user and root could
 // write it.
 Result<void> check_folder(const std::string& folder);
+// Whether this process may read and write images there.
+bool may_use_folder(const std::string& folder);
+
+// Where the image of a library is kept, for the loads that have this key.
+arena::String image_path(std::string_view folder, std::string_view library_path, uint64_t key);
 
 // An open image that is trusted, whole, and untouched since it was written.
 class ImageFile {

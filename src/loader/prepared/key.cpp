@@ -3,7 +3,7 @@
 #include "arch/native.h"
 #include "base/digest.h"
 #include "loader/elf/backend.h"
-#include "loader/prepared/format.h"
+#include "loader/prepared/image_file.h"
 #include "os/process.h"
 
 namespace dlgraft::loader::prepared {
@@ -88,10 +88,8 @@ std::optional<uint64_t> digest_of(link::Objects providers) {
 }
 
 ImageName ImageName::of(const Transaction& transaction, std::string_view root_path) {
-  constexpr size_t longest_stem = 100;
   const uint64_t key = key_for(transaction.request(), root_path);
-  const arena::String name = arena::concat(file_name_of(root_path).substr(0, longest_stem), "-", Hex{key}, file_suffix);
-  return {key, arena::join_path(transaction.policy().cache_dir, name)};
+  return {key, image_path(transaction.policy().cache_dir, root_path, key)};
 }
 
 size_t index_in(const Transaction& transaction, const Library& library) {

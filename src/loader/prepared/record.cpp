@@ -1,43 +1,18 @@
 #include "loader/prepared/record.h"
 
-#include "base/digest.h"
 #include "link/identify.h"
 #include "link/interposers.h"
 #include "loader/elf/load.h"
 #include "loader/prepared/excerpt.h"
 #include "loader/prepared/folder.h"
-#include "os/clock.h"
-#include "os/system.h"
 
 namespace dlgraft::loader::prepared {
 namespace {
 
 using arch::RelocationKind;
 
-constexpr int64_t second_ns = 1'000'000'000;
-constexpr int64_t kernel_tick_ns = 12'000'000;
-constexpr int64_t coarsest_file_time_ns = 2 * second_ns;
-
 Error cannot_prepare(const MappedLibrary& library, std::string_view reason) {
   return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library.path()}, " ", reason);
-}
-
-// An address in the second quarter of the address space, whatever its size. It is random for each process, but within
-// one the same draw gives the same address: the address map keeps a little memory for each address that it has known,
-// and a group whose image cannot be stored is recorded at every load.
-Address random_address(uint64_t key, uint64_t draw) {
-  uint64_t& secret = ElfBackend::get().address_secret;
-  if (secret == 0 && !os::random_bytes(std::as_writable_bytes(std::span(&secret, 1)))) return {};
-  const uint64_t quarter = std::bit_floor(address_of(&key).value) / 2;
-  return Address(quarter + Digest().add(secret).add(key).add(draw).add(secret).value() % quarter);
-}
-
-template <typename T>
-Extent append_items(std::string& metadata, std::span<const T> items) {
-  metadata.resize(align_up(metadata.size(), alignof(T)));
-  const Extent extent{static_cast<uint32_t>(metadata.size()), static_cast<uint32_t>(items.size())};
-  metadata += Bytes(items.data(), items.size_bytes()).as_text();
-  return extent;
 }
 
 // Copying a few pages that need no copy costs less than the faults of those around them.
@@ -101,7 +76,7 @@ class MemberRecorder final : public link::Observer {
     }
   }
 
-  Result<Member> describe(std::string& metadata, std::string_view excerpt, link::LdCacheFile& ld_cache) const {
+  Result<Member> describe(ImageContents& contents, std::string_view excerpt, link::LdCacheFile& ld_cache) const {
     const auto is_code_and_data = [](const elf::Segment& segment) {
       return segment.is_writable() && segment.flags != (elf::pf_r | elf::pf_w);
     };
@@ -111,8 +86,8 @@ class MemberRecorder final : public link::Observer {
       return cannot_prepare(library, "has relocations outside its ordinary data");
     }
     const link::FileStamp& file = *library.file();
-    if (file.changed_ns % second_ns == 0 && os::realtime_ns() - file.changed_ns < coarsest_file_time_ns) {
-      return cannot_prepare(library, "has only just changed, on a file system that keeps whole seconds");
+    if (const auto settled = check_stamp_is_settled(file); !settled) {
+      return cannot_prepare(library, settled.error().message);
     }
     std::vector<uint16_t> uses;
     for (Library* used : library.uses()) {
@@ -124,12 +99,12 @@ class MemberRecorder final : public link::Observer {
                   .address = library.start().value,
                   .pages_offset = 0,
                   .pages_size = ImageMapping::writable_size(library.image.layout()),
-                  .path = append_items<char>(metadata, path),
-                  .excerpt = append_items<char>(metadata, excerpt),
-                  .bindings = append_items<Binding>(metadata, bindings_),
-                  .places = append_items<Place>(metadata, places_),
-                  .uses = append_items<uint16_t>(metadata, uses),
-                  .busy_pages = append_items<PageRun>(metadata, busy_runs(written_pages_)),
+                  .path = contents.append<char>(path),
+                  .excerpt = contents.append<char>(excerpt),
+                  .bindings = contents.append<Binding>(bindings_),
+                  .places = contents.append<Place>(places_),
+                  .uses = contents.append<uint16_t>(uses),
+                  .busy_pages = contents.append<PageRun>(busy_runs(written_pages_)),
                   .is_in_ld_cache = ld_cache.path_of(file_name_of(path)) == path};
   }
 
@@ -196,7 +171,8 @@ class Recording final : public Strategy {
     auto image = contents();
     const uint64_t limit = load_.transaction().policy().cache_limit;
     const auto stored = image ? write_image(std::string(name_.path), *image, limit) : image.take_error();
-    if (stored) outwait_clock_tick();
+    const auto time_of_change = [](const Member& member) { return member.file.changed_ns; };
+    if (stored) outwait_clock_tick(std::ranges::max(image->members, {}, time_of_change).file);
     trace(Topic::libs, "libs: ", Untrusted{name_.path},
           stored ? " is written" : " is not written: ", stored ? std::string_view() : stored.error().message);
   } catch (const std::bad_alloc&) {
@@ -208,9 +184,6 @@ class Recording final : public Strategy {
   Address next_address(const elf::Layout& layout);
   // Fails for a group that cannot be prepared.
   Result<ImageContents> contents();
-  // File times move in ticks. Until the one in which a library was last changed is over, it could be changed again and
-  // keep its stamp.
-  void outwait_clock_tick() const;
 
   ImageName name_;
   Address next_address_;
@@ -242,16 +215,13 @@ Address Recording::next_address(const elf::Layout& layout) {
 Result<ImageContents> Recording::contents() {
   link::LdCacheFile& ld_cache = load_.search().ld_cache();
   std::ranges::sort(members_, {}, [](const auto& member) { return member->library.load_order(); });
-  ImageContents contents;
+  ImageContents contents(members_.size());
   contents.zeros.resize(os::page_size() / sizeof(uint64_t));
-  std::string& metadata = contents.metadata;
-  metadata.resize(sizeof(Header) + members_.size() * sizeof(Member));
-  std::vector<Member> members;
   for (const auto& recorder : members_) {
     DLGRAFT_TRY_ASSIGN(
-        members.emplace_back(),
-        recorder->describe(metadata, excerpts_[index_in(load_.transaction(), recorder->library)], ld_cache));
-    if (metadata.size() > max_metadata_size) return cannot_prepare(recorder->library, "has too many imports");
+        contents.members.emplace_back(),
+        recorder->describe(contents, excerpts_[index_in(load_.transaction(), recorder->library)], ld_cache));
+    if (contents.metadata.size() > max_metadata_size) return cannot_prepare(recorder->library, "has too many imports");
     const MappedLibrary& library = recorder->library;
     for (const elf::Segment& segment : library.image.layout().segments()) {
       const os::MemoryRange pages = recorder->library.mapping().writable_pages(library.image.layout(), segment);
@@ -262,40 +232,10 @@ Result<ImageContents> Recording::contents() {
       contents.pages.emplace_back(contents.zeros.data(), pages.size() - used);
     }
   }
-  contents.size = align_up(metadata.size(), os::page_size());
-  for (Member& member : members) member.pages_offset = std::exchange(contents.size, contents.size + member.pages_size);
-  Digest pages_digest;
-  for (const Bytes pages : contents.pages) {
-    for (const uint64_t word : pages.as_array<uint64_t>()) pages_digest.add(word);
-  }
-  // The image's time is set further back than any file system rounds.
-  contents.modified_seconds = (os::realtime_ns() - 2 * coarsest_file_time_ns) / coarsest_file_time_ns * 2;
-  Header header{.magic = {},
-                .version = format_version,
-                .metadata_size = static_cast<uint32_t>(metadata.size()),
-                .metadata_checksum = 0,
-                .pages_checksum = pages_digest.value(),
-                .file_size = contents.size,
-                .modified_seconds = contents.modified_seconds,
-                .key = name_.key,
-                .scope_digest = *scope_digest_,
-                .ld_cache = ld_cache.contents() ? ld_cache.contents()->stamp : link::FileStamp(),
-                .page_size = static_cast<uint32_t>(os::page_size()),
-                .member_count = static_cast<uint32_t>(members.size())};
-  magic.copy(header.magic, sizeof header.magic);
-  std::memcpy(metadata.data(), &header, sizeof header);
-  std::memcpy(metadata.data() + sizeof header, members.data(), members.size() * sizeof(Member));
-  header.metadata_checksum = metadata_checksum(Bytes(metadata));
-  std::memcpy(metadata.data(), &header, sizeof header);
-  metadata.resize(members.front().pages_offset);
+  contents.header.key = name_.key;
+  contents.header.scope_digest = *scope_digest_;
+  if (ld_cache.contents()) contents.header.ld_cache = ld_cache.contents()->stamp;
   return contents;
-}
-
-void Recording::outwait_clock_tick() const {
-  int64_t latest_ns = 0;
-  for (const auto& member : members_) latest_ns = std::max(latest_ns, member->library.file()->changed_ns);
-  const int64_t age_ns = os::realtime_ns() - latest_ns;
-  if (age_ns < kernel_tick_ns) os::sleep_ns(static_cast<uint64_t>(kernel_tick_ns - std::max<int64_t>(age_ns, 0)));
 }
 
 }  // namespace
