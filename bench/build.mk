@@ -1,12 +1,15 @@
-# make bench. Its program is Google Benchmark; FILTER picks benchmarks by a regular expression.
+# make bench. Its program is Google Benchmark; FILTER picks benchmarks by a regular expression. Their names
+# start with system/, folder/, first_load/, mesa/, generated/, program/, throw/, tls/, lookup/, ten_thousand_plugins and
+# namespaces/.
 BENCH_PACKAGES += libbenchmark-dev python3-numpy zlib1g libsqlite3-0 libssl3 libxml2 libpython3.11 libcurl4 libllvm14 \
-  libclang-cpp14
+  libclang-cpp14 libosmesa6 gstreamer1.0-plugins-base
 BENCH := $(OUT)/bench/dlgraft-benchmarks
 BENCH_FILES := $(OUT)/bench/files
 BENCH_OBJECTS := $(call units_of,$(wildcard bench/elf/*.cpp))
 
 # It measures libdlgraft.so, and links beside it only what the command's measuring code needs.
-$(BENCH): $(BENCH_OBJECTS) $(call objects_of,src/cli/bench/measure src/cli/os/programs src/cli/output) \
+$(BENCH): $(BENCH_OBJECTS) \
+  $(call objects_of,src/cli/bench/measure src/cli/bench/prober src/cli/os/programs src/cli/output) \
   $(LINKER_OBJECTS) $(SMALL_TLS_RESERVE) $(SHARED_LIBRARY)
 	$(call step,LINK) $(LINK_CXX) $(filter %.o,$^) -Wl,--gc-sections $(LINK_DLGRAFT) -lbenchmark -lfmt -o $@
 
@@ -38,10 +41,11 @@ bench-build: $(BENCH) $(BENCH_PLUGINS)
 
 bench-programs: $(BENCH) $(BENCH_PLUGINS) $(BENCH_FILES)/generated/done $(COMMAND_FILES)
 
-# A file that is not yet on disk would count as dirty memory.
+# Writing a build back to disk would disturb the times.
 bench-elf: bench-programs
 	@sync
-	@$(BENCH) $(abspath $(OUT)) $(if $(FILTER),--benchmark_filter='$(FILTER)') --benchmark_out=$(OUT)/bench/results.json
+	@$(BENCH) $(abspath $(OUT)) $(SWEEP_FOLDER) $(if $(FILTER),--benchmark_filter='$(FILTER)') \
+	  --benchmark_out=$(abspath $(OUT))/bench/results.json
 
 chart: ## Redraw the chart of docs/performance.md from the last `make bench`
 	python3 bench/elf/chart.py $(OUT)/bench/results.json docs/images/speed.svg

@@ -1,9 +1,10 @@
-// First loads in fresh processes, as `dlgraft bench` measures them.
-#include <stdexcept>
+#include "bench/elf/first_load.h"
 
-#include "bench/elf/harness.h"
-#include "cli/bench/measure.h"
-#include "cli/os/programs.h"
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <stdexcept>
 
 namespace dlgraft::bench {
 namespace {
@@ -24,58 +25,73 @@ constexpr std::pair<const char*, const char*> real_libraries[] = {
     {"libclang-cpp.so.14", "_ZN5clang17noteBottomOfStackEv"},
 };
 
-Figures measure(const std::string& library, const std::string& function) {
-  const cli::MeasureSettings settings{.probe = output_path("libexec/dlgraft-probe"),
-                                      .shared_library = output_path("lib/libdlgraft.so"),
-                                      .runs = rounds,
-                                      .function = function};
-  const auto measurement = cli::measure_first_load(library, settings, [](uint64_t) {});
+Figures measure_subject(const cli::Subject& subject, const std::string& function = "") {
+  cli::MeasureSettings settings = probe_settings(rounds);
+  settings.function = function;
+  const auto measurement = cli::measure_first_load(subject, settings, [](uint64_t) { return true; });
   if (!measurement) throw std::runtime_error(measurement.error().message);
+  return figures_of(*measurement);
+}
+
+// All in one process, in the order of their names. `folder` is below the system's.
+Figures measure_plugin_folder(const std::string& folder, const char* pattern) {
+  cli::Subject subject{folder, {}};
+  for (const auto& entry : std::filesystem::directory_iterator(system_folder() + "/" + folder)) {
+    if (fnmatch(pattern, entry.path().filename().c_str(), 0) == 0) subject.libraries.push_back(entry.path());
+  }
+  if (subject.libraries.empty()) throw std::runtime_error(concat(folder, " has no ", pattern));
+  std::ranges::sort(subject.libraries);
+  Figures figures = measure_subject(subject);
+  figures["plugins"] = static_cast<double>(subject.libraries.size());
+  return figures;
+}
+
+}  // namespace
+
+cli::MeasureSettings probe_settings(uint64_t runs) {
+  return {.probe = output_path("libexec/dlgraft-probe"),
+          .shared_library = output_path("lib/libdlgraft.so"),
+          .runs = runs,
+          .needs_image = false,
+          .needs_glibc = true,
+          .time_limit = std::chrono::seconds(5)};
+}
+
+Figures figures_of(const cli::Measurement& measurement) {
+  for (const Contender contender : cli::contenders) {
+    if (const auto& problem = measurement.problem_of(contender))
+      throw std::runtime_error(concat(name_of(contender), ": ", problem->message));
+  }
   Figures figures;
   for (const Contender contender : cli::contenders) {
-    const auto& cost = (*measurement)[contender];
-    if (!cost) throw std::runtime_error(measurement->problems[static_cast<size_t>(contender)]);
+    const auto& cost = measurement[contender];
+    if (!cost) continue;
     const std::string prefix = contender == Contender::dlgraft ? "" : concat(name_of(contender), "_");
     figures[prefix + "ns"] = cost->load_ns.median;
     figures[prefix + "call_ns"] = cost->first_call_ns;
     figures[prefix + "faults"] = cost->page_faults;
     figures[prefix + "dirty"] = cost->dirty_bytes;
-    if (contender != Contender::glibc) figures[prefix + "speedup"] = measurement->speedup(contender).value_or(0);
+    if (contender != Contender::glibc) figures[prefix + "speedup"] = measurement.speedup(contender).value_or(0);
+    if (contender == Contender::prepared) figures["from_image"] = cost->is_from_image;
   }
   return figures;
 }
 
-Figures measure_numpy() {
-  const std::vector<std::string> python{"/usr/bin/python3", "-c", "import numpy"};
-  const auto timed = [&](std::vector<std::string> command) {
-    command.insert(command.end(), python.begin(), python.end());
-    return [command] {
-      return nanoseconds_of([&] {
-        const auto ended = os::run_for_results(command);
-        if (!ended || ended->status != 0) throw std::runtime_error("Debian's Python cannot import numpy");
-      });
-    };
-  };
-  const std::string command = output_path("bin/dlgraft");
-  const auto prepared = timed({command, "run", "--cache", output_path("bench/cache"), "--"});
-  prepared();
-  const auto times = alternate(25, {timed({}), timed({command, "run", "--"}), prepared});
-  return {{"glibc_ns", times[0]}, {"ns", times[1]}, {"prepared_ns", times[2]}};
-}
-
-}  // namespace
-
 void add_first_load_benchmarks() {
+  add_benchmark("folder/gconv", [] { return measure_plugin_folder("gconv", "IBM*.so"); });
+  add_benchmark("folder/gstreamer", [] { return measure_plugin_folder("gstreamer-1.0", "*.so"); });
   for (const auto& entry : real_libraries) {
-    add_benchmark(concat("first_load/", entry.first), [&] { return measure(entry.first, entry.second); });
+    add_benchmark(concat("first_load/", entry.first),
+                  [&] { return measure_subject(cli::Subject::of(entry.first), entry.second); });
   }
+  add_benchmark("mesa/libOSMesa.so.8", [] { return measure_subject(cli::Subject::of("libOSMesa.so.8")); });
   for (const auto& [kind, smallest] : {std::pair("relocations", 1000), {"symbols", 100}, {"dependencies", 1}}) {
     for (int count = smallest; count <= smallest * 1000; count *= 10) {
       const std::string name = concat("generated/", kind, "_", count);
-      add_benchmark(name, [name] { return measure(output_path(concat("bench/files/", name, ".so")), ""); });
+      add_benchmark(
+          name, [name] { return measure_subject(cli::Subject::of(output_path(concat("bench/files/", name, ".so")))); });
     }
   }
-  add_benchmark("import_numpy", measure_numpy);
 }
 
 }  // namespace dlgraft::bench

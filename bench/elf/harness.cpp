@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <stdexcept>
 
 #include "cli/bench/measure.h"
@@ -16,12 +18,23 @@ namespace dlgraft::bench {
 namespace {
 
 std::string output_folder;
+std::string library_folder;
 Results results;
 bool has_failed = false;
+
+// Names each benchmark on standard error as it ends, which leaves standard output to the tables.
+class ProgressReporter : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) os::write_to_stderr(concat("Measured ", Untrusted{run.run_name.function_name}, "\n"));
+  }
+};
 
 }  // namespace
 
 std::string output_path(const std::string& relative) { return output_folder + "/" + relative; }
+const std::string& system_folder() { return library_folder; }
 
 void add_benchmark(const std::string& name, std::function<Figures()> measure) {
   const auto body = [name, measure = std::move(measure)](benchmark::State& state) {
@@ -32,6 +45,7 @@ void add_benchmark(const std::string& name, std::function<Figures()> measure) {
         for (const auto& [figure, value] : figures) state.counters[figure] = value;
       } catch (const std::runtime_error& error) {
         has_failed = true;
+        os::write_to_stderr(concat(Untrusted{name}, " FAILED: ", error.what(), "\n"));
         state.SkipWithError(error.what());
       }
     }
@@ -55,6 +69,11 @@ std::vector<double> alternate(int rounds, const std::vector<std::function<double
   std::vector<double> medians(samples.size());
   std::ranges::transform(samples, medians.begin(), median);
   return medians;
+}
+
+Figures compare(int rounds, const std::function<double()>& glibc, const std::function<double()>& dlgraft) {
+  const auto times = alternate(rounds, {glibc, dlgraft});
+  return {{"glibc_ns", times[0]}, {"ns", times[1]}, {"speedup", times[0] / times[1]}};
 }
 
 std::vector<double> in_child(const std::function<std::vector<double>()>& work) {
@@ -95,16 +114,29 @@ dlgraft_library* open_with_dlgraft(const std::string& name, const dlgraft_option
 
 }  // namespace dlgraft::bench
 
-// dlgraft-benchmarks OUTPUT_FOLDER [Google Benchmark's options]
+// dlgraft-benchmarks OUTPUT_FOLDER SYSTEM_FOLDER [Google Benchmark's options], with absolute paths
 int main(int count, char** words) {
   using namespace dlgraft::bench;
   benchmark::Initialize(&count, words);
-  if (count != 2) return 2;
+  if (count != 3) return 2;
   output_folder = words[1];
+  library_folder = words[2];
+  try {
+    // Some libraries' initialisers leave files in the current folder.
+    std::filesystem::create_directories(output_path("bench/scratch"));
+    std::filesystem::current_path(output_path("bench/scratch"));
+    add_system_benchmarks();
+  } catch (const std::runtime_error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
   add_first_load_benchmarks();
+  add_program_benchmarks();
   add_running_benchmarks();
+  add_lookup_benchmarks();
   add_scale_benchmarks();
-  benchmark::RunSpecifiedBenchmarks();
+  ProgressReporter progress;
+  benchmark::RunSpecifiedBenchmarks(&progress);
   print_summary(results);
   return has_failed ? 1 : 0;
 }

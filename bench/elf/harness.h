@@ -13,6 +13,8 @@ namespace dlgraft::bench {
 
 // Below the build's output folder.
 std::string output_path(const std::string& relative);
+// Where the system keeps its libraries.
+const std::string& system_folder();
 
 using Figures = std::map<std::string, double>;
 // `measure` runs once, and throws std::runtime_error if it cannot measure. Its figure "ns" is shown as the time.
@@ -20,6 +22,8 @@ void add_benchmark(const std::string& name, std::function<Figures()> measure);
 
 double nanoseconds_of(const std::function<void()>& work);
 double median(std::vector<double> samples);
+// The medians of `rounds` calls of each, made in turn, as "glibc_ns" and "ns", and their ratio as "speedup".
+Figures compare(int rounds, const std::function<double()>& glibc, const std::function<double()>& dlgraft);
 // The medians of `rounds` calls of each, made in turn.
 std::vector<double> alternate(int rounds, const std::vector<std::function<double()>>& contenders);
 // Runs `work` in a child, so that what it loads goes with it.
@@ -29,8 +33,11 @@ std::vector<double> in_child(const std::function<std::vector<double>()>& work);
 void* open_with_glibc(const std::string& name);
 dlgraft_library* open_with_dlgraft(const std::string& name, const dlgraft_options* options = nullptr);
 
+void add_system_benchmarks();
 void add_first_load_benchmarks();
+void add_program_benchmarks();
 void add_running_benchmarks();
+void add_lookup_benchmarks();
 void add_scale_benchmarks();
 
 using Results = std::vector<std::pair<std::string, Figures>>;

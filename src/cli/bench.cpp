@@ -12,16 +12,23 @@ namespace {
 constexpr uint64_t most_runs = 100'000;
 
 // On a terminal each line replaces the last. Elsewhere there is one for each library.
-Result<Measurement> measure_with_progress(const std::string& library, const MeasureSettings& settings) {
+Measurement measure_with_progress(const Subject& subject, const MeasureSettings& settings) {
   const bool is_terminal = os::terminal_of(os::File::borrow(fileno(stderr))).has_value();
-  if (!is_terminal) os::write_to_stderr(concat("Measuring ", Untrusted{library}, "\n"));
-  auto measurement = measure_first_load(library, settings, [&](uint64_t round) {
-    if (is_terminal)
+  if (!is_terminal) os::write_to_stderr(concat("Measuring ", Untrusted{subject.title}, "\n"));
+  auto measurement = measure_first_load(subject, settings, [&](uint64_t rounds_done) {
+    if (is_terminal) {
       os::write_to_stderr(
-          concat("\rMeasuring ", Untrusted{file_name_of(library)}, ": ", round + 1, " of ", settings.runs));
+          concat("\rMeasuring ", Untrusted{file_name_of(subject.title)}, ": ", rounds_done + 1, " of ", settings.runs));
+    }
+    return true;
   });
   if (is_terminal) os::write_to_stderr("\r\033[K");
-  return measurement;
+  if (measurement && !measurement->problem_of(Contender::dlgraft)) return std::move(*measurement);
+  // What stops dlgraft stops the whole measurement.
+  Measurement failed{subject};
+  failed.problems.fill(measurement ? measurement->problem_of(Contender::dlgraft)
+                                   : Problem{Obstacle::refused, measurement.error().message});
+  return failed;
 }
 
 Result<int> run_bench(const Arguments& arguments) {
@@ -36,19 +43,15 @@ Result<int> run_bench(const Arguments& arguments) {
   size_t failures = 0;
   std::vector<Measurement> measurements;
   for (const std::string& library : arguments.values("LIB")) {
-    auto measurement = measure_with_progress(library, settings);
-    if (!measurement) {
-      print_error(measurement.error().message);
-      measurements.emplace_back(Measurement{library, {}, {}}).problems.fill(measurement.error().message);
+    const Measurement& measurement = measurements.emplace_back(measure_with_progress(Subject::of(library), settings));
+    if (const auto& problem = measurement.problem_of(Contender::dlgraft)) {
+      print_error(problem->message);
       ++failures;
-      continue;
-    }
-    if (!arguments.has("--json")) {
-      print(measurements.size() == failures ? "" : "\n");
-      print_measurement(*measurement, settings);
+    } else if (!arguments.has("--json")) {
+      print(measurements.size() == failures + 1 ? "" : "\n");
+      print_measurement(measurement, settings);
       flush_output();
     }
-    measurements.push_back(std::move(*measurement));
   }
   if (arguments.has("--trace")) DLGRAFT_TRY(write_report_file(arguments.value("--trace"), trace_of(measurements)));
   if (arguments.has("--json")) print_measurements_as_json(measurements, settings, failures == 0);

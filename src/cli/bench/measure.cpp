@@ -1,76 +1,39 @@
 #include "cli/bench/measure.h"
 
-#include <dlgraft/dlgraft.h>
-
 #include <algorithm>
-#include <charconv>
 #include <functional>
 #include <numeric>
 
 #include "base/lifetime.h"
+#include "cli/bench/prober.h"
 #include "cli/os/programs.h"
-#include "cli/output.h"
 #include "os/file_system.h"
-#include "os/process.h"
 
 namespace dlgraft::cli {
 namespace {
 
 constexpr uint64_t runs_for_each_detailed_one = 3;
 
-// What one probe reported.
-struct Run {
-  double load_ns = 0;
-  double first_call_ns = 0;
-  double page_faults = 0;
-  double dirty_bytes = 0;
-  int origin = 0;
-  std::vector<LibraryCost> libraries;
-};
-
-double take_number(std::string_view& record) {
-  const std::string_view word = take_field(record, " ");
-  int64_t number = 0;
-  std::from_chars(word.data(), word.data() + word.size(), number);
-  return static_cast<double>(number);
-}
-
-Result<Run> parse_run(const os::Ended& ended) {
-  Run run;
-  for (std::string_view records = ended.output; !records.empty();) {
-    std::string_view record = take_field(records, std::string_view("\0", 1));
-    const std::string_view kind = take_field(record, " ");
-    if (kind == "error") return Error{DLGRAFT_ERROR_SYSTEM, printable_lines(record)};
-    if (kind == "load") {
-      for (double* field : {&run.load_ns, &run.first_call_ns, &run.page_faults, &run.dirty_bytes}) {
-        *field = take_number(record);
-      }
-      run.origin = static_cast<int>(take_number(record));
-    } else {
-      LibraryCost& library = run.libraries.emplace_back();
-      for (double& phase : library.phases_ns) phase = take_number(record);
-      library.path = record;
-    }
-  }
-  if (ended.status == 0 && run.load_ns > 0) return run;
-  return fail(DLGRAFT_ERROR_SYSTEM, "the process that loaded it ended with status ", ended.status);
-}
-
 template <typename Field>
-Spread spread_of(const std::vector<Run>& runs, const Field& field) {
+Spread spread_of(const std::vector<ProbeRun>& runs, const Field& field) {
   std::vector<double> samples;
   samples.reserve(runs.size());
-  for (const Run& run : runs) samples.push_back(std::invoke(field, run));
+  for (const ProbeRun& run : runs) samples.push_back(std::invoke(field, run));
   return Spread::of(std::move(samples));
 }
 
-LoadCost summarize(const std::vector<Run>& timed, const std::vector<Run>& detailed) {
-  LoadCost cost{spread_of(timed, &Run::load_ns), spread_of(timed, &Run::first_call_ns).median,
-                spread_of(timed, &Run::page_faults).median, spread_of(detailed, &Run::dirty_bytes).median,
-                detailed.front().libraries};
+LoadCost summarize(const std::vector<ProbeRun>& timed, const std::vector<ProbeRun>& detailed) {
+  LoadCost cost{.load_ns = spread_of(timed, &ProbeRun::load_ns),
+                .first_call_ns = spread_of(timed, &ProbeRun::first_call_ns).median,
+                .page_faults = spread_of(timed, &ProbeRun::page_faults).median,
+                .libraries = {},
+                .is_from_image = timed.back().origin == DLGRAFT_ORIGIN_PREPARED};
+  if (detailed.empty()) return cost;
+  cost.dirty_bytes = spread_of(detailed, &ProbeRun::dirty_bytes).median;
+  cost.libraries = detailed.front().libraries;
   for (size_t index = 0; index < cost.libraries.size(); ++index) {
     for (size_t phase = 0; phase < phase_names.size(); ++phase) {
-      const auto time = [&](const Run& run) {
+      const auto time = [&](const ProbeRun& run) {
         return index < run.libraries.size() ? run.libraries[index].phases_ns[phase] : 0;
       };
       cost.libraries[index].phases_ns[phase] = spread_of(detailed, time).median;
@@ -79,63 +42,79 @@ LoadCost summarize(const std::vector<Run>& timed, const std::vector<Run>& detail
   return cost;
 }
 
+std::vector<std::string> files_in(const std::string& folder) {
+  auto names = os::list_directory(folder.c_str());
+  if (!names) return {};
+  for (std::string& name : *names) name = join_path(folder, name);
+  return std::move(*names);
+}
+
 class Measurer {
  public:
-  Measurer(const std::string& library, const MeasureSettings& settings, std::string cache)
-      : library_(library), settings_(settings), cache_(std::move(cache)) {}
+  Measurer(const Subject& subject, const MeasureSettings& settings, std::string cache)
+      : settings_(settings), cache_(std::move(cache)), measurement_{subject} {}
 
-  // One run of each, which also warms the page cache and writes the prepared image.
-  Result<void> try_loaders(Measurement& measurement) {
-    DLGRAFT_TRY_ASSIGN(const Run plain, probe(Contender::dlgraft, true));
+  // One run of each, which also warms the page cache and writes the prepared images.
+  Result<void> try_loaders() {
+    DLGRAFT_TRY(probe(Contender::glibc, Detail::total));
+    if (!can_go_on()) return {};
+    DLGRAFT_TRY_ASSIGN(const ProbeRun plain, probe(Contender::dlgraft, Detail::detailed));
     if (plain.origin == DLGRAFT_ORIGIN_HOST) {
-      return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library_}, ": the measuring program is itself linked to it");
+      problem_of(Contender::dlgraft) = {
+          Obstacle::already_loaded,
+          concat(Untrusted{measurement_.subject.title}, ": the measuring program is itself linked to it")};
     }
+    if (!can_go_on()) return {};
+    DLGRAFT_TRY(probe(Contender::prepared, Detail::total));
+    DLGRAFT_TRY_ASSIGN(const ProbeRun prepared, probe(Contender::prepared, Detail::total));
+    if (settings_.needs_image && !prepared.problem && prepared.origin != DLGRAFT_ORIGIN_PREPARED)
+      problem_of(Contender::prepared) = {Obstacle::no_image, "it cannot be prepared"};
+    files_ = files_in(cache_);
     for (const LibraryCost& library : plain.libraries) files_.push_back(library.path);
-    if (const auto run = probe(Contender::glibc, false); !run)
-      problem_of(measurement, Contender::glibc) = run.error().message;
-    DLGRAFT_TRY(probe(Contender::prepared, false));
-    DLGRAFT_TRY_ASSIGN(const Run prepared, probe(Contender::prepared, false));
-    if (prepared.origin != DLGRAFT_ORIGIN_PREPARED)
-      problem_of(measurement, Contender::prepared) = "it cannot be prepared";
-    for (std::string& image : images()) files_.push_back(std::move(image));
     return {};
   }
 
-  Result<Run> probe(Contender loader, bool is_detailed) const {
-    for (const std::string& file : files_) {
-      if (settings_.is_cold) os::drop_from_page_cache(file.c_str());
+  // Each loader takes each place in the order, since a run leaves the processor's caches to the next.
+  Result<void> run_each(Detail detail, uint64_t first) {
+    for (size_t turn = 0; turn < contenders.size() && can_go_on(); ++turn) {
+      const size_t index = (first + turn) % contenders.size();
+      if (measurement_.problems[index]) continue;
+      DLGRAFT_TRY_ASSIGN(ProbeRun run, probe(contenders[index], detail));
+      (detail == Detail::detailed ? detailed_ : timed_)[index].push_back(std::move(run));
     }
-    std::vector<std::string> command{settings_.probe,    std::string(name_of(loader)),
-                                     library_,           is_detailed ? "1" : "0",
-                                     settings_.function, loader == Contender::prepared ? cache_ : ""};
-    std::vector<std::string> environment{concat("LD_PRELOAD=", settings_.shared_library)};
-    // glibc has no other way to be told, so both are told in this one.
-    std::string folders;
-    for (const std::string& folder : settings_.search_folders) append(folders, folder, ":");
-    if (!folders.empty()) {
-      folders += os::environment_variable("LD_LIBRARY_PATH");
-      environment.push_back(concat("LD_LIBRARY_PATH=", folders.substr(0, folders.size() - folders.ends_with(':'))));
-    }
-    DLGRAFT_TRY_ASSIGN(const os::Ended ended, os::run_for_results(command, environment));
-    return parse_run(ended);
+    return {};
   }
 
-  std::vector<std::string> images() const {
-    auto names = os::list_directory(cache_.c_str());
-    if (!names) return {};
-    for (std::string& name : *names) name = join_path(cache_, name);
-    return std::move(*names);
+  bool can_go_on() const {
+    return !measurement_.problem_of(Contender::dlgraft) &&
+           !(settings_.needs_glibc && measurement_.problem_of(Contender::glibc));
   }
 
-  static std::string& problem_of(Measurement& measurement, Contender loader) {
-    return measurement.problems[static_cast<size_t>(loader)];
+  Measurement finish() {
+    for (size_t index = 0; index < contenders.size() && can_go_on(); ++index) {
+      if (!measurement_.problems[index]) measurement_.costs[index] = summarize(timed_[index], detailed_[index]);
+    }
+    return std::move(measurement_);
   }
 
  private:
-  const std::string& library_;
+  Result<ProbeRun> probe(Contender loader, Detail detail) {
+    for (const std::string& file : files_) {
+      if (settings_.is_cold) os::drop_from_page_cache(file.c_str());
+    }
+    DLGRAFT_TRY_ASSIGN(ProbeRun run, run_probe(measurement_.subject, settings_, loader, detail, cache_));
+    if (run.problem) problem_of(loader) = run.problem;
+    return run;
+  }
+
+  std::optional<Problem>& problem_of(Contender loader) { return measurement_.problems[static_cast<size_t>(loader)]; }
+
   const MeasureSettings& settings_;
   std::string cache_;
   std::vector<std::string> files_;
+  Measurement measurement_;
+  std::array<std::vector<ProbeRun>, contenders.size()> timed_;
+  std::array<std::vector<ProbeRun>, contenders.size()> detailed_;
 };
 
 }  // namespace
@@ -165,35 +144,21 @@ std::optional<double> Measurement::speedup(Contender loader) const {
   return baseline && cost ? std::optional(baseline->load_ns.median / cost->load_ns.median) : std::nullopt;
 }
 
-Result<Measurement> measure_first_load(const std::string& library, const MeasureSettings& settings,
-                                       FunctionRef<void(uint64_t)> progress) {
+Result<Measurement> measure_first_load(const Subject& subject, const MeasureSettings& settings,
+                                       FunctionRef<bool(uint64_t)> goes_on) {
   DLGRAFT_TRY_ASSIGN(const std::string cache, os::make_temporary_directory());
-  Measurer measurer(library, settings, cache);
   const ScopeExit remove_cache([&] {
-    for (const std::string& image : measurer.images()) std::ignore = os::remove_file(image.c_str());
+    for (const std::string& image : files_in(cache)) std::ignore = os::remove_file(image.c_str());
     std::ignore = os::remove_directory(cache.c_str());
   });
-  Measurement measurement{library, {}, {}};
-  DLGRAFT_TRY(measurer.try_loaders(measurement));
-  std::array<std::vector<Run>, contenders.size()> timed;
-  std::array<std::vector<Run>, contenders.size()> detailed;
-  for (uint64_t round = 0; round < settings.runs; ++round) {
-    progress(round);
-    for (const bool is_detailed : {false, true}) {
-      if (is_detailed && round % runs_for_each_detailed_one != 0) continue;
-      // Each loader takes each place in the order, since a run leaves the processor's caches to the next.
-      for (size_t turn = 0; turn < contenders.size(); ++turn) {
-        const size_t index = (round / runs_for_each_detailed_one + turn) % contenders.size();
-        if (!measurement.problems[index].empty()) continue;
-        DLGRAFT_TRY_ASSIGN((is_detailed ? detailed : timed)[index].emplace_back(),
-                           measurer.probe(contenders[index], is_detailed));
-      }
-    }
+  Measurer measurer(subject, settings, cache);
+  DLGRAFT_TRY(measurer.try_loaders());
+  for (uint64_t round = 0; round < settings.runs && measurer.can_go_on() && (round == 0 || goes_on(round)); ++round) {
+    DLGRAFT_TRY(measurer.run_each(Detail::total, round));
+    if (settings.has_details && round % runs_for_each_detailed_one == 0)
+      DLGRAFT_TRY(measurer.run_each(Detail::detailed, round / runs_for_each_detailed_one));
   }
-  for (size_t index = 0; index < contenders.size(); ++index) {
-    if (!timed[index].empty()) measurement.costs[index] = summarize(timed[index], detailed[index]);
-  }
-  return measurement;
+  return measurer.finish();
 }
 
 }  // namespace dlgraft::cli

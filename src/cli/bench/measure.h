@@ -1,7 +1,8 @@
-// Times first loads of a library by glibc and by dlgraft, each in a fresh process, in alternation.
+// Times first loads by glibc and by dlgraft, each in a fresh process, in alternation.
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -39,16 +40,34 @@ struct LoadCost {
   double page_faults = 0;
   double dirty_bytes = 0;
   std::vector<LibraryCost> libraries;  // those that dlgraft mapped, the root first; medians of runs of their own
+  bool is_from_image = false;          // of several libraries, at least one
 
   PhaseTimes phases_ns() const;
 };
 
+// What one measurement loads, in one process.
+struct Subject {
+  std::string title;
+  std::vector<std::string> libraries;  // at least one
+
+  static Subject of(const std::string& library) { return {library, {library}}; }
+};
+
+// Why a loader has no figures. `ended` and `hung` are said of the process that loaded.
+enum class Obstacle : uint8_t { refused, ended, hung, already_loaded, no_image };
+struct Problem {
+  Obstacle obstacle;
+  std::string message;
+};
+
 struct Measurement {
-  std::string library;
-  std::array<std::optional<LoadCost>, contenders.size()> costs;
-  std::array<std::string, contenders.size()> problems;  // why a cost is missing
+  Subject subject;
+  // Each loader has one or the other. Where dlgraft has a problem, nothing is timed, and the rest may have neither.
+  std::array<std::optional<LoadCost>, contenders.size()> costs = {};
+  std::array<std::optional<Problem>, contenders.size()> problems = {};
 
   const std::optional<LoadCost>& operator[](Contender loader) const { return costs[static_cast<size_t>(loader)]; }
+  const std::optional<Problem>& problem_of(Contender loader) const { return problems[static_cast<size_t>(loader)]; }
   // Over glibc, where both were measured.
   std::optional<double> speedup(Contender loader) const;
 };
@@ -60,10 +79,17 @@ struct MeasureSettings {
   bool is_cold = false;  // each run starts with the files out of the page cache
   std::string function = {};
   std::vector<std::string> search_folders = {};
+  std::vector<std::string> global_libraries = {};  // loaded first, and not timed
+  bool has_namespace = false;
+  bool has_details = true;   // phases and memory, which take further runs
+  bool needs_image = true;   // else a load with a warm cache counts as prepared, wherever its pages come from
+  bool needs_glibc = false;  // nothing is timed unless glibc can load it
+  std::optional<std::chrono::milliseconds> time_limit = {};  // for each run
+  bool discards_errors = false;                              // what the libraries write to standard error
 };
 
-// Fails if dlgraft cannot load it. `progress` is told of each round.
-Result<Measurement> measure_first_load(const std::string& library, const MeasureSettings& settings,
-                                       FunctionRef<void(uint64_t round)> progress);
+// `goes_on` is asked before each round but the first. Measuring fails only for a cause outside the libraries.
+Result<Measurement> measure_first_load(const Subject& subject, const MeasureSettings& settings,
+                                       FunctionRef<bool(uint64_t rounds_done)> goes_on);
 
 }  // namespace dlgraft::cli

@@ -49,8 +49,8 @@ void print_totals(const Measurement& measurement, bool has_call) {
   }
   table.print("  ");
   for (const Contender loader : contenders) {
-    const std::string& problem = measurement.problems[static_cast<size_t>(loader)];
-    if (!problem.empty()) print("  ", name_of(loader), ": ", indented(problem, "    "), "\n");
+    if (const auto& problem = measurement.problem_of(loader))
+      print("  ", name_of(loader), ": ", indented(problem->message, "    "), "\n");
   }
 }
 
@@ -134,7 +134,7 @@ class TraceWriter {
 
   void write(const Measurement& measurement) {
     ++process_;
-    name("process_name", measurement.library);
+    name("process_name", measurement.subject.title);
     for (const Contender loader : contenders) {
       const auto& cost = measurement[loader];
       if (!cost) continue;
@@ -189,7 +189,7 @@ class TraceWriter {
 }  // namespace
 
 void print_measurement(const Measurement& measurement, const MeasureSettings& settings) {
-  print(styled(printable(measurement.library), Style::bold), ": first load in a fresh process, ",
+  print(styled(printable(measurement.subject.title), Style::bold), ": first load in a fresh process, ",
         counted(settings.runs, "run"), " each, ", settings.is_cold ? "cold" : "warm", " page cache\n");
   print_totals(measurement, !settings.function.empty());
   if (const auto& plain = measurement[Contender::dlgraft]) print_parts(*plain, measurement[Contender::prepared]);
@@ -203,10 +203,11 @@ void print_measurements_as_json(std::span<const Measurement> measurements, const
     json.array("results", [&] {
       for (const Measurement& measurement : measurements) {
         json.object([&] {
-          json.field("library", measurement.library);
+          json.field("library", measurement.subject.title);
           for (const Contender loader : contenders) {
             json.object(name_of(loader), [&] {
-              json.field("problem", unless_empty(measurement.problems[static_cast<size_t>(loader)]));
+              const auto& problem = measurement.problem_of(loader);
+              json.field("problem", problem ? problem->message.c_str() : nullptr);
               if (const auto& cost = measurement[loader])
                 write_cost(json, measurement, loader, *cost, !settings.function.empty());
             });
