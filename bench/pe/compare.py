@@ -1,4 +1,4 @@
-"""Times first loads of real DLLs through dlgraft, beside LoadLibraryA inside Wine."""
+"""Times first loads of real DLLs through dlgraft, plain and from prepared images, beside LoadLibraryA inside Wine."""
 
 import argparse
 import statistics
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 MINGW = Path("/usr/x86_64-w64-mingw32")
 MINGW_DLLS = [
@@ -21,42 +22,74 @@ MSVC_DLLS = [
 ]
 
 
-def load_microseconds(command: list[str], dll: Path, symbol: str) -> float:
+class Cost(NamedTuple):
+    microseconds: float
+    private_kib: float
+
+
+def report_of(command: list[str], dll: Path) -> list[float]:
     # Into a file, since Wine's services would hold a pipe open. From the DLL's folder, so Wine finds its dependencies.
     with tempfile.TemporaryFile() as output:
-        subprocess.run([*command, str(dll), symbol], cwd=dll.parent, stdout=output, check=True, timeout=300)
+        subprocess.run(command, cwd=dll.parent, stdout=output, check=True, timeout=300)
         output.seek(0)
-        return float(output.read()) / 1000
+        return [float(word) for word in output.read().split()]
 
 
-def median_times(commands: list[list[str]], dll: Path, symbol: str, runs: int) -> list[float]:
-    """The commands take turns, so that a busy machine slows them alike. The first round only warms the caches."""
-    rounds = [[load_microseconds(command, dll, symbol) for command in commands] for _ in range(runs + 1)]
-    return [statistics.median(times) for times in zip(*rounds[1:])]
+def median_cost(reports: list[list[float]]) -> Cost:
+    return Cost(statistics.median(row[0] for row in reports) / 1000, statistics.median(row[1] for row in reports))
+
+
+def measure(program: Path, dll: Path, symbol: str, runs: int) -> tuple[Cost, Cost, float]:
+    """The costs of a plain and a prepared load, and Wine's microseconds."""
+    # Beside the program, since the system's temporary folder may be mounted noexec.
+    with tempfile.TemporaryDirectory(dir=program.parent) as cache:
+        ours = [str(program), str(dll), symbol]
+        rounds = []
+        # They take turns, so that a busy machine slows them alike. The first round warms the caches and writes the
+        # images. What follows Wine competes with its services, so a load that is not counted comes in between.
+        for _ in range(runs + 1):
+            wine = report_of(["wine", f"{program}.exe", str(dll), symbol], dll)
+            report_of(ours, dll)
+            rounds.append((report_of(ours, dll), report_of([*ours, cache], dll), wine))
+    plain, prepared, wines = (list(reports) for reports in zip(*rounds[1:]))
+    if not all(is_prepared for _, _, is_prepared in prepared):
+        sys.exit(f"{dll} was not loaded from a prepared image; DLGRAFT_DEBUG=libs tells why")
+    return median_cost(plain), median_cost(prepared), statistics.median(report[0] for report in wines) / 1000
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="first-load, with first-load.exe beside it")
     parser.add_argument("msvc_folder", type=Path)
+    parser.add_argument("duckdb", type=Path)
     parser.add_argument("--runs", type=int, default=21)
     arguments = parser.parse_args()
-    program = str(arguments.program.resolve())
 
     cases = [("MinGW", dll, symbol) for dll, symbol in MINGW_DLLS]
     if arguments.msvc_folder.is_dir():
         cases += [("MSVC", arguments.msvc_folder.resolve() / name, symbol) for name, symbol in MSVC_DLLS]
     else:
         print("The MSVC-built DLLs are left out: fetching them needs micromamba.", file=sys.stderr)
+    if arguments.duckdb.is_file():
+        cases.append(("MSVC", arguments.duckdb.resolve(), "duckdb_open"))
+    else:
+        print("duckdb.dll is left out: fetching it needs npm.", file=sys.stderr)
 
-    print(f"First load of a DLL in a fresh process, in microseconds (median of {arguments.runs})\n")
-    print("| DLL | Built by | dlgraft | Wine | Ratio |\n|---|---|--:|--:|--:|")
-    ratios = []
+    print(f"First load of a DLL in a fresh process: microseconds, and private KiB (median of {arguments.runs})\n")
+    print("| DLL | Built by | Plain | Prepared | Wine | Wine / plain | Plain / prepared | Plain KiB | Prepared KiB |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
+    over_wine, over_plain = [], []
     for compiler, dll, symbol in cases:
-        ours, wine = median_times([[program], ["wine", program + ".exe"]], dll, symbol, arguments.runs)
-        ratios.append(wine / ours)
-        print(f"| {dll.name} | {compiler} | {ours:.0f} | {wine:.0f} | {ratios[-1]:.1f} |", flush=True)
-    print(f"| Geometric mean | | | | {statistics.geometric_mean(ratios):.1f} |")
+        plain, prepared, wine = measure(arguments.program.resolve(), dll, symbol, arguments.runs)
+        over_wine.append(wine / plain.microseconds)
+        over_plain.append(plain.microseconds / prepared.microseconds)
+        print(
+            f"| {dll.name} | {compiler} | {plain.microseconds:.0f} | {prepared.microseconds:.0f} | {wine:.0f} "
+            f"| {over_wine[-1]:.1f} | {over_plain[-1]:.1f} | {plain.private_kib:.0f} | {prepared.private_kib:.0f} |",
+            flush=True,
+        )
+    means = " | ".join(f"{statistics.geometric_mean(ratios):.1f}" for ratios in (over_wine, over_plain))
+    print(f"| Geometric mean | | | | | {means} | | |")
     return 0
 
 

@@ -1,5 +1,6 @@
-/* first-load DLL SYMBOL: prints the nanoseconds that a fresh process takes to load a DLL and find one export.
- * Built for Linux over dlgraft, and for Wine over LoadLibraryA. */
+/* first-load DLL SYMBOL [CACHE]: prints the nanoseconds that a fresh process takes to load a DLL and find one export.
+ * Built for Wine over LoadLibraryA, and for Linux over dlgraft. That one also prints the KiB of private memory that the
+ * process has gained, and whether the DLL came from a prepared image in CACHE. */
 #include <stdio.h>
 
 #ifdef _WIN32
@@ -13,13 +14,22 @@ static double now_ns(void) {
   return 1e9 * (double)count.QuadPart / (double)frequency.QuadPart;
 }
 
-static int load(const char* path, const char* symbol) {
-  HMODULE dll = LoadLibraryA(path);
-  return dll != NULL && GetProcAddress(dll, symbol) != NULL;
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  now_ns();
+  const double start = now_ns();
+  HMODULE dll = LoadLibraryA(argv[1]);
+  if (dll == NULL || GetProcAddress(dll, argv[2]) == NULL) return 1;
+  printf("%.0f\n", now_ns() - start);
+  return 0;
 }
 #else
 #include <dlgraft/dlgraft.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static double now_ns(void) {
   struct timespec time;
@@ -27,16 +37,31 @@ static double now_ns(void) {
   return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
 }
 
-static int load(const char* path, const char* symbol) {
-  dlgraft_library* dll = dlgraft_load_library(path, NULL, NULL);
-  return dll != NULL && dlgraft_get_symbol(dll, symbol, NULL) != NULL;
+/* Pages that no file backs, so that no other process can share them. Without stdio, which would start malloc. */
+static long anonymous_kib(void) {
+  static const char label[] = "Anonymous:";
+  char text[2048] = "";
+  const int file = open("/proc/self/smaps_rollup", O_RDONLY);
+  if (read(file, text, sizeof text - 1) <= 0 || strstr(text, label) == NULL) exit(1);
+  close(file);
+  return strtol(strstr(text, label) + strlen(label), NULL, 10);
 }
-#endif
 
 int main(int argc, char** argv) {
+  if (argc != 3 && argc != 4) return 2;
+  const long memory_before = anonymous_kib();
   now_ns();
   const double start = now_ns();
-  if (argc != 3 || !load(argv[1], argv[2])) return 1;
-  printf("%.0f\n", now_ns() - start);
+  dlgraft_options* options = NULL;
+  if (argc == 4) {
+    options = dlgraft_options_new();
+    dlgraft_options_set_cache_dir(options, argv[3]);
+  }
+  dlgraft_library* dll = dlgraft_load_library(argv[1], options, NULL);
+  if (dll == NULL || dlgraft_get_symbol(dll, argv[2], NULL) == NULL) return 1;
+  const double time = now_ns() - start;
+  printf("%.0f %ld %d\n", time, anonymous_kib() - memory_before,
+         dlgraft_library_origin(dll) == DLGRAFT_ORIGIN_PREPARED);
   return 0;
 }
+#endif

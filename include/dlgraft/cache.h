@@ -12,7 +12,7 @@ extern "C" {
 DLGRAFT_API dlgraft_status dlgraft_options_set_cache_limit(dlgraft_options* options, uint64_t bytes);
 
 typedef enum dlgraft_prepared_state {
-  DLGRAFT_PREPARED_USABLE = 0, /* by the kind of host, and with the options, that it was made for */
+  DLGRAFT_PREPARED_USABLE = 0, /* by the kind of host and the options that it was made for; a DLL's by all */
   DLGRAFT_PREPARED_STALE = 1,  /* one of its libraries has changed */
   DLGRAFT_PREPARED_DAMAGED = 2,
   DLGRAFT_PREPARED_OTHER_VERSION = 3,
@@ -24,7 +24,7 @@ typedef enum dlgraft_prepared_state {
 typedef struct dlgraft_prepared_image {
   const char* path;
   const char* library;  /* the one that was asked for; "" if the image cannot be read */
-  size_t library_count; /* with its dependencies */
+  size_t library_count; /* with its dependencies; 1 for a DLL, as each has its own image */
   uint64_t size;
   uint64_t address; /* where `library` goes */
   dlgraft_prepared_state state;

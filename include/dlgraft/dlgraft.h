@@ -89,7 +89,8 @@ DLGRAFT_API dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* opt
 DLGRAFT_API dlgraft_status dlgraft_options_allow_import(dlgraft_options* options, const char* glob);
 /* With false, no initialiser, finaliser or IFUNC resolver of a loaded image runs, and no normal load gets the image. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_run_code(dlgraft_options* options, bool run_code);
-/* Keeps prepared images there, which make later loads faster. NULL, the default, uses none. */
+/* Keeps prepared images there, which make later loads faster, and let processes share a DLL's pages. NULL, the
+ * default, uses none. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_cache_dir(dlgraft_options* options, const char* directory);
 /* With false, a load never turns to the file system: a library that is neither loaded nor provided is missing. That
  * makes it an error, where a sandbox would kill the process for searching. */

@@ -27,7 +27,7 @@ ALLOWED: dict[str, set[str]] = {
     "win32": {"base", "os", "arch", "pe", "platform", "runtime", "windows", "win32/os", "win32/arch"},
     "loader": LOADER - {"elf", "pe"} | {"loader/dl/state.h"},
     "loader/elf": LOADER - {"pe"} | {"loader/dl", "loader/prepared/choice.h"},
-    "loader/pe": LOADER - {"elf"} | {"link/pe", "windows"},
+    "loader/pe": LOADER - {"elf"} | {"link/pe", "windows", "loader/prepared/folder.h", "loader/prepared/image_file.h"},
     "loader/dl": LOADER - {"pe"} | {"loader/elf"},
     "loader/prepared": LOADER | {"loader/elf"},
     "inspect": LINKER | {"link/pe", "windows"},

@@ -83,7 +83,8 @@ Command prepare_command() {
               "runs.\n"
               "An image holds for one set of host libraries and options. Without --host it is for `dlgraft load`. With "
               "--host it is for that program, whether it links dlgraft or goes through `dlgraft run`; the program is "
-              "started, and ended before its main function.",
+              "started, and ended before its main function.\n"
+              "A DLL and each DLL that it imports get an image of their own, which serves every host and all options.",
           .parameters = {{.name = "LIB",
                           .help = "A library's path or name",
                           .occurs = Occurs::at_least_once,

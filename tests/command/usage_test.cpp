@@ -179,6 +179,16 @@ TEST(Load, KeepsAndUsesPreparedImages) {
   EXPECT_EQ(query(words, ".loads[0].libraries[0].origin"), "prepared");
 }
 
+TEST(Prepare, TakesADll) {
+  const TemporaryFolder folder;
+  const std::string cache = folder / "cache";
+  EXPECT_EQ(query({"prepare", dll("functions"), "--cache", cache}, ".images[0].library"), dll("functions"));
+  EXPECT_EQ(query({"load", dll("functions"), "--cache", cache}, ".loads[0].libraries[0].origin"), "prepared");
+  EXPECT_EQ(query({"cache", "verify", cache}, ".images[0].state"), "usable");
+  EXPECT_EQ(run_dlgraft({"cache", "clear", cache}).status, 0);
+  EXPECT_EQ(query({"cache", "list", cache}, ".images"), "[]");
+}
+
 TEST(Load, RunsNoCodeIfAsked) {
   EXPECT_CONTAINS(run_dlgraft({"load", fixture("libnoisy.so")}).err, "initialised");
   for (Words words : {Words{"load", "--no-run"}, Words{"check"}, Words{"deps"}, Words{"symbols"}}) {

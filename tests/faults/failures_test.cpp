@@ -142,9 +142,14 @@ TEST(Failures, WritingAPreparedImage) {
   fail_each_call({.path = plugin_path(), .cache = folder / "cache", .clears_cache = true});
 }
 
-TEST(Failures, UsingAPreparedImage) {
+TEST(Failures, WritingADllsPreparedImage) {
   const TemporaryFolder folder;
-  const Way way{.path = plugin_path(), .cache = folder / "cache"};
+  fail_each_call({.path = plugin_dll_path(), .cache = folder / "cache", .clears_cache = true});
+}
+
+void fail_each_call_of_a_prepared_load(const std::string& path) {
+  const TemporaryFolder folder;
+  const Way way{.path = path, .cache = folder / "cache"};
   in_child([&] { way.expect_to_work(); });
   in_child([&] {
     dlgraft_error* error = nullptr;
@@ -152,6 +157,9 @@ TEST(Failures, UsingAPreparedImage) {
   });
   fail_each_call(way);
 }
+
+TEST(Failures, UsingAPreparedImage) { fail_each_call_of_a_prepared_load(plugin_path()); }
+TEST(Failures, UsingADllsPreparedImage) { fail_each_call_of_a_prepared_load(plugin_dll_path()); }
 
 TEST(Failures, AnInitializerThatThrowsLeavesNoExitHandler) {
   in_child([] {
@@ -210,12 +218,16 @@ TEST(Cycles, OfDllsLeaveNothing) { expect_flat_cycles({.path = plugin_dll_path()
 
 TEST(Cycles, OfPreparedImagesLeaveNothing) {
   const TemporaryFolder folder;
-  expect_flat_cycles({.path = plugin_path(), .cache = folder.path()}, uint64_t{1} << 30);
+  for (const std::string& path : {plugin_path(), plugin_dll_path()}) {
+    expect_flat_cycles({.path = path, .cache = folder.path()}, uint64_t{1} << 30);
+  }
 }
 
 TEST(Cycles, WithACacheThatCannotBeWrittenLeaveNothing) {
   const TemporaryFolder folder;
-  expect_flat_cycles({.path = plugin_path(), .cache = folder.path()});
+  for (const std::string& path : {plugin_path(), plugin_dll_path()}) {
+    expect_flat_cycles({.path = path, .cache = folder.path()});
+  }
 }
 
 // ---- Memory checkers ----

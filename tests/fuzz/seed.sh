@@ -20,6 +20,7 @@ for image; do
   case $image in
     *.dll)
       targets="$targets pe"
+      case $kind in native) targets="$targets caching" ;; esac
       case $name in seh_* | plugin.dll) targets="$targets unwind" ;; esac
       link_time=$(($(od -An -tu4 -j60 -N4 "$copy") + 8))
       dd if=/dev/zero of="$copy" bs=1 seek=$link_time count=4 conv=notrunc status=none

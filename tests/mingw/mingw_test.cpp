@@ -28,6 +28,20 @@ std::string hex(const std::array<uint8_t, size>& bytes) {
 TEST(Zlib, MakesTheRoundTrip) { check_zlib_round_trip(LoadedDll(zlib_path)); }
 TEST(Zlib, ExchangesFilesWithGzip) { check_zlib_gzip_files(LoadedDll(zlib_path)); }
 
+TEST(Zlib, WorksFromAPreparedImageAtEitherAddress) {
+  const TemporaryFolder cache;
+  const auto load = [&] {
+    const DllOptions options;
+    dlgraft_options_set_cache_dir(options, cache.path().c_str());
+    return LoadedDll(zlib_path, options);
+  };
+  load();
+  for (const LoadedDll& zlib : {load(), load()}) {
+    EXPECT_EQ(dlgraft_library_origin(zlib), DLGRAFT_ORIGIN_PREPARED);
+    check_zlib_round_trip(zlib);
+  }
+}
+
 class Gcrypt : public testing::Test {
  protected:
   void SetUp() override { ASSERT_NE(gcrypt_.call<const char*>("gcry_check_version", "1.8.0"), nullptr); }

@@ -1,2 +1,2 @@
 TEST_PACKAGES += mount
-$(eval $(call library_suite,prepared,$(call fixtures_in,prepared)))
+$(eval $(call library_suite,prepared,$(call fixtures_in,prepared) $(PE_FIXTURES)))

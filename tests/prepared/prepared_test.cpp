@@ -11,19 +11,13 @@
 #include <sstream>
 #include <thread>
 
+#include "prepared/images.h"
 #include "support/expect.h"
 #include "support/files.h"
 #include "support/process.h"
 
 namespace dlgraft::test {
 namespace {
-
-struct Image {
-  std::string path;
-  uint64_t size;
-  uint64_t address;
-  dlgraft_prepared_state state;
-};
 
 using Handle = std::unique_ptr<dlgraft_library, void (*)(dlgraft_library*)>;
 using Change = std::function<void(dlgraft_options*)>;
@@ -39,15 +33,6 @@ std::string outcome_of(const Handle& library) {
 }
 
 std::string original(const std::string& name) { return read_file(fixture_path("prepared/" + name)); }
-
-// In place, and with its times put back.
-void overwrite(const std::string& path, const std::string& contents) {
-  struct stat before;
-  ASSERT_EQ(stat(path.c_str(), &before), 0);
-  write_file(path, contents);
-  const timespec times[] = {before.st_atim, before.st_mtim};
-  ASSERT_EQ(utimensat(AT_FDCWD, path.c_str(), times, 0), 0);
-}
 
 class Prepared : public testing::Test {
  protected:
@@ -85,15 +70,7 @@ class Prepared : public testing::Test {
 
   static std::string preloading(const std::string& path) { return "LD_PRELOAD=" + path; }
 
-  std::vector<Image> images(bool verify = true) const {
-    std::vector<Image> found;
-    const auto add = [](const dlgraft_prepared_image* image, void* list) {
-      static_cast<std::vector<Image>*>(list)->push_back({image->path, image->size, image->address, image->state});
-      return true;
-    };
-    EXPECT_EQ(dlgraft_cache_list(cache.c_str(), verify, add, &found, nullptr), DLGRAFT_OK);
-    return found;
-  }
+  std::vector<Image> images(bool verify = true) const { return images_in(cache, verify); }
 
   TemporaryFolder folder;
   std::string cache = folder / "deep/cache";

@@ -6,6 +6,7 @@
 #include "link/pe/search.h"
 #include "link/problems.h"
 #include "loader/pe/binder.h"
+#include "loader/pe/image_cache.h"
 #include "pe/names.h"
 
 namespace dlgraft::loader {
@@ -62,7 +63,7 @@ Result<void> check_imports(const Transaction& transaction) {
 
 class PeLoad final : public Backend::Load {
  public:
-  explicit PeLoad(Transaction& transaction) : transaction_(transaction) {}
+  explicit PeLoad(Transaction& transaction) : transaction_(transaction), cache_(transaction) {}
 
   Result<Library*> find_root(std::string_view name) override {
     const std::string lower = pe::lower_case(name);
@@ -77,7 +78,7 @@ class PeLoad final : public Backend::Load {
 
   Result<Library*> map(const link::Source& source, const Provenance& provenance) override {
     windows::windows_runtime().serve(PeBackend::get().services);
-    DLGRAFT_TRY_ASSIGN(auto image, MappedImage::map(source));
+    DLGRAFT_TRY_ASSIGN(auto image, cache_.map(source));
     const std::string linked_name = provenance.has_path ? "" : pe::lower_case(image->exports.dll_name());
     auto owned = std::make_unique<Dll>(std::move(image), source, provenance);
     Dll& dll = *owned;
@@ -93,13 +94,30 @@ class PeLoad final : public Backend::Load {
   Result<void> link(Library& root) override {
     DLGRAFT_TRY(about(root.path(), check_imports(transaction_)));
     for (Library* library : transaction_.added()) {
-      DLGRAFT_TRY(about(library->path(), Dll::from(library)->link(transaction_.stopwatch())));
+      Dll& dll = *Dll::from(library);
+      auto linked = link_one(dll);
+      if (linked) continue;
+      if (!dll.image().is_prepared()) return linked.take_error().about(dll.path());
+      // The system may refuse to run code from the cache folder.
+      trace(Topic::libs, "libs: the prepared image of ", Untrusted{dll.path()},
+            " is not used: ", linked.error().message);
+      return transaction_.restart({CacheUse::none});
     }
     return {};
   }
 
  private:
+  Result<void> link_one(Dll& dll) {
+    DLGRAFT_TRY(dll.image().relocate());
+    cache_.store(dll.image());
+    transaction_.stopwatch().lap(dll, DLGRAFT_PHASE_RELOCATE);
+    DLGRAFT_TRY(dll.link());
+    transaction_.stopwatch().lap(dll, DLGRAFT_PHASE_BIND);
+    return {};
+  }
+
   Transaction& transaction_;
+  DllImageCache cache_;
 };
 
 DLGRAFT_REGISTER_BACKEND(link::Format::pe, PeBackend);

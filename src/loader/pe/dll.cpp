@@ -21,11 +21,15 @@ std::string hint_about(const std::string& name, const pe::Exports& exports, std:
   return lookalikes.hint_for(name);
 }
 
+dlgraft_origin origin_of(const MappedImage& image, const link::Source& source) {
+  if (image.is_prepared()) return DLGRAFT_ORIGIN_PREPARED;
+  return source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY;
+}
+
 }  // namespace
 
 Dll::Dll(std::unique_ptr<MappedImage> image, const link::Source& source, const Provenance& provenance)
-    : Library(link::Format::pe, source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY, source.name(),
-              {}, address_of(image->base()),
+    : Library(link::Format::pe, origin_of(*image, source), source.name(), {}, address_of(image->base()),
               align_up(address_of(image->base()) + image->bytes().size(), windows_page_size)),
       image_(std::move(image)),
       absolute_path_(provenance.has_path ? os::absolute_path(path()) : path()),
@@ -46,9 +50,8 @@ bool Dll::binds_alike_under(const link::ImportPolicy& other) const {
          link::imports_bind_alike(*image_, windows::windows_runtime(), policy()->imports, other);
 }
 
-Result<void> Dll::link(Stopwatch& stopwatch) {
-  DLGRAFT_TRY(image_->relocate());
-  stopwatch.lap(*this, DLGRAFT_PHASE_RELOCATE);
+Result<void> Dll::link() {
+  DLGRAFT_TRY(image_->seed_security_cookie());
   for (const auto& [slot, address] : std::exchange(bindings_, {})) image_->store(slot, address_of(address));
   if (const auto& tls = image_->tls) {
     tls_ = windows::windows_runtime().reserve_tls(
@@ -57,7 +60,6 @@ Result<void> Dll::link(Stopwatch& stopwatch) {
   }
   DLGRAFT_TRY(image_->seal());
   claim_addresses();
-  stopwatch.lap(*this, DLGRAFT_PHASE_BIND);
   return {};
 }
 

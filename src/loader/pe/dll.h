@@ -61,8 +61,8 @@ class Dll final : public Library, public windows::ModuleLoader {
   void note_binding(LinkAddress slot, void* address) { bindings_.push_back({slot, address}); }
   MissingImport& note_missing_import(MissingImport import) { return missing_imports_.emplace_back(std::move(import)); }
   void note_denied_import(std::string import) { denied_imports_.push_back(std::move(import)); }
-  // Relocates, writes what has been bound, protects and publishes.
-  Result<void> link(Stopwatch& stopwatch);
+  // Once its image is relocated: writes what has been bound, protects and publishes.
+  Result<void> link();
   // These two need the loader's lock. The second is for a DLL that one of its forwarders names, and keeps that.
   void hold(windows::Hold hold);
   void add_target(std::string_view name, Dll& target);

@@ -7,9 +7,6 @@
 namespace dlgraft::loader {
 namespace {
 
-// Windows puts every module at a multiple of this.
-constexpr size_t allocation_granularity = size_t{64} << 10;
-
 // Sections are seldom aligned to pages in the file, so they are copied rather than mapped, and the time goes into
 // getting fresh pages. This is how far from the start nearly every page will be written.
 size_t dense_size(const pe::Headers& headers) {
@@ -26,8 +23,19 @@ size_t dense_size(const pe::Headers& headers) {
   return end;
 }
 
-Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in) {
-  const size_t size = lead_in + headers.image_size;
+// A huge page is faster to get than a quarter of its small ones, and is asked for where half of it will be used.
+size_t huge_part_of(size_t dense) { return align_down(dense + os::huge_page_size / 2, os::huge_page_size); }
+
+Result<os::Mapping> reserve_anywhere(size_t size, size_t alignment, Address preferred) {
+  if (preferred != Address()) {
+    auto mapping = os::Mapping::anonymous_at(preferred, size, os::read_write);
+    if (mapping) return mapping;
+  }
+  return os::Mapping::anonymous(size, os::read_write, alignment);
+}
+
+Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in, Address preferred) {
+  const size_t size = align_up(lead_in + headers.image_size, os::page_size());
   if (!headers.is_relocatable) {
     auto mapping = os::Mapping::anonymous_at(Address(headers.image_base), size, os::read_write);
     if (mapping) return mapping;
@@ -35,36 +43,60 @@ Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in) {
                 " is not free; link it without /FIXED");
   }
   const size_t dense = align_up(lead_in + dense_size(headers), os::page_size());
-  // A huge page is faster to get than a quarter of its small ones, and is asked for where half of it will be used.
-  const size_t huge = align_down(dense + os::huge_page_size / 2, os::huge_page_size);
-  DLGRAFT_TRY_ASSIGN(os::Mapping mapping,
-                     os::Mapping::anonymous(std::max(size, huge), os::read_write,
-                                            huge != 0 ? os::huge_page_size : allocation_granularity));
+  const size_t huge = huge_part_of(dense);
+  const size_t alignment = huge != 0 ? os::huge_page_size : allocation_granularity;
+  DLGRAFT_TRY_ASSIGN(os::Mapping mapping, reserve_anywhere(std::max(size, huge), alignment, preferred));
   if (huge != 0) os::prefer_huge_pages(mapping.range().first(huge));
   os::populate_for_writing(mapping.range().first(dense));
-  return mapping.split_front(align_up(size, os::page_size()));
+  return mapping.split_front(size);
 }
 
 }  // namespace
 
-MappedImage::MappedImage(os::Mapping mapping, size_t lead_in, pe::Headers headers)
-    : DllImage(std::move(headers), mapping.data() + lead_in), mapping_(std::move(mapping)), lead_in_(lead_in) {}
+MappedImage::MappedImage(os::Mapping mapping, size_t lead_in, pe::Headers headers, bool is_prepared)
+    : DllImage(std::move(headers), mapping.data() + lead_in),
+      mapping_(std::move(mapping)),
+      lead_in_(lead_in),
+      is_prepared_(is_prepared) {}
 
-Result<std::unique_ptr<MappedImage>> MappedImage::map(const link::Source& source) {
+Result<pe::Headers> MappedImage::read_headers(const link::Source& source) {
   DLGRAFT_TRY_ASSIGN(pe::Headers headers, link::read_pe_headers(source, &arch::native()));
   DLGRAFT_TRY(link::check_may_be_opened(headers));
   if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();
+  return headers;
+}
+
+size_t MappedImage::alignment_for(const pe::Headers& headers) {
+  return huge_part_of(dense_size(headers)) != 0 ? os::huge_page_size : allocation_granularity;
+}
+
+Result<std::unique_ptr<MappedImage>> MappedImage::copy(const link::Source& source, pe::Headers headers,
+                                                       Address preferred) {
   const size_t lead_in = lead_in_for(headers, os::page_size());
-  DLGRAFT_TRY_ASSIGN(os::Mapping mapping, reserve(headers, lead_in));
-  std::unique_ptr<MappedImage> image(new MappedImage(std::move(mapping), lead_in, std::move(headers)));
+  DLGRAFT_TRY_ASSIGN(os::Mapping mapping, reserve(headers, lead_in, preferred));
+  std::unique_ptr<MappedImage> image(new MappedImage(std::move(mapping), lead_in, std::move(headers), false));
   DLGRAFT_TRY(link::copy_sections(source, image->headers(), image->base()));
-  DLGRAFT_TRY(image->read_directories());
-  DLGRAFT_TRY(image->read_exports_and_imports());
+  image->note_write({}, image->bytes().size());
+  DLGRAFT_TRY(image->read_tables());
   return image;
+}
+
+Result<std::unique_ptr<MappedImage>> MappedImage::of_prepared(os::Mapping mapping, size_t lead_in,
+                                                              pe::Headers headers) {
+  std::unique_ptr<MappedImage> image(new MappedImage(std::move(mapping), lead_in, std::move(headers), true));
+  DLGRAFT_TRY(image->read_tables());
+  return image;
+}
+
+Result<void> MappedImage::read_tables() {
+  DLGRAFT_TRY(read_directories());
+  return read_exports_and_imports();
 }
 
 Result<void> MappedImage::relocate() {
   const uint64_t bias = address_of(base()).value - headers().image_base;
+  // Writing what is there already would still cost each page its sharing.
+  if (is_prepared_ && bias == 0) return {};
   DLGRAFT_TRY(pe::for_each_relocation(image, [&](const pe::Relocation& relocation) {
     if (relocation.type == pe::RelocationType::dir64) {
       store(relocation.place, relocation.applied_to(*bytes().read<uint64_t>(relocation.place.value), bias));
@@ -73,6 +105,10 @@ Result<void> MappedImage::relocate() {
     }
   }));
   store(headers().image_base_field, address_of(base()).value);
+  return {};
+}
+
+Result<void> MappedImage::seed_security_cookie() {
   if (security_cookie.value != 0) {
     uint64_t cookie = 0;
     DLGRAFT_TRY(os::random_bytes(std::as_writable_bytes(std::span(&cookie, 1))));
@@ -85,7 +121,10 @@ Result<void> MappedImage::seal() {
   pages_ = plan_pages(headers(), lead_in_, os::page_size());
   for (const PageRun& run : pages_) {
     const os::MemoryRange range = mapping_.range().subspan(run.offset, run.size);
-    if (run.protection.execute) arch::flush_instruction_cache(range);
+    const uint64_t start = std::max(run.offset, written_start_);
+    const uint64_t end = std::min(run.offset + run.size, written_end_);
+    if (run.protection.execute && start < end)
+      arch::flush_instruction_cache(mapping_.range().subspan(start, end - start));
     if (run.protection != os::read_write) DLGRAFT_TRY(os::protect(range, run.protection));
   }
   return {};

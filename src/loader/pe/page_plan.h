@@ -10,6 +10,8 @@ namespace dlgraft::loader {
 
 // ARM64 code finds its data by 4 KB page, so no image can be moved by less.
 inline constexpr size_t windows_page_size = 4096;
+// Windows puts every module at a multiple of this.
+inline constexpr size_t allocation_granularity = size_t{64} << 10;
 
 struct PageRun {
   uint64_t offset = 0;  // in the mapping, not the image
