@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 // A quick library gets more rounds, as its times vary more. Five hundred libraries take about three minutes.
 constexpr uint64_t fewest_rounds = 9;
 constexpr uint64_t most_rounds = 45;
-constexpr uint64_t ns_for_each_library = 250'000'000;
+constexpr uint64_t ns_for_each_library = 330'000'000;
 
 // As `make sweep` picks them.
 bool is_elf_library(const fs::directory_entry& entry) {

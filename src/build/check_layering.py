@@ -35,7 +35,8 @@ ALLOWED: dict[str, set[str]] = {
     "api/pe": {"base", "api", "loader", "loader/pe", "windows"},
     "cli/os": {"base", "os"},
     "cli/probe": set(),
-    "cli": {"base", "os", "inspect", "api", "cli/os"},
+    "cli/hosted": {"cli", "cli/probe", "api/preload/environment.h", "api/preload/note.h"},
+    "cli": {"base", "os", "inspect", "api", "cli/os", "cli/hosted/start.h", "arch/native.h"},
 }
 # Headers that only the layers with this word in their names may include.
 RESERVED: dict[str, str] = {
@@ -65,10 +66,10 @@ def layer_of(name: str) -> str:
 def roles_of(path: Path, layer: str) -> set[str]:
     """The words of RESERVED and RESERVED_CODE that apply to a file."""
     roles = set(layer.split("/"))
-    # A platform and the code for one CPU ask the system themselves. The probe is a plain host.
+    # A platform and the code for one CPU ask the system themselves. The probe and the hosted code act as a plain host.
     if "platform" in roles or "native" in path.parts:
         roles.add("os")
-    return roles | {"os", "platform"} if "probe" in roles else roles
+    return roles | {"os", "platform"} if roles & {"probe", "hosted"} else roles
 
 
 def problems_in(path: Path) -> Iterator[str]:

@@ -1,6 +1,9 @@
 #include "cli/bench/report.h"
+#include "cli/bench/subjects.h"
 #include "cli/commands.h"
+#include "cli/host_program.h"
 #include "cli/installed.h"
+#include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/report_file.h"
 #include "os/descriptor.h"
@@ -31,19 +34,34 @@ Measurement measure_with_progress(const Subject& subject, const MeasureSettings&
   return failed;
 }
 
-Result<int> run_bench(const Arguments& arguments) {
+Result<MeasureSettings> measure_settings(const Arguments& arguments) {
   MeasureSettings settings;
   DLGRAFT_TRY_ASSIGN(settings.runs, arguments.number("--runs", settings.runs));
   if (settings.runs == 0 || settings.runs > most_runs) return bad_usage("--runs takes 1 to ", most_runs);
-  DLGRAFT_TRY_ASSIGN(settings.probe, installed_file("libexec/dlgraft-probe"));
-  DLGRAFT_TRY_ASSIGN(settings.shared_library, installed_file("lib/libdlgraft.so"));
+  if (arguments.has("--host")) {
+    DLGRAFT_TRY_ASSIGN(settings.host, find_host_program(arguments.value("--host")));
+    DLGRAFT_TRY_ASSIGN(settings.probe, preloadable_file("lib/dlgraft/libdlgraft-probe.so"));
+  } else {
+    DLGRAFT_TRY_ASSIGN(settings.probe, installed_file("libexec/dlgraft-probe"));
+  }
+  DLGRAFT_TRY_ASSIGN(settings.shared_library, preloadable_file("lib/libdlgraft.so"));
   settings.is_cold = arguments.has("--cold");
   settings.function = arguments.value("--call");
   settings.search_folders = arguments.values("--search");
+  settings.global_libraries = arguments.values("--global");
+  settings.has_namespace = arguments.has("--namespace");
+  return settings;
+}
+
+Result<int> run_bench(const Arguments& arguments) {
+  DLGRAFT_TRY_ASSIGN(const MeasureSettings settings, measure_settings(arguments));
+  std::vector<Subject> subjects;
+  for (const std::string& operand : arguments.values("LIB")) subjects.push_back(subject_named(operand));
+  if (arguments.has("--together")) subjects = {joined_subject(subjects)};
   size_t failures = 0;
   std::vector<Measurement> measurements;
-  for (const std::string& library : arguments.values("LIB")) {
-    const Measurement& measurement = measurements.emplace_back(measure_with_progress(Subject::of(library), settings));
+  for (const Subject& subject : subjects) {
+    const Measurement& measurement = measurements.emplace_back(measure_with_progress(subject, settings));
     if (const auto& problem = measurement.problem_of(Contender::dlgraft)) {
       print_error(problem->message);
       ++failures;
@@ -66,12 +84,17 @@ Command bench_command() {
       .summary = "Time the first load of libraries, beside glibc's dlopen",
       .description =
           "Loads each library in fresh processes, in turn with glibc, with dlgraft, and with dlgraft from a prepared "
-          "image. The time runs from before the first call until the initialisers have run.\n"
+          "image. The time runs from before the first call until the initialisers have run. The libraries of --global "
+          "are not timed.\n"
           "Phases and memory are measured in further runs, so that they do not disturb the totals.",
       .parameters = {{.name = "LIB",
-                      .help = "A library's path or name",
+                      .help = "A library's path or name, or a folder, whose libraries are loaded in one process",
                       .occurs = Occurs::at_least_once,
                       .completes = Completes::file},
+                     {.name = "--together", .help = "Load all of them in one process, as one measurement"},
+                     loading_host_option(),
+                     global_option(),
+                     namespace_option("Load into a new namespace, and with dlmopen for glibc"),
                      {.name = "--runs", .value = "N", .help = "How many times each loader is timed (25)"},
                      {.name = "--cold", .help = "Drop the files from the page cache before each run"},
                      {.name = "--call",
@@ -84,7 +107,8 @@ Command bench_command() {
                      search_option(),
                      json_option()},
       .examples = {{"dlgraft bench libcurl.so.4", "See where the time goes in loading libcurl"},
-                   {"dlgraft bench ./plugin.so --cold --trace load.json", "The same from disk, with a trace"}},
+                   {"dlgraft bench ./plugins --host ./app", "Time all of app's plugins, inside app"},
+                   {"dlgraft bench ./plugin.so --cold --trace load.json", "Time a load from disk, with a trace"}},
       .run = run_bench};
 }
 

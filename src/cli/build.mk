@@ -7,19 +7,27 @@ LONE_SOURCES += $(addprefix src/cli/,parse.cpp json.cpp output.cpp)
 # What `check` needs uses none of COMMAND_LIBRARIES, so tests can link it on any architecture.
 CHECK_SOURCES := $(filter-out %/elf_file.cpp %/symbol_listing.cpp,$(wildcard src/inspect/*.cpp))
 CHECK_OBJECTS := $(call units_of,$(CHECK_SOURCES),check)
-COMMAND_OBJECTS := $(CHECK_OBJECTS) \
-  $(call joint_units_of,$(filter-out src/cli/probe/% $(CHECK_SOURCES),$(call sources_in,src/cli src/inspect)),command/unit)
+# `load` and `call` also go into the libraries that carry them out inside a host, each with what both need.
+LOAD_SOURCES := src/cli/load.cpp
+CALL_SOURCES := src/cli/call.cpp src/cli/values.cpp
+LOADING_SOURCES := $(patsubst %,src/cli/%.cpp,command execute json loading output)
+LOAD_OBJECTS := $(call objects_of,$(LOAD_SOURCES))
+CALL_OBJECTS := $(call joint_units_of,$(CALL_SOURCES),command/call)
+LOADING_OBJECTS := $(call joint_units_of,$(LOADING_SOURCES),command/loading)
+HOSTABLE_OBJECTS := $(LOAD_OBJECTS) $(CALL_OBJECTS) $(LOADING_OBJECTS)
+COMMAND_OBJECTS := $(CHECK_OBJECTS) $(call joint_units_of,$(filter-out src/cli/probe/% src/cli/hosted/% $(CHECK_SOURCES) \
+  $(LOAD_SOURCES) $(CALL_SOURCES) $(LOADING_SOURCES),$(call sources_in,src/cli src/inspect)),command/unit)
 COMMAND_LIBRARIES := elf ffi capstone
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))
 
 # The command spends its time in the library, so optimising it further would take longer than it could save.
 COMMAND_FLAGS := -Og
-$(COMMAND_OBJECTS): EXTRA_FLAGS += $(COMMAND_FLAGS)
+$(COMMAND_OBJECTS) $(HOSTABLE_OBJECTS): EXTRA_FLAGS += $(COMMAND_FLAGS)
 
 # The library is linked in, so the command runs from any folder. So is the C++ runtime: a namespace shares the
 # libstdc++ and libm of its host, and `dlgraft load` would then have nothing of theirs to map.
-$(COMMAND): $(COMMAND_OBJECTS) $(STATIC_LIBRARY)
+$(COMMAND): $(COMMAND_OBJECTS) $(HOSTABLE_OBJECTS) $(STATIC_LIBRARY)
 	$(call step,LINK) $(LINK_CXX) -static-libstdc++ -Wl,--as-needed,--gc-sections,--exclude-libs,ALL $^ \
 	  $(COMMAND_LIBRARIES:%=-l%) -o $@
 
@@ -46,8 +54,38 @@ endif
 # The program that `dlgraft bench` starts for each measurement. Like most hosts it links libstdc++ and libm. It has no
 # run path, which every search would have to try: its caller preloads libdlgraft.so instead.
 PROBE := $(OUT)/libexec/dlgraft-probe
-$(PROBE): $(call units_of,$(call sources_in,src/cli/probe)) $(SHARED_LIBRARY)
+PROBE_OBJECTS := $(call units_of,$(filter-out %/main.cpp,$(call sources_in,src/cli/probe)))
+$(PROBE): $(call objects_of,src/cli/probe/main) $(PROBE_OBJECTS) $(SHARED_LIBRARY)
 	$(call step,LINK) $(LINK_CXX) $(filter %.o,$^) -L$(OUT)/lib -Wl,-z,now,--no-as-needed -ldlgraft -lm -o $@
 
 COMMAND_FILES += $(PROBE)
 INSTALLED_COMMAND += libexec/dlgraft-probe
+
+# The libraries that the command preloads into a host, one for each job, so that a host gains nothing that the job does
+# not need, such as libffi. Their names start with libdlgraft, which keeps them out of the key of a prepared image.
+hosted_library = $(1:%=lib/dlgraft/libdlgraft-%.so)
+hosted_object = $(call objects_of,$(1:%=src/cli/hosted/%))
+HOSTED_JOBS := probe report $(if $(strip $(ABSENT_COMMAND_LIBRARIES)),,load call)
+HOSTED_OBJECTS := $(HOSTABLE_OBJECTS) $(PROBE_OBJECTS) $(call hosted_object,start $(HOSTED_JOBS))
+$(HOSTED_OBJECTS): EXTRA_FLAGS += -fPIC -fvisibility=hidden
+# These go into hosts that have no C++ runtime, and bring none.
+$(PROBE_OBJECTS) $(call hosted_object,start probe report): EXTRA_FLAGS += -fno-exceptions
+$(HOSTED_OBJECTS): src/cli/build.mk
+LINK_HOSTED = $(call step,LINK) $(LINK_CXX) -shared -Wl,-soname,$(@F),--as-needed,-z,now $(filter %.o,$^)
+
+# The constructor in start.o must be a library's last.
+HOSTED_LOADER := $(FIRST_LOAD_SCRIPT) src/api/exports.map $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(LARGE_TLS_RESERVE) \
+  $(LOADING_OBJECTS) $(call hosted_object,start)
+LINK_HOSTED_LOADER = $(LINK_HOSTED) $(SHARED_LINK_FLAGS) -Wl,--version-script,src/api/exports.map
+$(OUT)/$(call hosted_library,load): $(call hosted_object,load) $(LOAD_OBJECTS) $(HOSTED_LOADER)
+	$(LINK_HOSTED_LOADER) -o $@ && $(SHOW_JIT_SYMBOLS) $@
+$(OUT)/$(call hosted_library,call): $(call hosted_object,call) $(CALL_OBJECTS) $(HOSTED_LOADER)
+	$(LINK_HOSTED_LOADER) -lffi -o $@ && $(SHOW_JIT_SYMBOLS) $@
+$(OUT)/$(call hosted_library,probe): $(call hosted_object,probe) $(PROBE_OBJECTS) $(call hosted_object,start) \
+  $(SHARED_LIBRARY)
+	$(LINK_HOSTED) -L$(OUT)/lib -ldlgraft -o $@
+$(OUT)/$(call hosted_library,report): $(call hosted_object,report)
+	$(LINK_HOSTED) -o $@
+
+COMMAND_FILES += $(addprefix $(OUT)/,$(call hosted_library,$(HOSTED_JOBS)))
+INSTALLED_COMMAND += $(call hosted_library,$(HOSTED_JOBS))

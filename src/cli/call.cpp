@@ -122,6 +122,7 @@ void warn_of_likely_slip(const Arguments& arguments, std::span<const Value> valu
 Result<int> run_call(const Arguments& arguments) {
   DLGRAFT_TRY(parse_values(arguments, DLGRAFT_FORMAT_ELF));  // before any of the library's code runs
   const Loader loader = Loader::from(arguments);
+  DLGRAFT_TRY_ASSIGN(const std::vector<Library> globals, loader.load_globals(arguments));
   DLGRAFT_TRY_ASSIGN(const Library library, loader.load(arguments.value("LIB")));
   const dlgraft_format format = dlgraft_library_format(library.get());
   const std::string symbol = arguments.value("SYMBOL");
@@ -152,7 +153,8 @@ Command call_command() {
       .name = "call",
       .summary = "Load a library, call one of its functions, and print the result",
       .description =
-          "Loads the library into a new namespace and calls the function, with Windows' convention for a DLL.\n"
+          "Loads the library into a new namespace, or into the program of --host, and calls the function, with "
+          "Windows' convention for a DLL.\n"
           "An argument such as 42, -7 or 0x2a is an integer, one such as 2.0 or 1e-3 is a double, and any other is "
           "a string. To choose, write TYPE:VALUE, as in float:2, string:42 or pointer:null. In a DLL, long has 32 "
           "bits. Put -- before an argument that looks like an option.",
@@ -162,12 +164,16 @@ Command call_command() {
                       .occurs = Occurs::once},
                      {.name = "ARG", .help = "An argument for it", .occurs = Occurs::any_number},
                      {"--returns", "TYPE", "The type of the result", Occurs::once, Completes::nothing, type_names()},
+                     loading_host_option(),
+                     global_option(),
+                     namespace_option("Use a new namespace inside the host too"),
                      search_option(),
                      allow_option()},
       .examples = {{"dlgraft call libz.so.1 zlibVersion --returns string", "Print zlib's version"},
                    {"dlgraft call libm.so.6 pow 2.0 0.5 --returns double", "Print the square root of two"},
                    {"dlgraft call ./zlib1.dll crc32 0 hello 5 --returns ulong", "Have a DLL work out a checksum"}},
-      .run = run_call};
+      .run = run_call,
+      .hosted_library = "lib/dlgraft/libdlgraft-call.so"};
 }
 
 }  // namespace dlgraft::cli

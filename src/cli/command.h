@@ -20,6 +20,8 @@ struct Parameter {
   Occurs occurs = Occurs::at_most_once;
   Completes completes = Completes::nothing;
   std::vector<std::string_view> choices = {};  // if there are any, no other value is accepted
+  std::string_view alias = {};                 // a further name for an option
+  bool is_value_optional = false;              // it then comes only after "=", and is empty if it is left out
 
   bool is_option() const { return name.starts_with("--"); }
   bool is_required() const { return occurs == Occurs::once || occurs == Occurs::at_least_once; }
@@ -60,6 +62,8 @@ struct Command {
   // Gives the exit status. An error is printed for it, and ends in exit_failure, or exit_usage for bad_usage().
   Result<int> (*run)(const Arguments& arguments);
   bool options_end_at_first_operand = false;  // for a command that passes the rest on to a program
+  // The installed library that carries the command out inside the program of --host.
+  std::string_view hosted_library = {};
 };
 
 template <typename... Pieces>

@@ -26,7 +26,9 @@ std::string wrapped(std::string_view text, size_t indent) {
 }
 
 std::string label_of(const Parameter& parameter) {
-  return concat(parameter.name, parameter.value.empty() ? "" : " ", parameter.value);
+  if (parameter.is_value_optional) return concat(parameter.name, "[=", parameter.value, "]");
+  return concat(parameter.name, parameter.alias.empty() ? "" : ", ", parameter.alias,
+                parameter.value.empty() ? "" : " ", parameter.value);
 }
 
 std::string help_of(const Parameter& parameter) {
@@ -111,10 +113,13 @@ std::string completion_cases(const Command& command) {
   std::string options = "--help";
   std::string operands;
   for (const Parameter& parameter : command.parameters) {
-    if (parameter.is_option()) append(options, " ", parameter.name);
+    if (parameter.is_option())
+      append(options, " ", parameter.name, parameter.alias.empty() ? "" : " ", parameter.alias);
     if (!parameter.is_option()) append(operands, operands.empty() ? "" : " ", offer_for(parameter));
     if (parameter.value.empty()) continue;
-    append(script, "    '", command.name, " ", parameter.name, " '*) offer=(", offer_for(parameter), ") ;;\n");
+    // bash makes a word of the "=" before a value.
+    const std::string_view previous = parameter.is_value_optional ? "=" : parameter.name;
+    append(script, "    '", command.name, " ", previous, " '*) offer=(", offer_for(parameter), ") ;;\n");
   }
   append(script, "    '", command.name, " '*' -'*) offer=(-W '", options, "') ;;\n");
   return concat(script, "    '", command.name, " '*) offer=(", operands, ") ;;\n");

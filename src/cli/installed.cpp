@@ -16,6 +16,13 @@ Result<std::string> installed_file(std::string_view relative) {
   return path;
 }
 
+Result<std::string> preloadable_file(std::string_view relative) {
+  DLGRAFT_TRY_ASSIGN(std::string library, installed_file(relative));
+  if (library.find_first_of(": ") == std::string::npos) return library;
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library},
+              ": LD_PRELOAD cannot hold a path with a space or a colon; install dlgraft under another prefix");
+}
+
 std::optional<std::string> program_on_path(std::string_view name) {
   if (name.find('/') != std::string_view::npos) return std::nullopt;
   for (std::string_view folders = os::environment_variable("PATH"); !folders.empty();) {
@@ -36,16 +43,16 @@ Result<void> set_lines_variable(const char* name, const std::vector<std::string>
   return os::set_environment_variable(name, lines.empty() ? nullptr : value.c_str());
 }
 
-Result<void> preload_dlgraft(const Arguments& arguments) {
-  DLGRAFT_TRY_ASSIGN(const std::string library, installed_file("lib/dlgraft/libdlgraft-preload.so"));
-  if (library.find_first_of(": ") != std::string::npos) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{library},
-                ": LD_PRELOAD cannot hold a path with a space or a colon; install dlgraft under another prefix");
-  }
-  // Last, so that the user's own wrappers of dlopen still come first.
+// At the end, so that the user's own wrappers of dlopen still come first.
+Result<void> add_preload(std::string_view relative) {
+  DLGRAFT_TRY_ASSIGN(const std::string library, preloadable_file(relative));
   std::string preloads(os::environment_variable("LD_PRELOAD"));
   if (preloads.find(library) == std::string::npos) append(preloads, preloads.empty() ? "" : ":", library);
-  DLGRAFT_TRY(os::set_environment_variable("LD_PRELOAD", preloads.c_str()));
+  return os::set_environment_variable("LD_PRELOAD", preloads.c_str());
+}
+
+Result<void> preload_dlgraft(const Arguments& arguments) {
+  DLGRAFT_TRY(add_preload("lib/dlgraft/libdlgraft-preload.so"));
   // The program may change its folder.
   for (const auto& [option, variable] :
        {std::pair("--cache", preload::cache_variable), std::pair("--search", preload::search_variable)}) {

@@ -158,8 +158,13 @@ void write_load(JsonWriter& json, const Load& load) {
 
 Result<int> run_load(const Arguments& arguments) {
   const Loader loader = Loader::from(arguments);
-  std::vector<Load> loads;
+  DLGRAFT_TRY_ASSIGN(const std::vector<Library> globals, loader.load_globals(arguments));
   std::unordered_set<const dlgraft_library*> seen;
+  for (const Library& global : globals) {
+    for (const dlgraft_library* library : group_of(global.get())) seen.insert(library);
+  }
+  std::vector<Load> loads;
+  bool is_first = true;
   bool all_loaded = true;
   for (const std::string& name : arguments.values("LIB")) {
     const uint64_t start = os::monotonic_ns();
@@ -169,13 +174,12 @@ Result<int> run_load(const Arguments& arguments) {
       all_loaded = false;
       continue;
     }
-    const bool is_first = seen.empty();
     for (dlgraft_library* library : group_of(load.library->get())) {
       const bool is_unseen = seen.insert(library).second;
       load.members.push_back({library, is_unseen && dlgraft_library_origin(library) != DLGRAFT_ORIGIN_HOST});
     }
     if (arguments.has("--json")) continue;
-    print(is_first ? "" : "\n");
+    print(std::exchange(is_first, false) ? "" : "\n");
     print_load(load);
     flush_output();  // the next library's code may never return
   }
@@ -199,8 +203,13 @@ Command load_command() {
       .summary = "Load libraries, and show what was mapped where and how long it took",
       .description =
           "Loads each library in turn into one new namespace, and runs its initialisers. Shows where it and its "
-          "dependencies lie, and the time of each phase. A library that fails is reported, and the rest still load.",
+          "dependencies lie, and the time of each phase. A library that fails is reported, and the rest still load.\n"
+          "With --host they go into that program's default namespace. Its initialisers run, and its main function does "
+          "not.",
       .parameters = {loaded_operand(Occurs::at_least_once),
+                     loading_host_option(),
+                     global_option(),
+                     namespace_option("Use a new namespace inside the host too"),
                      search_option(),
                      allow_option(),
                      cache_option(),
@@ -209,8 +218,10 @@ Command load_command() {
       .examples = {{"dlgraft load libsqlite3.so.0", "Load SQLite, and show where and how fast"},
                    {"dlgraft load ./plugin.so --allow 'mem*' --allow strlen",
                     "Load a plugin only if it imports nothing else from the host"},
+                   {"dlgraft load ./plugin.so --host ./app", "Load a plugin that imports from app"},
                    {"unzip -p plugins.zip codec.so | dlgraft load -", "Load from a pipe, with no file"}},
-      .run = run_load};
+      .run = run_load,
+      .hosted_library = "lib/dlgraft/libdlgraft-load.so"};
 }
 
 }  // namespace dlgraft::cli

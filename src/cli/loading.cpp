@@ -26,10 +26,13 @@ void end_for_fatal_error(const char* message, void*) {
 Loader Loader::from(const Arguments& arguments) {
   Loader loader;
   dlgraft_options* const options = loader.options_.get();
-  dlgraft_namespace* const space = dlgraft_namespace_new();
-  if (options == nullptr || space == nullptr) throw std::bad_alloc();
-  dlgraft_options_set_namespace(options, space);
-  dlgraft_namespace_free(space);
+  if (options == nullptr) throw std::bad_alloc();
+  if (!arguments.has("--host") || arguments.has("--namespace")) {
+    dlgraft_namespace* const space = dlgraft_namespace_new();
+    if (space == nullptr) throw std::bad_alloc();
+    dlgraft_options_set_namespace(options, space);
+    dlgraft_namespace_free(space);
+  }
   dlgraft_options_set_timing(options, true);
   dlgraft_options_set_run_code(options, !arguments.has("--no-run"));
   for (const std::string& folder : arguments.values("--search")) {
@@ -57,6 +60,17 @@ Result<Library> Loader::load(const std::string& name) const {
   return Library(library, dlgraft_free_library);
 }
 
+Result<std::vector<Library>> Loader::load_globals(const Arguments& arguments) const {
+  std::vector<Library> globals;
+  for (const std::string& name : arguments.values("--global")) {
+    DLGRAFT_TRY_ASSIGN(Library library, load(name));
+    if (const dlgraft_status status = dlgraft_promote_library(library.get()); status != DLGRAFT_OK)
+      return fail(status, Untrusted{name}, ": it cannot be global");
+    globals.push_back(std::move(library));
+  }
+  return globals;
+}
+
 Parameter loaded_operand(Occurs occurs) {
   return {.name = "LIB",
           .help = "An ELF library or a DLL: a path with a slash, a name to seek, or - for standard input",
@@ -71,6 +85,21 @@ Parameter allow_option() {
 
 Parameter cache_option() {
   return {"--cache", "DIR", "Use and keep prepared images in this folder", Occurs::at_most_once, Completes::folder};
+}
+
+Parameter loading_host_option() {
+  return {"--host", "PROGRAM", "Load inside this program, in place of its main function, so that its symbols bind",
+          Occurs::at_most_once, Completes::program};
+}
+
+Parameter global_option() {
+  return {"--global", "LIB", "Load this library first, as RTLD_GLOBAL does; may be repeated", Occurs::any_number,
+          Completes::file};
+}
+
+// The alias is the name that `dlgraft prepare` has for it.
+Parameter namespace_option(std::string_view help) {
+  return {.name = "--namespace", .help = help, .alias = "--new-namespace"};
 }
 
 Error take(dlgraft_error* error) {

@@ -11,7 +11,8 @@ namespace dlgraft::cli {
 
 using Library = std::unique_ptr<dlgraft_library, void (*)(dlgraft_library*)>;
 
-// Loads into a namespace of its own, so that the command's own libraries, such as zlib, are mapped afresh.
+// Loads into a namespace of its own, so that the command's own libraries, such as zlib, are mapped afresh. Inside the
+// program of --host it loads into the default one, unless --namespace is given.
 class Loader {
  public:
   // From --search, --allow, --cache and --no-run, as far as the command has them.
@@ -19,6 +20,8 @@ class Loader {
 
   // "-" is standard input.
   Result<Library> load(const std::string& name) const;
+  // Those of --global, each promoted before the next is loaded.
+  Result<std::vector<Library>> load_globals(const Arguments& arguments) const;
 
  private:
   std::unique_ptr<dlgraft_options, void (*)(dlgraft_options*)> options_{dlgraft_options_new(), dlgraft_options_free};
@@ -27,6 +30,9 @@ class Loader {
 Parameter loaded_operand(Occurs occurs);
 Parameter allow_option();
 Parameter cache_option();
+Parameter loading_host_option();
+Parameter global_option();
+Parameter namespace_option(std::string_view help);
 
 // Frees `error`.
 Error take(dlgraft_error* error);

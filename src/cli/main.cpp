@@ -1,41 +1,26 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/execute.h"
 #include "cli/help.h"
-#include "cli/json.h"
+#include "cli/host_program.h"
 #include "cli/output.h"
 #include "cli/parse.h"
 
 namespace dlgraft::cli {
 namespace {
 
-int report(const Error& error, std::string_view help_line) {
-  if (error.code != DLGRAFT_ERROR_INVALID_ARGUMENT) {
-    print_error(error.message);
-    return exit_failure;
-  }
-  print_error(concat(error.message, "\nTry `", help_line, " --help`."));
-  return exit_usage;
-}
-
-Result<int> carry_out(const Command& command, const Arguments& arguments) try {
-  return command.run(arguments);
-} catch (const std::bad_alloc&) {
-  return Error{DLGRAFT_ERROR_OUT_OF_MEMORY, "out of memory"};
-}
-
-Result<int> run(const Command& command, std::vector<std::string> words) {
-  DLGRAFT_TRY_ASSIGN(const std::optional<Arguments> arguments, parse(command, std::move(words)));
+int run(const Command& command, std::vector<std::string> words) {
+  const Result<std::optional<Arguments>> parsed = parse(command, std::move(words));
+  if (!parsed) return report_failure(parsed.error(), concat("dlgraft ", command.name));
+  const std::optional<Arguments>& arguments = *parsed;
   if (!arguments) {
     print(help_for(command));
     return exit_success;
   }
-  Result<int> status = carry_out(command, *arguments);
-  // A command that runs a program leaves standard output to it.
-  const bool owes_report = arguments->has("--json") && !command.options_end_at_first_operand;
-  if (!status && owes_report && status.error().code != DLGRAFT_ERROR_INVALID_ARGUMENT)
-    print_failed_report(status.error());
-  return status;
+  const bool is_for_host = !command.hosted_library.empty() && arguments->has("--host");
+  return execute(command, *arguments,
+                 [&] { return is_for_host ? run_in_host(command, *arguments) : command.run(*arguments); });
 }
 
 std::optional<std::string> answer_to(std::string_view option, std::span<const Command> commands) {
@@ -53,15 +38,14 @@ int dispatch(std::vector<std::string> words) {
   for (const Command& command : commands) {
     names.push_back(command.name);
     if (words.empty() || command.name != words[0]) continue;
-    const Result<int> status = run(command, {words.begin() + 1, words.end()});
-    return status ? *status : report(status.error(), concat("dlgraft ", command.name));
+    return run(command, {words.begin() + 1, words.end()});
   }
   if (const auto answer = words.empty() ? std::nullopt : answer_to(words[0], commands)) {
     print(*answer);
     return exit_success;
   }
   const std::string fault = words.empty() ? "a command is required" : concat(Untrusted{words[0]}, " is no command");
-  return report(bad_usage(fault, "; there are ", joined(names, ", ")), "dlgraft");
+  return report_failure(bad_usage(fault, "; there are ", joined(names, ", ")), "dlgraft");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace dlgraft::cli {
 namespace {
 
 Result<void> check(const Parameter& parameter, const std::vector<std::string>& values) {
+  if (parameter.is_value_optional) return {};
   const std::string choices = joined(parameter.choices, ", ");
   if (values.empty() && parameter.is_required()) {
     return bad_usage(parameter.name, " is required", choices.empty() ? "" : "; it is one of ", choices);
@@ -29,8 +30,10 @@ Result<void> check(const Parameter& parameter, const std::vector<std::string>& v
 }
 
 CLI::Option* declare(CLI::App& app, const Parameter& option) {
-  if (option.value.empty()) return app.add_flag(std::string(option.name))->disable_flag_override();
-  return app.add_option(std::string(option.name))->type_name(std::string(option.value))->take_all();
+  const std::string names = concat(option.name, option.alias.empty() ? "" : ",", option.alias);
+  if (option.value.empty()) return app.add_flag(names)->disable_flag_override();
+  if (option.is_value_optional) return app.add_flag(names);
+  return app.add_option(names)->type_name(std::string(option.value))->take_all();
 }
 
 }  // namespace
@@ -60,7 +63,10 @@ Result<std::optional<Arguments>> parse(const Command& command, std::vector<std::
   const auto has_operand = [&] { return place != places.end() && (*place)->count() != 0; };
   for (const Parameter& parameter : command.parameters) {
     if (parameter.is_option()) {
-      for (const std::string& value : options[parameter.name]->results()) arguments.add(parameter.name, value);
+      for (const std::string& value : options[parameter.name]->results()) {
+        // CLI11 gives a flag that has no value this one.
+        arguments.add(parameter.name, parameter.is_value_optional && value == "true" ? "" : value);
+      }
     }
     while (!parameter.is_option() && has_operand() && (parameter.repeats() || !arguments.has(parameter.name))) {
       arguments.add(parameter.name, (*place++)->results().front());

@@ -15,21 +15,24 @@ bool is_library(const std::string& path) {
   return magic == "\177ELF" || magic.starts_with("MZ");
 }
 
-Result<void> replace_file(const std::string& path, std::string_view text) {
+Result<os::File> empty_file(const std::string& path) {
   const auto existing = os::file_info(path.c_str());
   const bool is_regular = existing && existing->kind == os::FileKind::regular;
   if (is_regular && is_library(path)) {
     return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the report would overwrite this library or program");
   }
-  DLGRAFT_TRY_ASSIGN(const os::File file, os::open_file(path.c_str(), {.write = true, .create = !existing}));
+  DLGRAFT_TRY_ASSIGN(os::File file, os::open_file(path.c_str(), {.write = true, .append = true, .create = !existing}));
   if (is_regular) DLGRAFT_TRY(os::resize(file, 0));
-  return file.write_all(std::as_bytes(std::span(text)));
+  return file;
 }
 
 }  // namespace
 
+Result<os::File> create_report_file(const std::string& path) { return about(path, empty_file(path)); }
+
 Result<void> write_report_file(const std::string& path, std::string_view text) {
-  return about(path, replace_file(path, text));
+  DLGRAFT_TRY_ASSIGN(const os::File file, create_report_file(path));
+  return about(path, file.write_all(std::as_bytes(std::span(text))));
 }
 
 }  // namespace dlgraft::cli

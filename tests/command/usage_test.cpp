@@ -82,6 +82,8 @@ TEST(Usage, BashCompletesCommandsOptionsAndValues) {
   EXPECT_EQ(complete({"symbols", "x", "--de"}), "--demangle");
   EXPECT_EQ(complete({"call", "x", "--returns", "do"}), "double");
   EXPECT_EQ(complete({"deps", "--search", folder / "in"}), folder / "in side");
+  EXPECT_EQ(complete({"run", "--report", "=", folder / "in side/"}), file);
+  EXPECT_EQ(complete({"run", "--report", "dirnam"}).substr(0, 7), "dirname");
   EXPECT_EQ(complete({"load", folder / "in side/"}), file);
 }
 

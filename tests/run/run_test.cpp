@@ -1,16 +1,13 @@
 // Real programs under `dlgraft run`, the tools that watch them, and the commands for speed.
 #include <csignal>
 
-#include "command/command.h"
+#include "run/programs.h"
 #include "support/debugger.h"
 
 namespace dlgraft::test {
 namespace {
 
-const std::string python = "/usr/bin/python3";
-const std::string opener = fixture_path("run/opener");
 const std::string host = fixture_path("run/host");
-const std::string plugin = fixture_path("run/libplugin.so");
 
 Finished under_dlgraft(Words program, const RunSettings& settings = {}) {
   program.insert(program.begin(), {"run", "--report", "--"});
@@ -120,7 +117,7 @@ TEST(Run, RefusesALinkerScriptInGlibcsWords) {
 TEST(Run, ReportsTheWholeMessageOnOneLine) {
   const std::string report = under_dlgraft({opener, "libabsent.so", "none"}).err;
   EXPECT_CONTAINS(report, "it was sought in /etc/ld.so.cache; default folder: /lib/");
-  EXPECT_EQ(report.find(")\n"), report.size() - 2) << report;
+  EXPECT_EQ(report.find(")\ndlgraft["), report.find('\n') - 1) << report;
 }
 
 TEST(Check, RefusesALibraryForAHigherIsaLevel) {
@@ -136,7 +133,9 @@ TEST(Run, ReportsAsJsonAndUsesACache) {
   const auto report = [&](const std::string& library) {
     const Finished finished =
         run_dlgraft({"run", "--json", "--cache", folder / "cache", opener, library, "plugin_entry"});
-    return run({"jq", "-c", "[.libraries_mapped, .prepared, .total_ns > 0, .problem != null]"}, {.input = finished.err})
+    return run({"jq", "-c",
+                "select(.kind == \"load\") | [.libraries_mapped, .prepared, .total_ns > 0, .problem != null]"},
+               {.input = finished.err})
         .out;
   };
   EXPECT_EQ(report(plugin), "[1,false,true,false]\n");
@@ -264,6 +263,41 @@ TEST(Bench, ReportsEachLoaderPhaseAndDependency) {
       run({"jq", "[.traceEvents[] | select(.ph == \"X\" and .name == \"libbase.so\")] | length", folder / "trace.json"})
           .out,
       "10\n");
+}
+
+TEST(Bench, MeasuresAFolderInOneProcess) {
+  const TemporaryFolder folder;
+  const std::string first = copy_to(folder, "a.so", fixture_path("prepared/libplugin.so"));
+  const std::string second = copy_to(folder, "b\x1b.so", plugin);
+  copy_to(folder, "libbase.so", fixture_path("prepared/libbase.so"));
+  ASSERT_EQ(run({"ln", "-s", "a.so", folder / "link.so"}).status, 0);
+  copy_to(folder, "program", opener);
+  folder.write("script.so", "GROUP ( libz.so.1 )");
+  folder.write("empty/notes.txt", "");
+  const std::string counts = "[.results[] | (.loaded, .dlgraft.libraries | length), .glibc.median_ns > 0]";
+  EXPECT_EQ(query({"bench", folder.path(), "--runs", "1", "--call", "plugin_entry"}, counts), "[3,3,true]");
+  EXPECT_EQ(query({"bench", "--together", first, second, "--runs", "1"}, counts), "[2,3,true]");
+  const Finished text = run_dlgraft({"bench", folder.path(), folder / "empty", "--runs", "1"});
+  EXPECT_EQ(text.status, 1);
+  EXPECT_CONTAINS(text.out, "first load of 3 libraries");
+  EXPECT_CONTAINS(text.out, "b\\x1b.so");
+  EXPECT_CONTAINS(text.err, "empty: the folder has no libraries");
+}
+
+TEST(Bench, ANamespaceLetsALibraryHaveItsOwnCxxRuntime) {
+  const std::string library = fixture_path("run/newer/libclient.so");
+  EXPECT_CONTAINS(run_dlgraft({"bench", library}).err, "undefined symbol: host_service");
+  EXPECT_EQ(query({"bench", library, "--namespace", "--runs", "1"},
+                  "[.namespace, (.results[0] | .glibc.median_ns > 0, .dlgraft.libraries[1].path)]"),
+            R"(["new",true,")" + fixture_path("run/newer/libstdc++.so.6") + "\"]");
+}
+
+TEST(Bench, DirtyMemoryLeavesOutAFileThatIsNotYetOnDisk) {
+  const TemporaryFolder folder;
+  const std::string fresh = copy_to(folder, "libpages.so", fixture_path("run/libpages.so"));
+  EXPECT_EQ(query({"bench", fresh, "--runs", "1"},
+                  "[.results[0] | .glibc, .dlgraft | .private_dirty_bytes / 1048576 | . >= 1 and . < 4]"),
+            "[true,true]");
 }
 
 TEST(Bench, GoesOnAfterALibraryThatCannotBeMeasured) {

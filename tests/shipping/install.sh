@@ -72,6 +72,10 @@ use_prefix() (
   quietly cc -shared -fPIC plugin.c -o plugin.so
   prints 'plugin.so (1 mapped)' "$prefix/bin/dlgraft" run --report -- \
     python3 -c 'import ctypes; assert ctypes.CDLL("./plugin.so").answer() == 42'
+  prints 'in 0 loads' "$prefix/bin/dlgraft" run --report sh -c :
+  prints 'mapped 1 library' "$prefix/bin/dlgraft" load --host sh ./plugin.so
+  prints 42 "$prefix/bin/dlgraft" call --host sh ./plugin.so answer --returns int
+  prints '"median_ns"' "$prefix/bin/dlgraft" bench --host sh ./plugin.so --runs 2 --json
   prints '"median_ns"' "$prefix/bin/dlgraft" bench libz.so.1 --runs 2 --json
 )
 

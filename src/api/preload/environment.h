@@ -4,6 +4,12 @@
 namespace dlgraft::preload {
 
 inline constexpr char report_variable[] = "DLGRAFT_RUN_REPORT";  // "text" or "json"
+// If it is set, the lines go to the reporter, which has the file, and not to standard error.
+inline constexpr char report_file_variable[] = "DLGRAFT_RUN_REPORT_TO_FILE";
+// The path and the inode of the pipe that takes notes for the reporter, and the id of the process that it waits for.
+inline constexpr char notes_variable[] = "DLGRAFT_RUN_NOTES";
+inline constexpr char notes_inode_variable[] = "DLGRAFT_RUN_NOTES_INODE";
+inline constexpr char program_variable[] = "DLGRAFT_RUN_PROGRAM";
 inline constexpr char cache_variable[] = "DLGRAFT_RUN_CACHE";
 inline constexpr char search_variable[] = "DLGRAFT_RUN_SEARCH";  // a folder on each line
 // A library on each line. The program ends before its main function, once each has a prepared image.

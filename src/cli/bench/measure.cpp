@@ -62,7 +62,8 @@ class Measurer {
     if (plain.origin == DLGRAFT_ORIGIN_HOST) {
       problem_of(Contender::dlgraft) = {
           Obstacle::already_loaded,
-          concat(Untrusted{measurement_.subject.title}, ": the measuring program is itself linked to it")};
+          concat(Untrusted{measurement_.subject.title}, ": the ", settings_.host.empty() ? "measuring program" : "host",
+                 " is itself linked to it")};
     }
     if (!can_go_on()) return {};
     DLGRAFT_TRY(probe(Contender::prepared, Detail::total));
@@ -146,6 +147,8 @@ std::optional<double> Measurement::speedup(Contender loader) const {
 
 Result<Measurement> measure_first_load(const Subject& subject, const MeasureSettings& settings,
                                        FunctionRef<bool(uint64_t)> goes_on) {
+  if (subject.libraries.empty())
+    return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{subject.title}, ": the folder has no libraries");
   DLGRAFT_TRY_ASSIGN(const std::string cache, os::make_temporary_directory());
   const ScopeExit remove_cache([&] {
     for (const std::string& image : files_in(cache)) std::ignore = os::remove_file(image.c_str());

@@ -48,7 +48,7 @@ struct LoadCost {
 // What one measurement loads, in one process.
 struct Subject {
   std::string title;
-  std::vector<std::string> libraries;  // at least one
+  std::vector<std::string> libraries;
 
   static Subject of(const std::string& library) { return {library, {library}}; }
 };
@@ -73,12 +73,13 @@ struct Measurement {
 };
 
 struct MeasureSettings {
-  std::string probe;
+  std::string probe;           // the program; with a `host`, the library that does its work there
   std::string shared_library;  // libdlgraft.so
   uint64_t runs = 25;
   bool is_cold = false;  // each run starts with the files out of the page cache
   std::string function = {};
   std::vector<std::string> search_folders = {};
+  std::string host = {};
   std::vector<std::string> global_libraries = {};  // loaded first, and not timed
   bool has_namespace = false;
   bool has_details = true;   // phases and memory, which take further runs

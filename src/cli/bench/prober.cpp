@@ -4,6 +4,7 @@
 #include <span>
 #include <unordered_set>
 
+#include "cli/hosted_environment.h"
 #include "cli/os/programs.h"
 #include "cli/output.h"
 #include "os/process.h"
@@ -68,9 +69,14 @@ Result<ProbeRun> run_probe(const Subject& subject, const MeasureSettings& settin
   for (const std::string& name : std::span(subject.libraries).subspan(1)) command.insert(command.end(), {"also", name});
   for (const std::string& name : settings.global_libraries) command.insert(command.end(), {"global", name});
   if (settings.has_namespace) command.insert(command.end(), {"namespace", "new"});
-  os::Launch launch{.environment = {concat("LD_PRELOAD=", settings.shared_library)},
-                    .time_limit = settings.time_limit,
-                    .discards_errors = settings.discards_errors};
+  os::Launch launch{.time_limit = settings.time_limit, .discards_errors = settings.discards_errors};
+  std::string preloads = settings.shared_library;
+  if (!settings.host.empty()) {
+    preloads = concat(settings.probe, ":", preloads);
+    launch.environment = hosted_environment(std::span(command).subspan(1));
+    command = {settings.host};
+  }
+  launch.environment.push_back(concat("LD_PRELOAD=", preloads));
   if (!settings.search_folders.empty())
     launch.environment.push_back(concat("LD_LIBRARY_PATH=", library_path_with(settings.search_folders)));
   DLGRAFT_TRY_ASSIGN(const os::Ended ended, os::run_for_results(command, launch));

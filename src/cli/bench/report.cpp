@@ -61,6 +61,7 @@ struct BarRow {
 };
 
 void print_bars(std::string heading, std::span<const BarRow> rows) {
+  if (rows.empty()) return;
   double largest = 0;
   for (const BarRow& row : rows) largest = std::max({largest, row.plain_ns, row.prepared_ns.value_or(0)});
   const bool has_prepared = rows.front().prepared_ns.has_value();
@@ -98,6 +99,12 @@ void print_parts(const LoadCost& plain, const std::optional<LoadCost>& prepared)
     rows.resize(most_libraries_shown);
   }
   print_bars("Library", rows);
+}
+
+void write_names(JsonWriter& json, std::string_view field, const std::vector<std::string>& names) {
+  json.array(field, [&] {
+    for (const std::string& name : names) json.value(name);
+  });
 }
 
 void write_phases(JsonWriter& json, const PhaseTimes& times) {
@@ -189,7 +196,10 @@ class TraceWriter {
 }  // namespace
 
 void print_measurement(const Measurement& measurement, const MeasureSettings& settings) {
-  print(styled(printable(measurement.subject.title), Style::bold), ": first load in a fresh process, ",
+  const size_t count = measurement.subject.libraries.size();
+  print(styled(printable(measurement.subject.title), Style::bold), ": first load",
+        count == 1 ? "" : concat(" of ", count, " libraries"), settings.has_namespace ? " into a new namespace" : "",
+        " in a fresh process", settings.host.empty() ? "" : concat(" of ", Untrusted{settings.host}), ", ",
         counted(settings.runs, "run"), " each, ", settings.is_cold ? "cold" : "warm", " page cache\n");
   print_totals(measurement, !settings.function.empty());
   if (const auto& plain = measurement[Contender::dlgraft]) print_parts(*plain, measurement[Contender::prepared]);
@@ -200,10 +210,14 @@ void print_measurements_as_json(std::span<const Measurement> measurements, const
   print_report(is_ok, [&](JsonWriter& json) {
     json.field("runs", settings.runs);
     json.field("page_cache", settings.is_cold ? "cold" : "warm");
+    json.field("host", unless_empty(settings.host));
+    json.field("namespace", settings.has_namespace ? "new" : "default");
+    write_names(json, "global", settings.global_libraries);
     json.array("results", [&] {
       for (const Measurement& measurement : measurements) {
         json.object([&] {
           json.field("library", measurement.subject.title);
+          write_names(json, "loaded", measurement.subject.libraries);
           for (const Contender loader : contenders) {
             json.object(name_of(loader), [&] {
               const auto& problem = measurement.problem_of(loader);

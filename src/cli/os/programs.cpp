@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -62,9 +63,14 @@ Result<std::optional<std::string>> read_results(const File& pipe, std::optional<
 
 }  // namespace
 
-Error replace_process(const std::vector<std::string>& command) {
-  execvp(command.front().c_str(), terminated(pointers_to(command)).data());
+Error replace_process(const std::vector<std::string>& command, const std::vector<std::string>& environment) {
+  execvpe(command.front().c_str(), terminated(pointers_to(command)).data(),
+          terminated(environment_with(environment)).data());
   return system_error(errno, "cannot run").about(command.front());
+}
+
+bool has_capabilities(const File& program) {
+  return fgetxattr(program.descriptor(), "security.capability", nullptr, 0) > 0;
 }
 
 Result<Ended> run_for_results(const std::vector<std::string>& command, const Launch& launch) {

@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
+#include "os/file.h"
 
 namespace dlgraft::os {
 
-// The first word is sought on PATH. It returns only if that fails.
-Error replace_process(const std::vector<std::string>& command);
+// The first word is sought on PATH. It returns only if that fails. `environment` is as for a Launch.
+Error replace_process(const std::vector<std::string>& command, const std::vector<std::string>& environment = {});
+// Whether running the file would grant any.
+bool has_capabilities(const File& program);
 
 struct Ended {
   int status = 0;  // the exit status, or 128 plus the signal

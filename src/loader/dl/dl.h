@@ -32,6 +32,7 @@ struct Opening {
   std::string_view name;
   const Library* library;  // null if it failed, or was not loaded and RTLD_NOLOAD was given
   std::string_view error;
+  uint64_t start_ns;  // by os::monotonic_ns
   uint64_t nanoseconds;
   size_t libraries_mapped;  // by this call, apart from those that initialisers opened
 

@@ -18,7 +18,7 @@ Result<Library*> load_observed(const Request& request, std::string_view file) {
   const uint64_t newest_before = state.newest_load_order;
   const uint64_t start_ns = os::monotonic_ns();
   auto library = load_by_name(request, file);
-  Opening opening{file, library ? *library : nullptr, {}, os::monotonic_ns() - start_ns, 0};
+  Opening opening{file, library ? *library : nullptr, {}, start_ns, os::monotonic_ns() - start_ns, 0};
   if (!library) opening.error = library.error().message;
   try {
     if (opening.library != nullptr && opening.library->load_order() > newest_before) {

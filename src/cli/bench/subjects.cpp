@@ -1,0 +1,46 @@
+#include "cli/bench/subjects.h"
+
+#include <algorithm>
+
+#include "cli/output.h"
+#include "os/file.h"
+
+namespace dlgraft::cli {
+namespace {
+
+// A program has the same first bytes as a library, and a linker script the same name, so it takes both.
+bool looks_like_plugin(const os::File& file, std::string_view name) {
+  char start[4] = {};
+  if (!file.read_at(FileOffset(), std::as_writable_bytes(std::span(start)))) return false;
+  const std::string_view magic(start, sizeof start);
+  if (magic.starts_with("MZ")) return !name.ends_with(".exe") && !name.ends_with(".EXE");
+  return magic == "\177ELF" && (name.ends_with(".so") || name.find(".so.") != std::string_view::npos);
+}
+
+}  // namespace
+
+Subject subject_named(const std::string& operand) {
+  const auto names = os::list_directory(operand.c_str());
+  if (!names) return Subject::of(operand);
+  Subject folder{operand, {}};
+  std::vector<os::FileId> seen;  // links lead to one file by several names
+  for (const std::string& name : *names) {
+    std::string path = join_path(operand, name);
+    const auto info = os::file_info(path.c_str());
+    if (!info || info->kind != os::FileKind::regular || std::ranges::count(seen, info->id) != 0) continue;
+    if (const auto file = os::File::open(path.c_str()); !file || !looks_like_plugin(*file, name)) continue;
+    seen.push_back(info->id);
+    folder.libraries.push_back(std::move(path));
+  }
+  return folder;
+}
+
+Subject joined_subject(const std::vector<Subject>& subjects) {
+  Subject all{subjects.front().title, {}};
+  if (subjects.size() > 1) append(all.title, " and ", counted(subjects.size() - 1, "other"));
+  for (const Subject& subject : subjects)
+    all.libraries.insert(all.libraries.end(), subject.libraries.begin(), subject.libraries.end());
+  return all;
+}
+
+}  // namespace dlgraft::cli
