@@ -47,7 +47,7 @@ void print_totals() {
   std::fputs("\n", stderr);
 }
 
-// A file in memory, a new one of the loader's, or one below the current folder.
+// A file in memory, a new one of the loader's, or a file or folder below the current folder.
 bool is_ours(const char* path, int flags) {
   static const std::string folder = os::real_path(".").value_or("") + "/";
   struct stat status;
@@ -55,7 +55,8 @@ bool is_ours(const char* path, int flags) {
   const bool is_c_runtime = path[0] == '/' && !std::string_view(path).starts_with("/proc/") &&
                             is_always_shared(platform::native_profile().role_of(file_name_of(path)));
   if (fuzz::may_open_c_runtime && is_c_runtime) return S_ISREG(status.st_mode);
-  return S_ISREG(status.st_mode) && (status.st_nlink == 0 || os::real_path(path).value_or("").starts_with(folder));
+  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return false;
+  return status.st_nlink == 0 || os::real_path(path).value_or("").starts_with(folder);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ constexpr Skip skips[] = {
     {Under::address, "Forking/*", "its malloc may stay locked in the child of a fork"},
     {Under::both, "Checkers.*", "neither checker runs beside another sanitizer"},
     {Under::address, "Threads/*.ChildLoadsAfterAForkAtAnyMoment*", "its malloc may stay locked in the child of a fork"},
-    {Under::both, "Instances.OneWithoutRelocationsNeedsItsOwnAddress", "it keeps that address for its shadow memory"},
+    {Under::both, "*.OneWithoutRelocations*ItsOwnAddress", "it keeps that address for its shadow memory"},
     {Under::both, "Symbols/*.IndirectFunctionsResolveAfter*", "the test's memcpy is the sanitizer's, and not libc's"},
     {Under::both, "Dlfcn/*.DladdrOutsideLoadedLibraries", "the test's qsort_r is the sanitizer's, and not libc's"},
     {Under::both, "Dlfcn/glibc.Deepbind*", "it refuses glibc's RTLD_DEEPBIND"},
