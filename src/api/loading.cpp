@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "api/boundary.h"
-#include "loader/elf/elf_library.h"
 #include "loader/state.h"
 #include "runtime/state.h"
 
@@ -70,11 +69,7 @@ dlgraft_library* dlgraft_load_fd(int fd, uint64_t offset, uint64_t size, const c
 }
 
 void* dlgraft_get_symbol(dlgraft_library* library, const char* name, dlgraft_error** error) {
-  const auto* const elf = loader::ElfLibrary::from(unwrap(library));
-  void* const known = elf != nullptr && name != nullptr ? elf->remembered(name) : nullptr;
-  if (known == nullptr) return get_symbol(unwrap(library), name, nullptr, error);
-  if (error != nullptr) *error = nullptr;
-  return known;
+  return get_symbol(unwrap(library), name, nullptr, error);
 }
 
 void* dlgraft_get_versioned_symbol(dlgraft_library* library, const char* name, const char* version,

@@ -68,6 +68,23 @@ std::shared_ptr<T> make_shared(Arguments&&... arguments) {
   return std::allocate_shared<T>(Allocator<std::remove_const_t<T>>(), std::forward<Arguments>(arguments)...);
 }
 
+// Bytes that are left as they were found, for a caller that is about to fill them.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(size_t size) : data_(static_cast<std::byte*>(allocate(size)), Release{size}) {}
+
+  std::byte* data() const { return data_.get(); }
+
+ private:
+  struct Release {
+    void operator()(std::byte* block) const noexcept { release(block, size); }
+    size_t size;
+  };
+
+  std::unique_ptr<std::byte, Release> data_{nullptr, Release{0}};
+};
+
 // A base for classes whose `new` is to use the arena.
 struct Allocated {
   static void* operator new(size_t size) { return allocate(size); }

@@ -62,6 +62,12 @@ class Bytes {
     return std::string_view(start, static_cast<size_t>(end - start));
   }
 
+  // Whether c_string() would give `text`, which has no zero in it.
+  bool has_c_string(uint64_t offset, std::string_view text) const {
+    if (!fits(offset, text.size() + 1, size_)) return false;
+    return data_[offset + text.size()] == std::byte{0} && std::memcmp(data_ + offset, text.data(), text.size()) == 0;
+  }
+
  private:
   const std::byte* data_ = nullptr;
   size_t size_ = 0;

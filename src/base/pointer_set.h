@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include "base/arena.h"
@@ -26,8 +27,10 @@ class PointerSet {
   }
 
   bool contains(const void* pointer) const {
-    const auto few_end = few_.begin() + std::min(count_, few_.size());
-    return std::find(few_.begin(), few_end, pointer) != few_end || (!table_.empty() && table_[place_of(pointer)]);
+    for (const void* known : std::span(few_).first(std::min(count_, few_.size()))) {
+      if (known == pointer) return true;
+    }
+    return !table_.empty() && table_[place_of(pointer)] != nullptr;
   }
 
  private:

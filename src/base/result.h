@@ -120,7 +120,7 @@ class [[nodiscard]] Result {
   const Error& error() const { return *failure_; }
   Error take_error() { return failure_.take(); }
   // For passing the error on as it is.
-  Failure take_failure() { return std::move(failure_); }
+  [[gnu::cold]] Failure take_failure() { return std::move(failure_); }
 
  private:
   union {
@@ -140,7 +140,7 @@ class [[nodiscard]] Result<void> {
   explicit operator bool() const { return !failure_; }
   const Error& error() const { return *failure_; }
   Error take_error() { return failure_.take(); }
-  Failure take_failure() { return std::move(failure_); }
+  [[gnu::cold]] Failure take_failure() { return std::move(failure_); }
 
  private:
   Failure failure_;

@@ -7,7 +7,7 @@ FIRST_LOAD_SOURCES := $(filter-out %/lookalikes.cpp %/foreign_files.cpp %/conten
   $(PLATFORM_FOLDERS) arch arch/$(ARCH)) \
   $(wildcard $(patsubst %,src/os/%.cpp,arena error file memory page_copier process thread) src/api/loading.cpp \
   src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S)))
-INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/binder src/link/relocate src/runtime/address_map \
+INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/binder src/link/relocate src/link/scope src/runtime/address_map \
   src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
 
 # The objects of those among the sources $(1) that a first load runs, in the part $(2). Each kind has flags, and so
@@ -27,13 +27,14 @@ $(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(SMALL_CODE_FLAGS)
 
 # The arena's data is mostly its first chunk, which must stay out of the file.
 first_load = $(foreach file,$(filter-out %/arena.o,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%)),$(file)($(1)))
+# The link takes these from whichever object comes first.
+INLINE_CONSTANTS := *(.rodata._ZN7dlgraft2os* .rodata._ZN7dlgraft3elf*)
 mark = HIDDEN(dlgraft_first_$(1) = .);
-FIRST_LOAD_END := *(.text.startup .text.startup.*) $(call mark,load_end)
 FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld
 $(FIRST_LOAD_SCRIPT): src/build/first_load.mk $(FIRST_LOAD_ORDER)
 	$(call step,WRITE) printf 'SECTIONS { %s } INSERT %s;\n' \
-	  '.rodata.first : { $(call mark,constants_start) $(call first_load,.rodata .rodata.*) $(call mark,constants_end) }' 'AFTER .rela.dyn' \
-	  ".text.first : { $(call mark,load_start) *crtbeginS.o(.text) $$(sed 's/^END_OF_SMALL_LOAD$$/$(FIRST_LOAD_END)/; t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'BEFORE .text' \
+	  '.rodata.first : { $(call mark,constants_start) $(call first_load,.rodata .rodata.*) $(INLINE_CONSTANTS) $(call mark,constants_end) }' 'AFTER .rela.dyn' \
+	  ".text.first : { $(call mark,load_start) *crtbeginS.o(.text) $$(sed 's/^END_OF_SMALL_LOAD$$/$(call mark,load_end) *(.text.startup .text.startup.*)/; t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'BEFORE .text' \
 	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) }' 'AFTER .data' > $@
 # Only GNU ld reads the script in this way.
 FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \

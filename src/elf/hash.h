@@ -1,8 +1,10 @@
 // The two hash functions of ELF symbol tables.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 namespace dlgraft::elf {
@@ -16,25 +18,58 @@ constexpr uint32_t gnu_hash_bytewise(std::string_view name) {
 }
 
 // The hash is a polynomial in 33, so eight letters can be folded at once: into pairs, then fours, then one.
-inline uint32_t gnu_hash(std::string_view name) {
-  if (name.size() < 8) return gnu_hash_bytewise(name);
-  static constexpr uint32_t powers[] = {1, 33, 1089, 35937, 1185921, 39135393, 1291467969, 3963737313, 1954312449};
-  const auto word_at = [&](size_t index) {
+class GnuHasher {
+ public:
+  static uint64_t word_at(const char* letters) {
     uint64_t word = 0;
-    std::memcpy(&word, name.data() + index, sizeof word);
+    std::memcpy(&word, letters, sizeof word);
     return word;
-  };
-  const auto fold = [](uint64_t word) {
+  }
+
+  // The `count` letters are the word's last, and zeros come before them.
+  void add(uint64_t word, size_t count) {
     const uint64_t pairs = (word & 0x00ff00ff00ff00ff) * powers[1] + (word >> 8 & 0x00ff00ff00ff00ff);
     const uint64_t fours = (pairs & 0x0000ffff0000ffff) * powers[2] + (pairs >> 16 & 0x0000ffff0000ffff);
-    return static_cast<uint32_t>(fours * powers[4] + (fours >> 32));
-  };
-  uint32_t hash = gnu_hash_seed;
+    hash_ = hash_ * powers[count] + static_cast<uint32_t>(fours * powers[4] + (fours >> 32));
+  }
+  uint32_t value() const { return hash_; }
+
+ private:
+  static constexpr uint32_t powers[] = {1, 33, 1089, 35937, 1185921, 39135393, 1291467969, 3963737313, 1954312449};
+
+  uint32_t hash_ = gnu_hash_seed;
+};
+
+inline uint32_t gnu_hash(std::string_view name) {
+  if (name.size() < 8) return gnu_hash_bytewise(name);
+  GnuHasher hasher;
   size_t done = 0;
-  for (; name.size() - done > 8; done += 8) hash = hash * powers[8] + fold(word_at(done));
-  // The last word overlaps the one before it; the letters that both hold count as leading zeros.
+  for (; name.size() - done > 8; done += 8) hasher.add(GnuHasher::word_at(name.data() + done), 8);
+  // The last word overlaps the one before it.
   const size_t rest = name.size() - done;
-  return hash * powers[rest] + fold(word_at(name.size() - 8) & ~uint64_t{0} << (64 - 8 * rest));
+  hasher.add(GnuHasher::word_at(name.data() + name.size() - 8) & ~uint64_t{0} << (64 - 8 * rest), rest);
+  return hasher.value();
+}
+
+struct HashedName {
+  std::string_view text;
+  uint32_t hash;
+};
+
+// The name that starts `table`, with its end and its hash found in one pass. Nothing unless a whole word of the table
+// holds its terminator.
+inline std::optional<HashedName> hash_terminated(std::string_view table) {
+  GnuHasher hasher;
+  for (size_t done = 0; done + 8 <= table.size(); done += 8) {
+    const uint64_t word = GnuHasher::word_at(table.data() + done);
+    if (const uint64_t zeros = (word - 0x0101010101010101) & ~word & 0x8080808080808080; zeros != 0) {
+      const auto rest = static_cast<size_t>(std::countr_zero(zeros)) / 8;
+      hasher.add(word << 8 << (56 - 8 * rest), rest);
+      return HashedName{{table.data(), done + rest}, hasher.value()};
+    }
+    hasher.add(word, 8);
+  }
+  return std::nullopt;
 }
 
 constexpr uint32_t sysv_hash(std::string_view name) {

@@ -13,10 +13,27 @@ namespace {
 // share the last slot.
 class Tags {
  public:
-  void set(int64_t tag, uint64_t value) {
-    const size_t slot = slot_of(tag);
-    values_[slot] = value;
-    present_ |= uint64_t{1} << slot;
+  // Returns how many entries come before DT_NULL. It adds those that name a library to `dependency_count`.
+  size_t read(std::span<const DynamicEntry> entries, size_t& dependency_count) {
+    uint64_t present = 0;
+    size_t dependencies = 0;
+    size_t count = 0;
+    for (const DynamicEntry& entry : entries) {
+      const int64_t tag = entry.d_tag;
+      if (tag == dt_null) break;
+      size_t slot = static_cast<size_t>(tag);
+      if (slot >= standard_count) {
+        slot = slot_of(tag);
+        dependencies += tag == dt_filter || tag == dt_auxiliary;
+      }
+      dependencies += tag == dt_needed;
+      values_[slot] = entry.d_val;
+      present |= uint64_t{1} << slot;
+      ++count;
+    }
+    present_ = present;
+    dependency_count += dependencies;
+    return count;
   }
   [[gnu::always_inline]] bool has(int64_t tag) const { return (present_ >> slot_of(tag) & 1) != 0; }
   [[gnu::always_inline]] uint64_t operator[](int64_t tag) const { return values_[slot_of(tag)]; }
@@ -40,7 +57,8 @@ class Tags {
 
 Tags tags_of(const Dynamic& dynamic) {
   Tags tags;
-  for (const DynamicEntry& entry : dynamic.entries) tags.set(entry.d_tag, entry.d_val);
+  size_t dependency_count = 0;
+  tags.read(dynamic.entries, dependency_count);
   return tags;
 }
 
@@ -53,12 +71,15 @@ class Image::Parser {
       : image_(image),
         dynamic_(image.dynamic_),
         running_bias_(running_bias),
-        first_segment_(image.bytes_from(image.layout_.start())),
+        start_(image.layout_.start()),
+        running_start_((running_bias.value_or(arch::Bias()) + start_).value),
+        running_size_(running_bias ? image.layout_.end() - start_ : 0),
+        first_segment_(image.bytes_from(start_)),
         reader_(reader) {}
 
   Result<void> parse() {
     DLGRAFT_TRY(parse_tls());
-    const auto section = image_.layout_.find(pt_dynamic);
+    const Segment* const section = image_.layout_.find(pt_dynamic);
     if (!section && running_bias_) return {};
     if (!section || section->file_size == 0) {
       return bad_image("it has no dynamic section, as in a static program or a file of debug information")
@@ -80,32 +101,27 @@ class Image::Parser {
 
  private:
   Result<void> parse_tls() {
-    const auto tls = image_.layout_.find(pt_tls);
+    const Segment* const tls = image_.layout_.find(pt_tls);
     if (!tls || tls->memory_size == 0) return {};
     if (tls->file_size > tls->memory_size || image_.bytes_from(tls->address).size() < tls->file_size) {
       return bad_image("its initial thread-local data lies outside the image");
     }
-    if (tls->memory_size > max_tls_size || tls->alignment > max_alignment) {
+    if (tls->memory_size > max_tls_size || tls->alignment() > max_alignment) {
       return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it has ", tls->memory_size, " bytes of thread-local data, aligned to ",
-                  tls->alignment, "; the limit for each is ", max_tls_size);
+                  tls->alignment(), "; the limit for each is ", max_tls_size);
     }
     image_.tls_ = tls;
     return {};
   }
 
   Result<void> read_entries(std::span<const DynamicEntry> entries) {
-    for (size_t count = 0; count < entries.size(); ++count) {
-      const DynamicEntry& entry = entries[count];
-      if (entry.d_tag == dt_null) {
-        dynamic_.entries = entries.first(count);
-        return {};
-      }
-      tags_.set(entry.d_tag, entry.d_val);
-      if (dependency_kind(entry.d_tag) && ++dependency_count_ > max_dependencies) {
-        return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it names more dependencies than the limit of ", max_dependencies);
-      }
+    const size_t count = tags_.read(entries, dependency_count_);
+    if (dependency_count_ > max_dependencies) {
+      return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it names more dependencies than the limit of ", max_dependencies);
     }
-    return bad_image("its dynamic section has no end, or lies outside the image");
+    if (count == entries.size()) return bad_image("its dynamic section has no end, or lies outside the image");
+    dynamic_.entries = entries.first(count);
+    return {};
   }
 
   static std::optional<DependencyKind> dependency_kind(int64_t tag) {
@@ -200,18 +216,17 @@ class Image::Parser {
             .version_needs = open_table(dt_verneed, 1, "list of needed versions")};
   }
 
+  // The system loader adds the bias to some tags' values, and not to others.
   LinkAddress address(int64_t tag) const {
-    const LinkAddress stated(tags_[tag]);
-    if (!running_bias_) return stated;
-    const LinkAddress unbiased = Address(stated.value) - *running_bias_;
-    return image_.layout_.segment_holding(unbiased, 1) ? unbiased : stated;
+    const uint64_t stated = tags_[tag];
+    return LinkAddress(stated - running_start_ < running_size_ ? stated - running_bias_->value : stated);
   }
 
   // Nearly every table lies in the first segment.
   Bytes bytes_at(int64_t tag) const {
-    const LinkAddress likely = Address(tags_[tag]) - running_bias_.value_or(arch::Bias());
-    const Bytes bytes = first_segment_.from(likely - image_.layout_.start());
-    return bytes.empty() ? image_.bytes_from(address(tag)) : bytes;
+    const LinkAddress place = address(tag);
+    const Bytes bytes = first_segment_.from(place - start_);
+    return bytes.empty() ? image_.bytes_from(place) : bytes;
   }
 
   Bytes open_table(int64_t tag, size_t alignment, std::string_view what) {
@@ -247,10 +262,13 @@ class Image::Parser {
   Image& image_;
   Dynamic& dynamic_;
   std::optional<arch::Bias> running_bias_;
+  LinkAddress start_;
+  uint64_t running_start_;
+  uint64_t running_size_;
   Bytes first_segment_;
   TableReader& reader_;
   Tags tags_;
-  uint32_t dependency_count_ = 0;
+  size_t dependency_count_ = 0;
   std::span<const char> strings_;
   std::string_view damaged_;
 };
@@ -343,7 +361,7 @@ unsigned Image::isa_level() const {
 }
 
 bool Image::wants_executable_stack() const {
-  const auto stack = layout_.find(pt_gnu_stack);
+  const Segment* const stack = layout_.find(pt_gnu_stack);
   return stack && stack->is_executable();
 }
 

@@ -52,13 +52,14 @@ class TableReader {
 
 class Image : public arena::Allocated {
  public:
-  // These two fill in an empty Image, which is too large to hand up through the frames of a load.
-  // `memory` is where layout.start() lies. The versions are left to symbols().check_versions().
+  // These two fill in an empty Image.
+  // `memory` is where layout.start() lies. The versions are left to check_versions().
   Result<void> parse(Layout&& layout, std::byte* memory, TableReader&& reader = {});
   // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
   // It may have no dynamic section at all. Its initialisers have run, and are left out.
   Result<void> parse_running(std::span<const ProgramHeader> headers, const arch::Architecture& architecture,
                              arch::Bias bias);
+  Result<void> check_versions() { return symbols_.check_versions(); }
 
   const arch::Architecture& architecture() const { return layout_.architecture(); }
   const Layout& layout() const { return layout_; }
@@ -70,8 +71,9 @@ class Image : public arena::Allocated {
   // From `address` to the end of what its segment has from the file. Empty if that is no readable segment.
   Bytes bytes_from(LinkAddress address) const;
 
-  // PT_TLS, if it is not empty. Its sizes are within the limits, and its initial data is readable.
-  const std::optional<Segment>& tls() const { return tls_; }
+  // PT_TLS, or null if it is empty. Its sizes are within the limits, and its initial data is readable.
+  const Segment* tls() const { return tls_; }
+  const Segment& tls_or_empty() const { return tls_ != nullptr ? *tls_ : no_segment; }
   // The dynamic section, and those of the symbol tables that lie in a writable segment. Few of the tables state their
   // size, so each is taken to fill the rest of its segment.
   arena::Vector<Bytes> writable_tables() const;
@@ -95,7 +97,7 @@ class Image : public arena::Allocated {
   Layout layout_;
   std::byte* memory_ = nullptr;
   Dynamic dynamic_;
-  std::optional<Segment> tls_;
+  const Segment* tls_ = nullptr;
 };
 
 }  // namespace dlgraft::elf

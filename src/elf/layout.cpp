@@ -8,14 +8,7 @@ namespace {
 // Leaves room for any sum of an address and a checked size.
 constexpr uint64_t highest_address = uint64_t{1} << 62;
 
-Segment segment_of(const ProgramHeader& header) {
-  return {.address = LinkAddress(header.p_vaddr),
-          .memory_size = header.p_memsz,
-          .offset = FileOffset(header.p_offset),
-          .file_size = header.p_filesz,
-          .alignment = is_power_of_two(header.p_align) ? header.p_align : 1,
-          .flags = header.p_flags};
-}
+bool is_loadable(const ProgramHeader& header) { return header.p_type == pt_load && header.p_memsz != 0; }
 
 Result<void> check_segment(const Segment& segment) {
   const Hex address{segment.address.value};
@@ -26,8 +19,8 @@ Result<void> check_segment(const Segment& segment) {
       !fits(segment.offset.value, segment.file_size, highest_address)) {
     return bad_image("the segment at ", address, " lies outside the address space");
   }
-  if (segment.alignment > max_alignment) {
-    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "a segment is aligned to ", segment.alignment, " bytes; the limit is ",
+  if (segment.alignment() > max_alignment) {
+    return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "a segment is aligned to ", segment.alignment(), " bytes; the limit is ",
                 max_alignment);
   }
   return {};
@@ -40,6 +33,8 @@ Result<Layout> Layout::parse(const arch::Architecture& architecture, arena::Vect
   Layout layout;
   layout.architecture_ = &architecture;
   layout.own_headers_ = std::move(headers);
+  layout.headers_ = layout.own_headers_.data();
+  layout.header_count_ = static_cast<uint16_t>(layout.own_headers_.size());
   DLGRAFT_TRY(layout.read_segments(file_size));
   return layout;
 }
@@ -47,28 +42,34 @@ Result<Layout> Layout::parse(const arch::Architecture& architecture, arena::Vect
 Result<Layout> Layout::parse_running(const arch::Architecture& architecture, std::span<const ProgramHeader> headers) {
   Layout layout;
   layout.architecture_ = &architecture;
-  layout.borrowed_headers_ = headers;
+  layout.headers_ = headers.data();
+  layout.header_count_ = static_cast<uint16_t>(headers.size());
   DLGRAFT_TRY(layout.read_segments(UINT64_MAX));
   return layout;
 }
 
 Result<void> Layout::read_segments(uint64_t file_size) {
-  segments_.reserve(4);
   uint64_t needed_size = 0;
   uint64_t contents_size = 0;
-  for (const ProgramHeader& header : headers()) {
-    if (header.p_type != pt_load || header.p_memsz == 0) continue;
-    const Segment segment = segment_of(header);
+  const Segment* last = nullptr;
+  for (uint16_t index = 0; index < header_count_; ++index) {
+    const Segment& segment = *segment_at(index);
+    if (!is_loadable(headers_[index])) {
+      if (const size_t slot = slot_of(segment.type); slot != other_types) found_[slot] = index + 1;
+      continue;
+    }
     DLGRAFT_TRY(check_segment(segment));
-    if (!segments_.empty() && segment.address < end()) {
+    if (last != nullptr && segment.address < last->end()) {
       return bad_image("the segment at ", Hex{segment.address.value}, " overlaps or precedes the one before it");
     }
     if (segment.file_size != 0) needed_size = std::max(needed_size, segment.offset.value + segment.file_size);
     contents_size += segment.file_size;
-    alignment_ = std::max(alignment_, segment.alignment);
-    segments_.push_back(segment);
+    alignment_ = std::max(alignment_, static_cast<uint32_t>(segment.alignment()));
+    if (segment_count_++ == 0) segments_ = &segment;
+    last = &segment;
   }
-  if (segments_.empty()) return bad_image("it has no loadable segment");
+  if (last == nullptr) return bad_image("it has no loadable segment");
+  if (last != &segments().back()) gather_segments();
   if (needed_size > file_size) return truncated(file_size, needed_size);
   if (const uint64_t size = end() - start(); size > max_mapped_size) {
     return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
@@ -79,16 +80,25 @@ Result<void> Layout::read_segments(uint64_t file_size) {
   return {};
 }
 
-std::optional<Segment> Layout::find(uint32_t type) const {
-  const std::span<const ProgramHeader> all = headers();
-  for (auto header = all.rbegin(); header != all.rend(); ++header) {
-    if (header->p_type == type) return segment_of(*header);
+// Linkers write the loadable segments' headers in a row. patchelf does not, and then a row of copies follows the rest.
+[[gnu::cold]] void Layout::gather_segments() {
+  arena::Vector<ProgramHeader> all(headers().begin(), headers().end());
+  std::ranges::copy_if(headers(), std::back_inserter(all), is_loadable);
+  const bool are_borrowed = own_headers_.empty();
+  own_headers_ = std::move(all);
+  if (!are_borrowed) headers_ = own_headers_.data();
+  segments_ = reinterpret_cast<const Segment*>(own_headers_.data() + header_count_);
+}
+
+const Segment* Layout::find_other(uint32_t type) const {
+  for (size_t index = header_count_; index-- != 0;) {
+    if (headers_[index].p_type == type) return segment_at(index);
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 const Segment* Layout::segment_holding(LinkAddress address, uint64_t size) const {
-  for (const Segment& segment : segments_) {
+  for (const Segment& segment : segments()) {
     if (segment.holds(address, size)) return &segment;
   }
   return nullptr;

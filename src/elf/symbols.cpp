@@ -34,9 +34,9 @@ class SymbolTable::Match {
     const uint16_t index = table_.version_index_of(symbol);
     const bool is_hidden = (index & versym_hidden) != 0;
     if (query_.version != nullptr) {
-      if (!table_.versions_.is_worth_reading()) {
-        const uint16_t wanted = table_.versions_.index_of_own(query_.version->name, table_.strings_);
-        if (wanted != 0 && (index & versym_version) > ver_ndx_global) return (index & versym_version) == wanted;
+      if (is_defined(symbol) && (index & versym_version) > ver_ndx_global) {
+        const uint16_t wanted = table_.versions_.index_of_own(*query_.version, table_.strings_);
+        if (wanted != 0) return (index & versym_version) == wanted;
       }
       const Version* version = table_.version_of(symbol);
       return version ? version->name == query_.version->name : !is_hidden && !query_.version->is_exact;
@@ -98,34 +98,53 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
 }
 
 [[gnu::flatten]] const Symbol* SymbolTable::find_past_filter(const SymbolQuery& query) const {
+  const ChainPlace start = start_of_chain(query.hash);
+  // The symbol is near the chain's first, so its lines can be on their way while the chain is read.
+  prefetch_symbol_at(start);
+  const ChainPlace place = first_with_hash(query.hash, start);
+  return place != no_place ? match_from(query, place) : nullptr;
+}
+
+// As a rule the first symbol with the hash is plainly the best.
+const Symbol* SymbolTable::match_from(const SymbolQuery& query, ChainPlace place) const {
+  if (!is_gnu_) return match_on_sysv_chain(query);
+  const uint32_t index = place + first_hashed_;
+  if (index >= symbols_.size()) return match_on_gnu_chain(query, place);
+  const Symbol& symbol = symbols_[index];
+  const uint16_t version = index < version_indexes_.size() ? version_indexes_[index] : ver_ndx_global;
+  const bool has_best_version =
+      query.version != nullptr ? versions_.is_provided_as(*query.version, version & versym_version)
+                               : version <= ver_ndx_global || (version < versym_hidden && is_last_with_hash(place));
+  const bool is_best = has_best_version && is_defined(symbol) && is_offered(symbol) && is_named(symbol, query.name);
+  return is_best ? &symbol : match_on_gnu_chain(query, place);
+}
+
+inline bool SymbolTable::is_last_with_hash(size_t at) const {
+  const uint32_t hash = gnu_chains_[at];
+  while ((gnu_chains_[at] & 1) == 0 && ++at < gnu_chains_.size()) {
+    if ((gnu_chains_[at] ^ hash) >> 1 == 0) return false;
+  }
+  return true;
+}
+
+const Symbol* SymbolTable::match_on_gnu_chain(const SymbolQuery& query, size_t at) const {
   Match match(*this, query);
-  if (is_gnu_) {
-    const uint32_t first = bucket_of(query.hash);
-    if (first == stn_undef) return nullptr;
-    for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
-      const uint32_t entry = gnu_chains_[at];
-      if ((entry ^ query.hash) >> 1 == 0 && match.offer(static_cast<uint32_t>(at) + first_hashed_)) break;
-      if ((entry & 1) != 0) break;
-    }
-  } else {
-    // A chain longer than the table has looped.
-    size_t steps_left = sysv_chains_.size();
-    for (uint32_t index = bucket_of(sysv_hash(query.name)); index != stn_undef; index = sysv_chains_[index]) {
-      if (index >= sysv_chains_.size() || steps_left-- == 0 || match.offer(index)) break;
-    }
+  for (; at < gnu_chains_.size(); ++at) {
+    const uint32_t entry = gnu_chains_[at];
+    if ((entry ^ query.hash) >> 1 == 0 && match.offer(static_cast<uint32_t>(at) + first_hashed_)) break;
+    if ((entry & 1) != 0) break;
   }
   return match.best();
 }
 
-bool SymbolTable::may_define_past_filter(uint32_t hash) const {
-  if (!is_gnu_) return true;
-  const uint32_t first = bucket_of(hash);
-  if (first == stn_undef) return false;
-  for (size_t at = first - first_hashed_; at < gnu_chains_.size(); ++at) {
-    if ((gnu_chains_[at] ^ hash) >> 1 == 0) return true;
-    if ((gnu_chains_[at] & 1) != 0) break;
+const Symbol* SymbolTable::match_on_sysv_chain(const SymbolQuery& query) const {
+  Match match(*this, query);
+  // A chain longer than the table has looped.
+  size_t steps_left = sysv_chains_.size();
+  for (uint32_t index = bucket_of(sysv_hash(query.name)); index != stn_undef; index = sysv_chains_[index]) {
+    if (index >= sysv_chains_.size() || steps_left-- == 0 || match.offer(index)) break;
   }
-  return false;
+  return match.best();
 }
 
 std::optional<std::span<const uint32_t>> SymbolTable::partial_hashes() const {
@@ -150,26 +169,18 @@ std::span<const Symbol> SymbolTable::imports() const {
 void SymbolTable::prefetch_if_within(uint64_t most_bytes) const {
   if (strings_.size() > most_bytes) return;
   const std::span<const Symbol> symbols = all();
-  if (strings_.size() + symbols.size_bytes() > most_bytes) return;
+  if (symbols.size_bytes() > most_bytes) return;
   const auto each_symbols = [&](auto table) {
     return Bytes(table.data(), table.first(std::min(table.size(), symbols.size())).size_bytes());
   };
-  for (const Bytes table : {each_symbols(buckets_), each_symbols(gnu_chains_), each_symbols(symbols),
-                            each_symbols(version_indexes_), strings_}) {
+  for (const Bytes table : {each_symbols(buckets_), each_symbols(gnu_chains_), each_symbols(symbols)}) {
     dlgraft::prefetch(table);
   }
 }
 
-inline uint16_t SymbolTable::version_index_of(const Symbol& symbol) const {
-  const auto index = static_cast<uint32_t>(index_of(symbol));
-  return index < version_indexes_.size() ? version_indexes_[index] : ver_ndx_global;
-}
-
-const Version* SymbolTable::version_of(const Symbol& symbol) const {
-  const size_t index = version_index_of(symbol) & versym_version;
-  if (index <= ver_ndx_global) return nullptr;
-  const std::span<const Version> known = versions();
-  return index < known.size() && !known[index].name.empty() ? &known[index] : nullptr;
+HashedName SymbolTable::hash_last_name(const Symbol& symbol) const {
+  const std::string_view name = name_of(symbol);
+  return {name, gnu_hash(name)};
 }
 
 bool SymbolTable::has_hidden_version(const Symbol& symbol) const {

@@ -46,9 +46,12 @@ enum class LookupPurpose : uint8_t {
 };
 
 struct SymbolQuery {
+  SymbolQuery() = default;
   explicit SymbolQuery(std::string_view wanted, LookupPurpose why = LookupPurpose::by_name,
                        const Version* wanted_version = nullptr)
       : name(wanted), version(wanted_version), hash(gnu_hash(wanted)), purpose(why) {}
+  SymbolQuery(HashedName wanted, LookupPurpose why, const Version* wanted_version)
+      : name(wanted.text), version(wanted_version), hash(wanted.hash), purpose(why) {}
 
   std::string_view name;
   const Version* version;
@@ -60,7 +63,9 @@ struct SymbolQuery {
 class NameQuery : Pinned {
  public:
   NameQuery(std::string_view name, const char* version)
-      : version_{.name = version != nullptr ? version : "", .is_exact = true},
+      : version_{.name = version != nullptr ? version : "",
+                 .hash = version != nullptr ? sysv_hash(version) : 0,
+                 .is_exact = true},
         query_(name, LookupPurpose::by_name, version != nullptr ? &version_ : nullptr) {}
 
   const SymbolQuery& operator*() const { return query_; }
@@ -90,6 +95,44 @@ class SymbolTable {
     return passes_filter(query.hash) ? find_past_filter(query) : nullptr;
   }
 
+  // ---- The steps of find(). Each reads what the one before has prefetched, so a caller can overlap many lookups. ----
+  using ChainPlace = uint32_t;
+  static constexpr ChainPlace no_place = UINT32_MAX;
+  [[gnu::always_inline]] bool passes_filter(uint32_t hash) const {
+    const uint64_t word = filter_[hash >> 6 & filter_mask_];
+    return (word >> (hash & 63) & word >> (hash >> filter_shift_ & 63) & 1) != 0;
+  }
+  void prefetch_bucket(uint32_t hash) const { __builtin_prefetch(&bucket_of(hash)); }
+  ChainPlace start_of_chain(uint32_t hash) const {
+    const uint32_t first = bucket_of(hash);
+    const ChainPlace place = first != stn_undef ? first - first_hashed_ : no_place;
+    if (place < gnu_chains_.size()) __builtin_prefetch(&gnu_chains_[place]);
+    return place;
+  }
+  // no_place if the table has no symbol with the hash.
+  ChainPlace first_with_hash(uint32_t hash, ChainPlace place) const {
+    for (; place < gnu_chains_.size(); ++place) {
+      if ((gnu_chains_[place] ^ hash) >> 1 == 0) return place;
+      if ((gnu_chains_[place] & 1) != 0) break;
+    }
+    return is_gnu_ ? no_place : 0;
+  }
+  void prefetch_symbol_at(ChainPlace place) const {
+    const uint32_t index = place + first_hashed_;
+    if (index < symbols_.size()) __builtin_prefetch(&symbols_[index]);
+    if (index < version_indexes_.size()) __builtin_prefetch(&version_indexes_[index]);
+  }
+  void prefetch_name_at(ChainPlace place) const {
+    if (const Symbol* symbol = at(SymbolIndex{place + first_hashed_})) prefetch_name(*symbol);
+  }
+  const Symbol* match_from(const SymbolQuery& query, ChainPlace place) const;
+
+  // The query for what one of the table's own symbols is to be bound to.
+  [[gnu::always_inline]] SymbolQuery query_for(const Symbol& symbol, LookupPurpose purpose) const {
+    const auto name = hash_terminated(strings_.from(symbol.st_name).as_text());
+    return {name ? *name : hash_last_name(symbol), purpose, version_of(symbol)};
+  }
+
   // The GNU table stores each defined symbol's hash but for the lowest bit, which its bucket gives away. So a lookup
   // can rule tables out without reading, or faulting in, the name.
   std::optional<uint32_t> partial_hash_of(SymbolIndex index) const {
@@ -105,7 +148,9 @@ class SymbolTable {
     if (from_even == from_odd) return std::nullopt;
     return partial_hash | uint32_t{from_odd < from_even};
   }
-  bool may_define(uint32_t hash) const { return passes_filter(hash) && may_define_past_filter(hash); }
+  bool may_define(uint32_t hash) const {
+    return passes_filter(hash) && first_with_hash(hash, start_of_chain(hash)) != no_place;
+  }
   // The hashes of all hashed symbols, with any lowest bit. Nothing if lookups do not go by a GNU table.
   std::optional<std::span<const uint32_t>> partial_hashes() const;
 
@@ -121,9 +166,7 @@ class SymbolTable {
   // Empty if it is out of range. A terminator follows it.
   std::string_view name_of(const Symbol& symbol) const { return strings_.c_string(symbol.st_name).value_or(""); }
   bool is_named(const Symbol& symbol, std::string_view name) const {
-    if (!fits(symbol.st_name, name.size() + 1, strings_.size())) return false;
-    const std::byte* stored = strings_.data() + symbol.st_name;
-    return stored[name.size()] == std::byte{0} && std::memcmp(stored, name.data(), name.size()) == 0;
+    return strings_.has_c_string(symbol.st_name, name);
   }
 
   // Hints for a symbol that will be looked at soon, and then for its name.
@@ -133,35 +176,42 @@ class SymbolTable {
     if (number - first_hashed_ < gnu_chains_.size()) __builtin_prefetch(&gnu_chains_[number - first_hashed_]);
   }
   void prefetch_name(const Symbol& symbol) const { __builtin_prefetch(strings_.from(symbol.st_name).data()); }
-  // All that lookups read, unless that is more than `most_bytes`.
+  // All that binding its own symbols reads, unless that is more than `most_bytes`.
   void prefetch_if_within(uint64_t most_bytes) const;
 
   // Null if it has none.
-  const Version* version_of(const Symbol& symbol) const;
+  const Version* version_of(const Symbol& symbol) const {
+    const size_t index = version_index_of(symbol) & versym_version;
+    return index > ver_ndx_global ? versions_.at(index, strings_) : nullptr;
+  }
   // Whether it is name@VERSION rather than name@@VERSION.
   bool has_hidden_version(const Symbol& symbol) const;
   std::span<const Version> versions() const { return versions_.all(strings_); }
-  bool defines_version(std::string_view name) const { return versions_.index_of_own(name, strings_) != 0; }
+  bool defines_version(const Version& wanted) const { return versions_.index_of_own(wanted, strings_) != 0; }
+  bool provide_version(const Version& needed) const { return versions_.provide(needed, strings_); }
   // Reads the version tables now. Otherwise they are read on first use, and count as none if they are damaged.
-  Result<void> check_versions() const { return versions_.check(strings_); }
+  Result<void> check_versions() { return versions_.check(strings_); }
+  std::span<const Version> needed_versions() const { return versions_.needed(); }
 
  private:
   class Match;
 
-  bool passes_filter(uint32_t hash) const {
-    const uint64_t word = filter_[hash >> 6 & filter_mask_];
-    return (word >> (hash & 63) & word >> (hash >> filter_shift_ & 63) & 1) != 0;
-  }
-  // The first symbol for hash % bucket count, by two multiplications.
-  uint32_t bucket_of(uint32_t hash) const {
+  // hash % bucket count, by two multiplications.
+  const uint32_t& bucket_of(uint32_t hash) const {
     const uint64_t fraction = bucket_count_inverse_ * hash;
     return buckets_[static_cast<size_t>(static_cast<unsigned __int128>(fraction) * buckets_.size() >> 64)];
   }
-  uint16_t version_index_of(const Symbol& symbol) const;
+  uint16_t version_index_of(const Symbol& symbol) const {
+    const auto index = static_cast<uint32_t>(index_of(symbol));
+    return index < version_indexes_.size() ? version_indexes_[index] : ver_ndx_global;
+  }
+  [[gnu::noinline]] HashedName hash_last_name(const Symbol& symbol) const;
   Result<void> parse_gnu_hash(Bytes table, const GnuHashHeader& header);
   Result<void> parse_sysv_hash(Bytes table);
   const Symbol* find_past_filter(const SymbolQuery& query) const;
-  bool may_define_past_filter(uint32_t hash) const;
+  [[gnu::noinline]] const Symbol* match_on_gnu_chain(const SymbolQuery& query, size_t at) const;
+  [[gnu::noinline]] const Symbol* match_on_sysv_chain(const SymbolQuery& query) const;
+  bool is_last_with_hash(size_t at) const;
 
   static constexpr uint64_t rejects_all = 0;
   static constexpr uint64_t passes_all = ~uint64_t{0};

@@ -7,14 +7,19 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
+#include "elf/format.h"
 
 namespace dlgraft::elf {
 
 struct Version {
   std::string_view name = {};  // empty where an index stands for no version
   std::string_view file = {};  // the dependency that is to define it; empty for the image's own
+  uint32_t hash = 0;           // the System V hash of the name, as the file states it
   bool is_weak = false;        // the load goes on without it
   bool is_exact = false;       // a definition that has no version will not do
+  // For a needed version, once Versions::provide() has found it: its index in that image, and which image that is.
+  mutable uint16_t provided_index = 0;
+  mutable const void* provider = nullptr;
 };
 
 // Read on first use, from any thread: most of a host's modules never have theirs looked at.
@@ -25,23 +30,38 @@ class Versions {
   Versions(Bytes definitions, Bytes needs) : definitions_(definitions), needs_(needs) {}
   Versions(Versions&& other) noexcept { *this = std::move(other); }
   Versions& operator=(Versions&& other) noexcept;
-  ~Versions() { delete table_.load(); }
+  ~Versions();
 
   // Indexed as the symbol version table does.
   std::span<const Version> all(Bytes strings) const { return table(strings).versions; }
-  Result<void> check(Bytes strings) const;
-  // The index of the version of this name that the image defines, or zero. A small load asks its host's libc this a few
-  // dozen times, which is cheaper than reading the whole table.
-  uint16_t index_of_own(std::string_view name, Bytes strings) const;
-  bool is_worth_reading() const {
-    constexpr uint32_t most_walks = 64;
-    return table_.load(std::memory_order_relaxed) != nullptr || walks_.load(std::memory_order_relaxed) > most_walks;
+  // Null if the index stands for no version.
+  const Version* at(size_t index, Bytes strings) const {
+    const Version* const version = index - first_needed_ < needed_.size() ? &needed_[index - first_needed_] : nullptr;
+    return version != nullptr && !version->name.empty() ? version : in_table(index, strings);
+  }
+  // Proves both lists, and keeps the versions that the image needs, which are all that most loads use.
+  Result<void> check(Bytes strings);
+  // After check(). Some may be empty.
+  std::span<const Version> needed() const { return needed_; }
+  // The index of the image's own version that has the name of `wanted`, or zero.
+  uint16_t index_of_own(const Version& wanted, Bytes strings) const {
+    return wanted.provider == this ? wanted.provided_index : seek_own(wanted, strings);
+  }
+  // Whether the image defines a version that another needs, which then remembers its index here. That other image must
+  // not be in use yet, and this one must outlast it.
+  bool provide(const Version& needed, Bytes strings) const {
+    needed.provided_index = seek_own(needed, strings);
+    needed.provider = this;
+    return needed.provided_index != 0;
+  }
+  // True only if provide() has found it here, under this index.
+  bool is_provided_as(const Version& needed, uint16_t index) const {
+    return needed.provider == this && needed.provided_index == index && index > ver_ndx_global;
   }
 
  private:
   struct Table : arena::Allocated {
-    arena::Vector<Version> versions;
-    bool is_sound = false;
+    arena::Vector<Version> versions;  // none if the lists are damaged
   };
 
   const Table& table(Bytes strings) const {
@@ -49,10 +69,13 @@ class Versions {
     return known != nullptr ? *known : read(strings);
   }
   const Table& read(Bytes strings) const;
+  const Version* in_table(size_t index, Bytes strings) const;
+  uint16_t seek_own(const Version& wanted, Bytes strings) const;
 
   Bytes definitions_;
   Bytes needs_;
-  mutable std::atomic<uint32_t> walks_{0};
+  arena::Vector<Version> needed_;
+  size_t first_needed_ = 0;  // the index of the first of those
   mutable std::atomic<const Table*> table_{nullptr};
 };
 

@@ -112,10 +112,10 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, Findings&
   for (const CheckingLinker::Member& member : members) {
     if (!owners.contains(&member.object)) continue;
     const elf::Image& image = member.object.image;
-    const bool is_over_aligned = image.tls()->alignment > image.architecture().thread_pointer_alignment;
+    const bool is_over_aligned = image.tls()->alignment() > image.architecture().thread_pointer_alignment;
     findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
                   " bytes of static TLS (initial-exec)",
-                  is_over_aligned ? concat(" aligned to ", image.tls()->alignment) : "",
+                  is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
                   ", of which a host has little; reserve more with "
                   "DLGRAFT_STATIC_TLS, or rebuild it with -ftls-model=global-dynamic");
   }

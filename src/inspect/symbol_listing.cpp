@@ -71,7 +71,7 @@ class TableReader {
     const size_t needs = index_of(SHT_GNU_verneed);
     if (definitions == 0 && needs == 0) return {};
     const Bytes strings = bytes_of(sections_[definitions != 0 ? definitions : needs].link);
-    const elf::Versions tables(bytes_of(definitions), bytes_of(needs));
+    elf::Versions tables(bytes_of(definitions), bytes_of(needs));
     DLGRAFT_TRY(tables.check(strings));
     versions_.assign(tables.all(strings).begin(), tables.all(strings).end());
     return {};

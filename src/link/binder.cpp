@@ -3,7 +3,7 @@
 namespace dlgraft::link {
 namespace {
 
-Definition find_outside_host(Objects scope, const elf::SymbolQuery& query) {
+[[gnu::noinline]] Definition find_outside_host(Objects scope, const elf::SymbolQuery& query) {
   for (const Object* object : scope) {
     const elf::Symbol* symbol = object->is_shared() ? nullptr : object->image.symbols().find(query);
     if (symbol != nullptr) return {object, symbol};
@@ -20,18 +20,33 @@ Binder::Binder(const Object& importer, const Scope& scope, const ImportPolicy& p
       is_symbolic_((importer.image.dynamic().flags & elf::df_symbolic) != 0 && !options.binds_deep),
       has_shortcut_(policy.symbols.empty() && !options.is_observed) {}
 
-// A lookup waits for half a dozen cache lines in turn, so it pays to fetch all of a table that will get many.
-void Binder::expect_imports() const {
-  constexpr uint64_t bytes_worth_a_lookup = 2048;
-  const uint64_t budget = importer_.image.symbols().imports().size() * bytes_worth_a_lookup;
-  for (const Object* dependency : importer_.needed) {
-    if (dependency != nullptr) dependency->image.symbols().prefetch_if_within(budget / importer_.needed.size());
+[[gnu::flatten]] void Binder::expect(std::span<const Expected> imports) {
+  const elf::SymbolTable& symbols = importer_.image.symbols();
+  if (policy_.is_in_force()) return;
+  next_expected_ = 0;
+  expected_count_ = imports.size();
+  for (size_t index = 0; index < imports.size(); ++index) {
+    expected_[index] = imports[index].symbol;
+    lookups_[index].query = symbols.query_for(*imports[index].symbol, imports[index].purpose);
   }
+  scope_.find_all(std::span(lookups_).first(imports.size()));
 }
 
 Binding Binder::resolve(const Object& /*importer*/, const elf::Symbol& symbol, elf::LookupPurpose purpose) {
+  const bool is_expected = next_expected_ < expected_count_ && expected_[next_expected_] == &symbol &&
+                           lookups_[next_expected_].query.purpose == purpose;
+  if (!is_expected) return resolve_alone(symbol, purpose);
+  const auto& [query, found] = lookups_[next_expected_++];
+  Binding binding = bind_found(query, found, true);
+  if (binding.kind == Binding::Kind::unresolved && elf::binding_of(symbol) == elf::stb_weak) {
+    binding.kind = Binding::Kind::absent;
+  }
+  return binding;
+}
+
+[[gnu::noinline]] Binding Binder::resolve_alone(const elf::Symbol& symbol, elf::LookupPurpose purpose) {
   const elf::SymbolTable& symbols = importer_.image.symbols();
-  const elf::SymbolQuery query(symbols.name_of(symbol), purpose, symbols.version_of(symbol));
+  const elf::SymbolQuery query = symbols.query_for(symbol, purpose);
   const bool is_import = !elf::is_defined(symbol);
   if (policy_.is_in_force()) [[unlikely]] {
     const auto supplied =
@@ -54,7 +69,11 @@ Binding Binder::resolve(const Object& /*importer*/, const elf::Symbol& symbol, e
 }
 
 Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
-  Definition found = scope_.find(query);
+  return bind_found(query, scope_.find(query), is_import);
+}
+
+[[gnu::always_inline]] inline Binding Binder::bind_found(const elf::SymbolQuery& query, Definition found,
+                                                         bool is_import) {
   if (found && !found.object->is_shared()) return bind_to(found, query);
   const auto interposer = is_import ? find_interposer(query) : std::nullopt;
   if (!found && !interposer) return {};

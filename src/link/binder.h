@@ -21,7 +21,7 @@ class Binder : public Resolver {
   // In this order: what the policy supplies; the importer's own definition under DT_SYMBOLIC; the first in the scope.
   Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;
   const Scope* scope_for_own_symbols() const override { return has_shortcut_ ? &scope_ : nullptr; }
-  void expect_imports() const override;
+  void expect(std::span<const Expected> imports) override;
 
  protected:
   // The scope's answer, under the allow-list. An interposer stands in only for an import.
@@ -36,8 +36,16 @@ class Binder : public Resolver {
   const ImportPolicy& policy_;
 
  private:
+  Binding resolve_alone(const elf::Symbol& symbol, elf::LookupPurpose purpose);
+  Binding bind_found(const elf::SymbolQuery& query, Definition found, bool is_import);
+
   bool is_symbolic_;
   bool has_shortcut_;
+  // What expect() has looked up.
+  size_t next_expected_ = 0;
+  size_t expected_count_ = 0;
+  std::array<const elf::Symbol*, Scope::most_at_once> expected_;
+  std::array<Lookup, Scope::most_at_once> lookups_;
 };
 
 }  // namespace dlgraft::link

@@ -7,7 +7,7 @@ namespace {
 
 // Linkers round it up to a page, which may take it past the end of its segment.
 bool is_relro_sound(const elf::Layout& layout) {
-  const auto relro = layout.find(elf::pt_gnu_relro);
+  const elf::Segment* const relro = layout.find(elf::pt_gnu_relro);
   if (!relro || relro->memory_size == 0) return true;
   const uint64_t page = layout.architecture().load_address.smallest_page;
   const uint64_t span = align_up(layout.end(), page) - align_down(layout.start(), page);
@@ -94,7 +94,7 @@ Result<void> GroupLinker::check_versions(const Object& importer) {
   const auto copies = [&](const Object& object) { return later_copies(object); };
   std::string_view file;
   const Object* provider = nullptr;
-  for (const elf::Version& version : importer.image.symbols().versions()) {
+  for (const elf::Version& version : importer.image.symbols().needed_versions()) {
     if (version.file.empty()) continue;
     // A dependency's versions come in a run.
     if (std::exchange(file, version.file).data() != version.file.data()) provider = needed_as(importer, file);

@@ -91,7 +91,7 @@ Result<elf::Layout> read_elf_layout(const Source& source, const arch::Architectu
 
 Result<void> read_elf_image(elf::Image& image, elf::Layout&& layout, std::byte* memory, elf::TableReader&& reader) {
   DLGRAFT_TRY(image.parse(std::move(layout), memory, std::move(reader)));
-  return image.symbols().check_versions();
+  return image.check_versions();
 }
 
 Result<void> copy_segments(const Source& source, const elf::Layout& layout, std::byte* memory) {

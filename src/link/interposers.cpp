@@ -33,17 +33,17 @@ constexpr InterposedName interposed_names[] = {
     {"backtrace_symbols_fd", Interposer::backtrace_symbols_fd},
 };
 
-// Every import from the host is asked about, so one bit test rules most of them out.
-constexpr uint64_t interposed_hash_bits = [] {
-  uint64_t bits = 0;
-  for (const InterposedName& entry : interposed_names) bits |= uint64_t{1} << entry.hash % 64;
-  return bits;
-}();
+constexpr InterposedHashes hashes_of_names() {
+  InterposedHashes hashes;
+  for (const InterposedName& entry : interposed_names) hashes.add(entry.hash);
+  return hashes;
+}
 
 }  // namespace
 
-std::optional<Interposer> find_interposer(const elf::SymbolQuery& query) {
-  if ((interposed_hash_bits >> query.hash % 64 & 1) == 0) return std::nullopt;
+constinit const InterposedHashes interposed_hashes = hashes_of_names();
+
+std::optional<Interposer> find_interposer_past_filter(const elf::SymbolQuery& query) {
   for (const InterposedName& entry : interposed_names) {
     if (entry.hash == query.hash && query.name == entry.name) return entry.interposer;
   }

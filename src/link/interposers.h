@@ -25,8 +25,24 @@ enum class Interposer : uint8_t {
   last = backtrace_symbols_fd,
 };
 
+// A Bloom filter of their names, since every import from the host is asked about.
+struct InterposedHashes {
+  constexpr void add(uint32_t hash) {
+    low |= uint64_t{1} << hash % 64;
+    high |= uint64_t{1} << hash / 64 % 64;
+  }
+  bool may_have(uint32_t hash) const { return (low >> hash % 64 & high >> hash / 64 % 64 & 1) != 0; }
+
+  uint64_t low = 0;
+  uint64_t high = 0;
+};
+extern const InterposedHashes interposed_hashes;
+std::optional<Interposer> find_interposer_past_filter(const elf::SymbolQuery& query);
+
 // The interposer for a symbol, if it has one.
-std::optional<Interposer> find_interposer(const elf::SymbolQuery& query);
+inline std::optional<Interposer> find_interposer(const elf::SymbolQuery& query) {
+  return interposed_hashes.may_have(query.hash) ? find_interposer_past_filter(query) : std::nullopt;
+}
 // A name that it stands for.
 std::string_view name_of(Interposer interposer);
 constexpr bool is_of_dlopen_family(Interposer interposer) {

@@ -35,7 +35,7 @@ uint64_t take_number(std::string_view& text) {
 }
 
 // ldconfig's order: runs of digits compare as numbers, and come after any other character.
-bool sorts_before(std::string_view a, std::string_view b) {
+[[gnu::noinline]] bool sorts_before_by_numbers(std::string_view a, std::string_view b) {
   while (!a.empty() && !b.empty()) {
     if (is_digit(a[0]) != is_digit(b[0])) return is_digit(b[0]);
     if (is_digit(a[0])) {
@@ -50,6 +50,15 @@ bool sorts_before(std::string_view a, std::string_view b) {
     }
   }
   return !b.empty();
+}
+
+// The same for a `b` that runs on past its terminator. Nearly all names differ before either has a digit.
+bool sorts_before(std::string_view a, Bytes b) {
+  const std::string_view text = b.as_text();
+  for (size_t at = 0; at < a.size() && at < text.size() && !is_digit(a[at]) && !is_digit(text[at]); ++at) {
+    if (a[at] != text[at]) return text[at] != '\0' && a[at] < text[at];
+  }
+  return sorts_before_by_numbers(a, b.c_string(0).value_or(""));
 }
 
 }  // namespace
@@ -80,7 +89,7 @@ std::string_view LdCache::find(std::string_view name, const arch::Architecture& 
                                std::span<const std::string_view> hwcaps) const {
   // The entries are in descending order.
   auto entry = std::partition_point(entries_.begin(), entries_.end(),
-                                    [&](const Entry& other) { return sorts_before(name, string(other.name)); });
+                                    [&](const Entry& other) { return sorts_before(name, bytes_.from(other.name)); });
   std::string_view best;
   size_t best_rank = hwcaps.size() + 1;
   for (; entry != entries_.end() && string(entry->name) == name; ++entry) {

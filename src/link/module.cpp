@@ -5,7 +5,16 @@
 namespace dlgraft::link {
 
 Module::Module(Format format, std::string_view path, std::string_view soname, bool is_host)
-    : is_host_(is_host), format_(format), path_(path), name_(soname.empty() ? file_name_of(path) : soname) {}
+    : Module(format, path, is_host ? Owner::host : Owner::dlgraft) {
+  set_soname(soname);
+}
+
+Module::Module(Format format, std::string_view path, Owner owner)
+    : is_host_(owner == Owner::host), format_(format), path_(path) {}
+
+void Module::set_soname(std::string_view soname) {
+  name_ = arena::String(soname.empty() ? file_name_of(path_) : soname);
+}
 
 SharedRequester Module::make_requester(std::string_view origin, SharedRequester parent, bool is_program) const {
   const auto requester = arena::make_shared<Requester>();

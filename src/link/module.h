@@ -52,6 +52,10 @@ class Module : Pinned {
  protected:
   // An empty `soname` is none.
   Module(Format format, std::string_view path, std::string_view soname, bool is_host = false);
+  // For a module whose image has yet to be read.
+  enum class Owner : bool { dlgraft, host };
+  Module(Format format, std::string_view path, Owner owner);
+  void set_soname(std::string_view soname);
   ~Module() = default;
 
   // With the run paths of as_elf(), if there is one.

@@ -12,7 +12,9 @@ namespace dlgraft::link {
 // The order in which symbols are sought: the root, then breadth first.
 template <typename Node, typename Edges>
 arena::Vector<Node*> lookup_order(Node& root, const Edges& edges) {
-  arena::Vector<Node*> order{&root};
+  arena::Vector<Node*> order;
+  order.reserve(8);
+  order.push_back(&root);
   PointerSet seen;
   seen.insert(&root);
   for (size_t next = 0; next < order.size(); ++next) {
@@ -32,6 +34,7 @@ arena::Vector<Node*> dependencies_first(std::span<Node* const> nodes, const Edge
   PointerSet seen;
   if (left_out != nullptr) seen.insert(left_out);
   arena::Vector<std::pair<Node*, size_t>> stack;
+  stack.reserve(4);
   for (auto start = nodes.rbegin(); start != nodes.rend(); ++start) {
     if (seen.insert(*start)) stack.emplace_back(*start, 0);
     while (!stack.empty()) {

@@ -1,4 +1,5 @@
 #include "link/problems.h"
+#include "base/demangle.h"
 
 #include <algorithm>
 
@@ -93,10 +94,6 @@ void add_hint(std::string& text, const std::string& hint) {
 
 bool is_own(const elf::Version& version) { return !version.name.empty() && version.file.empty(); }
 
-bool defines(const elf::SymbolTable& symbols, const elf::Version& wanted) {
-  return symbols.defines_version(wanted.name);
-}
-
 // "GLIBCXX_" for GLIBCXX_3.4.30. A name without a number is a family of its own.
 std::string_view family_of(std::string_view version) {
   return version.substr(0, version.find_last_not_of("0123456789.") + 1);
@@ -135,7 +132,7 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
   std::string remedy;
   size_t budget = most_later_copies;
   for_each_later_copy(provider, later_copies, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
-    if (remedy.empty() && defines(symbols, needed)) remedy = shadowing(provider, path);
+    if (remedy.empty() && symbols.defines_version(needed)) remedy = shadowing(provider, path);
   });
   add_hint(error.message, remedy.empty() ? "Use a newer copy of that library, or rebuild against this one" : remedy);
   return std::move(error).phrased(
@@ -205,6 +202,10 @@ Error dependency_error(Error cause, const Requester& requester) {
 
 Error missing_symbols(std::span<const Import> imports, const LookupContext& context) {
   Error error{DLGRAFT_ERROR_UNRESOLVED_IMPORT, {}};
+  // Demangling will ask this from deeper down, and a thread's first answer takes 3 KiB of stack.
+  if (std::ranges::any_of(imports, [](const Import& import) { return query_for(import).name.starts_with("_Z"); })) {
+    stack_left();
+  }
   const auto explained = explain_missing(imports.first(std::min(imports.size(), most_explained_imports)), context);
   append_list(error.message, imports.size(), [&](size_t index) {
     return index < explained.size() ? explained[index] : describe_missing(imports[index]);
@@ -236,7 +237,7 @@ Error symbol_not_found(const elf::SymbolQuery& query, Objects scope) {
 Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,
                            LaterCopies later_copies) {
   const elf::SymbolTable& symbols = provider.image.symbols();
-  if (needed.is_weak || defines(symbols, needed) || std::ranges::none_of(symbols.versions(), is_own)) return {};
+  if (symbols.provide_version(needed) || needed.is_weak || std::ranges::none_of(symbols.versions(), is_own)) return {};
   return version_error(importer, needed, provider, later_copies);
 }
 

@@ -1,5 +1,6 @@
 #include "link/relocate.h"
 
+#include <array>
 #include <bit>
 
 namespace dlgraft::link {
@@ -20,12 +21,12 @@ elf::SymbolIndex symbol_of(const elf::Rela& entry) { return static_cast<elf::Sym
 // Symbols come in no order, so each would otherwise begin with a wait for memory.
 [[gnu::always_inline]] inline void prefetch_symbols(const elf::SymbolTable& symbols, const elf::Rela* entry,
                                                     const elf::Rela* end) {
-  constexpr ptrdiff_t far = 12;
-  constexpr ptrdiff_t near = 4;
-  if (end - entry <= far) return;
-  symbols.prefetch(symbol_of(entry[far]));
-  const elf::Symbol* next = symbols.at(symbol_of(entry[near]));
-  if (next != nullptr && !elf::is_defined(*next)) symbols.prefetch_name(*next);
+  constexpr ptrdiff_t ahead = 12;
+  if (end - entry > ahead) symbols.prefetch(symbol_of(entry[ahead]));
+}
+
+elf::LookupPurpose purpose_of(RelocationKind kind) {
+  return kind == RelocationKind::jump_slot || is_tls(kind) ? elf::LookupPurpose::call : elf::LookupPurpose::address;
 }
 
 bool fits_field(const arch::RelocationType& type, uint64_t value) {
@@ -159,7 +160,7 @@ Result<void> Relocator::apply_relative() {
   return {};
 }
 
-[[gnu::always_inline]] inline Result<Binding> Relocator::bind(const Relocation& relocation, Resolver& resolver) const {
+Result<Binding> Relocator::binding_of(const Relocation& relocation, Resolver& resolver) const {
   const RelocationKind kind = relocation.type->kind;
   if (kind == RelocationKind::none || kind == RelocationKind::relative) return Binding::to(Address(object_.bias.value));
   if (kind == RelocationKind::irelative) {
@@ -177,15 +178,10 @@ Result<void> Relocator::apply_relative() {
   if (is_own && elf::is_defined(*symbol)) {
     if (elf::type_of(*symbol) != elf::stt_section || !is_tls(kind)) return Binding::to({&object_, symbol});
     // gold names the TLS section itself, by its address.
-    const LinkAddress block = object_.image.tls().value_or(elf::Segment{}).address;
+    const LinkAddress block = object_.image.tls_or_empty().address;
     return Binding{Kind::tls, LinkAddress(symbol->st_value) - block, {&object_, symbol}};
   }
-  const bool needs_definition = kind == RelocationKind::jump_slot || is_tls(kind);
-  return resolver.resolve(object_, *symbol, needs_definition ? elf::LookupPurpose::call : elf::LookupPurpose::address);
-}
-
-Result<Binding> Relocator::binding_of(const Relocation& relocation, Resolver& resolver) const {
-  return bind(relocation, resolver);
+  return resolver.resolve(object_, *symbol, purpose_of(kind));
 }
 
 Result<void> Relocator::apply(const Relocation& relocation, const Binding& binding, Fixups& fixups,
@@ -240,12 +236,48 @@ const elf::Rela* Relocator::apply_own(const elf::Rela* entry, const elf::Rela* e
   return entry;
 }
 
+// Tells the resolver of the next few imports. Returns the entry after the last that it has looked at.
+const elf::Rela* Relocator::announce_imports(const elf::Rela* entry, const elf::Rela* end, Resolver& resolver) const {
+  constexpr ptrdiff_t furthest = 64;
+  const elf::SymbolTable& symbols = object_.image.symbols();
+  const arch::Architecture& architecture = object_.image.architecture();
+  const arch::RelocationType* type = &architecture.relative_type();
+  std::array<Resolver::Expected, Scope::most_at_once> imports;
+  size_t count = 0;
+  end = entry + std::min(end - entry, furthest);
+  for (uint64_t last_info = 0; entry != end && count < imports.size(); ++entry) {
+    if (std::exchange(last_info, entry->r_info) == entry->r_info) continue;
+    const elf::Symbol* const symbol = symbols.at(symbol_of(*entry));
+    if (symbol == nullptr || elf::is_defined(*symbol) || symbol_of(*entry) == elf::SymbolIndex::none) continue;
+    if (elf::r_type(last_info) != type->number) type = architecture.relocation_type(elf::r_type(last_info));
+    if (type == nullptr) break;
+    symbols.prefetch_name(*symbol);
+    imports[count++] = {symbol, purpose_of(type->kind)};
+  }
+  resolver.expect(std::span(imports).first(count));
+  return entry;
+}
+
+// Linkers sort by symbol, so one lookup often serves a run of entries. Leaves `entry` after the run.
+[[gnu::always_inline]] inline Result<void> Relocator::apply_run(const elf::Rela*& entry, const elf::Rela* end,
+                                                                Relocation relocation, const Binding& binding,
+                                                                Fixups& fixups, RelocationTable table) {
+  const uint64_t info = entry->r_info;
+  do {
+    relocation.place = LinkAddress(entry->r_offset);
+    relocation.addend = entry->r_addend;
+    if (!apply_plain(relocation, binding)) DLGRAFT_TRY(apply(relocation, binding, fixups, table));
+  } while (++entry != end && entry->r_info == info && relocation.type->kind != RelocationKind::irelative);
+  return {};
+}
+
 Result<void> Relocator::apply_table(std::span<const elf::Rela> entries, RelocationTable table, Resolver& resolver,
                                     Fixups& fixups) {
   const arch::Architecture& architecture = object_.image.architecture();
   const Scope* const own_scope = observer_ == nullptr ? resolver.scope_for_own_symbols() : nullptr;
   const arch::RelocationType* type = &architecture.relative_type();
   const elf::Rela* const end = entries.data() + entries.size();
+  const elf::Rela* announced = entries.data();
   for (const elf::Rela* entry = entries.data(); entry != end;) {
     if (const auto number = elf::r_type(entry->r_info); number != type->number) {
       type = architecture.relocation_type(number);
@@ -254,21 +286,23 @@ Result<void> Relocator::apply_table(std::span<const elf::Rela> entries, Relocati
                     ", which ", architecture.name, " shared libraries do not use");
       }
     }
-    if (own_scope != nullptr && is_whole_address(*type)) {
-      entry = apply_own(entry, end, *type, *own_scope);
-      if (entry == end || elf::r_type(entry->r_info) != type->number) continue;
-    } else {
-      prefetch_symbols(object_.image.symbols(), entry, end);
+    const elf::SymbolIndex index = symbol_of(*entry);
+    const elf::Symbol* const symbol = index != elf::SymbolIndex::none ? object_.image.symbols().at(index) : nullptr;
+    const bool is_import = symbol != nullptr && !elf::is_defined(*symbol);
+    if (symbol != nullptr && !is_import && own_scope != nullptr && is_whole_address(*type)) {
+      const elf::Rela* const first = std::exchange(entry, apply_own(entry, end, *type, *own_scope));
+      if (entry != first) continue;
     }
-    const uint64_t info = entry->r_info;
-    Relocation relocation{LinkAddress(entry->r_offset), type, symbol_of(*entry), entry->r_addend};
-    DLGRAFT_TRY_ASSIGN(const Binding binding, bind(relocation, resolver));
-    // Linkers sort by symbol, so one lookup often serves a run of entries.
-    do {
-      relocation.place = LinkAddress(entry->r_offset);
-      relocation.addend = entry->r_addend;
-      if (!apply_plain(relocation, binding)) DLGRAFT_TRY(apply(relocation, binding, fixups, table));
-    } while (++entry != end && entry->r_info == info && type->kind != RelocationKind::irelative);
+    prefetch_symbols(object_.image.symbols(), entry, end);
+    if (is_import && entry >= announced) announced = announce_imports(entry, end, resolver);
+    const Relocation relocation{LinkAddress(entry->r_offset), type, index, entry->r_addend};
+    if (is_import && is_whole_address(*type)) {
+      const Binding binding = resolver.resolve(object_, *symbol, purpose_of(type->kind));
+      DLGRAFT_TRY(apply_run(entry, end, relocation, binding, fixups, table));
+    } else {
+      DLGRAFT_TRY_ASSIGN(const Binding& binding, binding_of(relocation, resolver));
+      DLGRAFT_TRY(apply_run(entry, end, relocation, binding, fixups, table));
+    }
   }
   return {};
 }
@@ -279,7 +313,6 @@ Result<void> Relocator::apply_symbolic(Resolver& resolver, Fixups& fixups) {
   const uint64_t count = remaining_.size() + object_.image.dynamic().plt_relocations.size();
   object_.image.symbols().prefetch_if_within(std::min(count * bytes_worth_a_relocation, most_that_stays_cached));
   DLGRAFT_TRY(apply_table(remaining_, RelocationTable::general, resolver, fixups));
-  resolver.expect_imports();
   return apply_table(object_.image.dynamic().plt_relocations, RelocationTable::plt, resolver, fixups);
 }
 

@@ -45,8 +45,12 @@ class Resolver {
   virtual Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) = 0;
   // Where this scope alone decides about the importer's own symbols, the engine binds most of them without asking.
   virtual const Scope* scope_for_own_symbols() const { return nullptr; }
-  // Called before the PLT's relocations, which are most of an image's imports.
-  virtual void expect_imports() const {}
+  // The imports that resolve() is about to be asked for, in that order. There are at most Scope::most_at_once.
+  struct Expected {
+    const elf::Symbol* symbol;
+    elf::LookupPurpose purpose;
+  };
+  virtual void expect(std::span<const Expected> /*imports*/) {}
 
  protected:
   ~Resolver() = default;
@@ -113,7 +117,7 @@ class Relocator {
   bool apply_plain(const Relocation& relocation, const Binding& binding) {
     const arch::RelocationType& type = *relocation.type;
     const uint64_t offset = relocation.place - window_start_;
-    if (!is_whole_address(type) || binding.kind != Binding::Kind::address || observer_ != nullptr ||
+    if (!is_whole_address(type) || binding.kind > Binding::Kind::absent || observer_ != nullptr ||
         !fits(offset, sizeof(uint64_t), window_size_)) {
       return false;
     }
@@ -130,9 +134,11 @@ class Relocator {
   Error outside_image(LinkAddress place) const;
   Result<void> apply_packed();
   bool add_bias(LinkAddress place, std::optional<int64_t> addend);
-  Result<Binding> bind(const Relocation& relocation, Resolver& resolver) const;
   const elf::Rela* apply_own(const elf::Rela* entry, const elf::Rela* end, const arch::RelocationType& type,
                              const Scope& scope);
+  const elf::Rela* announce_imports(const elf::Rela* entry, const elf::Rela* end, Resolver& resolver) const;
+  Result<void> apply_run(const elf::Rela*& entry, const elf::Rela* end, Relocation relocation, const Binding& binding,
+                         Fixups& fixups, RelocationTable table);
   Result<void> apply_table(std::span<const elf::Rela> entries, RelocationTable table, Resolver& resolver,
                            Fixups& fixups);
 

@@ -1,5 +1,6 @@
 #include "link/scope.h"
 
+#include <array>
 #include <bit>
 
 #include "link/order.h"
@@ -60,11 +61,62 @@ Scope::Scope(ObjectList objects, uint64_t expected_lookups) : objects_(std::move
   indexed.resize(best_count);
   const uint64_t slots = std::min(std::bit_ceil(symbol_count * 3 + 2), largest_index);
   slot_shift_ = 32 - static_cast<unsigned>(std::countr_zero(slots));
-  first_definer_.assign(slots, static_cast<uint8_t>(indexed.size()));
-  uint8_t* const table = first_definer_.data();
+  first_definer_ = arena::Buffer(slots);
+  auto* const table = reinterpret_cast<uint8_t*>(first_definer_.data());
+  std::memset(table, static_cast<int>(indexed.size()), slots);
+  const unsigned shift = slot_shift_;
   for (size_t position = indexed.size(); position-- != 0;) {
-    for (const uint32_t hash : indexed[position]) table[slot_of(hash)] = static_cast<uint8_t>(position);
+    for (const uint32_t hash : indexed[position]) table[slot_of(hash, shift)] = static_cast<uint8_t>(position);
   }
+}
+
+[[gnu::flatten]] void Scope::find_all(std::span<Lookup> lookups) const {
+  struct Progress {
+    const elf::SymbolTable& table() const { return (*object)->image.symbols(); }
+
+    Lookup* lookup;
+    const Object* const* object;
+    uint32_t hash;
+    elf::SymbolTable::ChainPlace place;
+  };
+  const Object* const* const end = objects_.data() + objects_.size();
+  std::array<Progress, most_at_once> open;
+  std::array<Progress, most_at_once> likely;  // those whose object has a symbol with the hash
+  size_t open_count = 0;
+  size_t likely_count = 0;
+  for (Lookup& lookup : lookups) {
+    lookup.found = {};
+    open[open_count++] = {&lookup, objects_.data() + skip(lookup.query.hash), lookup.query.hash, 0};
+  }
+  // A filter passes about a tenth of the names that it should not, and those take a further round.
+  while (open_count != 0) {
+    for (Progress next : std::span(open).first(std::exchange(open_count, 0))) {
+      while (next.object != end && !next.table().passes_filter(next.hash)) ++next.object;
+      if (next.object == end) continue;
+      next.table().prefetch_bucket(next.hash);
+      open[open_count++] = next;
+    }
+    for (Progress& next : std::span(open).first(open_count)) next.place = next.table().start_of_chain(next.hash);
+    for (const Progress& next : std::span(open).first(std::exchange(open_count, 0))) {
+      const auto place = next.table().first_with_hash(next.hash, next.place);
+      if (place == elf::SymbolTable::no_place) {
+        open[open_count++] = {next.lookup, next.object + 1, next.hash, 0};
+      } else {
+        next.table().prefetch_symbol_at(place);
+        likely[likely_count++] = {next.lookup, next.object, next.hash, place};
+      }
+    }
+  }
+  for (const Progress& next : std::span(likely).first(likely_count)) next.table().prefetch_name_at(next.place);
+  for (const Progress& next : std::span(likely).first(likely_count)) {
+    const elf::Symbol* const symbol = next.table().match_from(next.lookup->query, next.place);
+    next.lookup->found =
+        symbol != nullptr ? Definition{*next.object, symbol} : find_after(next.object, next.lookup->query);
+  }
+}
+
+[[gnu::noinline]] Definition Scope::find_after(const Object* const* object, const elf::SymbolQuery& query) const {
+  return find_in({object + 1, objects_.data() + objects_.size()}, query);
 }
 
 }  // namespace dlgraft::link

@@ -12,10 +12,15 @@ using platform::SystemRole;
 // The ELF side of a module: its image, and where that runs. Offline, that is not where its bytes are.
 struct Object : Pinned {
   Object(Module& owner, elf::Image&& parsed, arch::Bias load_bias, const platform::SystemProfile& system)
-      : module(owner),
-        image(std::move(parsed)),
-        bias(load_bias),
-        role(system.role_of(owner.is_host() ? owner.name() : image.dynamic().soname)) {}
+      : module(owner), image(std::move(parsed)) {
+    settle(load_bias, system);
+  }
+  // For an image that is to be parsed in place, and then settled.
+  explicit Object(Module& owner) : module(owner) {}
+  void settle(arch::Bias load_bias, const platform::SystemProfile& system) {
+    bias = load_bias;
+    role = system.role_of(module.is_host() ? module.name() : image.dynamic().soname);
+  }
 
   const arena::String& path() const { return module.path(); }
   // The host's, or a part of its C runtime: what an allow-list is about.
@@ -29,7 +34,7 @@ struct Object : Pinned {
   Module& module;
   elf::Image image;
   arch::Bias bias;
-  SystemRole role;
+  SystemRole role = SystemRole::none;
   // What the dependency walk has found for each of image.dynamic().dependencies, or null. Empty where none has run.
   arena::Vector<const Object*> needed;
 };
@@ -61,6 +66,11 @@ inline bool is_code_in(Objects objects, Address address) {
   return std::ranges::any_of(objects, [&](const Object* object) { return object->is_code(address); });
 }
 
+struct Lookup {
+  elf::SymbolQuery query;
+  Definition found;
+};
+
 // A list that is about to take many lookups.
 class Scope {
  public:
@@ -69,6 +79,9 @@ class Scope {
 
   Objects objects() const { return objects_; }
   Definition find(const elf::SymbolQuery& query) const { return find_in(objects().subspan(skip(query.hash)), query); }
+  // find() for each. One lookup waits for memory four times in turn, and here they all wait together.
+  static constexpr size_t most_at_once = 16;
+  void find_all(std::span<Lookup> lookups) const;
 
   // True only if no object before `owner` defines the name of one of its own symbols. That is the usual case, and then
   // the symbol binds to itself without its name being read.
@@ -88,13 +101,16 @@ class Scope {
   }
 
  private:
-  size_t skip(uint32_t hash) const { return first_definer_.empty() ? 0 : first_definer_[slot_of(hash)]; }
-  size_t slot_of(uint32_t hash) const { return (hash >> 1) * 0x9e3779b1U >> slot_shift_; }
+  Definition find_after(const Object* const* object, const elf::SymbolQuery& query) const;
+  size_t skip(uint32_t hash) const {
+    return slot_shift_ == 0 ? 0 : std::to_integer<size_t>(first_definer_.data()[slot_of(hash, slot_shift_)]);
+  }
+  static size_t slot_of(uint32_t hash, unsigned shift) { return (hash >> 1) * 0x9e3779b1U >> shift; }
 
   ObjectList objects_;
   // By hash, how many objects at the front cannot define a name: one probe in place of a filter for each.
-  arena::Vector<uint8_t> first_definer_;
-  unsigned slot_shift_ = 0;
+  arena::Buffer first_definer_;
+  unsigned slot_shift_ = 0;  // zero if there is no index
 };
 
 }  // namespace dlgraft::link

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "elf/format.h"
 #include "os/error.h"
 
 namespace dlgraft::link {
@@ -40,17 +41,19 @@ Result<Source> Source::from_file(os::File file, std::string_view name, FileOffse
   source.file_ = std::move(file);
   source.start_ = start;
   source.size_ = size != 0 ? size : info.size - start.value;
-  constexpr uint64_t head_size = 1024;
-  source.head_.resize(std::min(source.size_, head_size));
-  DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, source.head_));
-  if (count < source.head_.size()) source.head_.resize(source.size_ = count);
+  constexpr uint64_t head_size = sizeof(elf::Header) + 13 * sizeof(elf::ProgramHeader);
+  source.head_buffer_ = arena::Buffer(head_size);
+  const std::span head(source.head_buffer_.data(), std::min(source.size_, head_size));
+  DLGRAFT_TRY_ASSIGN(const size_t count, source.file_.read_at(start, head));
+  if (count < head.size()) source.size_ = count;
+  source.head_ = {head.data(), count};
   return source;
 }
 
 Source Source::from_memory(Bytes bytes, std::string_view name) {
   Source source;
   source.name_ = name;
-  source.memory_ = bytes;
+  source.head_ = bytes;
   source.size_ = bytes.size();
   return source;
 }

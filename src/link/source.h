@@ -43,7 +43,7 @@ class Source {
   const arena::String& name() const { return name_; }
   uint64_t size() const { return size_; }
   // The first bytes, which usually hold all the headers.
-  Bytes head() const { return file_ ? Bytes(head_.data(), head_.size()) : memory_; }
+  Bytes head() const { return head_; }
   // Fails, saying that the image is truncated, unless it has all of these bytes.
   Result<void> read(FileOffset offset, std::span<std::byte> buffer) const;
 
@@ -62,8 +62,8 @@ class Source {
   os::FileInfo info_;
   FileOffset start_;
   uint64_t size_ = 0;
-  Bytes memory_;
-  arena::Vector<std::byte> head_;
+  Bytes head_;  // all of an image in memory
+  arena::Buffer head_buffer_;
 };
 
 }  // namespace dlgraft::link

@@ -7,10 +7,19 @@ namespace dlgraft::loader {
 
 Library::Library(link::Format format, dlgraft_origin origin, std::string_view path, std::string_view soname,
                  Address start, Address end)
-    : Module(format, path, soname, origin == DLGRAFT_ORIGIN_HOST),
+    : Library(format, origin, path) {
+  settle(soname, start, end);
+}
+
+Library::Library(link::Format format, dlgraft_origin origin, std::string_view path)
+    : Module(format, path, origin == DLGRAFT_ORIGIN_HOST ? Owner::host : Owner::dlgraft),
       InitProgress(is_host() ? LibraryState::ready : LibraryState::mapped),
-      origin_(origin),
-      range_{start, end, this} {}
+      origin_(origin) {}
+
+void Library::settle(std::string_view soname, Address start, Address end) {
+  set_soname(soname);
+  range_ = {start, end, this};
+}
 
 void Library::add_dependency(Module& dependency) {
   add_use(static_cast<Library&>(dependency));

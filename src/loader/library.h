@@ -76,6 +76,9 @@ class Library : public link::Module,
  protected:
   Library(link::Format format, dlgraft_origin origin, std::string_view path, std::string_view soname, Address start,
           Address end);
+  // The same in two steps, between which the image is read.
+  Library(link::Format format, dlgraft_origin origin, std::string_view path);
+  void settle(std::string_view soname, Address start, Address end);
 
   dlgraft_origin origin_;
   runtime::ImageRange range_;

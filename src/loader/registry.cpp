@@ -51,8 +51,10 @@ bool Registry::has_linked_copy(const Library& library) const {
 void Registry::set_hidden(Library& library, bool is_hidden) { library.is_hidden_ = is_hidden; }
 
 void Registry::add_name(Library& library, std::string_view name) {
-  if (name.empty() || std::ranges::find(library.names_, name) != library.names_.end()) return;
-  by_name_.emplace(NameKey{library.names_.emplace_back(name), rank_of(library)}, &library);
+  const auto has_name = [&](NameTable::iterator entry) { return entry->first.name == name; };
+  if (name.empty() || std::ranges::any_of(library.names_, has_name)) return;
+  if (library.names_.size() == library.names_.capacity()) library.names_.reserve(2 * library.names_.size() + 2);
+  library.names_.push_back(by_name_.emplace(NameKey{arena::String(name), rank_of(library)}, &library).first);
 }
 
 void Registry::add_file(Library& library, const link::Source& source) {
@@ -64,10 +66,7 @@ void Registry::remove(Library& library) noexcept {
   const bool was_registered = library.is_registered_.exchange(false);
   library.unregister();
   if (!was_registered) return;
-  for (const std::string_view name : library.names_) {
-    const auto found = by_name_.find(std::pair(name, rank_of(library)));
-    if (found != by_name_.end()) by_name_.erase(found);
-  }
+  for (const NameTable::iterator entry : std::exchange(library.names_, {})) by_name_.erase(entry);
   if (library.file_) by_file_.erase(key_of(library.file_->key, library.load_order_));
 }
 

@@ -17,6 +17,19 @@ struct Attachment : arena::Allocated {
   virtual ~Attachment() = default;
 };
 
+// The load order makes each key unique, so that a thousand instances of one name cost no more than a thousand names.
+struct NameKey {
+  arena::String name;
+  int64_t rank;
+};
+struct NameOrder {
+  using is_transparent = void;
+  static std::pair<std::string_view, int64_t> view(const NameKey& key) { return {key.name, key.rank}; }
+  static auto view(const std::pair<std::string_view, int64_t>& key) { return key; }
+  bool operator()(const auto& a, const auto& b) const { return view(a) < view(b); }
+};
+using NameTable = arena::Map<NameKey, Library*, NameOrder>;
+
 // Where a library is known, and as what.
 class Registration {
  public:
@@ -46,7 +59,7 @@ class Registration {
   SharedPolicy policy_ = plain_policy();
   uint64_t load_order_ = 0;
   std::optional<link::FileStamp> file_;
-  arena::Vector<arena::String> names_;
+  arena::Vector<NameTable::iterator> names_;
 };
 
 // A namespace has one for libraries whose code runs, and one for those whose code does not.
@@ -70,20 +83,9 @@ class Registry : Pinned {
   std::array<FirstMade<Attachment>, link::format_count> attachments;
 
  private:
-  // The load order makes each key unique, so that a thousand instances of one name cost no more than a thousand names.
-  struct NameKey {
-    arena::String name;
-    int64_t rank;
-  };
-  struct NameOrder {
-    using is_transparent = void;
-    static std::pair<std::string_view, int64_t> view(const NameKey& key) { return {key.name, key.rank}; }
-    static auto view(const std::pair<std::string_view, int64_t>& key) { return key; }
-    bool operator()(const auto& a, const auto& b) const { return view(a) < view(b); }
-  };
   using FileKey = std::array<uint64_t, 4>;
 
-  arena::Map<NameKey, Library*, NameOrder> by_name_;
+  NameTable by_name_;
   arena::Map<FileKey, Library*> by_file_;
 };
 

@@ -176,8 +176,7 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
   DLGRAFT_TRY(walk());
   const arena::Vector<Library*> closure = root->closure();
   for (const Library* library : closure) DLGRAFT_TRY(check_reuse(*library, library == root));
-  const arena::Vector<Library*> order =
-      link::initialization_order<Library>(closure, [](const Library& library) { return library.dependencies(); });
+  order_ = link::initialization_order<Library>(closure, [](const Library& library) { return library.dependencies(); });
 
   if (!added().empty()) {
     stopwatch_.restart();
@@ -192,11 +191,11 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
   root->prepare_for_lookups();
 
   if (request_.promotes) root->promote(*request_.space, policy().run_code);
-  DLGRAFT_TRY(state.init_fini.initialize(*root, order));
+  DLGRAFT_TRY(state.init_fini.initialize(*root, order_));
   const Library* const caller = request_.caller;
   Collector::add_handle(*root, caller != nullptr && !caller->is_host() ? &caller->space() : nullptr);
   if (request_.keeps) Hold::for_good(*root);
-  for (Library* library : order) {
+  for (Library* library : order_) {
     if (library->asks_to_stay()) library->keep();
   }
   return root;

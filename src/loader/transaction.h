@@ -55,6 +55,8 @@ class Transaction final : public link::DependencyWalk {
   Stopwatch& stopwatch() { return stopwatch_; }
   // The libraries that it has mapped, the root first.
   link::ModulesAs<Library> added() const { return DependencyWalk::added(); }
+  // Once all are found: the root and all that it needs, each after its dependencies.
+  std::span<Library* const> order() const { return order_; }
 
   // Fails, as for a file that does not exist, if the policy keeps loads off the file system.
   Result<void> check_may_open(std::string_view name) const;
@@ -95,6 +97,7 @@ class Transaction final : public link::DependencyWalk {
   Transaction* outer_;  // in whose linking this one began
   bool has_had_inner_load_ = false;
   std::array<std::unique_ptr<Backend::Load>, link::format_count> loads_;
+  arena::Vector<Library*> order_;
   Stopwatch stopwatch_;
   uint64_t search_ns_ = 0;
   std::optional<Restart> restart_;

@@ -58,11 +58,21 @@ Result<Mapping> Mapping::anonymous(size_t size, Protection protection, size_t al
 }
 
 Result<Mapping> Mapping::at(Address address, size_t size, Protection protection, const File* file, FileOffset offset) {
-  // A hint rather than MAP_FIXED_NOREPLACE, which older kernels and emulators treat as one anyway.
+  // A hint, which is also all that older kernels and emulators make of MAP_FIXED_NOREPLACE.
   const int flags = file != nullptr ? MAP_PRIVATE : anonymous_flags;
   DLGRAFT_TRY_ASSIGN(void* start, map(pointer_to(address), size, protection, flags, file, offset));
   Mapping mapping(start, align_up(size, page_size()));
   if (address_of(start) != address) return system_error(EEXIST, "the address is taken");
+  return mapping;
+}
+
+Mapping Mapping::if_free(Address address, size_t size, Protection protection, const File* file, FileOffset offset) {
+  const int flags = MAP_FIXED_NOREPLACE | (file != nullptr ? MAP_PRIVATE : anonymous_flags);
+  void* const start = mmap(pointer_to(address), size, native(protection), flags, file ? file->descriptor() : -1,
+                           static_cast<off_t>(offset.value));
+  if (start == MAP_FAILED) return {};
+  Mapping mapping(start, size);
+  if (address_of(start) != address) return {};
   return mapping;
 }
 

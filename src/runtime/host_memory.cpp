@@ -11,7 +11,7 @@ Result<void> with_write_access(const link::Object& module, Address start, size_t
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "cannot write to a read-only segment of ", Untrusted{module.path()});
   }
   const size_t page = os::page_size();
-  const elf::Segment relro = layout.find(elf::pt_gnu_relro).value_or(elf::Segment{});
+  const elf::Segment& relro = layout.find_or_empty(elf::pt_gnu_relro);
   const Address first = std::max(align_down(start, page), align_down(module.bias + relro.address, page));
   const Address end = std::min(align_up(start + size, page), align_down(module.bias + relro.end(), page));
   if (first >= end) {

@@ -21,7 +21,7 @@ __attribute__((no_sanitize("address", "thread"))) bool replace_in_page(Address s
 
 bool replace_pointers(const link::Object& module, Address function, Address replacement) {
   constexpr uint64_t most_bytes = 16 << 20;
-  const elf::Segment relro = module.image.layout().find(elf::pt_gnu_relro).value_or(elf::Segment{});
+  const elf::Segment& relro = module.image.layout().find_or_empty(elf::pt_gnu_relro);
   bool has_replaced = false;
   for (const elf::Segment& segment : module.image.layout().segments()) {
     if (!segment.is_writable()) continue;

@@ -40,7 +40,7 @@ bool holds_unwinder(const elf::Image& image, const Imports& imports) {
     if (symbol != nullptr && elf::is_defined(*symbol)) return true;
   }
   // Code that has landing pads, and imports no unwinder, has one linked in.
-  const auto frames = image.layout().find(elf::pt_gnu_eh_frame);
+  const elf::Segment* const frames = image.layout().find(elf::pt_gnu_eh_frame);
   if (!frames || imports.has_outside_unwinder || imports.find_object != nullptr) return false;
   const Bytes tables = image.bytes_from(image.layout().segment_holding(frames->address, 1)->address);
   constexpr std::string_view frame_with_personality = "\1zPLR";

@@ -24,7 +24,7 @@ bool locate(StaticTlsArea& area, TlsHomeFinder find_home) {
   const std::byte* own_copy = at_offset(arch::thread_pointer(), area.start);
   const auto home = find_home(own_copy);
   if (!home) return false;
-  const elf::Segment tls = home->module->image.tls().value_or(elf::Segment{});
+  const elf::Segment& tls = home->module->image.tls_or_empty();
   const auto within = static_cast<uint64_t>(own_copy - home->block);
   area.module = home->module;
   area.initial_data = home->module->bias + tls.address + within;
@@ -33,8 +33,7 @@ bool locate(StaticTlsArea& area, TlsHomeFinder find_home) {
 
 // What every thread's copy of the area has in common.
 uint64_t alignment_of(const StaticTlsArea& area) {
-  return std::max<uint64_t>(arch::native().thread_pointer_alignment,
-                            area.module->image.tls().value_or(elf::Segment{}).alignment);
+  return std::max<uint64_t>(arch::native().thread_pointer_alignment, area.module->image.tls_or_empty().alignment());
 }
 
 // ThreadSanitizer takes the start of a thread for a write of all its TLS, which nothing orders before this one. A
@@ -67,7 +66,7 @@ std::span<StaticTlsArea> StaticTlsPool::areas() {
 std::optional<int64_t> StaticTlsPool::first_fit(const StaticTlsArea& area, const elf::Segment& tls) const {
   const auto aligned = [&](int64_t offset) {
     const uint64_t address = address_of(at_offset(arch::thread_pointer(), offset)).value;
-    return offset + static_cast<int64_t>((tls.address.value - address) & (tls.alignment - 1));
+    return offset + static_cast<int64_t>((tls.address.value - address) & (tls.alignment() - 1));
   };
   const auto size = static_cast<int64_t>(tls.memory_size);
   int64_t start = aligned(area.start);
@@ -92,7 +91,7 @@ Result<StaticTlsBlock> StaticTlsPool::reserve(const elf::Segment& tls, TlsHomeFi
   for (StaticTlsArea& area : areas()) {
     if (!locate(area, find_home)) continue;
     left += bytes_left(area);
-    const auto start = tls.alignment <= alignment_of(area) ? first_fit(area, tls) : std::nullopt;
+    const auto start = tls.alignment() <= alignment_of(area) ? first_fit(area, tls) : std::nullopt;
     if (!start) continue;
     const int64_t end = *start + static_cast<int64_t>(tls.memory_size);
     taken_->ends_by_start.emplace(*start, end);
@@ -101,8 +100,8 @@ Result<StaticTlsBlock> StaticTlsPool::reserve(const elf::Segment& tls, TlsHomeFi
     return StaticTlsBlock(area, *start, tls.memory_size, was_used);
   }
   return fail(DLGRAFT_ERROR_STATIC_TLS, "it needs ", tls.memory_size, " bytes of static TLS, aligned to ",
-              tls.alignment, ", for its initial-exec variables, and ", left, " bytes are left; put DLGRAFT_STATIC_TLS(",
-              align_up(tls.memory_size + tls.alignment, 4096),
+              tls.alignment(), ", for its initial-exec variables, and ", left,
+              " bytes are left; put DLGRAFT_STATIC_TLS(", align_up(tls.memory_size + tls.alignment(), 4096),
               "); in the host, or rebuild the library without -ftls-model=initial-exec")
       .phrased(no_static_tls);
 }

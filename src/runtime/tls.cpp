@@ -160,7 +160,7 @@ std::byte* SystemTls::block() const {
 
 TlsModule::TlsModule(const link::Object& object, std::optional<SystemTls> system)
     : object_(object),
-      segment_(object.image.tls().value_or(elf::Segment{})),
+      segment_(object.image.tls_or_empty()),
       system_(system),
       static_offset_(system ? system->offset.value_or(not_static) : not_static) {
   arch::prepare_register_saving();
@@ -225,8 +225,8 @@ Bytes TlsModule::initial_data() const {
 // A block starts as far past an aligned address as its segment does.
 std::byte* TlsModule::allocate_block() {
   if (is_static()) return existing_block();
-  const uint64_t skew = segment_.address.value & (segment_.alignment - 1);
-  std::byte* const block = arena::allocate_aligned(skew + segment_.memory_size, segment_.alignment) + skew;
+  const uint64_t skew = segment_.address.value & (segment_.alignment() - 1);
+  std::byte* const block = arena::allocate_aligned(skew + segment_.memory_size, segment_.alignment()) + skew;
   has_dynamic_blocks_ = true;
   std::memcpy(block, initial_data().data(), segment_.file_size);
   std::memset(block + segment_.file_size, 0, segment_.memory_size - segment_.file_size);
@@ -235,7 +235,7 @@ std::byte* TlsModule::allocate_block() {
 
 void TlsModule::free_block(std::byte* block) const {
   if (block == nullptr || !has_dynamic_blocks_) return;
-  arena::release_aligned(block - (segment_.address.value & (segment_.alignment - 1)));
+  arena::release_aligned(block - (segment_.address.value & (segment_.alignment() - 1)));
 }
 
 }  // namespace dlgraft::runtime

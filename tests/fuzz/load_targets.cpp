@@ -205,7 +205,6 @@ std::string large_seed() {
 }
 
 bool load_large(Bytes input) {
-  // Enough for the library to start remembering its answers.
   constexpr size_t many_exports = 1200;
   std::string image = large_library().bytes;
   for (const auto [start, size] : large_library().windows) {

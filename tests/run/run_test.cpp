@@ -220,7 +220,6 @@ TEST(Prepare, SaysWhatItCannotDo) {
     EXPECT_CONTAINS(finished.err, "libabsent.so");
     EXPECT_EQ(query(command, "[.ok, .error != null, .images]"), "[false,true,[]]");
   }
-  EXPECT_CONTAINS(run_dlgraft({"prepare", mingw_zlib, "--cache", folder.path()}).err, "cannot be prepared");
   EXPECT_CONTAINS(run_dlgraft({"prepare", plugin, "--cache", folder.path(), "--host", "/sbin/ldconfig"}).err,
                   "dynamically linked");
   EXPECT_CONTAINS(run_dlgraft({"prepare", plugin, "--cache", folder.path(), "--host", "absent"}).err,

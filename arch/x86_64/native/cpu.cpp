@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cstring>
 #include <initializer_list>
 
@@ -13,10 +14,10 @@ namespace dlgraft::arch {
 namespace {
 
 bool has_all(std::initializer_list<platform::X86Feature> features) {
-  return std::all_of(features.begin(), features.end(), platform::has_feature);
+  return std::ranges::all_of(features, platform::has_feature);
 }
 
-size_t levels_above_baseline() {
+uint8_t levels_above_baseline() {
   using enum platform::X86Feature;
   if (!has_all({cmpxchg16b, lahf64_sahf64, popcnt, sse3, ssse3, sse4_1, sse4_2})) {
     return 0;
@@ -33,7 +34,11 @@ const Architecture& native() { return x86_64; }
 
 std::span<const std::string_view> hwcaps_folders() {
   static constexpr std::string_view levels[] = {"x86-64-v4", "x86-64-v3", "x86-64-v2"};
-  return std::span(levels).last(levels_above_baseline());
+  // No guarded static, whose lock a fork could leave held.
+  constexpr uint8_t unknown = UINT8_MAX;
+  static constinit std::atomic<uint8_t> count{unknown};
+  if (count.load(std::memory_order_relaxed) == unknown) count = levels_above_baseline();
+  return std::span(levels).last(count.load(std::memory_order_relaxed));
 }
 
 Address thread_pointer() {

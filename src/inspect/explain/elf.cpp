@@ -178,7 +178,8 @@ Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation
                                     segment.is_writable(),
                                     segment.is_executable()});
   }
-  if (const auto relro = layout.find(elf::pt_gnu_relro)) explanation.relro = {relro->address, relro->memory_size};
+  if (const elf::Segment* const relro = layout.find(elf::pt_gnu_relro))
+    explanation.relro = {relro->address, relro->memory_size};
   explanation.bias = object.bias.value;
   explanation.bias_methods = {
       {"base - first page", concat(Hex{explanation.base.value}, " - ", Hex{explanation.extent.address.value}),

@@ -99,7 +99,7 @@ Result<int> describe_search(ElfLibrary& library, elf::SearchInfo& result, bool i
 }
 
 Result<int> describe_elf(ElfLibrary& library, int request, void* result) {
-  const bool has_tls = library.image.tls().has_value();
+  const bool has_tls = library.image.tls() != nullptr;
   const HostLibrary* host = HostLibrary::from(&library);
   switch (request) {
     case elf::rtld_di_origin: {

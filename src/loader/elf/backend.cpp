@@ -87,6 +87,7 @@ Result<void> ElfBackend::adopt_new_modules() {
     if (std::exchange(library->has_imports_hooked, true)) continue;
     ScopeExit undo([&] { library->has_imports_hooked = false; });
     if (!library->is_initial()) library->absolute_path();
+    if (library != &startup_modules().program()) note_lowest(library->start());
     const bool is_dlgraft_alone = library == own && library->name().starts_with("libdlgraft");
     if (!is_dlgraft_alone && (library->role == link::SystemRole::none || library->role == link::SystemRole::unwinder)) {
       DLGRAFT_TRY(runtime::hook_imports(*library, {is_earlier_hook, symbolizer}));

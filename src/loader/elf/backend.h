@@ -24,12 +24,17 @@ class ElfBackend final : public Backend {
   // Brings `host` up to date with what the host has opened and closed. It may let go of the lock.
   Result<Host*> current_host();
 
+  void note_lowest(Address start) { free_end = free_end == Address() ? start : std::min(free_end, start); }
+
   FirstMade<const StartupModules> startup;
   Host host;
   HostPins pins;
   HostFinalizers host_finalizers;
   // ld.so.cache as the last successful load mapped it, so that a load which fails leaves no mapping behind.
   std::shared_ptr<const link::LdCacheFile::Contents> ld_cache;
+  // The lowest address of a library, below which the next will probably fit. It is zero after an unload, so that the
+  // system fills the gap.
+  Address free_end;
   bool has_asked_for_unwinder = false;
 
  private:

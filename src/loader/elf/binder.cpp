@@ -14,7 +14,7 @@ namespace {
 using link::Binding;
 
 // The host may have replaced a function of a shared library, or copied one of its variables into the program.
-link::Definition as_the_host_binds(link::Definition definition, const elf::SymbolQuery& query) {
+[[gnu::noinline]] link::Definition as_the_host_binds(link::Definition definition, const elf::SymbolQuery& query) {
   const link::Objects scope = startup_modules().global_scope();
   const link::Definition earlier = link::find_in({scope.begin(), std::ranges::find(scope, definition.object)}, query);
   return earlier ? earlier : definition;
@@ -79,7 +79,7 @@ Binding LiveBinder::resolve_name(const elf::SymbolQuery& query, bool is_default_
   return look_up(query, true);
 }
 
-Binding LiveBinder::bind_to(link::Definition definition, const elf::SymbolQuery& query) {
+[[gnu::flatten]] Binding LiveBinder::bind_to(link::Definition definition, const elf::SymbolQuery& query) {
   const bool may_be_replaced = !library_.space().sees_host() && definition.object->is_shared();
   return bind_definition(may_be_replaced ? as_the_host_binds(definition, query) : definition, records_uses_);
 }

@@ -7,32 +7,31 @@
 #include "loader/namespace.h"
 
 namespace dlgraft::loader {
-namespace {
 
-std::optional<void*> plain_value_of(const link::Object& object, const elf::Symbol& symbol) {
-  const unsigned type = elf::type_of(symbol);
-  if (type == elf::stt_tls || type == elf::stt_gnu_ifunc || elf::binding_of(symbol) == elf::stb_gnu_unique)
-    return std::nullopt;
-  return pointer_to(object.address_of(symbol));
+ElfLibrary::ElfLibrary(std::string_view file_path, dlgraft_origin origin)
+    : Library(link::Format::elf, origin, file_path), Object(static_cast<Module&>(*this)) {
+  object_ = this;
 }
 
-}  // namespace
-
-ElfLibrary::ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string_view file_path, dlgraft_origin origin)
-    : Library(link::Format::elf, origin, file_path, parsed.dynamic().soname,
-              align_down(load_bias + parsed.layout().start(), os::page_size()),
-              align_up(load_bias + parsed.layout().end(), os::page_size())),
-      Object(*this, std::move(parsed), load_bias, platform::native_profile()),
-      entry_{.map = {bias.value, path().c_str(), image.dynamic().entries.data(), nullptr, nullptr},
-             .owner = static_cast<Library*>(this),
-             .object = this} {
-  object_ = this;
+void ElfLibrary::settle(arch::Bias load_bias) {
+  const size_t page = os::page_size();
+  Library::settle(image.dynamic().soname, align_down(load_bias + image.layout().start(), page),
+                  align_up(load_bias + image.layout().end(), page));
+  Object::settle(load_bias, platform::native_profile());
+  entry_.map = {bias.value, path().c_str(), image.dynamic().entries.data(), nullptr, nullptr};
+  entry_.owner = static_cast<Library*>(this);
+  entry_.object = this;
   range_.elf = &entry_;
+}
+
+link::Objects ElfLibrary::find_group() {
+  if (group_.empty()) group_ = link::group_of(*this);
+  return group_;
 }
 
 void ElfLibrary::prepare_for_lookups() {
   if (has_group()) return;
-  group_ = link::group_of(*this);
+  find_group();
   has_group_.store(true, std::memory_order_release);
   for (const link::Object* member : group_) {
     if (!member->module.is_host()) MappedLibrary::of(*member).note_group_of(*this);
@@ -56,18 +55,16 @@ bool ElfLibrary::promote(Namespace& space, bool run_code) {
   return true;
 }
 
-std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* version) {
+[[gnu::flatten]] std::optional<void*> ElfLibrary::find_symbol(const char* symbol, const char* version) {
   const elf::NameQuery query(symbol, version);
   const link::Definition found = link::find_in(group_, *query);
   if (!found) return std::nullopt;
-  if (const auto value = plain_value_of(*found.object, *found.symbol)) [[likely]] {
-    if (version == nullptr) memo_.add(image.symbols(), (*query).name, *value);
-    return value;
-  }
+  if (elf::is_plain_definition(*found.symbol))
+    return pointer_to(found.object->bias + LinkAddress(found.symbol->st_value));
   return of(*found.object).value_of(*found.symbol);
 }
 
-std::optional<void*> ElfLibrary::value_of(const elf::Symbol& symbol) {
+[[gnu::noinline]] std::optional<void*> ElfLibrary::value_of(const elf::Symbol& symbol) {
   if (elf::binding_of(symbol) != elf::stb_gnu_unique) return special_value_of(symbol);
   const runtime::ReadSection reading;
   const link::Definition unique = unique_definition(symbol);

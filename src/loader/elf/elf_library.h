@@ -2,7 +2,6 @@
 #pragma once
 
 #include "link/relocate.h"
-#include "loader/elf/lookup_memo.h"
 #include "loader/library.h"
 #include "runtime/image_list.h"
 #include "runtime/tls.h"
@@ -32,14 +31,13 @@ class ElfLibrary : public Library, public link::Object {
   bool promote(Namespace& space, bool run_code) final;
   bool initializes_first() const final { return (image.dynamic().flags_1 & elf::df_1_initfirst) != 0; }
 
-  // What find_symbol() has given for the name with no version; null if that is not known. It needs no lock.
-  void* remembered(std::string_view symbol) const { return memo_.find(symbol); }
-
   // The library and its dependencies, in the order of lookup. It needs no lock once prepare_for_lookups() has run.
   link::Objects group() const { return group_; }
   bool has_group() const { return has_group_.load(std::memory_order_acquire); }
   // The same for any library whose dependencies have been found. It needs no lock either.
   link::ObjectList copy_of_group() const { return has_group() ? group_ : link::group_of(*this); }
+  // The same under the lock, which keeps it for prepare_for_lookups().
+  link::Objects find_group();
   bool runs_code() const { return policy()->run_code; }
 
   // Only for an image with a TLS segment.
@@ -54,14 +52,15 @@ class ElfLibrary : public Library, public link::Object {
   std::optional<void*> value_of(const elf::Symbol& symbol);
 
  protected:
-  ElfLibrary(elf::Image&& parsed, arch::Bias load_bias, std::string_view file_path, dlgraft_origin origin);
+  // An image is too large to hand up through the frames of a load. It is parsed in place between these two.
+  ElfLibrary(std::string_view file_path, dlgraft_origin origin);
+  void settle(arch::Bias load_bias);
 
  private:
   std::optional<void*> special_value_of(const elf::Symbol& symbol);
 
   runtime::ImageEntry entry_;
   link::ObjectList group_;
-  LookupMemo memo_;
   std::atomic<bool> has_group_{false};
 };
 

@@ -20,7 +20,8 @@ Result<void> Host::refresh(const StartupModules& startup, platform::ModuleCounts
   }
   const bool has_removals = !counts_ || counts_->removals != counts.removals;
   counts_.reset();
-  DLGRAFT_TRY_ASSIGN(const bool is_complete, read_modules(has_removals));
+  DLGRAFT_TRY_ASSIGN(const bool is_complete,
+                     startup.are_alone_at(counts) ? Result<bool>(true) : read_modules(has_removals));
   DLGRAFT_TRY(on_change());
   if (is_complete) counts_ = counts;
   return {};
@@ -101,8 +102,10 @@ HostLibrary* Host::find_by_path(std::string_view path) const {
 
 HostLibrary* Host::find_by_file(const link::Source& source, const elf::Layout& layout) const {
   if (source.file() == nullptr || source.start_in_file() != FileOffset()) return nullptr;
+  const uint64_t size = align_up(layout.end(), os::page_size()) - align_down(layout.start(), os::page_size());
   for (HostLibrary* library : libraries_) {
     // The headers rule nearly every module out, without a system call.
+    if (library->end() - library->start() != size) continue;
     const std::string_view headers = library->is_initial_ ? bytes_of(library->image.layout()) : library->headers_copy_;
     if (headers != bytes_of(layout) || library->path().empty()) continue;
     const auto info = os::file_info(library->absolute_path().c_str());

@@ -6,8 +6,8 @@
 
 namespace dlgraft::loader {
 
-HostLibrary::HostLibrary(elf::Image&& parsed, const platform::HostModule& running)
-    : ElfLibrary(std::move(parsed), running.bias, running.path, DLGRAFT_ORIGIN_HOST),
+HostLibrary::HostLibrary(const platform::HostModule& running)
+    : ElfLibrary(running.path, DLGRAFT_ORIGIN_HOST),
       running_headers_(running.headers.data()),
       system_tls_{running.tls_id, std::nullopt} {
   if (running.tls_block != nullptr) {
@@ -16,9 +16,10 @@ HostLibrary::HostLibrary(elf::Image&& parsed, const platform::HostModule& runnin
 }
 
 Result<std::unique_ptr<HostLibrary>> HostLibrary::read(const platform::HostModule& running) {
-  const auto parsed = std::make_unique<elf::Image>();
-  DLGRAFT_TRY(parsed->parse_running(running.headers, arch::native(), running.bias));
-  return std::make_unique<HostLibrary>(std::move(*parsed), running);
+  auto library = std::make_unique<HostLibrary>(running);
+  DLGRAFT_TRY(library->image.parse_running(running.headers, arch::native(), running.bias));
+  library->settle(running.bias);
+  return library;
 }
 
 bool HostLibrary::has_other_dlgraft() const {

@@ -10,7 +10,7 @@ namespace dlgraft::loader {
 
 class HostLibrary final : public ElfLibrary {
  public:
-  HostLibrary(elf::Image&& parsed, const platform::HostModule& running);
+  explicit HostLibrary(const platform::HostModule& running);
   static Result<std::unique_ptr<HostLibrary>> read(const platform::HostModule& running);
 
   // Null for any other library.

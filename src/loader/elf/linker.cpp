@@ -2,7 +2,6 @@
 #include "loader/elf/linker.h"
 
 #include "link/group_linker.h"
-#include "link/order.h"
 #include "loader/elf/binder.h"
 #include "loader/elf/lazy_calls.h"
 #include "runtime/fatal.h"
@@ -56,16 +55,12 @@ class LiveLinker final : link::GroupLinker {
  private:
   // Dependencies first, so that a resolver finds the libraries below it complete.
   void list_members() {
-    arena::Vector<Library*> added;
-    added.reserve(transaction_.added().size());
-    for (Library* library : transaction_.added()) added.push_back(library);
-    members_.reserve(added.size());
+    members_.reserve(transaction_.added().size());
     // Relocations of one symbol share a lookup. Counting the symbols costs a page or two, so small libraries are
     // spared.
     constexpr uint64_t few_relocations = 1000;
     uint64_t lookups = 0;
-    for (Library* library :
-         link::initialization_order<Library>(added, [](const Library& user) { return user.dependencies(); })) {
+    for (Library* library : transaction_.order()) {
       if (library->is_linked()) continue;
       MappedLibrary& mapped = *MappedLibrary::from(library);
       members_.push_back({mapped});
@@ -76,7 +71,7 @@ class LiveLinker final : link::GroupLinker {
       lookups +=
           symbolic < few_relocations ? symbolic : std::min<uint64_t>(symbolic, mapped.image.symbols().all().size());
     }
-    scope_ = link::Scope(scope_of(root_), lookups);
+    scope_ = link::Scope(scope_of(root_, root_.find_group()), lookups);
   }
 
   // ---- What link::GroupLinker asks. ----

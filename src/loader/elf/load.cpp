@@ -165,12 +165,13 @@ Result<Library*> ElfLoad::map_companion(std::string_view name, HostLibrary& libc
 Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& source, elf::Layout&& layout,
                                                             const Provenance& provenance) {
   if (transaction_.added().empty()) strategy_ = &first_strategy_->for_root(source);
-  const auto mapped = std::make_unique<MappedElf>();
+  auto mapped = std::make_unique<MappedLibrary>(source);
   DLGRAFT_TRY(strategy_->map(source, std::move(layout), *mapped));
   DLGRAFT_TRY(link::check_may_be_opened(mapped->image));
   // A prepared image is for one ISA level, and spares reading the page with the notes.
   if (strategy_->looks_up_symbols()) DLGRAFT_TRY(link::check_isa_level(mapped->image));
-  return std::make_unique<MappedLibrary>(std::move(*mapped), source, provenance);
+  mapped->settle(provenance);
+  return mapped;
 }
 
 Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& provenance) {
@@ -195,6 +196,7 @@ Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& prov
   MappedLibrary& adopted = *library;
   DLGRAFT_TRY(transaction_.adopt(std::move(library), source, provenance));
   transaction_.registry().add_name(adopted, soname);
+  if (adopted.mapping().is_packed()) backend_.note_lowest(adopted.start());
   if (!transaction_.request().only_if_loaded) strategy_->fetch_pages(adopted, source);
   return &adopted;
 }

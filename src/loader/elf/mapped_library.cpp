@@ -29,16 +29,23 @@ void settle_exception_count(link::Objects scope) {
 
 }  // namespace
 
-MappedLibrary::MappedLibrary(MappedElf&& mapped, const link::Source& source, const Provenance& provenance)
-    : ElfLibrary(std::move(mapped.image), mapped.mapping.bias(), source.name(),
-                 source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY),
-      mapping_(std::move(mapped.mapping)),
-      text_(std::move(mapped.text)) {
-  set_requester(provenance.has_path ? os::absolute_path(directory_of(path())) : arena::String(), provenance.requester);
+MappedLibrary::MappedLibrary(const link::Source& source)
+    : ElfLibrary(source.name(), source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY) {}
+
+Bytes MappedLibrary::keep_copy(Bytes bytes) {
+  kept_bytes_ = arena::Buffer(bytes.size());
+  std::ranges::copy(std::span(bytes.data(), bytes.size()), kept_bytes_.data());
+  return {kept_bytes_.data(), bytes.size()};
+}
+
+void MappedLibrary::settle(const Provenance& provenance) {
+  ElfLibrary::settle(mapping_.bias());
+  const std::string_view folder = provenance.has_path ? directory_of(path()) : "";
+  set_requester(folder.empty() || folder.starts_with('/') ? folder : os::absolute_path(folder), provenance.requester);
   pins_inode_ = mapping_.is_file_backed();
   if (image.tls()) tls_ = std::make_unique<runtime::TlsModule>(*this);
   entry().tls = tls_.get();
-  if (const auto table = image.layout().find(elf::pt_gnu_eh_frame);
+  if (const elf::Segment* const table = image.layout().find(elf::pt_gnu_eh_frame);
       table && !image.bytes_from(table->address).empty()) {
     entry().unwind_table = image.memory_at(table->address);
   }
@@ -105,7 +112,7 @@ Result<void> MappedLibrary::make_debuggable(const link::Source& source) {
 // Libraries that patch a GOT find it through l_ld, and expect these.
 void MappedLibrary::relocate_dynamic_section() {
   const std::span<const elf::DynamicEntry> entries = image.dynamic().entries;
-  const elf::Segment section = image.layout().find(elf::pt_dynamic).value_or(elf::Segment{});
+  const elf::Segment& section = image.layout().find_or_empty(elf::pt_dynamic);
   const elf::Segment* const home = image.layout().segment_holding(section.address, entries.size_bytes());
   if (!section.is_writable() || home == nullptr || !home->is_writable()) return;
   for (const elf::DynamicEntry& entry : entries) {
@@ -224,6 +231,7 @@ void MappedLibrary::withdraw() noexcept {
   if (MappedLibrary* const other = root_.exchange(nullptr)) std::erase(other->rooted_, this);
   if (tls_) tls_->release_static_block();
   if (std::exchange(is_listed_, false)) runtime::state.images.remove(entry(), startup_modules().program());
+  ElfBackend::get().free_end = {};
   ElfLibrary::withdraw();
 }
 

@@ -20,16 +20,11 @@ struct Stub : arena::Allocated {
   Stub* next = nullptr;
 };
 
-// An image that is mapped and parsed.
-struct MappedElf : arena::Allocated {
-  elf::Image image;
-  ImageMapping mapping;
-  arena::Vector<char> text = {};  // where the image's strings lie, if its TableReader gave copies
-};
-
 class MappedLibrary final : public ElfLibrary {
  public:
-  MappedLibrary(MappedElf&& mapped, const link::Source& source, const Provenance& provenance);
+  // A Strategy then fills in its mapping and its image, and settle() completes it.
+  explicit MappedLibrary(const link::Source& source);
+  void settle(const Provenance& provenance);
   ~MappedLibrary() override;
 
   // Null for the host's copy of a library, and for a DLL.
@@ -51,6 +46,8 @@ class MappedLibrary final : public ElfLibrary {
   link::Definition unique_definition(const elf::Symbol& symbol) override;
 
   ImageMapping& mapping() { return mapping_; }
+  // Keeps a copy of bytes for its image to refer to.
+  Bytes keep_copy(Bytes bytes);
   // The library whose load brought this one in, and whose group it sees; itself once that has gone.
   MappedLibrary& root() {
     MappedLibrary* const other = root_;
@@ -81,7 +78,7 @@ class MappedLibrary final : public ElfLibrary {
   void run_initializers() const;
 
   ImageMapping mapping_;
-  arena::Vector<char> text_;
+  arena::Buffer kept_bytes_;
   std::unique_ptr<runtime::TlsModule> tls_;
   std::atomic<MappedLibrary*> root_{nullptr};
   arena::Vector<MappedLibrary*> rooted_;                                 // those whose root it is

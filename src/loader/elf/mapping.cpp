@@ -14,7 +14,7 @@ constexpr std::string_view map_failure = "failed to map segment from shared obje
 bool is_best_read(const elf::Layout& layout, const elf::Segment& segment) {
   constexpr uint64_t most_plain_data = 16 << 10;
   constexpr uint64_t most_in_all = 96 << 10;
-  const elf::Segment relro = layout.find(elf::pt_gnu_relro).value_or(elf::Segment{});
+  const elf::Segment& relro = layout.find_or_empty(elf::pt_gnu_relro);
   const uint64_t relro_size = relro.address == segment.address ? std::min(relro.memory_size, segment.file_size) : 0;
   return segment.flags == (elf::pf_r | elf::pf_w) && segment.file_size <= most_in_all &&
          segment.file_size - relro_size <= most_plain_data && !os::is_under_valgrind();
@@ -58,6 +58,24 @@ bool ends_in_stored_pages(const elf::Layout& layout, const Placement& placement)
   const elf::Segment& last = layout.segments().back();
   return placement.pages != nullptr && layout.segments().size() > 1 && last.is_writable() && last.file_size != 0 &&
          !os::is_under_valgrind();
+}
+
+// The same for a small image at an address of dlgraft's choice, whose data is read. Empty if the space is taken.
+os::Mapping map_just_below(Address end, const link::Source& source, const elf::Layout& layout) {
+  const size_t page = os::page_size();
+  const elf::Segment& first = layout.segments().front();
+  const elf::Segment& last = layout.segments().back();
+  const uint64_t size = align_up(layout.end(), page) - align_down(layout.start(), page);
+  const uint64_t data_size = align_up(layout.end(), page) - align_down(last.address, page);
+  // The system aligns a larger file to huge pages.
+  if (end.value <= size || size >= os::huge_page_size || &first == &last || !is_best_read(layout, last)) return {};
+  const FileOffset offset = align_down(source.start_in_file() + first.offset.value, page);
+  os::Mapping whole = os::Mapping::if_free(end - size, size - data_size, os::read_only, source.file(), offset);
+  if (whole.size() == 0) return {};
+  os::Mapping data = os::Mapping::if_free(end - data_size, data_size, os::read_write);
+  if (data.size() == 0) return {};
+  whole.append(std::move(data));
+  return whole;
 }
 
 Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
@@ -104,17 +122,22 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
   ImageMapping mapping;
   mapping.is_file_backed_ = mapping.is_protected_ = can_map(source, layout, os::page_size());
   if (placement.pages != nullptr && !mapping.is_file_backed_) return bad_image("it has to be copied");
-  DLGRAFT_TRY_ASSIGN(mapping.mapping_, reserve(source, layout, mapping.is_file_backed_, placement));
+  mapping.is_packed_ = mapping.is_file_backed_ && is_premapped(layout) && placement.address == Address();
+  if (mapping.is_packed_) mapping.mapping_ = map_just_below(placement.free_end, source, layout);
+  const bool has_data_pages = mapping.mapping_.size() != 0;
+  if (!has_data_pages) {
+    DLGRAFT_TRY_ASSIGN(mapping.mapping_, reserve(source, layout, mapping.is_file_backed_, placement));
+  }
   const LinkAddress start = align_down(layout.start(), os::page_size());
   mapping.first_segment_ = mapping.mapping_.data() + (layout.start() - start);
   mapping.bias_ = arch::bias_between(layout.start(), address_of(mapping.first_segment_));
   if (mapping.is_file_backed_) {
-    if (auto mapped = mapping.map_from_file(source, layout, placement); !mapped) {
+    if (auto mapped = mapping.map_from_file(source, layout, placement, has_data_pages); !mapped) {
       return mapped.take_error().phrased(map_failure);
     }
     // The dynamic section is read first, and its page, which also has the GOT, is written soon after: one fault will
     // do.
-    const elf::Segment dynamic = layout.find(elf::pt_dynamic).value_or(elf::Segment{});
+    const elf::Segment& dynamic = layout.find_or_empty(elf::pt_dynamic);
     if (const elf::Segment* home = layout.segment_holding(dynamic.address, 1); home != nullptr && home->is_writable()) {
       std::byte* const first = mapping.first_segment_ + (dynamic.address - layout.start());
       __atomic_fetch_add(reinterpret_cast<volatile uint8_t*>(first), 0, __ATOMIC_RELAXED);
@@ -127,7 +150,8 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
   return mapping;
 }
 
-Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement) {
+Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement,
+                                         bool has_data_pages) {
   const size_t page = os::page_size();
   const elf::Segment& first = layout.segments().front();
   LinkAddress done = align_down(layout.start(), page);
@@ -135,6 +159,7 @@ Result<void> ImageMapping::map_from_file(const link::Source& source, const elf::
     if (const LinkAddress next = align_down(segment.address, page); is_premapped(layout) && next > done) {
       DLGRAFT_TRY(os::protect(pages(layout, done, next), os::no_access));
     }
+    if (&segment == &layout.segments().back() && has_data_pages) return read_segment(source, layout, segment);
     if (&segment == &layout.segments().back() && ends_in_stored_pages(layout, placement)) {
       return append_stored_pages(segment, placement);
     }
@@ -160,15 +185,20 @@ Result<void> ImageMapping::append_stored_pages(const elf::Segment& segment, cons
   return {};
 }
 
+Result<void> ImageMapping::read_segment(const link::Source& source, const elf::Layout& layout,
+                                        const elf::Segment& segment) {
+  constexpr uint64_t worth_a_call = 24 << 10;
+  if (segment.file_size >= worth_a_call) os::populate_for_writing(pages(layout, segment.address, segment.file_end()));
+  return source.read(segment.offset, {first_segment_ + (segment.address - layout.start()), segment.file_size});
+}
+
 Result<void> ImageMapping::map_segment(const link::Source& source, const elf::Layout& layout,
                                        const elf::Segment& segment, bool is_in_place, Placement& placement) {
   const size_t page = os::page_size();
   const os::Protection protection = protection_for(segment.flags);
   if (placement.pages == nullptr && is_best_read(layout, segment)) {
     DLGRAFT_TRY(os::map_zeros_over(pages(layout, segment.address, segment.end()), protection));
-    constexpr uint64_t worth_a_call = 24 << 10;
-    if (segment.file_size >= worth_a_call) os::populate_for_writing(pages(layout, segment.address, segment.file_end()));
-    return source.read(segment.offset, {first_segment_ + (segment.address - layout.start()), segment.file_size});
+    return read_segment(source, layout, segment);
   }
   LinkAddress zeros_start = align_down(segment.address, page);
   if (segment.file_size != 0) {
@@ -233,7 +263,7 @@ Result<void> ImageMapping::protect(const elf::Image& image) {
 
 Result<void> ImageMapping::seal_relro(const elf::Image& image) const {
   const elf::Layout& layout = image.layout();
-  const auto relro = layout.find(elf::pt_gnu_relro);
+  const elf::Segment* const relro = layout.find(elf::pt_gnu_relro);
   if (!relro || relro->memory_size == 0) return {};
   const size_t page = os::page_size();
   const elf::Segment* home = layout.segment_holding(relro->address, 1);
@@ -257,7 +287,7 @@ void ImageMapping::copy_busy_pages(const elf::Image& image, const link::Source& 
   const elf::Layout& layout = image.layout();
   if (!is_file_backed_ || dynamic.has_text_relocations()) return;
   // Linkers put what needs relocating in RELRO and in the data after it, and sort the relative relocations.
-  const elf::Segment relro = layout.find(elf::pt_gnu_relro).value_or(elf::Segment{});
+  const elf::Segment& relro = layout.find_or_empty(elf::pt_gnu_relro);
   const auto relative = dynamic.relocations.first(dynamic.relative_count);
   const LinkAddress last_place(relative.empty() ? 0 : relative.back().r_offset);
   const uint64_t count = dynamic.relocations.size() + places_in_a_packed_entry * dynamic.packed_relocations.size();

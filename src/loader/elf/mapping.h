@@ -12,6 +12,7 @@ struct Placement {
   Address address = {};             // of the first page; zero leaves it to the system
   const os::File* pages = nullptr;  // has the writable pages, one segment's after another, in place of the image's own
   FileOffset pages_offset = {};
+  Address free_end = {};  // where no address is given: the space below this one is likely to be free
 };
 
 class ImageMapping {
@@ -26,6 +27,8 @@ class ImageMapping {
   std::byte* first_segment() const { return first_segment_; }
   arch::Bias bias() const { return bias_; }
   bool is_file_backed() const { return is_file_backed_; }
+  // Whether it lies where the system puts mappings, next to the one before.
+  bool is_packed() const { return is_packed_; }
 
   // For text relocations. No page is executable meanwhile.
   Result<void> make_all_writable(const elf::Image& image);
@@ -37,7 +40,9 @@ class ImageMapping {
   void copy_busy_pages(const elf::Image& image, const link::Source& source, os::PageCopier& copier) const;
 
  private:
-  Result<void> map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement);
+  Result<void> map_from_file(const link::Source& source, const elf::Layout& layout, Placement& placement,
+                             bool has_data_pages);
+  Result<void> read_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment);
   Result<void> map_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment,
                            bool is_in_place, Placement& placement);
   Result<void> append_stored_pages(const elf::Segment& segment, const Placement& placement);
@@ -48,6 +53,7 @@ class ImageMapping {
   arch::Bias bias_;
   bool is_file_backed_ = false;
   bool is_protected_ = false;
+  bool is_packed_ = false;
 };
 
 }  // namespace dlgraft::loader

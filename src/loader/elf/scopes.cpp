@@ -57,9 +57,15 @@ link::ObjectList global_scope_of(Namespace& space, bool run_code) {
   return scope;
 }
 
-link::ObjectList scope_of(MappedLibrary& library) {
-  const link::ObjectList group = library.root().copy_of_group();
+link::ObjectList scope_of(MappedLibrary& library, link::Objects group) {
   link::ObjectList scope = global_scope_of(library.space(), library.runs_code());
+  if (library.space().sees_host() && !library.binds_deep()) {
+    const size_t global_count = scope.size();
+    for (const link::Object* object : group) {
+      if (std::ranges::count(link::Objects(scope).first(global_count), object) == 0) scope.push_back(object);
+    }
+    return scope;
+  }
   if (!library.space().sees_host()) {
     // A libstdc++ that is shared comes first as it does for the host, so that there is one of each of its objects.
     for (const link::Object* object : group) {
@@ -69,6 +75,8 @@ link::ObjectList scope_of(MappedLibrary& library) {
   scope.insert(library.binds_deep() ? scope.begin() : scope.end(), group.begin(), group.end());
   return link::without_repeats(std::move(scope));
 }
+
+link::ObjectList scope_of(MappedLibrary& library) { return scope_of(library, library.root().copy_of_group()); }
 
 link::ObjectList running_scope_of(MappedLibrary& library) {
   link::ObjectList scope = scope_of(library);

@@ -44,6 +44,7 @@ link::ObjectList global_scope_of(Namespace& space, bool run_code);
 // Where a library's relocations are bound: the global scope, and the group of the library whose load brought it in.
 // That group comes first under RTLD_DEEPBIND.
 link::ObjectList scope_of(MappedLibrary& library);
+link::ObjectList scope_of(MappedLibrary& library, link::Objects group);
 // Where its lazy calls and its dlsym(RTLD_DEFAULT) are bound: itself under DT_SYMBOLIC, scope_of(), then the group of
 // each library that has been opened since and depends on it.
 link::ObjectList running_scope_of(MappedLibrary& library);

@@ -15,9 +15,11 @@ Result<std::unique_ptr<StartupModules>> StartupModules::read() {
     }
     return false;
   };
-  DLGRAFT_TRY(platform::with_modules_held([&](platform::ModuleCounts) -> Result<void> {
+  DLGRAFT_TRY(platform::with_modules_held([&](platform::ModuleCounts counts) -> Result<void> {
     DLGRAFT_TRY(platform::for_each_module(add));
+    const size_t listed = libraries.size();
     modules->drop_late_modules();
+    if (libraries.size() == listed) modules->counts_if_alone_ = counts;
     return {};
   }));
   return modules;

@@ -15,6 +15,8 @@ class StartupModules : Pinned, public arena::Allocated {
   const arena::Vector<std::unique_ptr<HostLibrary>>& libraries() const { return libraries_; }
   // All of them, in the order of lookup.
   link::Objects global_scope() const { return global_scope_; }
+  // Whether the system loader's list is known to have no other module while it has these counts.
+  bool are_alone_at(platform::ModuleCounts counts) const { return counts_if_alone_ == counts; }
   HostLibrary* find_by_address(Address address) const;
   // A symbol of the C library or the system loader themselves, whatever interposes it.
   link::Definition find_in_system(std::string_view name) const;
@@ -24,6 +26,7 @@ class StartupModules : Pinned, public arena::Allocated {
 
   arena::Vector<std::unique_ptr<HostLibrary>> libraries_;
   link::ObjectList global_scope_;
+  std::optional<platform::ModuleCounts> counts_if_alone_;
 };
 
 }  // namespace dlgraft::loader

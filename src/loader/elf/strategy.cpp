@@ -8,9 +8,9 @@ namespace dlgraft::loader {
 
 std::string_view Strategy::indexed_path(std::string_view name) { return load_.search().ld_cache().path_of(name); }
 
-Result<void> Strategy::map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped) {
-  DLGRAFT_TRY_ASSIGN(mapped.mapping, ImageMapping::create(source, layout));
-  return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping.first_segment());
+Result<void> Strategy::map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped) {
+  DLGRAFT_TRY_ASSIGN(mapped.mapping(), ImageMapping::create(source, layout, {.free_end = ElfBackend::get().free_end}));
+  return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping().first_segment());
 }
 
 void Strategy::fetch_pages(MappedLibrary& library, const link::Source& source) {

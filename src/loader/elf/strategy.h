@@ -20,7 +20,7 @@ class Strategy : Pinned, public arena::Allocated {
   virtual Strategy& for_root(const link::Source& /*source*/) { return *this; }
 
   // ---- For each library that the load adds, in that order. ----
-  virtual Result<void> map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped);
+  virtual Result<void> map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped);
   // Once it is adopted, and while its file is open: asks for the pages that relocation will write.
   virtual void fetch_pages(MappedLibrary& library, const link::Source& source);
 

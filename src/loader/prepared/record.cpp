@@ -146,12 +146,12 @@ class Recording final : public Strategy {
  public:
   Recording(ElfLoad& load, ImageName name) : Strategy(load), name_(std::move(name)) {}
 
-  Result<void> map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped) override {
+  Result<void> map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped) override {
     auto mapping = ImageMapping::create(source, layout, {.address = next_address(layout)});
     if (!mapping) mapping = ImageMapping::create(source, layout);
-    DLGRAFT_TRY_ASSIGN(mapped.mapping, std::move(mapping));
+    DLGRAFT_TRY_ASSIGN(mapped.mapping(), std::move(mapping));
     excerpts_.resize(load_.transaction().added().size() + 1);
-    return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping.first_segment(),
+    return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping().first_segment(),
                                 ExcerptWriter(excerpts_.back()));
   }
 

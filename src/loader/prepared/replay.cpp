@@ -109,7 +109,7 @@ std::string_view Replay::indexed_path(std::string_view name) {
   return Strategy::indexed_path(name);
 }
 
-Result<void> Replay::map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped) {
+Result<void> Replay::map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped) {
   const MemberView* next = next_member();
   if (next == nullptr || next->member->file != source.stamp() ||
       next->member->pages_size != ImageMapping::writable_size(layout)) {
@@ -119,12 +119,10 @@ Result<void> Replay::map(const link::Source& source, elf::Layout&& layout, Mappe
   auto mapping = ImageMapping::create(source, layout, placement);
   // The image is sound, and will serve the next process.
   if (!mapping) return start_again(CacheUse::none, mapping.error().message);
-  mapped.mapping = std::move(*mapping);
+  mapped.mapping() = std::move(*mapping);
 
-  const std::string_view stored = next->excerpt.as_text();
-  mapped.text.assign(stored.begin(), stored.end());
-  const auto parsed = mapped.image.parse(std::move(layout), mapped.mapping.first_segment(),
-                                         ExcerptReader({mapped.text.data(), mapped.text.size()}));
+  const auto parsed = mapped.image.parse(std::move(layout), mapped.mapping().first_segment(),
+                                         ExcerptReader(mapped.keep_copy(next->excerpt)));
   return parsed ? Result<void>() : start_again(CacheUse::write, parsed.error().message);
 }
 

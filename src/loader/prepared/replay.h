@@ -17,7 +17,7 @@ class Replay final : public Strategy {
   const MemberView& root() const { return image_.members().front(); }
 
   std::string_view indexed_path(std::string_view name) override;
-  Result<void> map(const link::Source& source, elf::Layout&& layout, MappedElf& mapped) override;
+  Result<void> map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped) override;
   void fetch_pages(MappedLibrary&, const link::Source&) override {}
   bool looks_up_symbols() const override { return false; }
   Result<void> begin_linking(link::Objects scope) override;

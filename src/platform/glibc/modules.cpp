@@ -99,6 +99,8 @@ bool has_export_table() { return dlgraft_static_host.libraries != nullptr; }
 // glibc unmaps nothing during a walk of its list, so `body` runs in the first step of one.
 Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body) {
   return walk_system_list([&](const elf::PhdrInfo& first) -> Result<bool> {
+    // A walk without the lock has no counts.
+    const ScopedValue held(glibc::holds_list_lock, first.dlpi_adds != 0);
     DLGRAFT_TRY(body({first.dlpi_adds, first.dlpi_subs}));
     return true;
   });
@@ -180,7 +182,8 @@ void use_system_symbols(SystemSymbolFinder* finder) {
 }
 
 int iterate_phdr(elf::PhdrVisitor* visit, void* context) {
-  if (glibc::own_list_locks != 0 && glibc::is_list_lock_half_taken()) return iterate_without_lock(visit, context);
+  if (glibc::own_list_locks != 0 && !glibc::holds_list_lock && glibc::is_list_lock_half_taken())
+    return iterate_without_lock(visit, context);
   const ScopedValue walking(glibc::own_list_locks, glibc::own_list_locks + 1);
   return glibc::state.iterate_phdr.load()(reinterpret_cast<int (*)(dl_phdr_info*, size_t, void*)>(visit), context);
 }

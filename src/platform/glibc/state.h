@@ -32,6 +32,8 @@ struct State {
 inline constinit State state;
 // How many times this thread has taken the list lock through dlgraft, or is about to.
 inline constinit thread_local unsigned own_list_locks = 0;
+// Whether it is in a step of such a walk, and so has the lock for certain.
+inline constinit thread_local bool holds_list_lock = false;
 
 // A symbol of the module at an address, read without the loader's records, which take the list lock to make.
 SystemSymbol read_symbol(Address in_module, std::string_view name);
