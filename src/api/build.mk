@@ -1,11 +1,15 @@
 # The library that `dlgraft run` preloads: all of dlgraft, and the dlopen family under its plain names.
 PRELOAD_LIBRARY := $(OUT)/lib/dlgraft/libdlgraft-preload.so
 PRELOAD_OBJECTS := $(call units_of,$(call sources_in,src/api/preload))
-$(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS)
+$(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS) -ffunction-sections -fdata-sections
+PRELOAD_WRAPPED := dl_iterate_phdr _dl_find_object \
+  $(shell sed -nE 's/^FORWARD.[^,]*, ([^,]*),.*/\1/p' src/api/preload/unwinder.cpp)
+# Every child of the program loads it, and most never call it. So it needs no libgcc_s, and has two segments only.
+PRELOAD_LINK_FLAGS := -static-libgcc -Wl,-z,noseparate-code $(PRELOAD_WRAPPED:%=-Wl,--wrap=%)
 
 $(PRELOAD_LIBRARY): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(PRELOAD_OBJECTS) \
   $(LARGE_TLS_RESERVE) src/api/preload/exports.map
-	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) -Wl,-soname,$(@F),--wrap=dl_iterate_phdr \
+	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) $(PRELOAD_LINK_FLAGS) -Wl,-soname,$(@F) \
 	  -Wl,--version-script,src/api/preload/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 
 COMMAND_FILES += $(PRELOAD_LIBRARY)

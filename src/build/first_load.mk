@@ -29,19 +29,22 @@ $(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(SMALL_CODE_FLAGS)
 first_load = $(foreach file,$(filter-out %/arena.o,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%)),$(file)($(1)))
 # The link takes these from whichever object comes first.
 INLINE_CONSTANTS := *(.rodata._ZN7dlgraft2os* .rodata._ZN7dlgraft3elf*)
+of_preload = */preload/*.o($(1))
 mark = HIDDEN(dlgraft_first_$(1) = .);
+MARK_ORDER := s/^END_OF_SMALL_LOAD$$/$(call mark,load_end) *(.text.startup .text.startup.*)/; \
+  s/^START_OF_PREPARED_LOAD$$/$(call mark,replay_start)/; s/^END_OF_PREPARED_LOAD$$/$(call mark,replay_end)/
 FIRST_LOAD_SCRIPT := $(OUT)/obj/first_load.ld
 $(FIRST_LOAD_SCRIPT): src/build/first_load.mk $(FIRST_LOAD_ORDER)
 	$(call step,WRITE) printf 'SECTIONS { %s } INSERT %s;\n' \
-	  '.rodata.first : { $(call mark,constants_start) $(call first_load,.rodata .rodata.*) $(INLINE_CONSTANTS) $(call mark,constants_end) }' 'AFTER .rela.dyn' \
-	  ".text.first : { $(call mark,load_start) *crtbeginS.o(.text) $$(sed 's/^END_OF_SMALL_LOAD$$/$(call mark,load_end) *(.text.startup .text.startup.*)/; t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'BEFORE .text' \
-	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) }' 'AFTER .data' > $@
+	  '.rodata.first : { $(call mark,constants_start) $(call first_load,.rodata .rodata.*) $(INLINE_CONSTANTS) $(call of_preload,.rodata .rodata.*) $(call mark,constants_end) }' 'AFTER .rela.dyn' \
+	  ".text.first : { $(call mark,load_start) *crtbeginS.o(.text) $$(sed '$(MARK_ORDER); t; s/.*/*(.text.&)/' $(FIRST_LOAD_ORDER) | tr '\n' ' ') }" 'BEFORE .text' \
+	  '.data.first : { QUAD(0) $(call first_load,.data .data.rel.local* .data._Z* .bss .bss.*) $(call of_preload,.bss .bss.*) }' 'AFTER .data' > $@
 # Only GNU ld reads the script in this way.
-FIRST_LOAD_LINK_FLAGS := -Wl,-z,max-page-size=65536 \
-  $(if $(filter-out -fuse-ld=bfd,$(filter -fuse-ld=%,$(LDFLAGS) $(CXX))),,-Wl,-T,$(FIRST_LOAD_SCRIPT))
+FIRST_LOAD_LINK_FLAGS := $(if $(filter-out -fuse-ld=bfd,$(filter -fuse-ld=%,$(LDFLAGS) $(CXX))),,-Wl,-T,$(FIRST_LOAD_SCRIPT))
+BLOCK_ALIGNMENT := -Wl,-z,max-page-size=65536
 
 .PHONY: first-load-order
 first-load-order: ## Profile a first load again, after a change to the load path (needs valgrind)
-	echo END_OF_SMALL_LOAD > $(FIRST_LOAD_ORDER) # valgrind names no function outside .text
-	$(MAKE) $(PARALLEL) $(OUT)/libexec/dlgraft-probe
+	@sed -i '/_OF_.*_LOAD$$/!d' $(FIRST_LOAD_ORDER) # valgrind names no function outside .text
+	$(MAKE) $(PARALLEL) $(OUT)/libexec/dlgraft-probe $(PRELOAD_LIBRARY)
 	sh src/build/profile-first-load.sh $(abspath $(OUT)) > $(FIRST_LOAD_ORDER)

@@ -47,7 +47,7 @@ $(sort $(LIBRARY_OBJECTS) $(FURTHER_OBJECTS)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
 
 # For the order of a first load, which also runs a little of each backend.
-$(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)): EXTRA_FLAGS += -ffunction-sections
+$(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)) $(SHARED_ONLY_OBJECTS): EXTRA_FLAGS += -ffunction-sections
 # The rest waits for the kernel, words errors, or is a thin layer over libc, so -O2 would cost more than it could save.
 COSTLY_PASSES := tree-pta tree-dominator-opts tree-sink tree-bit-ccp ipa-modref ipa-pure-const ipa-reference
 LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING) $(if $(IS_CLANG),,$(COSTLY_PASSES:%=-fno-%)))
@@ -74,7 +74,7 @@ SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-neede
 SHOW_JIT_SYMBOLS := $(CROSS)objcopy --globalize-symbol=__jit_debug_descriptor --globalize-symbol=__jit_debug_register_code
 
 SHARED_LIBRARY_INPUTS := $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
-LINK_SHARED_LIBRARY = $(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) \
+LINK_SHARED_LIBRARY = $(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) $(BLOCK_ALIGNMENT) \
   -Wl,-soname,$(SONAME),--version-script,src/api/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 $(OUT)/lib/$(SONAME): $(SHARED_LIBRARY_INPUTS)
 	$(LINK_SHARED_LIBRARY)

@@ -1,10 +1,17 @@
 #!/bin/sh
 # profile-first-load.sh OUTPUT_FOLDER
-# Prints the functions of libdlgraft.so that a plain load, a lookup and a prepared load run, in the order of first call.
+# Prints the functions that a first load runs, in the order of first call: a small plain load's, then a small prepared
+# load's, then those of larger loads and of a dlopen under `dlgraft run`.
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+probe=$1/libexec/dlgraft-probe
 library=$1/lib/libdlgraft.so
+preload=$1/lib/dlgraft/libdlgraft-preload.so
+# Debian's valgrind is a script that sets LD_LIBRARY_PATH, which every search would then try.
+valgrind=$(command -v valgrind.bin || command -v valgrind)
+nm --defined-only --format=just-symbols "$preload" > "$work/own"
+
 # dlgraft maps images in another way where LD_PRELOAD shows valgrind.
 cc -shared -fPIC -x c - -o "$work/hide.so" << 'END'
 #include <stdlib.h>
@@ -12,26 +19,37 @@ cc -shared -fPIC -x c - -o "$work/hide.so" << 'END'
 __attribute__((constructor)) void hide(void) { if (strstr(getenv("LD_PRELOAD"), "vgpreload")) unsetenv("LD_PRELOAD"); }
 END
 
+# functions_run PRELOADS PROGRAM...
 # A compiler numbers the copies of a function that it specialises, gives a constructor two names, and puts a thunk in
 # the section of its function.
 functions_run() {
-  LD_PRELOAD=$library:$work/hide.so valgrind -q --tool=callgrind --demangle=no --ct-verbose=1 --callgrind-out-file=/dev/null \
-    "$1/libexec/dlgraft-probe" dlgraft "$2" 0 "$3" "$4" 3>/dev/null 2>&1 \
+  preloads=$1
+  shift
+  LD_PRELOAD=$preloads:$work/hide.so "$valgrind" -q --tool=callgrind --demangle=no --ct-verbose=1 \
+    --callgrind-out-file=/dev/null "$@" 3>/dev/null 2>&1 \
     | sed -nE 's/^[ .]*> ([_a-z][^(]*)\(.*\[(libdlgraft|\?\?\?).*/\1/p' | sed -E "s/'[0-9]+$//" | grep -xFf "$work/own" \
     | sed -E 's/\..*/.*/; s/([CD])[12]E/\1?E/; s/^_ZThn[0-9]+_/_Z/'
 }
-nm --defined-only --format=just-symbols "$library" > "$work/own"
+plain_load() {
+  functions_run "$library" "$probe" dlgraft "$1" 0 "${2-}" ""
+}
 prepared_load() {
-  functions_run "$1" "$2" "$3" "$work/cache" > /dev/null # this one writes the image
-  functions_run "$1" "$2" "$3" "$work/cache"
+  functions_run "$library" "$probe" dlgraft "$1" 0 "" "$work/cache" > /dev/null # this one writes the image
+  functions_run "$library" "$probe" dlgraft "$1" 0 "" "$work/cache"
 }
 {
-  functions_run "$1" libz.so.1 "" ""
+  functions_run "$preload" true
+  plain_load libz.so.1
+  plain_load "$(realpath "$(cc -print-file-name=libz.so.1)")"
   echo END_OF_SMALL_LOAD
-  functions_run "$1" libxcb.so.1 "" ""
-  prepared_load "$1" libz.so.1 zlibVersion
+  plain_load libz.so.1 zlibVersion
+  plain_load libxcb.so.1
+  echo START_OF_PREPARED_LOAD
+  prepared_load libz.so.1
+  echo END_OF_PREPARED_LOAD
   for name in libxml2.so.2 libcurl.so.4; do
-    functions_run "$1" $name "" ""
-    prepared_load "$1" $name ""
+    plain_load $name
+    prepared_load $name
   done
+  functions_run "$preload:$library" "$probe" glibc libz.so.1 0 zlibVersion ""
 } | awk '!seen[$0]++'

@@ -12,6 +12,7 @@ Result<void> DependencyWalk::walk() {
 Result<void> DependencyWalk::find_needed(Object& importer) {
   const std::span<const elf::Dependency> entries = importer.image.dynamic().dependencies;
   importer.needed.reserve(entries.size());
+  importer.module.expect_dependencies(entries.size());
   for (const auto& [name, kind] : entries) {
     auto found = find(name, importer.module);
     importer.needed.push_back(found ? (*found)->as_elf() : nullptr);

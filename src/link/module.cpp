@@ -1,5 +1,6 @@
 #include "link/module.h"
 
+#include "link/order.h"
 #include "link/scope.h"
 
 namespace dlgraft::link {
@@ -14,6 +15,10 @@ Module::Module(Format format, std::string_view path, Owner owner)
 
 void Module::set_soname(std::string_view soname) {
   name_ = arena::String(soname.empty() ? file_name_of(path_) : soname);
+}
+
+arena::Vector<Module*> lookup_order(Module& root) {
+  return lookup_order(root, [](const Module& module) { return module.dependencies(); });
 }
 
 SharedRequester Module::make_requester(std::string_view origin, SharedRequester parent, bool is_program) const {

@@ -47,6 +47,7 @@ class Module : Pinned {
   const SharedRequester& requester() const { return requester_; }
   // The direct dependencies, in the image's order.
   std::span<Module* const> dependencies() const { return dependencies_; }
+  void expect_dependencies(size_t count) { dependencies_.reserve(count); }
   virtual void add_dependency(Module& dependency) { dependencies_.push_back(&dependency); }
 
  protected:
@@ -75,6 +76,9 @@ class Module : Pinned {
   arena::String name_;
   SharedRequester requester_;
 };
+
+// The order in which symbols are sought: the root, then breadth first.
+arena::Vector<Module*> lookup_order(Module& root);
 
 // A list of modules that are all known to be of one derived class.
 template <typename Derived>

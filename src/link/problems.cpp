@@ -1,8 +1,8 @@
 #include "link/problems.h"
-#include "base/demangle.h"
 
 #include <algorithm>
 
+#include "base/demangle.h"
 #include "link/detached_image.h"
 #include "link/lookalikes.h"
 

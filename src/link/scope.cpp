@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "link/order.h"
+#include "base/pointer_set.h"
 
 namespace dlgraft::link {
 namespace {
@@ -14,12 +14,13 @@ constexpr uint64_t largest_index = uint64_t{1} << 17;
 // Indexing a symbol, with the memory that takes, costs about as much as this many probes of a filter.
 constexpr uint64_t probes_per_indexed_symbol = 2;
 
-}  // namespace
+bool has_filtees(const Module* module) {
+  return std::ranges::any_of(module->as_elf()->image.dynamic().dependencies,
+                             [](const elf::Dependency& entry) { return entry.kind != elf::DependencyKind::needed; });
+}
 
-ObjectList group_of(const Object& root) {
-  arena::Vector<Module*> order = lookup_order(root.module, [](const Module& module) { return module.dependencies(); });
+[[gnu::cold]] ObjectList with_filtees_first(arena::Vector<Module*> order) {
   ObjectList group;
-  group.reserve(order.size());
   for (auto next = order.begin(); next != order.end(); ++next) {
     if (*next == nullptr) continue;
     const Object& object = *(*next)->as_elf();
@@ -34,6 +35,16 @@ ObjectList group_of(const Object& root) {
   return group;
 }
 
+}  // namespace
+
+ObjectList group_of(const Object& root) {
+  arena::Vector<Module*> order = lookup_order(root.module);
+  if (std::ranges::any_of(order, has_filtees)) return with_filtees_first(std::move(order));
+  ObjectList group(order.size());
+  std::ranges::transform(order, group.begin(), &Module::as_elf);
+  return group;
+}
+
 ObjectList without_repeats(ObjectList objects) {
   PointerSet seen;
   std::erase_if(objects, [&](const Object* object) { return !seen.insert(object); });
@@ -41,7 +52,10 @@ ObjectList without_repeats(ObjectList objects) {
 }
 
 Scope::Scope(ObjectList objects, uint64_t expected_lookups) : objects_(std::move(objects)) {
-  if (expected_lookups * objects_.size() < fewest_probes_worth_an_index) return;
+  if (expected_lookups * objects_.size() >= fewest_probes_worth_an_index) make_index(expected_lookups);
+}
+
+[[gnu::noinline]] void Scope::make_index(uint64_t expected_lookups) {
   // Index the front of the list, as far as saves most. What comes after is searched one by one.
   arena::Vector<std::span<const uint32_t>> indexed;
   size_t best_count = 0;

@@ -101,6 +101,7 @@ class Scope {
   }
 
  private:
+  void make_index(uint64_t expected_lookups);
   Definition find_after(const Object* const* object, const elf::SymbolQuery& query) const;
   size_t skip(uint32_t hash) const {
     return slot_shift_ == 0 ? 0 : std::to_integer<size_t>(first_definer_.data()[slot_of(hash, slot_shift_)]);

@@ -33,6 +33,12 @@ const Requester* program_above(const Requester* requester) {
   return requester;
 }
 
+[[gnu::noinline]] Result<Found> open_expanded(std::string_view path) {
+  auto source = Source::open(path);
+  if (!source) return source.take_failure().about(path);
+  return Found{std::move(*source), SearchRule::path};
+}
+
 // Null if the file cannot be opened or mapped.
 std::shared_ptr<const LdCacheFile::Contents> map_cache_file(const arena::String& path) {
   int error_number = 0;
@@ -79,6 +85,10 @@ SearchSettings SearchSettings::of_process(std::span<const std::string> option_fo
           .platform = os::platform_name(),
           .asks_system_for_lib = true,
           .is_privileged = os::is_privileged()};
+}
+
+[[gnu::noinline]] arena::String below_sysroot(const SearchSettings& settings, std::string_view path) {
+  return settings.sysroot.empty() ? arena::String(path) : arena::concat(settings.sysroot, path);
 }
 
 std::string_view LdCacheFile::path_of(std::string_view name) {
@@ -174,34 +184,46 @@ bool Search::has_hwcaps_folder(const arena::String& folder) {
 }
 
 bool Search::for_each_candidate(std::string_view name, const Requester* requester, Visit visit) {
-  if (is_path(name)) {
-    const auto path = expand(name, requester);
-    return path && visit(*path, SearchRule::path);
-  }
+  if (!is_path(name)) return visit_candidates(name, requester, visit);
+  const auto path = expand(name, requester);
+  return path && visit(*path, SearchRule::path);
+}
+
+bool Search::visit_candidates(std::string_view name, const Requester* requester, Visit visit) {
   return for_each_folder(requester, [&](const arena::String& folder, SearchRule rule) {
-    if (rule == SearchRule::cache) {
-      const std::string_view path = index_.path_of(name);
-      return !path.empty() && visit(arena::concat(settings_.sysroot, path), rule);
-    }
-    if (has_hwcaps_folder(folder)) {
-      for (const std::string_view level : settings_.hwcaps) {
-        const arena::String below = arena::concat(settings_.system->hwcaps_folder, "/", level, "/", name);
-        if (visit(arena::join_path(folder, below), rule)) return true;
-      }
-    }
-    return visit(arena::join_path(folder, name), rule);
+    if (rule != SearchRule::cache) return visit_candidates_in(folder, name, rule, visit);
+    const std::string_view path = index_.path_of(name);
+    return !path.empty() && visit(below_sysroot(settings_, path), rule);
   });
 }
 
-Result<Found> Search::find(std::string_view name, const Requester* requester) {
-  if (is_path(name) || name.starts_with('$')) {
-    const arena::String path = expand(name, requester).value_or(arena::String(name));
-    DLGRAFT_TRY_ASSIGN(Source source, about(path, Source::open(path)));
-    return Found{std::move(source), SearchRule::path};
+[[gnu::noinline]] bool Search::visit_candidates_in(const arena::String& folder, std::string_view name, SearchRule rule, Visit visit) {
+  if (has_hwcaps_folder(folder)) {
+    for (const std::string_view level : settings_.hwcaps) {
+      const arena::String below = arena::concat(settings_.system->hwcaps_folder, "/", level, "/", name);
+      if (visit(arena::join_path(folder, below), rule)) return true;
+    }
   }
+  return visit(arena::join_path(folder, name), rule);
+}
+
+Result<Found> Search::find(std::string_view name, const Requester* requester) {
+  if (name.find('$') == std::string_view::npos) return is_path(name) ? open_path(name) : seek(name, requester);
+  return is_path(name) || name.starts_with('$') ? open_with_tokens(name, requester) : seek(name, requester);
+}
+
+[[gnu::noinline]] Result<Found> Search::open_with_tokens(std::string_view name, const Requester* requester) const {
+  return open_expanded(expand(name, requester).value_or(arena::String(name)));
+}
+
+Result<Found> Search::open_path(std::string_view path) const {
+  return settings_.sysroot.empty() ? open_expanded(path) : open_with_tokens(path, nullptr);
+}
+
+Result<Found> Search::seek(std::string_view name, const Requester* requester) {
   std::optional<Found> found;
   std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
-  for_each_candidate(name, requester, [&](const arena::String& path, SearchRule rule) {
+  visit_candidates(name, requester, [&](const arena::String& path, SearchRule rule) {
     int error_number = 0;
     os::File file = open_candidate(settings_.sysroot, path, error_number);
     if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return false;

@@ -30,6 +30,8 @@ struct SearchSettings {
   static SearchSettings of_process(std::span<const std::string> option_folders);
 };
 
+arena::String below_sysroot(const SearchSettings& settings, std::string_view path);
+
 struct Found {
   Source source;
   SearchRule rule;
@@ -64,7 +66,7 @@ class LdCacheFile final : public LibraryIndex {
   std::optional<FileStamp> current_stamp() const;
 
  private:
-  arena::String path() const { return arena::concat(settings_.sysroot, settings_.system->cache_path); }
+  arena::String path() const { return below_sysroot(settings_, settings_.system->cache_path); }
 
   const SearchSettings& settings_;
   std::shared_ptr<const Contents> contents_;
@@ -98,8 +100,13 @@ class Search : Pinned {
  private:
   std::optional<arena::String> expand(std::string_view path, const Requester* owner,
                                       SearchRule rule = SearchRule::path) const;
+  Result<Found> open_with_tokens(std::string_view name, const Requester* requester) const;
+  Result<Found> open_path(std::string_view path) const;
+  Result<Found> seek(std::string_view name, const Requester* requester);
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
   bool visit_rule(SearchRule rule, const Requester* requester, Visit visit) const;
+  bool visit_candidates(std::string_view name, const Requester* requester, Visit visit);
+  bool visit_candidates_in(const arena::String& folder, std::string_view name, SearchRule rule, Visit visit);
   bool has_hwcaps_folder(const arena::String& folder);
   Error not_found(std::string_view name, const Requester* requester);
 

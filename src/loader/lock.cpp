@@ -1,29 +1,9 @@
 #include "loader/lock.h"
 
-#include "base/prefetch.h"
+#include "loader/own_code.h"
 #include "loader/state.h"
 
-// Where the build has gathered the code and the constants of a first load; null in a link that did not.
-extern "C" {
-[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_load_start[], dlgraft_first_load_end[];
-[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_first_constants_start[],
-    dlgraft_first_constants_end[];
-}
-
 namespace dlgraft::loader {
-namespace {
-
-// At the first load, none of the loader's code has run in this process. Fetched a line at a time as it runs, it takes a
-// fifth of a small load.
-void prefetch_own_code() {
-  const auto between = [](const char* start, const char* end) {
-    return Bytes(start, address_of(end) - address_of(start));
-  };
-  prefetch(between(dlgraft_first_constants_start, dlgraft_first_constants_end));
-  prefetch(between(dlgraft_first_load_start, dlgraft_first_load_end));
-}
-
-}  // namespace
 
 bool LoaderMutex::if_free(FunctionRef<void()> body) {
   if (!mutex_.try_first_lock()) return false;
@@ -34,10 +14,7 @@ bool LoaderMutex::if_free(FunctionRef<void()> body) {
 }
 
 LoaderLock::LoaderLock() {
-  if (!state.mutex.has_been_locked_.load(std::memory_order_relaxed)) {
-    state.mutex.has_been_locked_.store(true, std::memory_order_relaxed);
-    prefetch_own_code();
-  }
+  prefetch_code_of_a_load();
   ForkGuard::add_handlers();
   state.mutex.mutex_.lock();
 }

@@ -27,7 +27,6 @@ class LoaderMutex : Pinned {
   os::RecursiveMutex mutex_;
   os::Condition condition_;
   unsigned keepers_ = 0;
-  std::atomic<bool> has_been_locked_{false};
 };
 
 // Every entry into the loader holds one.

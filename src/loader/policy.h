@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "link/import_policy.h"
+#include "os/file.h"
 
 namespace dlgraft::loader {
 
@@ -18,6 +19,13 @@ struct Policy {
   bool opens_files = true;
   bool debuggable = false;
   bool timing = false;
+
+  // How many different files in a row were too small to gain from cache_dir. The loader's lock guards it.
+  struct SmallLoads {
+    uint64_t in_a_row = 0;
+    os::FileId last_file = {};
+  };
+  mutable SmallLoads small_loads;
 };
 
 using SharedPolicy = std::shared_ptr<const Policy>;

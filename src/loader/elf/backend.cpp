@@ -38,7 +38,7 @@ void ElfBackend::update_debugger() noexcept {
 }
 
 Result<const StartupModules*> ElfBackend::read_startup_modules() {
-  if (has_started_.load(std::memory_order_acquire)) return startup.get();
+  if (has_started()) return startup.get();
   DLGRAFT_TRY_ASSIGN(auto modules, StartupModules::read());
   startup.offer(std::move(modules));
   platform::use_system_symbols(find_system_symbol);

@@ -21,6 +21,7 @@ class ElfBackend final : public Backend {
   static void update_debugger() noexcept;
   // Reads them at the first call. It needs no lock.
   Result<const StartupModules*> read_startup_modules();
+  bool has_started() const { return has_started_.load(std::memory_order_acquire); }
   // Brings `host` up to date with what the host has opened and closed. It may let go of the lock.
   Result<Host*> current_host();
 
@@ -35,6 +36,11 @@ class ElfBackend final : public Backend {
   // The lowest address of a library, below which the next will probably fit. It is zero after an unload, so that the
   // system fills the gap.
   Address free_end;
+  // The last group whose image was written.
+  struct {
+    uint32_t process = 0;
+    Address end;
+  } last_prepared;
   bool has_asked_for_unwinder = false;
 
  private:

@@ -157,7 +157,7 @@ class LiveLinker final : link::GroupLinker {
     return link::store(library, relocation, static_cast<uint64_t>(block) + offset);
   }
 
-  static Result<void> write_fixups(MappedLibrary& library, link::Fixups& fixups) {
+  [[gnu::noinline]] static Result<void> write_all_but_ifuncs(MappedLibrary& library, link::Fixups& fixups) {
     for (const Fixup& fixup : fixups) {
       if (fixup.binding.kind == Binding::Kind::unresolved) {
         const elf::Symbol& symbol = *library.image.symbols().at(fixup.relocation.symbol);
@@ -170,6 +170,11 @@ class LiveLinker final : link::GroupLinker {
       }
     }
     std::erase_if(fixups, [](const Fixup& fixup) { return fixup.binding.kind != Binding::Kind::indirect; });
+    return {};
+  }
+
+  static Result<void> write_fixups(MappedLibrary& library, link::Fixups& fixups) {
+    if (!fixups.empty()) DLGRAFT_TRY(write_all_but_ifuncs(library, fixups));
     library.relocate_dynamic_section();
     return library.mapping().protect(library.image);
   }
@@ -189,7 +194,7 @@ class LiveLinker final : link::GroupLinker {
     return {};
   }
 
-  static Result<void> run_ifunc(MappedLibrary& library, const Fixup& fixup) {
+  [[gnu::noinline]] static Result<void> run_ifunc(MappedLibrary& library, const Fixup& fixup) {
     const link::Relocation& relocation = fixup.relocation;
     Address function(fixup.binding.value);
     if (ElfLibrary::of(*fixup.binding.definition.object).runs_code()) {

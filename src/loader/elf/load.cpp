@@ -218,6 +218,7 @@ Result<void> ElfLoad::find_dependencies(Library& library) {
 
 Result<void> ElfLoad::link(Library& root) {
   DLGRAFT_TRY(link_group(*this, *MappedLibrary::from(&root)));
+  first_strategy_->note_linked();
   if (search_) backend_.ld_cache = search_->ld_cache().contents();
   return {};
 }

@@ -78,7 +78,7 @@ os::Mapping map_just_below(Address end, const link::Source& source, const elf::L
   return whole;
 }
 
-Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
+[[gnu::noinline]] Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
                             const Placement& placement) {
   const size_t page = os::page_size();
   const Address address = placement.address;
@@ -232,7 +232,10 @@ Result<void> ImageMapping::make_all_writable(const elf::Image& image) {
 
 Result<void> ImageMapping::protect(const elf::Image& image) {
   const uint8_t branch_guard = branch_guard_for(image);
-  if (is_protected_ && branch_guard == 0) return {};
+  return is_protected_ && branch_guard == 0 ? Result<void>() : protect_segments(image, branch_guard);
+}
+
+[[gnu::noinline]] Result<void> ImageMapping::protect_segments(const elf::Image& image, uint8_t branch_guard) {
   const elf::Layout& layout = image.layout();
   const size_t page = os::page_size();
   LinkAddress done = align_down(layout.start(), page);

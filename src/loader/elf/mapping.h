@@ -45,6 +45,7 @@ class ImageMapping {
   Result<void> read_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment);
   Result<void> map_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment,
                            bool is_in_place, Placement& placement);
+  Result<void> protect_segments(const elf::Image& image, uint8_t branch_guard);
   Result<void> append_stored_pages(const elf::Segment& segment, const Placement& placement);
   os::MemoryRange pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const;
 

@@ -18,6 +18,8 @@ class Strategy : Pinned, public arena::Allocated {
   virtual std::string_view indexed_path(std::string_view name);
   // The strategy for the load whose root is about to be mapped from this file. It lasts until the next call.
   virtual Strategy& for_root(const link::Source& /*source*/) { return *this; }
+  // Once that load has been linked.
+  virtual void note_linked() {}
 
   // ---- For each library that the load adds, in that order. ----
   virtual Result<void> map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped);

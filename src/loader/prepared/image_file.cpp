@@ -1,7 +1,5 @@
 #include "loader/prepared/image_file.h"
 
-#include <array>
-
 #include "loader/trace.h"
 #include "os/process.h"
 
@@ -36,16 +34,19 @@ arena::String image_path(std::string_view folder, std::string_view library_path,
   return arena::join_path(folder, arena::concat(stem, "-", Hex{key}, file_suffix));
 }
 
-Result<Bytes> ImageFile::fetch_metadata(size_t size) {
-  // Beyond this, the faults of fresh memory cost more than a mapping.
-  constexpr size_t most_copied = 20 << 10;
-  if (size > most_copied) {
-    DLGRAFT_TRY_ASSIGN(mapping_, os::Mapping::of_file(file_, {}, size, os::read_only));
-    return mapping_.bytes();
-  }
-  copy_.resize(size / sizeof(uint64_t) + 1);
-  DLGRAFT_TRY_ASSIGN(const size_t count, file_.read_at({}, {reinterpret_cast<std::byte*>(copy_.data()), size}));
+Result<Bytes> ImageFile::copy_start(size_t size) {
+  copy_ = arena::Buffer(size);
+  DLGRAFT_TRY_ASSIGN(const size_t count, file_.read_at({}, {copy_.data(), size}));
   return Bytes(copy_.data(), count);
+}
+
+Result<Bytes> ImageFile::fetch_metadata(Bytes start, size_t size) {
+  if (size <= start.size()) return Bytes(start.data(), size);
+  // Beyond this, the faults of fresh memory cost more than a mapping.
+  constexpr size_t most_copied = 8 << 10;
+  if (size <= most_copied) return copy_start(size);
+  DLGRAFT_TRY_ASSIGN(mapping_, os::Mapping::of_file(file_, {}, size, os::read_only));
+  return mapping_.bytes();
 }
 
 Result<ImageFile> ImageFile::open(const char* path) {
@@ -54,12 +55,12 @@ Result<ImageFile> ImageFile::open(const char* path) {
   DLGRAFT_TRY_ASSIGN(const os::FileInfo info, image.file_.info());
   if (info.kind != os::FileKind::regular) return bad_image("it is no regular file");
   DLGRAFT_TRY(check_trust(info));
-  std::array<std::byte, sizeof(Header)> start{};
-  DLGRAFT_TRY_ASSIGN(const size_t count, image.file_.read_at({}, start));
-  DLGRAFT_TRY_ASSIGN(const Header header, read_header({start.data(), count}, info.size));
+  constexpr size_t metadata_of_a_small_library = 1024;
+  DLGRAFT_TRY_ASSIGN(const Bytes start, image.copy_start(metadata_of_a_small_library));
+  DLGRAFT_TRY_ASSIGN(const Header header, read_header(start, info.size));
   if (info.modified_ns / 1'000'000'000 != header.modified_seconds)
     return bad_image("it has been changed since it was written");
-  DLGRAFT_TRY_ASSIGN(const Bytes metadata, image.fetch_metadata(header.metadata_size));
+  DLGRAFT_TRY_ASSIGN(const Bytes metadata, image.fetch_metadata(start, header.metadata_size));
   DLGRAFT_TRY_ASSIGN(image.metadata_, read_metadata(metadata, info.size));
   return image;
 }

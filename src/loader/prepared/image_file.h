@@ -24,11 +24,12 @@ class ImageFile {
   std::span<const MemberView> members() const { return metadata_.members; }
 
  private:
-  Result<Bytes> fetch_metadata(size_t size);
+  Result<Bytes> copy_start(size_t size);
+  Result<Bytes> fetch_metadata(Bytes start, size_t size);
 
   os::File file_;
   // One of these holds the metadata.
-  arena::Vector<uint64_t> copy_;
+  arena::Buffer copy_;
   os::Mapping mapping_;
   Metadata metadata_;
 };

@@ -5,6 +5,7 @@
 #include "loader/elf/load.h"
 #include "loader/prepared/excerpt.h"
 #include "loader/prepared/folder.h"
+#include "os/process.h"
 
 namespace dlgraft::loader::prepared {
 namespace {
@@ -172,6 +173,7 @@ class Recording final : public Strategy {
     const uint64_t limit = load_.transaction().policy().cache_limit;
     const auto stored = image ? write_image(std::string(name_.path), *image, limit) : image.take_error();
     const auto time_of_change = [](const Member& member) { return member.file.changed_ns; };
+    if (stored) ElfBackend::get().last_prepared = {os::process_id(), next_address_};
     if (stored) outwait_clock_tick(std::ranges::max(image->members, {}, time_of_change).file);
     trace(Topic::libs, "libs: ", Untrusted{name_.path},
           stored ? " is written" : " is not written: ", stored ? std::string_view() : stored.error().message);
@@ -181,6 +183,7 @@ class Recording final : public Strategy {
 
  private:
   // A group goes to an address drawn at random, far from where the system puts mappings, so that it is free next time.
+  // A process's further groups follow it, and so share its page tables. A forked child's would collide with those.
   Address next_address(const elf::Layout& layout);
   // Fails for a group that cannot be prepared.
   Result<ImageContents> contents();
@@ -203,7 +206,8 @@ Address Recording::next_address(const elf::Layout& layout) {
   const auto placed_from = [&](Address free) { return align_up(free, alignment) + start.value % alignment; };
   // Other instances of the group may lie at the first few.
   for (uint64_t draw = 0; next_address_ == Address() && draw < most_draws; ++draw) {
-    const Address drawn = random_address(name_.key, draw);
+    const auto [process, last_end] = ElfBackend::get().last_prepared;
+    const Address drawn = draw == 0 && process == os::process_id() ? last_end : random_address(name_.key, draw);
     if (library_at(placed_from(drawn)) == nullptr) next_address_ = drawn;
   }
   if (next_address_ == Address()) return {};
