@@ -28,7 +28,7 @@ $(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(SMALL_CODE_FLAGS)
 # The arena's data is mostly its first chunk, which must stay out of the file.
 first_load = $(foreach file,$(filter-out %/arena.o,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%)),$(file)($(1)))
 # The link takes these from whichever object comes first.
-INLINE_CONSTANTS := *(.rodata._ZN7dlgraft2os* .rodata._ZN7dlgraft3elf*)
+INLINE_CONSTANTS := *(.rodata._ZN7dlgraft2os* .rodata._ZN7dlgraft3elf* .rodata.dlgraft_tls_reserve_size)
 of_preload = */preload/*.o($(1))
 mark = HIDDEN(dlgraft_first_$(1) = .);
 MARK_ORDER := s/^END_OF_SMALL_LOAD$$/$(call mark,load_end) *(.text.startup .text.startup.*)/; \

@@ -47,7 +47,8 @@ $(sort $(LIBRARY_OBJECTS) $(FURTHER_OBJECTS)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
 
 
 # For the order of a first load, which also runs a little of each backend.
-$(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)) $(SHARED_ONLY_OBJECTS): EXTRA_FLAGS += -ffunction-sections
+$(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): \
+  EXTRA_FLAGS += -ffunction-sections
 # The rest waits for the kernel, words errors, or is a thin layer over libc, so -O2 would cost more than it could save.
 COSTLY_PASSES := tree-pta tree-dominator-opts tree-sink tree-bit-ccp ipa-modref ipa-pure-const ipa-reference
 LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING) $(if $(IS_CLANG),,$(COSTLY_PASSES:%=-fno-%)))

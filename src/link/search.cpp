@@ -197,7 +197,8 @@ bool Search::visit_candidates(std::string_view name, const Requester* requester,
   });
 }
 
-[[gnu::noinline]] bool Search::visit_candidates_in(const arena::String& folder, std::string_view name, SearchRule rule, Visit visit) {
+[[gnu::noinline]] bool Search::visit_candidates_in(const arena::String& folder, std::string_view name, SearchRule rule,
+                                                   Visit visit) {
   if (has_hwcaps_folder(folder)) {
     for (const std::string_view level : settings_.hwcaps) {
       const arena::String below = arena::concat(settings_.system->hwcaps_folder, "/", level, "/", name);

@@ -10,7 +10,8 @@ namespace dlgraft::link {
 Result<Source> Source::open(std::string_view name) {
   const arena::String path(name);
   auto file = os::File::open(path.c_str());
-  if (file) [[likely]] return from_file(std::move(*file), path);
+  if (file) [[likely]]
+    return from_file(std::move(*file), path);
   if (file.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) {
     if (const auto target = os::link_target(path.c_str())) {
       return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, "it is a dangling symbolic link: ", Untrusted{*target},

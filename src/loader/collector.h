@@ -57,16 +57,16 @@ class UseCounts {
   arena::Vector<Library*> uses_;
   std::atomic<Claim*> own_claims_{nullptr};
   std::atomic<uint64_t> claims_{0};  // of others on it, that have yet to become uses; and the bit `condemned`
-  size_t users_ = 0;                 // the libraries that have it in uses()
-  size_t outer_handles_ = 0;         // each keeps the namespace alive
-  size_t inner_handles_ = 0;         // opened by code in its own namespace
+  uint32_t users_ = 0;               // the libraries that have it in uses()
+  uint32_t suspect_users_ = 0;
+  size_t outer_handles_ = 0;  // each keeps the namespace alive
+  size_t inner_handles_ = 0;  // opened by code in its own namespace
   size_t holds_ = 0;
 
   // Collecting allocates nothing, so its lists run through the libraries.
   Library* next_suspect_ = nullptr;
   Library* next_to_visit_ = nullptr;
   Library* next_unused_ = nullptr;
-  size_t suspect_users_ = 0;
   runtime::Readers::Epoch safe_epoch_ = 0;  // once it is withdrawn
   bool is_suspect_ = false;
   bool is_reachable_ = false;

@@ -5,7 +5,7 @@ namespace {
 
 // At least `size` bytes that start `skew` into a huge page. Empty where that would not pay.
 Mapping huge_pages_for(size_t size, size_t skew) {
-  constexpr size_t worth_a_huge_page = size_t{320} << 10;
+  constexpr size_t worth_a_huge_page = PageCopier::worth_a_huge_page;
   if (size < worth_a_huge_page || page_size() != 4096) return {};
   const size_t end = skew + size;
   auto pool = Mapping::anonymous(end % huge_page_size >= worth_a_huge_page ? align_up(end, huge_page_size) : end,

@@ -12,6 +12,8 @@ namespace dlgraft::os {
 
 class PageCopier {
  public:
+  static constexpr size_t worth_a_huge_page = size_t{320} << 10;
+
   // Says how many bytes are about to be added, in pieces.
   void expect(size_t size);
   // For a readable and writable range that no other thread uses yet. It holds `size_in_file` bytes of the file, and

@@ -1,6 +1,6 @@
-// Starting libgcc_s would cost every program under `dlgraft run` as much as all the rest of this library, so the library
-// has an unwinder of its own. The link sends its C++ runtime's calls here, and they go on to the program's unwinder if
-// that started with one, as they would without this copy.
+// Starting libgcc_s would cost every program under `dlgraft run` as much as all the rest of this library, so the
+// library has an unwinder of its own. The link sends its C++ runtime's calls here, and they go on to the program's
+// unwinder if that started with one, as they would without this copy.
 #include <unwind.h>
 
 #include "loader/elf/backend.h"
@@ -52,7 +52,8 @@ FORWARD(_Unwind_Ptr, _Unwind_GetIPInfo, (_Unwind_Context * context, int* is_befo
 FORWARD(void, _Unwind_SetGR, (_Unwind_Context * context, int index, _Unwind_Word value), (context, index, value))
 FORWARD(void, _Unwind_SetIP, (_Unwind_Context * context, _Unwind_Ptr address), (context, address))
 
-// The own copy must see loaded code. Until the host's modules are read there is none, and dlgraft's own calls come here.
+// The own copy must see loaded code. Until the host's modules are read there is none, and dlgraft's own calls come
+// here.
 extern "C" int __real__dl_find_object(void* address, elf::FoundObject* result);
 extern "C" int __wrap__dl_find_object(void* address, elf::FoundObject* result) {
   return (startup_modules_if_read() != nullptr ? runtime::find_object : __real__dl_find_object)(address, result);

@@ -29,10 +29,11 @@ bool HostLibrary::has_other_dlgraft() const {
 
 const arena::String& HostLibrary::absolute_path() {
   if (path().starts_with('/')) return path();
-  if (absolute_path_.empty()) {
-    absolute_path_ = arena::join_path(platform::origin_of_module(start(), path()), file_name_of(path()));
+  if (!absolute_path_) {
+    absolute_path_ = arena::make_shared<const arena::String>(
+        arena::join_path(platform::origin_of_module(start(), path()), file_name_of(path())));
   }
-  return absolute_path_;
+  return *absolute_path_;
 }
 
 runtime::SystemTls HostLibrary::system_tls() const {

@@ -50,8 +50,8 @@ class HostLibrary final : public ElfLibrary {
   friend class StartupModules;
 
   const elf::ProgramHeader* running_headers_;
-  arena::String headers_copy_;   // unless it is initial
-  arena::String absolute_path_;  // if path() is relative
+  arena::Buffer headers_copy_;                          // unless it is initial
+  std::shared_ptr<const arena::String> absolute_path_;  // if path() is relative
   runtime::SystemTls system_tls_;
   std::unique_ptr<runtime::TlsModule> tls_;
   std::optional<void*> pin_;  // the system loader's handle

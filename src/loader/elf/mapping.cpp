@@ -13,11 +13,21 @@ constexpr std::string_view map_failure = "failed to map segment from shared obje
 // a huge page. That holds for RELRO, and for a little data after it.
 bool is_best_read(const elf::Layout& layout, const elf::Segment& segment) {
   constexpr uint64_t most_plain_data = 16 << 10;
-  constexpr uint64_t most_in_all = 96 << 10;
   const elf::Segment& relro = layout.find_or_empty(elf::pt_gnu_relro);
   const uint64_t relro_size = relro.address == segment.address ? std::min(relro.memory_size, segment.file_size) : 0;
-  return segment.flags == (elf::pf_r | elf::pf_w) && segment.file_size <= most_in_all &&
+  return segment.flags == (elf::pf_r | elf::pf_w) && segment.file_size < os::PageCopier::worth_a_huge_page &&
          segment.file_size - relro_size <= most_plain_data && !os::is_under_valgrind();
+}
+
+// Whether sorted relocations leave out most of the pages between the first and the last, as around a large table.
+[[gnu::noinline]] bool has_wide_gaps(std::span<const elf::Rela> sorted) {
+  constexpr size_t stride = 64;
+  uint64_t most_written = 0;
+  for (size_t at = 0; at + 1 < sorted.size(); at += stride) {
+    const uint64_t distance = sorted[std::min(at + stride, sorted.size() - 1)].r_offset - sorted[at].r_offset;
+    most_written += std::min<uint64_t>(distance, stride * os::page_size());
+  }
+  return most_written < (sorted.back().r_offset - sorted.front().r_offset) / 2;
 }
 
 os::Protection protection_for(uint32_t flags, uint8_t branch_guard = 0) {
@@ -78,8 +88,8 @@ os::Mapping map_just_below(Address end, const link::Source& source, const elf::L
   return whole;
 }
 
-[[gnu::noinline]] Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout, bool is_file_backed,
-                            const Placement& placement) {
+[[gnu::noinline]] Result<os::Mapping> reserve(const link::Source& source, const elf::Layout& layout,
+                                              bool is_file_backed, const Placement& placement) {
   const size_t page = os::page_size();
   const Address address = placement.address;
   const LinkAddress start = align_down(layout.start(), page);
@@ -301,6 +311,8 @@ void ImageMapping::copy_busy_pages(const elf::Image& image, const link::Source& 
       if (end <= segment.address) break;
       const os::MemoryRange range = pages(layout, segment.address, std::min(end, segment.file_end()));
       if (range.size() / os::page_size() > count / relocations_of_a_busy_page) continue;
+      if (end > relro.end() && !relative.empty() && range.size() >= os::huge_page_size && has_wide_gaps(relative))
+        continue;
       const LinkAddress start = align_down(segment.address, os::page_size());
       copier.add(range, *source.file(), align_down(source.start_in_file() + segment.offset.value, os::page_size()),
                  std::min(range.size(), segment.file_end() - start));

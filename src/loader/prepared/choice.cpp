@@ -31,7 +31,8 @@ class Choice final : public Strategy {
   // ld.so.cache would say, and so spares opening it.
   std::string_view indexed_path(std::string_view name) override {
     const HostLibrary* libc = known_host().find_by_name(platform::native_profile().libc);
-    if (transaction().added().empty() && may_read() && libc != nullptr && !is_among_small_plugins() && may_use_images()) {
+    if (transaction().added().empty() && may_read() && libc != nullptr && !is_among_small_plugins() &&
+        may_use_images()) {
       auto guess =
           Replay::open(load_, ImageName::of(transaction(), arena::join_path(directory_of(libc->path()), name)));
       replay_ = guess ? std::move(*guess) : nullptr;
