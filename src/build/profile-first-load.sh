@@ -49,7 +49,7 @@ common_functions() {
   plain_load libz.so.1
   echo END_OF_SMALL_LOAD
   plain_load "$(realpath "$(cc -print-file-name=libz.so.1)")" zlibVersion
-  common_functions 3
+  common_functions 12
   echo START_OF_PREPARED_LOAD
   prepared_load libz.so.1
   echo END_OF_PREPARED_LOAD

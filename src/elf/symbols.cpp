@@ -101,6 +101,7 @@ Result<void> SymbolTable::parse_sysv_hash(Bytes table) {
   const ChainPlace start = start_of_chain(query.hash);
   // The symbol is near the chain's first, so its lines can be on their way while the chain is read.
   prefetch_symbol_at(start);
+  prefetch_symbol_at(start + 2);
   const ChainPlace place = first_with_hash(query.hash, start);
   return place != no_place ? match_from(query, place) : nullptr;
 }
@@ -112,9 +113,10 @@ const Symbol* SymbolTable::match_from(const SymbolQuery& query, ChainPlace place
   if (index >= symbols_.size()) return match_on_gnu_chain(query, place);
   const Symbol& symbol = symbols_[index];
   const uint16_t version = index < version_indexes_.size() ? version_indexes_[index] : ver_ndx_global;
-  const bool has_best_version =
-      query.version != nullptr ? versions_.is_provided_as(*query.version, version & versym_version)
-                               : version <= ver_ndx_global || (version < versym_hidden && is_last_with_hash(place));
+  prefetch_name(symbol);
+  const bool has_best_version = query.version != nullptr
+                                    ? versions_.is_provided_as(*query.version, version & versym_version)
+                                    : version <= ver_ndx_global || (version < versym_hidden && is_last_with_hash(place));
   const bool is_best = has_best_version && is_defined(symbol) && is_offered(symbol) && is_named(symbol, query.name);
   return is_best ? &symbol : match_on_gnu_chain(query, place);
 }
