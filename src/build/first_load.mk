@@ -1,4 +1,4 @@
-# Most of a small library's first load goes to faulting dlgraft itself in. Linux maps a file 64K at a time, so the
+# Much of a small library's first load goes to faulting dlgraft itself in. Linux maps a file 64K at a time, so the
 # functions that such a load runs are gathered in two such blocks, and the data that it reads and writes in few pages.
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER := src/build/first_load.order

@@ -2,11 +2,11 @@
 #include "api/preload/environment.h"
 #include "cli/cache.h"
 #include "cli/commands.h"
+#include "cli/host_program.h"
 #include "cli/installed.h"
 #include "cli/loading.h"
 #include "cli/os/programs.h"
 #include "cli/output.h"
-#include "inspect/graph.h"
 #include "os/process.h"
 #include "os/system.h"
 
@@ -22,32 +22,12 @@ Result<void> prepare_here(const std::string& name, Arguments arguments) {
   });
 }
 
-// Any other would ignore the preload library, and so run to its end.
-Result<std::string> find_preloadable(const std::string& program) {
-  const std::string path = program_on_path(program).value_or(program);
-  if (path.find('/') == std::string::npos) {
-    return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{path}, ": there is no such program on PATH");
-  }
-  DLGRAFT_TRY_ASSIGN(const auto graph, inspect::Graph::read(path, {}));
-  const inspect::Module& root = graph->root();
-  const auto info = os::file_info(root.path().c_str());
-  constexpr uint32_t set_id_bits = 06000;
-  if (root.object && root.object->image.layout().find(elf::pt_interp) && info &&
-      (info->permissions & set_id_bits) == 0) {
-    return std::string(root.path());
-  }
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{path},
-              ": --host takes a dynamically linked program that is not set-uid; "
-              "any other prepares its images at its own first load");
-}
-
 // An image holds for one set of host libraries, so it has to be made inside the host.
 Result<bool> prepare_in_host(const Arguments& arguments) {
-  DLGRAFT_TRY_ASSIGN(const std::string program, find_preloadable(arguments.value("--host")));
+  DLGRAFT_TRY_ASSIGN(const std::string program, find_host_program(arguments.value("--host")));
   DLGRAFT_TRY(preload_dlgraft(arguments));
   DLGRAFT_TRY(set_lines_variable(preload::prepare_variable, arguments.values("LIB")));
-  DLGRAFT_TRY(
-      os::set_environment_variable(preload::namespace_variable, arguments.has("--new-namespace") ? "1" : nullptr));
+  DLGRAFT_TRY(os::set_environment_variable(preload::namespace_variable, arguments.has("--namespace") ? "1" : nullptr));
   DLGRAFT_TRY_ASSIGN(const os::Ended ended, os::run_for_results({program}));
   return ended.status == 0;
 }
@@ -94,7 +74,7 @@ Command prepare_command() {
                           .value = "PROGRAM",
                           .help = "The program that will load them",
                           .completes = Completes::program},
-                         {.name = "--new-namespace", .help = "That program loads them into a new namespace"},
+                         namespace_option("That program loads them into a new namespace"),
                          search_option(),
                          json_option()},
           .examples = {{"dlgraft prepare libLLVM-14.so.1 --cache cache --host ./app", "Spare app its first slow load"}},

@@ -114,9 +114,9 @@ const Symbol* SymbolTable::match_from(const SymbolQuery& query, ChainPlace place
   const Symbol& symbol = symbols_[index];
   const uint16_t version = index < version_indexes_.size() ? version_indexes_[index] : ver_ndx_global;
   prefetch_name(symbol);
-  const bool has_best_version = query.version != nullptr
-                                    ? versions_.is_provided_as(*query.version, version & versym_version)
-                                    : version <= ver_ndx_global || (version < versym_hidden && is_last_with_hash(place));
+  const bool has_best_version =
+      query.version != nullptr ? versions_.is_provided_as(*query.version, version & versym_version)
+                               : version <= ver_ndx_global || (version < versym_hidden && is_last_with_hash(place));
   const bool is_best = has_best_version && is_defined(symbol) && is_offered(symbol) && is_named(symbol, query.name);
   return is_best ? &symbol : match_on_gnu_chain(query, place);
 }

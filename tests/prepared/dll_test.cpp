@@ -177,6 +177,7 @@ TEST_F(PreparedDll, EachDllThatALoadBringsInHasItsOwn) {
   const LoadedDll importer(dll, options);
   EXPECT_TRUE(is_prepared(importer));
   EXPECT_TRUE(is_prepared(LoadedDll(basic, options)));
+  EXPECT_LT(base_of(LoadedDll(basic, options)) - base_of(importer), uint64_t{1} << 31);
   EXPECT_EQ(importer.call("by_name"), 42);
   EXPECT_EQ(importer.call("imported_data"), 7);
   EXPECT_EQ(importer.call("by_forwarder"), 26);

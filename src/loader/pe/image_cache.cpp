@@ -126,10 +126,13 @@ Result<std::unique_ptr<MappedImage>> DllImageCache::record(const link::Source& s
   const size_t lead_in = lead_in_for(headers, os::page_size());
   Address address;
   for (uint64_t draw = 0; address == Address() && draw < most_draws; ++draw) {
-    const Address drawn = align_up(prepared::random_address(entry.key, draw), MappedImage::alignment_for(headers));
+    const Address free =
+        draw == 0 && end_of_last_ != Address() ? end_of_last_ : prepared::random_address(entry.key, draw);
+    const Address drawn = align_up(free, MappedImage::alignment_for(headers));
     if (library_at(drawn + lead_in) == nullptr) address = drawn;
   }
   DLGRAFT_TRY_ASSIGN(auto image, MappedImage::copy(source, std::move(headers), address));
+  if (address_of(image->base()) == address + lead_in) end_of_last_ = address + lead_in + image->headers().image_size;
   recordings_.push_back({image.get(), std::move(entry), digest_of_tables(*image)});
   return image;
 }

@@ -41,6 +41,8 @@ class DllImageCache {
   Transaction& transaction_;
   std::optional<bool> may_use_folder_;
   arena::Vector<Recording> recordings_;
+  // A load's further DLLs follow its first, as MinGW may import data by a 32-bit offset.
+  Address end_of_last_;
 };
 
 }  // namespace dlgraft::loader
