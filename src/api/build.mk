@@ -2,7 +2,7 @@
 PRELOAD_LIBRARY := $(OUT)/lib/dlgraft/libdlgraft-preload.so
 PRELOAD_OBJECTS := $(call units_of,$(call sources_in,src/api/preload))
 $(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS) -ffunction-sections -fdata-sections
-PRELOAD_WRAPPED := dl_iterate_phdr _dl_find_object \
+PRELOAD_WRAPPED := dl_iterate_phdr _dl_find_object __gxx_personality_v0 \
   $(shell sed -nE 's/^FORWARD.[^,]*, ([^,]*),.*/\1/p' src/api/preload/unwinder.cpp)
 # Every child of the program loads it, and most never call it. So it needs no libgcc_s, and has two segments only.
 PRELOAD_LINK_FLAGS := -static-libgcc -Wl,-z,noseparate-code $(PRELOAD_WRAPPED:%=-Wl,--wrap=%)

@@ -3,9 +3,11 @@
 // unwinder if that started with one, as they would without this copy.
 #include <unwind.h>
 
+#include "loader/dl/dl.h"
 #include "loader/elf/backend.h"
 #include "loader/state.h"
 #include "runtime/image_list.h"
+#include "runtime/readers.h"
 
 using namespace dlgraft;
 
@@ -24,8 +26,16 @@ void start_own_unwinder() {
   has_started = true;
 }
 
+// While the personality routine runs: the loaded library that called it, if any. A plugin may bring LLVM's unwinder,
+// whose contexts no other can read.
+constinit thread_local const loader::Library* calling_unwinder = nullptr;
+
 template <typename Function>
 Function* choose(std::string_view name, Function* own) {
+  if (const link::Object* const unwinder = calling_unwinder != nullptr ? calling_unwinder->as_elf() : nullptr) {
+    const elf::Symbol* const symbol = unwinder->image.symbols().find(elf::SymbolQuery(name));
+    if (symbol != nullptr) return pointer_to<Function>(unwinder->address_of(*symbol));
+  }
   if (const loader::StartupModules* const modules = startup_modules_if_read()) {
     const link::Definition found = link::find_in(modules->global_scope(), elf::SymbolQuery(name));
     if (found) return pointer_to<Function>(found.object->address_of(*found.symbol));
@@ -51,6 +61,16 @@ FORWARD(_Unwind_Ptr, _Unwind_GetRegionStart, (_Unwind_Context * context), (conte
 FORWARD(_Unwind_Ptr, _Unwind_GetIPInfo, (_Unwind_Context * context, int* is_before), (context, is_before))
 FORWARD(void, _Unwind_SetGR, (_Unwind_Context * context, int index, _Unwind_Word value), (context, index, value))
 FORWARD(void, _Unwind_SetIP, (_Unwind_Context * context, _Unwind_Ptr address), (context, address))
+
+using Personality = _Unwind_Reason_Code(int, _Unwind_Action, uint64_t, _Unwind_Exception*, _Unwind_Context*) noexcept;
+extern "C" Personality __real___gxx_personality_v0;
+extern "C" _Unwind_Reason_Code __wrap___gxx_personality_v0(int version, _Unwind_Action actions, uint64_t kind,
+                                                           _Unwind_Exception* exception,
+                                                           _Unwind_Context* context) noexcept {
+  const runtime::ReadSection reading;
+  const ScopedValue calling(calling_unwinder, loader::library_at(DLGRAFT_CALLER));
+  return __real___gxx_personality_v0(version, actions, kind, exception, context);
+}
 
 // The own copy must see loaded code. Until the host's modules are read there is none, and dlgraft's own calls come
 // here.

@@ -83,6 +83,7 @@ Result<void> ElfBackend::adopt_new_modules() {
     const link::Interposer interposer = link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::last);
     return dl::first_wrapper(interposer) == Address() ? interposer_for(interposer, nullptr) : Address();
   };
+  const bool has_unwinder = host.find_by_name(platform::native_profile().unwinder) != nullptr;
   for (HostLibrary* library : host.libraries()) {
     if (std::exchange(library->has_imports_hooked, true)) continue;
     ScopeExit undo([&] { library->has_imports_hooked = false; });
@@ -91,6 +92,9 @@ Result<void> ElfBackend::adopt_new_modules() {
     const bool is_dlgraft_alone = library == own && library->name().starts_with("libdlgraft");
     if (!is_dlgraft_alone && (library->role == link::SystemRole::none || library->role == link::SystemRole::unwinder)) {
       DLGRAFT_TRY(runtime::hook_imports(*library, {is_earlier_hook, symbolizer}));
+      const elf::SymbolTable& symbols = library->image.symbols();
+      const auto is_backtrace = [&](const elf::Symbol& symbol) { return symbols.is_named(symbol, "backtrace"); };
+      host_awaits_unwinder |= !has_unwinder && library != own && std::ranges::any_of(symbols.imports(), is_backtrace);
     }
     undo.dismiss();
   }

@@ -42,6 +42,8 @@ class ElfBackend final : public Backend {
     Address end;
   } last_prepared;
   bool has_asked_for_unwinder = false;
+  // Whether the host has no unwinder yet, and may make libc fetch one for a backtrace through loaded code.
+  bool host_awaits_unwinder = false;
 
  private:
   Result<void> refresh_host(platform::ModuleCounts counts);

@@ -210,7 +210,7 @@ Result<void> ElfLoad::find_dependencies(Library& library) {
   if (!mapped.runs_code() || backend_.host.find_by_name(unwinder) != nullptr) return {};
   const elf::SymbolTable& symbols = mapped.image.symbols();
   const auto unwinds = [&](const elf::Symbol& symbol) { return platform::loads_unwinder(symbols.name_of(symbol)); };
-  if (std::ranges::none_of(symbols.imports(), unwinds)) return {};
+  if (!backend_.host_awaits_unwinder && std::ranges::none_of(symbols.imports(), unwinds)) return {};
   // A system without an unwinder can still load the library.
   auto found = find_shared(unwinder);
   return !found && found.error().is_restart ? found.take_error() : Result<void>();
