@@ -68,6 +68,7 @@ Result<Mapping> Mapping::at(Address address, size_t size, Protection protection,
 
 Mapping Mapping::if_free(Address address, size_t size, Protection protection, const File* file, FileOffset offset) {
   const int flags = MAP_FIXED_NOREPLACE | (file != nullptr ? MAP_PRIVATE : anonymous_flags);
+  const ScopedValue<int> keep_errno(errno, errno);
   void* const start = mmap(pointer_to(address), size, native(protection), flags, file ? file->descriptor() : -1,
                            static_cast<off_t>(offset.value));
   if (start == MAP_FAILED) return {};

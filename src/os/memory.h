@@ -44,10 +44,10 @@ class Mapping {
 
   // Zeroed pages, whose start is `skew` bytes past a multiple of `alignment`.
   static Result<Mapping> anonymous(size_t size, Protection protection, size_t alignment = 1, size_t skew = 0);
-  // Fails if any of the range is taken.
   // Empty if the range is not free, or cannot be mapped for any other reason. `size` is whole pages.
   static Mapping if_free(Address address, size_t size, Protection protection, const File* file = nullptr,
                          FileOffset offset = {});
+  // Fails if any of the range is taken.
   static Result<Mapping> anonymous_at(Address address, size_t size, Protection protection);
   static Result<Mapping> of_file(const File& file, FileOffset offset, size_t size, Protection protection);
   static Result<Mapping> of_file_at(Address address, const File& file, FileOffset offset, size_t size,
