@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <span>
 
 #include "glibc/scenario.h"
 #include "glibc/synthetic.h"
@@ -37,6 +38,33 @@ SCENARIO(Mapping, OutputOfEveryLinkerWithAndWithoutSectionHeaders) {
     EXPECT_EQ(Library(loader, sampler(linker)).check(), "ok");
     EXPECT_EQ(Library(loader, folder.write(linker, without_sections(read_file(sampler(linker))))).check(), "ok");
   }
+}
+
+// patchelf also moves the table, and leaves other headers between the loadable ones.
+SCENARIO(Mapping, ManyProgramHeadersWithTheLoadableOnesApart) {
+  std::string file = read_file(sampler("small_pages"));
+  std::vector<Elf64_Phdr> headers;
+  for (const Elf64_Phdr& header : std::span(segments_of(file), header_of(file).e_phnum)) {
+    if (header.p_type == PT_LOAD && !headers.empty()) {
+      const uint64_t page = header.p_vaddr - header.p_vaddr % getpagesize();
+      headers.insert(headers.end(), 8, Elf64_Phdr{});
+      headers.push_back({PT_LOAD, PF_R, 0, page, page, 0, 0, header.p_align});
+    }
+    headers.push_back(header);
+  }
+  file.resize((file.size() + 7) / 8 * 8);
+  header_of(file).e_phoff = file.size();
+  header_of(file).e_phnum = static_cast<uint16_t>(headers.size());
+  file.append(reinterpret_cast<const char*>(headers.data()), headers.size() * sizeof(Elf64_Phdr));
+  if (getpagesize() != 4096 && !loader.is_dlgraft()) return;  // glibc takes no segments that share a page
+  const TemporaryFolder folder;
+  EXPECT_EQ(Library(loader, folder.write("libapart.so", file)).check(), "ok");
+}
+
+SCENARIO(Mapping, ALargeTableBetweenRelocationsStaysShared) {
+  const Library library(loader, elf_fixture("large_table/libtable.so"));
+  EXPECT_EQ(library.check(), "ok");
+  EXPECT_LT(private_kib_at(library.call<const void*>("middle_of_table")), 2048U);
 }
 
 SCENARIO(Mapping, UnusualLinkOptions) {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 #include <thread>
 
 #include "prepared/images.h"
@@ -34,19 +33,6 @@ std::string memory_of(const LoadedDll& dll) {
   };
   dlgraft_list_segments(dll, add, &bytes);
   return bytes;
-}
-
-// Of the mapping that holds `address`, the KiB that no file backs.
-size_t private_kib_at(const void* address) {
-  std::istringstream lines(read_file("/proc/self/smaps"));
-  bool is_wanted = false;
-  for (std::string line; std::getline(lines, line);) {
-    void* start = nullptr;
-    void* end = nullptr;
-    if (std::sscanf(line.c_str(), "%p-%p", &start, &end) == 2) is_wanted = start <= address && address < end;
-    if (is_wanted && line.starts_with("Anonymous:")) return std::stoul(line.substr(line.find(' ')));
-  }
-  throw std::runtime_error("nothing is mapped there");
 }
 
 class PreparedDll : public testing::Test {

@@ -78,4 +78,16 @@ Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& sett
 
 bool is_emulated() { return !emulator().empty(); }
 
+size_t private_kib_at(const void* address) {
+  std::istringstream lines(read_file("/proc/self/smaps"));
+  bool is_wanted = false;
+  for (std::string line; std::getline(lines, line);) {
+    void* start = nullptr;
+    void* end = nullptr;
+    if (std::sscanf(line.c_str(), "%p-%p", &start, &end) == 2) is_wanted = start <= address && address < end;
+    if (is_wanted && line.starts_with("Anonymous:")) return std::stoul(line.substr(line.find(' ')));
+  }
+  throw std::runtime_error("nothing is mapped there");
+}
+
 }  // namespace dlgraft::test

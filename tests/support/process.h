@@ -28,4 +28,7 @@ Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& sett
 
 bool is_emulated();
 
+// Of the mapping that holds `address`, the KiB that no file backs.
+size_t private_kib_at(const void* address);
+
 }  // namespace dlgraft::test

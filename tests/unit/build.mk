@@ -1,1 +1,1 @@
-$(eval $(call unit_suite,unit))
+$(eval $(call unit_suite,unit,$(call fixtures_in,elf/canonical_entries elf/link_options elf/symbol_versions)))

@@ -31,6 +31,29 @@ TEST(ElfHash, EightLettersAtATimeAgreeWithOne) {
   }
 }
 
+TEST(ElfHash, FindingTheEndAndTheHashAtOnceAgreesWithFindingEach) {
+  std::mt19937 random(2);
+  // The bytes that a search for zeros by subtraction could mistake.
+  const auto letter = [&] {
+    return random() % 2 != 0 ? "\x01\x7f\x80\x81\xff"[random() % 5] : char(1 + random() % 255);
+  };
+  for (size_t size = 0; size < 70; ++size) {
+    for (size_t after = 0; after < 20; ++after) {
+      // Of its exact size, so that a sanitizer sees a read past the end.
+      std::vector<char> table(size + 1 + after);
+      std::ranges::generate(table, letter);
+      EXPECT_FALSE(elf::hash_terminated({table.data(), table.size()}));
+      table[size] = '\0';
+      if (after > 10) table[size + 1 + random() % 7] = '\0';
+      const auto found = elf::hash_terminated({table.data(), table.size()});
+      ASSERT_EQ(found.has_value(), size / 8 < table.size() / 8) << size << " " << after;
+      if (!found) continue;
+      ASSERT_EQ(found->text, table.data());
+      ASSERT_EQ(found->hash, elf::gnu_hash_bytewise(table.data())) << size;
+    }
+  }
+}
+
 struct CacheEntry {
   std::string name;
   std::string path;
@@ -91,6 +114,48 @@ TEST(LdCache, BothFormatsAndHwcapsFolders) {
       const std::string cut = file.substr(0, size);
       const std::string_view path = cache_of(cut).find(library->name, *library->architecture, levels);
       EXPECT_TRUE(path.empty() || path.ends_with(library->name)) << size;
+    }
+  }
+}
+
+// ldconfig's order, as a key. A number comes after any letter, and letters compare as this machine's `char` does.
+std::vector<std::pair<bool, long>> sort_key(const std::string& name) {
+  std::vector<std::pair<bool, long>> key;
+  for (size_t at = 0, length = 1; at < name.size(); at += std::exchange(length, 1)) {
+    const bool is_number = name[at] >= '0' && name[at] <= '9';
+    key.emplace_back(is_number, is_number ? std::stol(name.substr(at), &length) : long{name[at]});
+  }
+  return key;
+}
+
+// Each name is its own path.
+std::string cache_with(const std::vector<std::string>& names) {
+  std::vector<uint32_t> words{static_cast<uint32_t>(names.size()), 0, 0, 0, 0, 0, 0};
+  std::string strings;
+  for (const std::string& name : names) {
+    const auto offset = static_cast<uint32_t>(48 + 24 * names.size() + strings.size());
+    words.insert(words.end(), {static_cast<uint32_t>(arch::x86_64.ld_cache_flags), offset, offset, 0, 0, 0});
+    strings += name + '\0';
+  }
+  return "glibc-ld.so.cache1.1" + std::string(Bytes(words.data(), 4 * words.size()).as_text()) + strings;
+}
+
+TEST(LdCache, FindsNamesThatDifferInDigitsLengthAndHighBytes) {
+  std::mt19937 random(3);
+  const auto random_name = [&] {
+    std::string name(1 + random() % 5, ' ');
+    for (char& letter : name) letter = ".a129z\x80\xff"[random() % 8];
+    return name;
+  };
+  for (int round = 0; round < 20; ++round) {
+    std::vector<std::string> names(200);
+    std::ranges::generate(names, random_name);
+    std::ranges::sort(names, std::greater(), sort_key);
+    const std::string file = cache_with(names);
+    for (const std::string& listed : names) {
+      for (const std::string& name : {listed, random_name()}) {
+        ASSERT_EQ(cache_of(file).find(name, arch::x86_64, {}), std::ranges::count(names, name) != 0 ? name : "");
+      }
     }
   }
 }
