@@ -1,11 +1,14 @@
 # The library that `dlgraft run` preloads: all of dlgraft, and the dlopen family under its plain names.
 PRELOAD_LIBRARY := $(OUT)/lib/dlgraft/libdlgraft-preload.so
+LONE_SOURCES += src/api/preload/unwinder.cpp
+OWN_UNWINDER := $(call objects_of,src/api/preload/unwinder)
 PRELOAD_OBJECTS := $(call units_of,$(call sources_in,src/api/preload))
 $(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS) -ffunction-sections -fdata-sections
-PRELOAD_WRAPPED := dl_iterate_phdr _dl_find_object __gxx_personality_v0 \
+UNWINDER_WRAPPED := _dl_find_object __gxx_personality_v0 \
   $(shell sed -nE 's/^FORWARD.[^,]*, ([^,]*),.*/\1/p' src/api/preload/unwinder.cpp)
+OWN_UNWINDER_LINK_FLAGS := -static-libgcc $(UNWINDER_WRAPPED:%=-Wl,--wrap=%)
 # Every child of the program loads it, and most never call it. So it needs no libgcc_s, and has two segments only.
-PRELOAD_LINK_FLAGS := -static-libgcc -Wl,-z,noseparate-code $(PRELOAD_WRAPPED:%=-Wl,--wrap=%)
+PRELOAD_LINK_FLAGS := $(OWN_UNWINDER_LINK_FLAGS) -Wl,-z,noseparate-code,--wrap=dl_iterate_phdr
 
 $(PRELOAD_LIBRARY): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(PRELOAD_OBJECTS) \
   $(LARGE_TLS_RESERVE) src/api/preload/exports.map
