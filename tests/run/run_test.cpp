@@ -1,5 +1,6 @@
 // Real programs under `dlgraft run`, the tools that watch them, and the commands for speed.
 #include <csignal>
+#include <sstream>
 
 #include "run/programs.h"
 #include "support/debugger.h"
@@ -18,6 +19,14 @@ Finished under_dlgraft(Words program, const RunSettings& settings = {}) {
 const RunSettings watching_glibc{.environment = {"LD_DEBUG=files"}};
 constexpr std::string_view opened_by_glibc = "dynamically loaded by";
 
+// That one is always shared with the C library, so dlgraft asks for it.
+void expect_glibc_opened_only_its_unwinder(const std::string& trace) {
+  std::istringstream lines(trace);
+  for (std::string line; std::getline(lines, line);) {
+    EXPECT_TRUE(!contains(line, opened_by_glibc) || contains(line, "file=libgcc_s.so.1 ")) << line;
+  }
+}
+
 void expect_loaded_by_dlgraft_alone(const Words& program, std::string_view output, const Words& libraries) {
   const Finished plain = run(program, watching_glibc);
   EXPECT_EQ(plain.out, output);
@@ -25,7 +34,7 @@ void expect_loaded_by_dlgraft_alone(const Words& program, std::string_view outpu
   const Finished finished = under_dlgraft(program, watching_glibc);
   EXPECT_EQ(finished.status, 0) << finished;
   EXPECT_EQ(finished.out, output);
-  EXPECT_LACKS(finished.err, opened_by_glibc);
+  expect_glibc_opened_only_its_unwinder(finished.err);
   for (const std::string& library : libraries) EXPECT_CONTAINS(finished.err, library);
 }
 
@@ -44,7 +53,7 @@ except OSError as error: print(str(error).splitlines()[0])
 )";
   const Finished finished = under_dlgraft({python, "-c", script.substr(0, script.find("try:"))}, watching_glibc);
   EXPECT_EQ(finished.out, "799980000.0\nTrue ba7816bf\n42\n0.125\nb'1.0' 3 5\n") << finished;
-  EXPECT_LACKS(finished.err, opened_by_glibc);
+  expect_glibc_opened_only_its_unwinder(finished.err);
   for (const char* extension : {"/_multiarray_umath.", "/_ssl.", "/_sqlite3.", "/_decimal.", "/_ctypes.", "/libbz2."}) {
     EXPECT_CONTAINS(finished.err, extension);
   }
@@ -103,7 +112,7 @@ TEST(Run, AnswersASanitizersLookupsWithoutCallingItsWrappers) {
   EXPECT_EQ(finished.out,
             "1 " + fixture_path("run/libinterceptor.so") + ": undefined symbol: absent_function\n1 1 1\n1\n42\n")
       << finished;
-  EXPECT_LACKS(finished.err, opened_by_glibc);
+  expect_glibc_opened_only_its_unwinder(finished.err);
 }
 
 TEST(Run, RefusesALinkerScriptInGlibcsWords) {
