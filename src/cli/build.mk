@@ -75,11 +75,11 @@ LINK_HOSTED = $(call step,LINK) $(LINK_CXX) -shared -Wl,-soname,$(@F),--as-neede
 
 # The constructor in start.o must be a library's last.
 HOSTED_LOADER := $(FIRST_LOAD_SCRIPT) src/api/exports.map $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(LARGE_TLS_RESERVE) \
-  $(LOADING_OBJECTS) $(call hosted_object,start)
-LINK_HOSTED_LOADER = $(LINK_HOSTED) $(SHARED_LINK_FLAGS) -Wl,--version-script,src/api/exports.map
+  $(OWN_UNWINDER) $(LOADING_OBJECTS) $(call hosted_object,start)
 # A prepared image holds for one set of host libraries, and `prepare --host` adds no libgcc_s to them.
-$(OUT)/$(call hosted_library,load): $(call hosted_object,load) $(LOAD_OBJECTS) $(OWN_UNWINDER) $(HOSTED_LOADER)
-	$(LINK_HOSTED_LOADER) $(OWN_UNWINDER_LINK_FLAGS) -o $@ && $(SHOW_JIT_SYMBOLS) $@
+LINK_HOSTED_LOADER = $(LINK_HOSTED) $(SHARED_LINK_FLAGS) $(OWN_UNWINDER_LINK_FLAGS) -Wl,--version-script,src/api/exports.map
+$(OUT)/$(call hosted_library,load): $(call hosted_object,load) $(LOAD_OBJECTS) $(HOSTED_LOADER)
+	$(LINK_HOSTED_LOADER) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 $(OUT)/$(call hosted_library,call): $(call hosted_object,call) $(CALL_OBJECTS) $(HOSTED_LOADER)
 	$(LINK_HOSTED_LOADER) -lffi -o $@ && $(SHOW_JIT_SYMBOLS) $@
 $(OUT)/$(call hosted_library,probe): $(call hosted_object,probe) $(PROBE_OBJECTS) $(call hosted_object,start) \

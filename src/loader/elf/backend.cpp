@@ -83,7 +83,7 @@ Result<void> ElfBackend::adopt_new_modules() {
     const link::Interposer interposer = link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::last);
     return dl::first_wrapper(interposer) == Address() ? interposer_for(interposer, nullptr) : Address();
   };
-  const bool has_unwinder = host.find_by_name(platform::native_profile().unwinder) != nullptr;
+  const bool lacks_unwinder = dl::is_preloaded() && host.find_by_name(platform::native_profile().unwinder) == nullptr;
   for (HostLibrary* library : host.libraries()) {
     if (std::exchange(library->has_imports_hooked, true)) continue;
     ScopeExit undo([&] { library->has_imports_hooked = false; });
@@ -94,7 +94,7 @@ Result<void> ElfBackend::adopt_new_modules() {
       DLGRAFT_TRY(runtime::hook_imports(*library, {is_earlier_hook, symbolizer}));
       const elf::SymbolTable& symbols = library->image.symbols();
       const auto is_backtrace = [&](const elf::Symbol& symbol) { return symbols.is_named(symbol, "backtrace"); };
-      host_awaits_unwinder |= !has_unwinder && library != own && std::ranges::any_of(symbols.imports(), is_backtrace);
+      host_awaits_unwinder |= lacks_unwinder && library != own && std::ranges::any_of(symbols.imports(), is_backtrace);
     }
     undo.dismiss();
   }

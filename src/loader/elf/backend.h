@@ -42,7 +42,7 @@ class ElfBackend final : public Backend {
     Address end;
   } last_prepared;
   bool has_asked_for_unwinder = false;
-  // Whether the host has no unwinder yet, and may make libc fetch one for a backtrace through loaded code.
+  // Whether a program under `dlgraft run` has no unwinder yet, and may make libc fetch one for a backtrace.
   bool host_awaits_unwinder = false;
 
  private:
