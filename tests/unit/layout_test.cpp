@@ -1,6 +1,7 @@
 // A layout refers to its program headers in place, unless the loadable ones are not in a row.
 #include "elf/layout.h"
 
+#include <cstring>
 #include <random>
 
 #include "support/expect.h"
