@@ -287,6 +287,11 @@ Result<void> Image::parse_running(std::span<const ProgramHeader> headers, const 
   return Parser(*this, bias, in_place).parse();
 }
 
+void Image::copy_headers() {
+  layout_.copy_headers();
+  if (tls_ != nullptr) tls_ = layout_.find(pt_tls);
+}
+
 arena::Vector<Bytes> Image::writable_tables() const {
   arena::Vector<Bytes> tables{
       Bytes(dynamic_.entries.data(), dynamic_.entries.size_bytes() + sizeof(DynamicEntry::d_tag))};

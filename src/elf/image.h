@@ -59,6 +59,8 @@ class Image : public arena::Allocated {
   // It may have no dynamic section at all. Its initialisers have run, and are left out.
   Result<void> parse_running(std::span<const ProgramHeader> headers, const arch::Architecture& architecture,
                              arch::Bias bias);
+  // After parse_running(): makes layout() and tls() outlast the module.
+  void copy_headers();
   Result<void> check_versions() { return symbols_.check_versions(); }
 
   const arch::Architecture& architecture() const { return layout_.architecture(); }

@@ -69,7 +69,8 @@ Result<void> Layout::read_segments(uint64_t file_size) {
     last = &segment;
   }
   if (last == nullptr) return bad_image("it has no loadable segment");
-  if (last != &segments().back()) gather_segments();
+  // Linkers write the loadable segments' headers in a row, and patchelf does not.
+  if (last != &segments().back()) copy_headers();
   if (needed_size > file_size) return truncated(file_size, needed_size);
   if (const uint64_t size = end() - start(); size > max_mapped_size) {
     return fail(DLGRAFT_ERROR_LIMIT_EXCEEDED, "it spans ", size, " bytes of memory; the limit is ", max_mapped_size);
@@ -80,14 +81,15 @@ Result<void> Layout::read_segments(uint64_t file_size) {
   return {};
 }
 
-// Linkers write the loadable segments' headers in a row. patchelf does not, and then a row of copies follows the rest.
-[[gnu::cold]] void Layout::gather_segments() {
-  arena::Vector<ProgramHeader> all(headers().begin(), headers().end());
+// A row of the loadable ones follows the rest.
+void Layout::copy_headers() {
+  arena::Vector<ProgramHeader> all;
+  all.reserve(header_count_ + segment_count_);
+  all.assign(headers().begin(), headers().end());
   std::ranges::copy_if(headers(), std::back_inserter(all), is_loadable);
-  const bool are_borrowed = own_headers_.empty();
   own_headers_ = std::move(all);
-  if (!are_borrowed) headers_ = own_headers_.data();
-  segments_ = reinterpret_cast<const Segment*>(own_headers_.data() + header_count_);
+  headers_ = own_headers_.data();
+  segments_ = segment_at(header_count_);
 }
 
 const Segment* Layout::find_other(uint32_t type) const {

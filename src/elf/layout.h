@@ -46,6 +46,8 @@ class Layout {
                               uint64_t file_size);
   // For a module that the system loader has loaded. The headers are borrowed.
   static Result<Layout> parse_running(const arch::Architecture& architecture, std::span<const ProgramHeader> headers);
+  // Ends the borrowing.
+  void copy_headers();
 
   const arch::Architecture& architecture() const { return *architecture_; }
   std::span<const ProgramHeader> headers() const { return {headers_, header_count_}; }
@@ -82,7 +84,6 @@ class Layout {
   const Segment* segment_at(size_t index) const { return reinterpret_cast<const Segment*>(headers_ + index); }
   const Segment* find_other(uint32_t type) const;
   Result<void> read_segments(uint64_t file_size);
-  void gather_segments();
 
   const arch::Architecture* architecture_ = nullptr;
   arena::Vector<ProgramHeader> own_headers_;

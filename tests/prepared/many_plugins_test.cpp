@@ -96,6 +96,13 @@ TEST_F(ManyPlugins, AfterEightSmallOnesOnlyALargeOneGetsAnImage) {
   EXPECT_TRUE(gets_an_image(new_plugin())) << "the large one starts the count again";
 }
 
+TEST_F(ManyPlugins, AfterEightSmallOnesOneWithADependencyGetsAnImage) {
+  for (int index = 0; index < 8; ++index) load(new_plugin());
+  const std::string path = fixture_path("prepared/libplugin.so");
+  ASSERT_LT(read_file(path).size(), 128U << 10);
+  EXPECT_TRUE(gets_an_image(path));
+}
+
 TEST_F(ManyPlugins, EachOptionsObjectCountsForItself) {
   for (int index = 0; index < 8; ++index) load(new_plugin());
   const std::string path = new_plugin();

@@ -53,8 +53,13 @@ TEST(Layout, TakesHeadersInAnyOrderWithEmptySegmentsBetween) {
     ASSERT_TRUE(of_file && running) << round;
     expect_layout_of(headers, *of_file);
     expect_layout_of(headers, *running);
-    // The system loader's modules are told apart by where their headers lie.
-    EXPECT_EQ(running->headers().data(), headers.data());
+
+    // As when the host closes the module.
+    Headers passing = headers;
+    auto kept = elf::Layout::parse_running(arch::x86_64, passing);
+    kept->copy_headers();
+    std::ranges::fill(passing, elf::ProgramHeader{});
+    expect_layout_of(headers, *kept);
   }
 }
 

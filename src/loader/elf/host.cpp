@@ -65,9 +65,7 @@ bool Host::note_module(const platform::HostModule& running, bool has_removals) {
   auto library = HostLibrary::read(running);
   if (!library) return true;
   if (!platform::is_relocated((*library)->start())) return false;
-  const std::string_view headers = bytes_of((*library)->image.layout());
-  (*library)->headers_copy_ = arena::Buffer(headers.size());
-  std::memcpy((*library)->headers_copy_.data(), headers.data(), headers.size());
+  (*library)->image.copy_headers();
   libraries_.reserve(libraries_.size() + 1);
   libraries_.push_back(late_.emplace_back(std::move(*library)).get());
   return true;
@@ -108,9 +106,7 @@ HostLibrary* Host::find_by_file(const link::Source& source, const elf::Layout& l
   for (HostLibrary* library : libraries_) {
     // The headers rule nearly every module out, without a system call.
     if (library->end() - library->start() != size) continue;
-    std::string_view headers = bytes_of(library->image.layout());
-    if (!library->is_initial_) headers = Bytes(library->headers_copy_.data(), headers.size()).as_text();
-    if (headers != bytes_of(layout) || library->path().empty()) continue;
+    if (bytes_of(library->image.layout()) != bytes_of(layout) || library->path().empty()) continue;
     const auto info = os::file_info(library->absolute_path().c_str());
     if (info && info->id == source.file_info().id) return library;
   }

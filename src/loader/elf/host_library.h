@@ -1,7 +1,7 @@
 // A module that the system loader has loaded, read from its own tables.
 //
 // At any moment the host may close a module that it opened late. Until that is pinned, its memory may be read only
-// within platform::with_modules_held(); its name, path, segments and copied headers are safe at all times.
+// within platform::with_modules_held(); its name, path and layout are safe at all times.
 #pragma once
 
 #include "loader/elf/elf_library.h"
@@ -50,7 +50,6 @@ class HostLibrary final : public ElfLibrary {
   friend class StartupModules;
 
   const elf::ProgramHeader* running_headers_;
-  arena::Buffer headers_copy_;                          // unless it is initial
   std::shared_ptr<const arena::String> absolute_path_;  // if path() is relative
   runtime::SystemTls system_tls_;
   std::unique_ptr<runtime::TlsModule> tls_;

@@ -46,6 +46,7 @@ class Choice final : public Strategy {
     replay_.reset();
     if (is_among_small_plugins() && root.size() <= largest_small_file) {
       trace(Topic::libs, "libs: ", Untrusted{root.name()}, " is too small for a prepared image to pay");
+      takes_root_for_small_ = true;
       return *this;
     }
     if (root.file() == nullptr || !may_use_images()) return *this;
@@ -58,6 +59,14 @@ class Choice final : public Strategy {
             " is not used: ", opened ? std::string_view("the library has changed") : opened.error().message);
     }
     return *(recording_ = make_recording(load_, name));
+  }
+
+  // A small plugin that brings in another library may gain after all.
+  Result<void> map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped) override {
+    if (!takes_root_for_small_ || transaction().added().empty())
+      return Strategy::map(source, std::move(layout), mapped);
+    transaction().policy().small_loads = {};
+    return transaction().restart({transaction().cache_use()});
   }
 
   void note_linked() override {
@@ -76,6 +85,7 @@ class Choice final : public Strategy {
     return !transaction().request().only_if_loaded && may_use_folder(transaction().policy().cache_dir);
   }
 
+  bool takes_root_for_small_ = false;
   std::unique_ptr<Replay> replay_;
   std::unique_ptr<Strategy> recording_;
 };
