@@ -65,6 +65,7 @@ INSTALLED_COMMAND += libexec/dlgraft-probe
 # not need, such as libffi. Their names start with libdlgraft, which keeps them out of the key of a prepared image.
 hosted_library = $(1:%=lib/dlgraft/libdlgraft-%.so)
 hosted_object = $(call objects_of,$(1:%=src/cli/hosted/%))
+LONE_SOURCES += src/cli/hosted/%
 HOSTED_JOBS := probe report $(if $(strip $(ABSENT_COMMAND_LIBRARIES)),,load call)
 HOSTED_OBJECTS := $(HOSTABLE_OBJECTS) $(PROBE_OBJECTS) $(call hosted_object,start $(HOSTED_JOBS))
 $(HOSTED_OBJECTS): EXTRA_FLAGS += -fPIC -fvisibility=hidden
