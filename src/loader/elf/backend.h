@@ -39,6 +39,8 @@ class ElfBackend final : public Backend {
   // The last group whose image was written.
   struct {
     uint32_t process = 0;
+    uint64_t key = 0;
+    Address start;
     Address end;
   } last_prepared;
   bool has_asked_for_unwinder = false;

@@ -173,7 +173,7 @@ class Recording final : public Strategy {
     const uint64_t limit = load_.transaction().policy().cache_limit;
     const auto stored = image ? write_image(std::string(name_.path), *image, limit) : image.take_error();
     const auto time_of_change = [](const Member& member) { return member.file.changed_ns; };
-    if (stored) ElfBackend::get().last_prepared = {os::process_id(), next_address_};
+    if (stored) ElfBackend::get().last_prepared = {os::process_id(), name_.key, first_address_, next_address_};
     if (stored) outwait_clock_tick(std::ranges::max(image->members, {}, time_of_change).file);
     trace(Topic::libs, "libs: ", Untrusted{name_.path},
           stored ? " is written" : " is not written: ", stored ? std::string_view() : stored.error().message);
@@ -189,6 +189,7 @@ class Recording final : public Strategy {
   Result<ImageContents> contents();
 
   ImageName name_;
+  Address first_address_;
   Address next_address_;
   std::vector<std::string> excerpts_;
   link::ObjectList providers_;
@@ -206,9 +207,10 @@ Address Recording::next_address(const elf::Layout& layout) {
   const auto placed_from = [&](Address free) { return align_up(free, alignment) + start.value % alignment; };
   // Other instances of the group may lie at the first few.
   for (uint64_t draw = 0; next_address_ == Address() && draw < most_draws; ++draw) {
-    const auto [process, last_end] = ElfBackend::get().last_prepared;
-    const Address drawn = draw == 0 && process == os::process_id() ? last_end : random_address(name_.key, draw);
-    if (library_at(placed_from(drawn)) == nullptr) next_address_ = drawn;
+    const auto& last = ElfBackend::get().last_prepared;
+    const Address beside_last = last.key == name_.key ? last.start : last.end;  // an image may be written again
+    const Address drawn = draw == 0 && last.process == os::process_id() ? beside_last : random_address(name_.key, draw);
+    if (library_at(placed_from(drawn)) == nullptr) first_address_ = next_address_ = drawn;
   }
   if (next_address_ == Address()) return {};
   const Address address = placed_from(next_address_);

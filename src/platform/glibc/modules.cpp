@@ -119,9 +119,10 @@ Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit)
 SystemSymbol glibc::read_symbol(Address in_module, std::string_view name) {
   const auto module = module_at(in_module);
   if (!module) return {};
-  const auto image = std::make_unique<elf::Image>();
-  if (!image->parse_running(module->headers, arch::native(), module->bias)) return {};
-  const elf::Symbol* symbol = image->symbols().find(elf::SymbolQuery(name));
+  // ld.so has no dependencies, so reading it allocates nothing, as a signal handler needs.
+  elf::Image image;
+  if (!image.parse_running(module->headers, arch::native(), module->bias)) return {};
+  const elf::Symbol* symbol = image.symbols().find(elf::SymbolQuery(name));
   return symbol != nullptr ? SystemSymbol{module->bias + LinkAddress(symbol->st_value), symbol->st_size}
                            : SystemSymbol{};
 }
