@@ -8,7 +8,7 @@
 namespace dlgraft::test {
 namespace {
 
-// The version table of a host library is read once, after some dozens of lookups.
+// What the loader reads or makes once, at the first load that needs it, is no leak.
 constexpr int loads_until_warm = 80;
 
 // Under an emulator or a sanitizer, an image may not get its old address again. The map from addresses to images then
