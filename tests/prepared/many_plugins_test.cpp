@@ -99,7 +99,7 @@ TEST_F(ManyPlugins, AfterEightSmallOnesOnlyALargeOneGetsAnImage) {
 TEST_F(ManyPlugins, AfterEightSmallOnesOneWithADependencyGetsAnImage) {
   for (int index = 0; index < 8; ++index) load(new_plugin());
   const std::string path = fixture_path("prepared/libplugin.so");
-  ASSERT_LT(read_file(path).size(), 128U << 10);
+  if (read_file(path).size() > 128U << 10) GTEST_SKIP() << "padding for 64 KiB pages makes this plugin a large file";
   EXPECT_TRUE(gets_an_image(path));
 }
 
