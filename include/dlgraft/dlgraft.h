@@ -98,6 +98,9 @@ DLGRAFT_API dlgraft_status dlgraft_options_set_open_files(dlgraft_options* optio
 /* Gives debuggers a file in memory for each image that has no path. It takes memfd_create, which a sandbox may forbid.
  */
 DLGRAFT_API dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* options, bool debuggable);
+/* Lays out each image that has to be copied, such as a DLL or one from memory, in a sealed, named memfd, and maps it
+ * from there. That is for a process in which memory that was once writable may never execute. */
+DLGRAFT_API dlgraft_status dlgraft_options_set_use_memfd(dlgraft_options* options, bool use_memfd);
 /* Measures the phases of each load, for dlgraft_library_phase_ns. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, bool timing);
 

@@ -115,6 +115,10 @@ dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* options, bool deb
   return change_options(options, __func__, true, [&](Policy& policy) { policy.debuggable = debuggable; });
 }
 
+dlgraft_status dlgraft_options_set_use_memfd(dlgraft_options* options, bool use_memfd) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.uses_memfd = use_memfd; });
+}
+
 dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, bool timing) {
   return change_options(options, __func__, true, [&](Policy& policy) { policy.timing = timing; });
 }
