@@ -4,19 +4,12 @@
 #include <link.h>
 #include <pthread.h>
 
-#include "elf/format.h"
+#include "platform/host_notes.h"
 
 namespace dlgraft::platform::glibc {
 
 struct ExportTable {
-  // A stand-in for libc.so.6 or the like: an ELF image, linked at 0, whose absolute symbols lie in the program.
-  struct Library {
-    static constexpr uint16_t header_count = 2;
-    const char* soname;
-    const elf::ProgramHeader* headers;  // the image starts with them
-  };
-
-  const Library* libraries;  // up to one with no soname
+  const StandIn* libraries;  // up to one with no soname
   // glibc's own variables. Any is null where this libc.a lacks it.
   void* threads_with_own_stacks;
   void* threads_with_given_stacks;

@@ -6,7 +6,13 @@ using dlgraft::platform::glibc::ExportTable;
 
 extern "C" {
 
-extern const ExportTable::Library dlgraft_static_libraries[];
+extern const dlgraft::platform::StandIn dlgraft_static_libraries[];
+
+// The linker defines these two only for a program that is not position-independent.
+[[gnu::weak, gnu::visibility("hidden")]] extern const dlgraft::elf::Rela __rela_iplt_start[], __rela_iplt_end[];
+[[gnu::used]] extern constinit const dlgraft::platform::StaticExports dlgraft_static_exports{
+    dlgraft_static_libraries, __rela_iplt_start, __rela_iplt_end};
+DLGRAFT_HOST_NOTE(DLGRAFT_NOTE_STATIC_EXPORTS, "dlgraft_static_exports - .");
 
 [[gnu::weak]] extern char _dl_stack_used[], _dl_stack_user[], _dl_stack_cache_lock[];
 [[gnu::weak]] extern const char _thread_db_pthread_list[];
