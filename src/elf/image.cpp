@@ -319,14 +319,14 @@ const ProgramHeader* Image::mapped_headers() const {
   return is_same ? mapped->data() : headers.data();
 }
 
-Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
+Bytes Image::find_note(uint32_t segment_type, std::string_view owner, uint32_t note_type) const {
   for (const ProgramHeader& header : layout_.headers()) {
     if (header.p_type != segment_type) continue;
     const uint64_t alignment = header.p_align == 8 ? 8 : 4;
     Bytes notes = bytes_from(LinkAddress(header.p_vaddr)).slice(0, header.p_filesz).value_or(Bytes());
     while (const auto note = notes.read<NoteHeader>(0)) {
       const uint64_t body_at = align_up(sizeof(NoteHeader) + note->n_namesz, alignment);
-      if (note->n_type == note_type && notes.c_string(sizeof(NoteHeader)) == gnu_note_owner) {
+      if (note->n_type == note_type && notes.c_string(sizeof(NoteHeader)) == owner) {
         return notes.slice(body_at, note->n_descsz).value_or(Bytes());
       }
       notes = notes.from(align_up(body_at + note->n_descsz, alignment));
@@ -335,7 +335,7 @@ Bytes Image::find_note(uint32_t segment_type, uint32_t note_type) const {
   return {};
 }
 
-Bytes Image::build_id() const { return find_note(pt_note, nt_gnu_build_id); }
+Bytes Image::build_id() const { return find_note(pt_note, gnu_note_owner, nt_gnu_build_id); }
 
 uint32_t Image::find_property(uint32_t segment_type, uint32_t property_type) const {
   struct Property {
@@ -343,7 +343,7 @@ uint32_t Image::find_property(uint32_t segment_type, uint32_t property_type) con
     uint32_t size;
     uint32_t first_word;
   };
-  Bytes properties = find_note(segment_type, nt_gnu_property_type_0);
+  Bytes properties = find_note(segment_type, gnu_note_owner, nt_gnu_property_type_0);
   while (const auto property = properties.read<Property>(0)) {
     if (property->type == property_type) return property->first_word;
     properties = properties.from(offsetof(Property, first_word) + align_up(uint64_t{property->size}, 8));

@@ -81,7 +81,8 @@ class Image : public arena::Allocated {
   arena::Vector<Bytes> writable_tables() const;
   // The program headers where the image itself has them, which callers take for an address in it. Else the layout's.
   const ProgramHeader* mapped_headers() const;
-  // Empty if there is none.
+  // The descriptor of the first such note. This and the next are empty if there is none.
+  Bytes find_note(uint32_t segment_type, std::string_view owner, uint32_t note_type) const;
   Bytes build_id() const;
   bool wants_branch_guard() const;
   // The psABI's level that it says it needs, where 1 is the baseline. Zero if it does not say.
@@ -91,7 +92,6 @@ class Image : public arena::Allocated {
  private:
   class Parser;
 
-  Bytes find_note(uint32_t segment_type, uint32_t note_type) const;
   // The first word of a GNU property, or zero.
   uint32_t find_property(uint32_t segment_type, uint32_t property_type) const;
 
