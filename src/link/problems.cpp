@@ -24,14 +24,6 @@ elf::SymbolQuery query_for(const Import& import) {
                           symbols.version_of(*import.symbol));
 }
 
-std::string describe(const Import& import) {
-  const elf::SymbolTable& symbols = import.importer->image.symbols();
-  const elf::Version* version = symbols.version_of(*import.symbol);
-  return concat(readable_symbol(symbols.name_of(*import.symbol)), " (",
-                version != nullptr ? concat("version ", name_of(*version), ", ") : "", "needed by ",
-                Untrusted{import.importer->path()}, ")");
-}
-
 std::string describe_missing(const Import& import) { return "undefined symbol: " + describe(import); }
 
 // Adds a paragraph for each import. Every line but the first of the message is indented.
@@ -142,6 +134,14 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
 
 }  // namespace
 
+std::string describe(const Import& import) {
+  const elf::SymbolTable& symbols = import.importer->image.symbols();
+  const elf::Version* version = symbols.version_of(*import.symbol);
+  return concat(readable_symbol(symbols.name_of(*import.symbol)), " (",
+                version != nullptr ? concat("version ", name_of(*version), ", ") : "", "needed by ",
+                Untrusted{import.importer->path()}, ")");
+}
+
 std::vector<std::string> explain_missing(std::span<const Import> imports, const LookupContext& context) {
   std::vector<elf::SymbolQuery> queries;
   std::vector<std::string_view> names;
@@ -178,6 +178,19 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
 Error second_c_runtime(std::string_view soname) {
   return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{soname},
               ": the host has no such library, and a second C runtime cannot be loaded");
+}
+
+Error no_export_table(std::string_view soname) {
+  return fail(
+      DLGRAFT_ERROR_UNSUPPORTED, Untrusted{soname},
+      ": the host is a static program without an export table; link it with `pkg-config --libs dlgraft-static`");
+}
+
+Error no_backend(link::Format format) {
+  const bool is_dll = format == link::Format::pe;
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", is_dll ? "a Windows DLL" : "an ELF library",
+              ", and this host was linked without the ", is_dll ? "PE" : "ELF",
+              " backend; link it with dlgraft or dlgraft-static, which have both");
 }
 
 Error wrong_format(Format found) {

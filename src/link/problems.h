@@ -21,6 +21,8 @@ struct LookupContext {
   LaterCopies later_copies;
 };
 
+// Its name, its version, and who needs it.
+[[gnu::cold]] std::string describe(const Import& import);
 // A text for each import: its name and who needs it, then an indented line for each likely cause.
 [[gnu::cold]] std::vector<std::string> explain_missing(std::span<const Import> imports, const LookupContext& context);
 
@@ -28,6 +30,13 @@ struct LookupContext {
 [[gnu::cold]] Error wrong_format(Format found);
 // For a part of the C library that the host does not have, and that cannot be added to a process.
 [[gnu::cold]] Error second_c_runtime(std::string_view soname);
+// For any part of the C library, in a static host that has nothing in its place.
+[[gnu::cold]] Error no_export_table(std::string_view soname);
+// Follows the missing symbols, in a static host that has such a table.
+inline constexpr std::string_view export_table_hint =
+    "\n  A static host offers only what dlgraft-static-exports has put in its export table.";
+// For a library of a format that the host was linked without.
+[[gnu::cold]] Error no_backend(Format format);
 // `cause` is the error for the dependency itself.
 [[gnu::cold]] Error dependency_error(Error cause, const Requester& requester);
 [[gnu::cold]] Error missing_symbols(std::span<const Import> imports, const LookupContext& context);

@@ -4,19 +4,13 @@
 
 #include "link/identify.h"
 #include "link/order.h"
+#include "link/problems.h"
 #include "loader/state.h"
 
 namespace dlgraft::loader {
 namespace {
 
 constexpr link::Format all_formats[] = {link::Format::elf, link::Format::pe};
-
-[[gnu::cold]] Error no_backend(link::Format format) {
-  const bool is_dll = format == link::Format::pe;
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", is_dll ? "a Windows DLL" : "an ELF library",
-              ", and this host was linked without the ", is_dll ? "PE" : "ELF",
-              " backend; link it with dlgraft or dlgraft-static, which have both");
-}
 
 bool is_not_found(const Result<Library*>& found) {
   return found ? *found == nullptr : found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND;
@@ -120,7 +114,7 @@ Result<Library*> Transaction::take(const link::Source& source, const Provenance&
   }
   search_ns_ = stopwatch_.lap_ns();
   DLGRAFT_TRY_ASSIGN(const link::Format format, about(source.name(), link::identify(source)));
-  if (Backend::of(format) == nullptr) return no_backend(format).about(source.name());
+  if (Backend::of(format) == nullptr) return link::no_backend(format).about(source.name());
   return about(source.name(), load_of(format).map(source, provenance));
 }
 

@@ -121,9 +121,7 @@ class LiveLinker final : link::GroupLinker {
     });
     const auto copies = [&](const link::Object& object) { return later_copies(object); };
     Error error = link::missing_symbols(each_once(missing), {scope_.objects(), loaded, copies});
-    if (platform::has_export_table()) {
-      error.message += "\n  A static host offers only what dlgraft-static-exports has put in its export table.";
-    }
+    if (platform::has_export_table()) error.message += link::export_table_hint;
     return std::move(error).about(root_.path());
   }
 

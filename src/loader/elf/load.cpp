@@ -102,11 +102,7 @@ Result<Library*> ElfLoad::find_shared(std::string_view name) {
   if (!is_always_shared(role)) return nullptr;
 
   HostLibrary* libc = modules->find_by_name(system.libc);
-  if (libc == nullptr) {
-    return fail(
-        DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name},
-        ": the host is a static program without an export table; link it with `pkg-config --libs dlgraft-static`");
-  }
+  if (libc == nullptr) return link::no_export_table(name);
   if (role == SystemRole::core || (role != SystemRole::merged && platform::has_export_table())) {
     return link::second_c_runtime(name);
   }
