@@ -1,6 +1,5 @@
 #include "inspect/module.h"
 
-#include "link/detached_image.h"
 #include "pe/names.h"
 
 namespace dlgraft::inspect {
@@ -16,7 +15,12 @@ Result<os::Mapping> map_whole(const link::Source& source) {
 Result<std::unique_ptr<Module>> Module::read_elf(const link::Source& source, const arch::Architecture* wanted,
                                                  link::Programs programs, const platform::SystemProfile& system) {
   DLGRAFT_TRY_ASSIGN(link::DetachedImage detached, link::DetachedImage::read(source, wanted, programs));
-  std::unique_ptr<Module> module(new Module(link::Format::elf, source.name(), detached.image.dynamic().soname));
+  return from_image(source.name(), std::move(detached), system);
+}
+
+std::unique_ptr<Module> Module::from_image(std::string_view path, link::DetachedImage detached,
+                                           const platform::SystemProfile& system) {
+  std::unique_ptr<Module> module(new Module(link::Format::elf, path, detached.image.dynamic().soname));
   module->architecture = &detached.image.architecture();
   module->memory = std::move(detached.memory);
   module->object_ = &module->object.emplace(*module, std::move(detached.image), arch::Bias{}, system);
@@ -45,7 +49,9 @@ Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const a
 }
 
 bool Module::has_fixed_address() const {
-  return dll ? !dll->image.headers().is_relocatable : file.bytes().read<elf::Header>(0)->e_type == elf::et_exec;
+  if (dll) return !dll->image.headers().is_relocatable;
+  const auto header = file.bytes().read<elf::Header>(0);
+  return header && header->e_type == elf::et_exec;
 }
 
 bool Module::is_program() const {

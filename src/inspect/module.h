@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "link/identify.h"
+#include "link/detached_image.h"
 #include "link/pe/image.h"
 #include "link/scope.h"
 #include "link/search.h"
@@ -43,6 +43,9 @@ class Module final : public link::Module {
   static Result<std::unique_ptr<Module>> read(const link::Source& source, const arch::Architecture* wanted,
                                               link::Programs programs,
                                               const platform::SystemProfile& system = platform::native_profile());
+  // For an ELF image that has been read already. It gets no `file`.
+  static std::unique_ptr<Module> from_image(std::string_view path, link::DetachedImage detached,
+                                            const platform::SystemProfile& system);
   // Every module in a Graph is one.
   static const Module& of(const link::Object& object) { return static_cast<const Module&>(object.module); }
 
@@ -59,6 +62,8 @@ class Module final : public link::Module {
   // One of these is set.
   std::optional<link::Object> object;
   std::optional<Dll> dll;
+
+  bool is_stand_in = false;  // a part of a static host's export table, with no file or memory of its own
 
   std::vector<Need> needs;
   link::SearchRule rule = link::SearchRule::path;  // which found it, for the first that needed it
