@@ -174,7 +174,7 @@ class LiveLinker final : link::GroupLinker {
   static Result<void> write_fixups(MappedLibrary& library, link::Fixups& fixups) {
     if (!fixups.empty()) DLGRAFT_TRY(write_all_but_ifuncs(library, fixups));
     library.relocate_dynamic_section();
-    return library.mapping().protect(library.image);
+    return library.protect();
   }
 
   static Result<void> publish(MappedLibrary& library, link::Fixups& /*fixups*/) {
@@ -206,7 +206,7 @@ class LiveLinker final : link::GroupLinker {
         !library.image.layout().segment_holding(relocation.place, relocation.type->width)->is_writable();
     if (is_in_text) DLGRAFT_TRY(library.mapping().make_all_writable(library.image));
     DLGRAFT_TRY(link::store(library, relocation, value));
-    return is_in_text ? library.mapping().protect(library.image) : Result<void>();
+    return is_in_text ? library.protect() : Result<void>();
   }
 
   static Result<void> seal(MappedLibrary& library, link::Fixups& /*fixups*/) {

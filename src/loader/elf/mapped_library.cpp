@@ -136,6 +136,10 @@ void MappedLibrary::relocate_dynamic_section() {
   }
 }
 
+[[gnu::noinline]] Result<void> MappedLibrary::protect_written_pages() {
+  return mapping_.protect(image, policy()->uses_memfd ? os::MemfdName(file_name_of(path())) : std::nullopt);
+}
+
 void MappedLibrary::publish() {
   claim_addresses();
   runtime::state.images.add(entry(), startup_modules().program());

@@ -67,6 +67,8 @@ class MappedLibrary final : public ElfLibrary {
   Result<void> make_debuggable(const link::Source& source);
   // Turns the addresses in its dynamic section into those in memory, as glibc does. It must still be writable.
   void relocate_dynamic_section();
+  // Gives each segment the protection that the image asks for.
+  Result<void> protect() { return mapping_.is_protected() ? Result<void>() : protect_written_pages(); }
   // Makes it known to unwinders, debuggers and dladdr.
   void publish();
 
@@ -75,6 +77,7 @@ class MappedLibrary final : public ElfLibrary {
   Result<Address> stub(void (*entry)(), Address function, const elf::Symbol* symbol = nullptr);
 
  private:
+  Result<void> protect_written_pages();
   void run_initializers() const;
 
   ImageMapping mapping_;

@@ -56,6 +56,26 @@ bool can_map(const link::Source& source, const elf::Layout& layout, size_t page)
 // How far a segment lies in memory from where the file has it.
 uint64_t shift_of(const elf::Segment& segment) { return segment.address.value - segment.offset.value; }
 
+// For an image that has to be copied: whether the pages of its code are as the file has them, and stay so.
+bool can_map_code(const link::Source& source, const elf::Image& image) {
+  if (source.file() == nullptr || image.dynamic().has_text_relocations()) return false;
+  const size_t page = os::page_size();
+  const std::span<const elf::Segment> segments = image.layout().segments();
+  const auto can_be_mapped = [&](const elf::Segment& code) {
+    const auto is_as_in_file = [&](const elf::Segment& other) {
+      const bool shares_a_page = align_down(other.address, page) < align_up(code.end(), page) &&
+                                 align_down(code.address, page) < align_up(other.end(), page);
+      const bool ends_in_zero_pages = &other == &code && code.file_end().value % page == 0;
+      return !shares_a_page || (other.is_readable() && !other.is_writable() && shift_of(other) == shift_of(code) &&
+                                (other.memory_size == other.file_size || ends_in_zero_pages));
+    };
+    return arch::can_map_directly(code.address, source.start_in_file() + code.offset.value, page) &&
+           std::ranges::all_of(segments, is_as_in_file);
+  };
+  return std::ranges::all_of(segments,
+                             [&](const elf::Segment& one) { return !one.is_executable() || can_be_mapped(one); });
+}
+
 // Whether one mapping of the file can take up the whole range. It then serves every segment that lies as the first
 // does.
 bool is_premapped(const elf::Layout& layout) {
@@ -232,6 +252,29 @@ Result<void> ImageMapping::map_segment(const link::Source& source, const elf::La
   return os::map_zeros_over(pages(layout, zeros_start, segment.end()), protection);
 }
 
+[[gnu::noinline]] Result<void> ImageMapping::map_code_from_file(const link::Source& source, const elf::Image& image) {
+  const uint8_t branch_guard = branch_guard_for(image);
+  if (is_file_backed_ ? branch_guard == 0 : !can_map_code(source, image)) return {};
+  const elf::Layout& layout = image.layout();
+  const size_t page = os::page_size();
+  for (const elf::Segment& segment : layout.segments()) {
+    if (!segment.is_executable()) continue;
+    const os::Protection protection = protection_for(segment.flags, branch_guard);
+    const os::MemoryRange range = pages(layout, segment.address, segment.end());
+    // Its pages may have been written already.
+    if (segment.is_writable()) {
+      DLGRAFT_TRY(os::protect(range, protection));
+      continue;
+    }
+    const size_t in_file = segment.file_size != 0 ? pages(layout, segment.address, segment.file_end()).size() : 0;
+    const FileOffset offset = align_down(source.start_in_file() + segment.offset.value, page);
+    if (in_file != 0) DLGRAFT_TRY(os::map_file_over(range.first(in_file), *source.file(), offset, protection));
+    if (in_file != range.size()) DLGRAFT_TRY(os::map_zeros_over(range.subspan(in_file), protection));
+  }
+  has_mapped_code_ = !is_file_backed_;
+  return {};
+}
+
 Result<void> ImageMapping::make_all_writable(const elf::Image& image) {
   is_protected_ = false;
   for (const elf::Segment& segment : image.layout().segments()) {
@@ -240,36 +283,37 @@ Result<void> ImageMapping::make_all_writable(const elf::Image& image) {
   return {};
 }
 
-Result<void> ImageMapping::protect(const elf::Image& image) {
-  const uint8_t branch_guard = branch_guard_for(image);
-  return is_protected_ && branch_guard == 0 ? Result<void>() : protect_segments(image, branch_guard);
-}
-
-[[gnu::noinline]] Result<void> ImageMapping::protect_segments(const elf::Image& image, uint8_t branch_guard) {
+Result<void> ImageMapping::protect(const elf::Image& image, os::MemfdName memfd) {
   const elf::Layout& layout = image.layout();
+  const uint8_t branch_guard = branch_guard_for(image);
   const size_t page = os::page_size();
+  arena::Vector<os::ProtectedPages> runs;
   LinkAddress done = align_down(layout.start(), page);
   uint32_t last_page_flags = 0;
   for (const elf::Segment& segment : layout.segments()) {
-    const os::MemoryRange range = pages(layout, segment.address, segment.end());
+    os::MemoryRange range = pages(layout, segment.address, segment.end());
     const LinkAddress start = align_down(segment.address, page);
-    if (!is_protected_) {
-      if (start > done) DLGRAFT_TRY(os::protect(pages(layout, done, start), os::no_access));
-      if (segment.is_executable() && segment.file_size != 0) {
-        arch::flush_instruction_cache({image.memory_at(segment.address), segment.file_size});
-      }
+    if (start > done) runs.push_back({pages(layout, done, start), os::no_access});
+    if (segment.is_executable() && segment.file_size != 0 && !has_mapped_code_) {
+      arch::flush_instruction_cache({image.memory_at(segment.address), segment.file_size});
     }
     // A page that segments share, because it is larger than their alignment, must serve them all.
-    const uint32_t first_page_flags = segment.flags | (start < done ? last_page_flags : 0);
-    if (!is_protected_ || segment.is_executable()) {
-      DLGRAFT_TRY(os::protect(range, protection_for(segment.flags, branch_guard)));
+    if (start < done) {
+      runs.back().range = runs.back().range.first(runs.back().range.size() - page);
+      last_page_flags |= segment.flags;
+      runs.push_back({range.first(page), protection_for(last_page_flags, branch_guard)});
+      range = range.subspan(page);
     }
-    if (first_page_flags != segment.flags) {
-      DLGRAFT_TRY(os::protect(range.first(page), protection_for(first_page_flags, branch_guard)));
+    if (!range.empty()) {
+      last_page_flags = segment.flags;
+      runs.push_back({range, protection_for(segment.flags, branch_guard)});
     }
-    last_page_flags = range.size() == page ? first_page_flags : segment.flags;
-    done = start + range.size();
+    done = align_up(segment.end(), page);
   }
+  std::erase_if(runs, [&](const os::ProtectedPages& run) {
+    return run.range.empty() || (has_mapped_code_ && run.protection.execute);
+  });
+  DLGRAFT_TRY(os::protect_written_image(mapping_.range(), runs, has_mapped_code_ ? os::MemfdName() : memfd));
   is_protected_ = true;
   return {};
 }

@@ -4,6 +4,7 @@
 #include "elf/image.h"
 #include "link/source.h"
 #include "os/page_copier.h"
+#include "os/written_image.h"
 
 namespace dlgraft::loader {
 
@@ -17,7 +18,7 @@ struct Placement {
 
 class ImageMapping {
  public:
-  // Maps the file where its alignment allows, and otherwise makes a copy. Until protect(), a copy is all writable.
+  // Maps the file where its alignment allows, and otherwise makes a copy. Until protect(), a copy's data is writable.
   static Result<ImageMapping> create(const link::Source& source, const elf::Layout& layout, Placement placement = {});
   // The writable pages that have contents in the file: their size in all, and those of one segment.
   static uint64_t writable_size(const elf::Layout& layout);
@@ -30,10 +31,18 @@ class ImageMapping {
   // Whether it lies where the system puts mappings, next to the one before.
   bool is_packed() const { return is_packed_; }
 
+  // Once the image has been read, and before it is relocated. Maps its code from the file where create() could not do
+  // so as it has to be: with BTI, or in an image whose other segments are copied. A later mprotect would not do, since
+  // a hardened process refuses every one that names execution.
+  Result<void> map_code(const link::Source& source, const elf::Image& image) {
+    const bool may_be_due = !is_file_backed_ || image.architecture().branch_guard_feature != 0;
+    return may_be_due ? map_code_from_file(source, image) : Result<void>();
+  }
   // For text relocations. No page is executable meanwhile.
   Result<void> make_all_writable(const elf::Image& image);
-  // Gives each segment the protection that the image asks for.
-  Result<void> protect(const elf::Image& image);
+  // Whether each segment has the protection that the image asks for. If not, protect() gives it that.
+  bool is_protected() const { return is_protected_; }
+  Result<void> protect(const elf::Image& image, os::MemfdName memfd);
   // For an image that has passed link::check_may_be_opened().
   Result<void> seal_relro(const elf::Image& image) const;
   // Copies in advance the file-backed pages of which relocation will write nearly all.
@@ -45,7 +54,7 @@ class ImageMapping {
   Result<void> read_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment);
   Result<void> map_segment(const link::Source& source, const elf::Layout& layout, const elf::Segment& segment,
                            bool is_in_place, Placement& placement);
-  Result<void> protect_segments(const elf::Image& image, uint8_t branch_guard);
+  Result<void> map_code_from_file(const link::Source& source, const elf::Image& image);
   Result<void> append_stored_pages(const elf::Segment& segment, const Placement& placement);
   os::MemoryRange pages(const elf::Layout& layout, LinkAddress start, LinkAddress end) const;
 
@@ -54,6 +63,7 @@ class ImageMapping {
   arch::Bias bias_;
   bool is_file_backed_ = false;
   bool is_protected_ = false;
+  bool has_mapped_code_ = false;  // of a copy: its executable pages are the file's, and protected already
   bool is_packed_ = false;
 };
 

@@ -10,7 +10,8 @@ std::string_view Strategy::indexed_path(std::string_view name) { return load_.se
 
 Result<void> Strategy::map(const link::Source& source, elf::Layout&& layout, MappedLibrary& mapped) {
   DLGRAFT_TRY_ASSIGN(mapped.mapping(), ImageMapping::create(source, layout, {.free_end = ElfBackend::get().free_end}));
-  return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping().first_segment());
+  DLGRAFT_TRY(link::read_elf_image(mapped.image, std::move(layout), mapped.mapping().first_segment()));
+  return mapped.mapping().map_code(source, mapped.image);
 }
 
 void Strategy::fetch_pages(MappedLibrary& library, const link::Source& source) {

@@ -58,7 +58,8 @@ Result<void> Dll::link() {
         {{image_->at(tls->data), tls->data_size}, tls->zero_fill, tls->alignment});
     image_->store(tls->index, tls_->value());
   }
-  DLGRAFT_TRY(image_->seal());
+  if (policy()->uses_memfd) image_->apply_pseudo_relocations_in_code();
+  DLGRAFT_TRY(image_->seal(policy()->uses_memfd ? os::MemfdName(file_name_of(path())) : std::nullopt));
   claim_addresses();
   return {};
 }

@@ -100,6 +100,8 @@ Result<std::unique_ptr<MappedImage>> DllImageCache::map(const link::Source& sour
   if (mapping && !headers.is_relocatable && address_of(mapping->data()) != Address(member.address)) {
     mapping = fail(DLGRAFT_ERROR_UNSUPPORTED, "its address is taken");
   }
+  // The kernel would not notice, as the code is then mapped from the memfd.
+  if (transaction_.policy().uses_memfd && file->file().is_on_noexec_mount()) mapping = os::noexec_mount_error();
   // The image is sound, and will serve the next process.
   if (!mapping) {
     trace_refusal(entry.path, mapping.error());

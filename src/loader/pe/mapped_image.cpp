@@ -2,6 +2,7 @@
 
 #include "arch/native.h"
 #include "os/system.h"
+#include "pe/pseudo_relocations.h"
 #include "pe/relocations.h"
 
 namespace dlgraft::loader {
@@ -117,17 +118,33 @@ Result<void> MappedImage::seed_security_cookie() {
   return {};
 }
 
-Result<void> MappedImage::seal() {
+void MappedImage::apply_pseudo_relocations_in_code() {
+  for (const auto& [entry, relocation] : pe::find_pseudo_relocations_in_code(image, imports)) {
+    const LinkAddress place(relocation.place);
+    const uint64_t distance = *bytes().read<uint64_t>(relocation.slot) - address_of(base() + relocation.slot).value;
+    uint64_t field = 0;
+    std::memcpy(&field, at(place), relocation.width());
+    const auto value = relocation.applied_to(field, distance);
+    if (!value) continue;  // the start-up code reports that
+    std::memcpy(at(place), &*value, relocation.width());
+    note_write(place, relocation.width());
+    // The start-up code still goes through the whole list. This entry now has it write to the entry itself, which it
+    // has done with by then.
+    store(entry, pe::PseudoRelocation{relocation.slot, static_cast<uint32_t>(entry.value), 64});
+  }
+}
+
+Result<void> MappedImage::seal(os::MemfdName memfd) {
   pages_ = plan_pages(headers(), lead_in_, os::page_size());
+  arena::Vector<os::ProtectedPages> runs;
   for (const PageRun& run : pages_) {
-    const os::MemoryRange range = mapping_.range().subspan(run.offset, run.size);
+    runs.push_back({mapping_.range().subspan(run.offset, run.size), run.protection});
     const uint64_t start = std::max(run.offset, written_start_);
     const uint64_t end = std::min(run.offset + run.size, written_end_);
     if (run.protection.execute && start < end)
       arch::flush_instruction_cache(mapping_.range().subspan(start, end - start));
-    if (run.protection != os::read_write) DLGRAFT_TRY(os::protect(range, run.protection));
   }
-  return {};
+  return os::protect_written_image(mapping_.range(), runs, memfd);
 }
 
 os::Region MappedImage::region_around(Address address) const {

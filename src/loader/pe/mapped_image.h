@@ -7,6 +7,7 @@
 #include "loader/pe/page_plan.h"
 #include "os/address_space.h"
 #include "os/thread.h"
+#include "os/written_image.h"
 
 namespace dlgraft::loader {
 
@@ -26,7 +27,10 @@ class MappedImage : public link::DllImage, public arena::Allocated {
 
   Result<void> relocate();
   Result<void> seed_security_cookie();
-  Result<void> seal();
+  // Once the imports are bound. MinGW's start-up code would make its own code writable for these, which a hardened
+  // process forbids.
+  void apply_pseudo_relocations_in_code();
+  Result<void> seal(os::MemfdName memfd);
 
   // Start-up code asks about its own pages, and the kernel's answer would mean parsing /proc/self/maps each time.
   // Both are for a sealed image, and an address in its pages.

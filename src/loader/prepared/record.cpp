@@ -152,8 +152,9 @@ class Recording final : public Strategy {
     if (!mapping) mapping = ImageMapping::create(source, layout);
     DLGRAFT_TRY_ASSIGN(mapped.mapping(), std::move(mapping));
     excerpts_.resize(load_.transaction().added().size() + 1);
-    return link::read_elf_image(mapped.image, std::move(layout), mapped.mapping().first_segment(),
-                                ExcerptWriter(excerpts_.back()));
+    DLGRAFT_TRY(link::read_elf_image(mapped.image, std::move(layout), mapped.mapping().first_segment(),
+                                     ExcerptWriter(excerpts_.back())));
+    return mapped.mapping().map_code(source, mapped.image);
   }
 
   Result<void> begin_linking(link::Objects scope) override {

@@ -123,7 +123,8 @@ Result<void> Replay::map(const link::Source& source, elf::Layout&& layout, Mappe
 
   const auto parsed = mapped.image.parse(std::move(layout), mapped.mapping().first_segment(),
                                          ExcerptReader(mapped.keep_copy(next->excerpt)));
-  return parsed ? Result<void>() : start_again(CacheUse::write, parsed.error().message);
+  return parsed ? mapped.mapping().map_code(source, mapped.image)
+                : start_again(CacheUse::write, parsed.error().message);
 }
 
 Result<void> Replay::begin_linking(link::Objects scope) {

@@ -201,6 +201,20 @@ void* reserve(const void* address, size_t size, DWORD protection, bool commit) {
   return nullptr;
 }
 
+// Older versions of MinGW's start-up code ask for execution too when they patch a DLL's constants, and abort if that is
+// refused. So where the system forbids writable code, an image's constants become writable alone.
+Result<void> protect_foreign(Pages pages, os::Protection wanted, const MemoryInformation& before) {
+  auto changed = os::protect(pages.range(), wanted);
+  const bool are_constants =
+      before.type == MEM_IMAGE && before.protection == PAGE_READONLY && pages.end - pages.start <= before.size;
+  if (!changed && changed.error().code == DLGRAFT_ERROR_PERMISSION_DENIED && wanted.write && are_constants) {
+    wanted = os::read_write;
+    changed = os::protect(pages.range(), wanted);
+  }
+  if (changed && has_loader()) loader().note_protection(pages.range(), wanted);
+  return changed;
+}
+
 template <bool Writing>
 BOOL is_bad_pointer(const void* pointer, SIZE_T size) {
   const auto pages = Pages::covering(pointer, size);
@@ -289,10 +303,8 @@ WIN32_EXPORT(kernel32, BOOL, VirtualProtect, (void* address, SIZE_T size, DWORD 
       Allocation* allocation = allocation_holding(*pages);
       if (allocation == nullptr || !allocation->is_committed(*pages)) return failure(ERROR_INVALID_ADDRESS);
       if (!allocation->commit(*pages, protection)) return FALSE;
-    } else if (const auto changed = os::protect(pages->range(), *wanted); !changed) {
+    } else if (const auto changed = protect_foreign(*pages, *wanted, *before); !changed) {
       return changed.error().system_error == ENOMEM ? failure(ERROR_INVALID_ADDRESS) : failure(changed.error());
-    } else if (has_loader()) {
-      loader().note_protection(pages->range(), *wanted);
     }
   }
   *previous = before->protection;
