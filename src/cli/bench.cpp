@@ -50,6 +50,7 @@ Result<MeasureSettings> measure_settings(const Arguments& arguments) {
   settings.search_folders = arguments.values("--search");
   settings.global_libraries = arguments.values("--global");
   settings.has_namespace = arguments.has("--namespace");
+  settings.uses_memfd = arguments.has("--memfd");
   return settings;
 }
 
@@ -95,6 +96,7 @@ Command bench_command() {
                      loading_host_option(),
                      global_option(),
                      namespace_option("Load into a new namespace, and with dlmopen for glibc"),
+                     memfd_option(),
                      {.name = "--runs", .value = "N", .help = "How many times each loader is timed (25)"},
                      {.name = "--cold", .help = "Drop the files from the page cache before each run"},
                      {.name = "--call",

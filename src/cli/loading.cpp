@@ -35,6 +35,7 @@ Loader Loader::from(const Arguments& arguments) {
   }
   dlgraft_options_set_timing(options, true);
   dlgraft_options_set_run_code(options, !arguments.has("--no-run"));
+  dlgraft_options_set_use_memfd(options, arguments.has("--memfd"));
   for (const std::string& folder : arguments.values("--search")) {
     dlgraft_options_add_search_path(options, folder.c_str());
   }
@@ -85,6 +86,11 @@ Parameter allow_option() {
 
 Parameter cache_option() {
   return {"--cache", "DIR", "Use and keep prepared images in this folder", Occurs::at_most_once, Completes::folder};
+}
+
+Parameter memfd_option() {
+  return {.name = "--memfd",
+          .help = "Map DLLs and other copied images from a sealed memfd, as a hardened process needs"};
 }
 
 Parameter loading_host_option() {

@@ -15,7 +15,7 @@ using Library = std::unique_ptr<dlgraft_library, void (*)(dlgraft_library*)>;
 // program of --host it loads into the default one, unless --namespace is given.
 class Loader {
  public:
-  // From --search, --allow, --cache and --no-run, as far as the command has them.
+  // From --search, --allow, --cache, --memfd and --no-run, as far as the command has them.
   static Loader from(const Arguments& arguments);
 
   // "-" is standard input.
@@ -30,6 +30,7 @@ class Loader {
 Parameter loaded_operand(Occurs occurs);
 Parameter allow_option();
 Parameter cache_option();
+Parameter memfd_option();
 Parameter loading_host_option();
 Parameter global_option();
 Parameter namespace_option(std::string_view help);

@@ -33,6 +33,9 @@ Result<bool> prepare_in_host(const Arguments& arguments) {
 }
 
 Result<int> run_prepare(const Arguments& arguments) {
+  if (arguments.has("--host") && arguments.has("--memfd")) {
+    return bad_usage("--memfd is for DLLs, whose images serve every host; leave --host out");
+  }
   std::optional<Error> failure;  // the first
   if (arguments.has("--host")) {
     DLGRAFT_TRY_ASSIGN(const bool is_done, prepare_in_host(arguments));
@@ -64,7 +67,8 @@ Command prepare_command() {
               "An image holds for one set of host libraries and options. Without --host it is for `dlgraft load`. With "
               "--host it is for that program, whether it links dlgraft or goes through `dlgraft run`; the program is "
               "started, and ended before its main function.\n"
-              "A DLL and each DLL that it imports get an image of their own, which serves every host and all options.",
+              "A DLL and each DLL that it imports get an image of their own, which serves every host and all options. "
+              "A hardened process needs --memfd to write those.",
           .parameters = {{.name = "LIB",
                           .help = "A library's path or name",
                           .occurs = Occurs::at_least_once,
@@ -76,6 +80,7 @@ Command prepare_command() {
                           .completes = Completes::program},
                          namespace_option("That program loads them into a new namespace"),
                          search_option(),
+                         memfd_option(),
                          json_option()},
           .examples = {{"dlgraft prepare libLLVM-14.so.1 --cache cache --host ./app", "Spare app its first slow load"}},
           .run = run_prepare};

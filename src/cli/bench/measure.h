@@ -82,6 +82,7 @@ struct MeasureSettings {
   std::string host = {};
   std::vector<std::string> global_libraries = {};  // loaded first, and not timed
   bool has_namespace = false;
+  bool uses_memfd = false;
   bool has_details = true;   // phases and memory, which take further runs
   bool needs_image = true;   // else a load with a warm cache counts as prepared, wherever its pages come from
   bool needs_glibc = false;  // nothing is timed unless glibc can load it

@@ -69,6 +69,7 @@ Result<ProbeRun> run_probe(const Subject& subject, const MeasureSettings& settin
   for (const std::string& name : std::span(subject.libraries).subspan(1)) command.insert(command.end(), {"also", name});
   for (const std::string& name : settings.global_libraries) command.insert(command.end(), {"global", name});
   if (settings.has_namespace) command.insert(command.end(), {"namespace", "new"});
+  if (settings.uses_memfd) command.insert(command.end(), {"copies", "memfd"});
   os::Launch launch{.time_limit = settings.time_limit, .discards_errors = settings.discards_errors};
   std::string preloads = settings.shared_library;
   if (!settings.host.empty()) {

@@ -50,6 +50,7 @@ struct Job {
   const char* function;  // these two may be empty
   const char* cache;
   bool has_namespace = false;
+  bool uses_memfd = false;
   std::span<Load> globals = {};
   std::span<Load> timed = {};
 };
@@ -87,7 +88,8 @@ class Loader {
   }
 
   void* load_with_dlgraft(const char* name, Scope scope) {
-    if (options_ == nullptr && (job_.is_detailed || *job_.cache != '\0' || job_.has_namespace)) make_options();
+    const bool needs_options = job_.is_detailed || *job_.cache != '\0' || job_.has_namespace || job_.uses_memfd;
+    if (options_ == nullptr && needs_options) make_options();
     dlgraft_error* error = nullptr;
     dlgraft_library* const library = dlgraft_load_library(name, options_, &error);
     if (library == nullptr) fail("", dlgraft_error_message(error));
@@ -100,6 +102,7 @@ class Loader {
     if (job_.is_detailed) dlgraft_options_set_timing(options_, true);
     if (*job_.cache != '\0') dlgraft_options_set_cache_dir(options_, job_.cache);
     if (job_.has_namespace) dlgraft_options_set_namespace(options_, dlgraft_namespace_new());
+    if (job_.uses_memfd) dlgraft_options_set_use_memfd(options_, true);
   }
 
   const Job& job_;
@@ -192,6 +195,8 @@ int run(int count, char** words) {
   for (int index = fixed_words; index < count; index += 2) {
     if (std::strcmp(words[index], "namespace") == 0) {
       job.has_namespace = true;
+    } else if (std::strcmp(words[index], "copies") == 0) {
+      job.uses_memfd = true;
     } else {
       add(std::strcmp(words[index], "global") == 0 ? job.globals : job.timed, words[index + 1]);
     }

@@ -8,6 +8,7 @@ namespace dlgraft::probe {
 //   also LIBRARY     loads a further library in the timed span
 //   global LIBRARY   loads one into the global scope, before the timed span
 //   namespace new    loads all into a new namespace
+//   copies memfd     maps the images that dlgraft has to copy from a memfd
 // It returns only for bad usage.
 int run(int count, char** words);
 
