@@ -8,6 +8,7 @@
 #include "base/function_ref.h"
 #include "base/result.h"
 #include "elf/dl_abi.h"
+#include "platform/spare_tls.h"
 #include "platform/system_profile.h"
 
 namespace dlgraft::platform {
@@ -71,8 +72,9 @@ Result<void> with_modules_held(FunctionRef<Result<void>(ModuleCounts)> body);
 void with_modules_held_if_possible(FunctionRef<void()> body);
 // The counts as they are now, read without the lock. They are of use only if they equal earlier ones.
 std::optional<ModuleCounts> peek_module_counts();
-// Until `visit` returns true or fails: the program, the rest of its global scope, then what it has opened. The vDSO is
-// left out. A static program's export table appears as the libraries that it stands for. It calls no malloc.
+// Until `visit` returns true or fails: the program, the rest of its global scope, then what it has opened. The vDSO and
+// what holds spare TLS are left out. A static program's export table appears as the libraries that it stands for. It
+// calls no malloc.
 Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit);
 // Zero if libc has none, and in a static program. It is found without the system loader's list, which a preloaded
 // library reaches only through libc's own functions, and so takes a moment.
@@ -127,6 +129,8 @@ bool is_blocking_other_loads();
 // For such a caller: lets the others have the lock while `body` runs. To the system loader, that is as if the
 // initialiser made their calls itself.
 void with_load_lock_lent(FunctionRef<void()> body);
+// For a caller that holds none of dlgraft's locks. Where the load lock is not to be found, `body` runs without it.
+void with_load_lock_held(FunctionRef<void()> body);
 
 // In the child of a fork: frees the system loader's list lock, which its holder will never give back.
 void recover_from_fork();

@@ -23,17 +23,15 @@ std::byte* at_offset(Address thread_pointer, int64_t offset) {
 bool locate(StaticTlsArea& area, TlsHomeFinder find_home) {
   const std::byte* own_copy = at_offset(arch::thread_pointer(), area.start);
   const auto home = find_home(own_copy);
+  area.module = nullptr;
   if (!home) return false;
   const elf::Segment& tls = home->module->image.tls_or_empty();
   const auto within = static_cast<uint64_t>(own_copy - home->block);
+  if (!fits(within, static_cast<uint64_t>(area.end - area.start), tls.file_size)) return false;
   area.module = home->module;
   area.initial_data = home->module->bias + tls.address + within;
-  return fits(within, static_cast<uint64_t>(area.end - area.start), tls.file_size);
-}
-
-// What every thread's copy of the area has in common.
-uint64_t alignment_of(const StaticTlsArea& area) {
-  return std::max<uint64_t>(arch::native().thread_pointer_alignment, area.module->image.tls_or_empty().alignment());
+  area.alignment = std::max<uint64_t>(arch::native().thread_pointer_alignment, tls.alignment());
+  return true;
 }
 
 // ThreadSanitizer takes the start of a thread for a write of all its TLS, which nothing orders before this one. A
@@ -70,7 +68,7 @@ std::optional<int64_t> StaticTlsPool::first_fit(const StaticTlsArea& area, const
   };
   const auto size = static_cast<int64_t>(tls.memory_size);
   int64_t start = aligned(area.start);
-  for (auto taken = taken_->ends_by_start.lower_bound(area.start); taken != taken_->ends_by_start.end(); ++taken) {
+  for (auto taken = tables_->ends_by_start.lower_bound(area.start); taken != tables_->ends_by_start.end(); ++taken) {
     if (start + size <= taken->first) break;
     start = std::max(start, aligned(taken->second));
   }
@@ -79,35 +77,57 @@ std::optional<int64_t> StaticTlsPool::first_fit(const StaticTlsArea& area, const
 
 int64_t StaticTlsPool::bytes_left(const StaticTlsArea& area) const {
   int64_t left = area.end - area.start;
-  for (const auto& [start, end] : taken_->ends_by_start)
+  for (const auto& [start, end] : tables_->ends_by_start)
     left -= start >= area.start && start < area.end ? end - start : 0;
   return left;
 }
 
-Result<StaticTlsBlock> StaticTlsPool::reserve(const elf::Segment& tls, TlsHomeFinder find_home) {
+std::optional<StaticTlsBlock> StaticTlsPool::cut_from(StaticTlsArea& area, const elf::Segment& tls) {
+  const auto start = tls.alignment() <= area.alignment ? first_fit(area, tls) : std::nullopt;
+  if (!start) return std::nullopt;
+  const int64_t end = *start + static_cast<int64_t>(tls.memory_size);
+  tables_->ends_by_start.emplace(*start, end);
+  const bool was_used = *start < area.untouched_from;
+  area.untouched_from = std::max(area.untouched_from, end);
+  return StaticTlsBlock(area, *start, tls.memory_size, was_used);
+}
+
+Result<std::optional<StaticTlsBlock>> StaticTlsPool::reserve(const elf::Segment& tls, TlsHomeFinder find_home) {
   if (tls.file_size != 0 && !platform::can_reach_threads()) return unreachable_threads();
-  if (taken_ == nullptr) taken_ = new Taken;
-  int64_t left = 0;
+  if (tables_ == nullptr) tables_ = new Tables;
   for (StaticTlsArea& area : areas()) {
-    if (!locate(area, find_home)) continue;
-    left += bytes_left(area);
-    const auto start = tls.alignment() <= alignment_of(area) ? first_fit(area, tls) : std::nullopt;
-    if (!start) continue;
-    const int64_t end = *start + static_cast<int64_t>(tls.memory_size);
-    taken_->ends_by_start.emplace(*start, end);
-    const bool was_used = *start < area.untouched_from;
-    area.untouched_from = std::max(area.untouched_from, end);
-    return StaticTlsBlock(area, *start, tls.memory_size, was_used);
+    if (auto block = locate(area, find_home) ? cut_from(area, tls) : std::nullopt) return block;
   }
-  return fail(DLGRAFT_ERROR_STATIC_TLS, "it needs ", tls.memory_size, " bytes of static TLS, aligned to ",
-              tls.alignment(), ", for its initial-exec variables, and ", left,
-              " bytes are left; put DLGRAFT_STATIC_TLS(", align_up(tls.memory_size + tls.alignment(), 4096),
-              "); in the host, or rebuild the library without -ftls-model=initial-exec")
-      .phrased(no_static_tls);
+  for (auto& [start, area] : tables_->claimed) {
+    if (auto block = cut_from(area, tls)) return block;
+  }
+  return std::nullopt;
+}
+
+[[gnu::cold]] int64_t StaticTlsPool::bytes_left() {
+  int64_t left = 0;
+  for (const StaticTlsArea& area : areas()) left += area.module != nullptr ? bytes_left(area) : 0;
+  for (const auto& [start, area] : tables_->claimed) left += bytes_left(area);
+  return left;
+}
+
+[[gnu::cold]] void StaticTlsPool::add_claimed(const platform::SpareTlsBlock& block, uint64_t thread_pointer_alignment) {
+  const int64_t end = block.offset + static_cast<int64_t>(block.size);
+  tables_->claimed[block.offset] = {
+      block.offset, end, block.offset, nullptr, block.initial_data, thread_pointer_alignment};
+}
+
+[[gnu::cold]] void StaticTlsPool::note_refusal(uint64_t size, std::string_view cause) {
+  tables_->refusals[size] = cause;
+}
+
+[[gnu::cold]] std::optional<arena::String> StaticTlsPool::take_refusal(uint64_t size) {
+  const auto refusal = tables_->refusals.extract(size);
+  return refusal ? std::optional(std::move(refusal.mapped())) : std::nullopt;
 }
 
 StaticTlsBlock::~StaticTlsBlock() {
-  if (area_ != nullptr) state.static_tls.taken_->ends_by_start.erase(offset_);
+  if (area_ != nullptr) state.static_tls.tables_->ends_by_start.erase(offset_);
 }
 
 Result<void> StaticTlsBlock::fill(Bytes initial) const {
@@ -115,8 +135,12 @@ Result<void> StaticTlsBlock::fill(Bytes initial) const {
   if (!platform::can_reach_threads()) return unreachable_threads();
   const auto write = [&](std::byte* block) { write_block(block, size_, initial.data(), initial.size()); };
   const Address for_new_threads = area_->initial_data + static_cast<uint64_t>(offset_ - area_->start);
-  DLGRAFT_TRY(with_write_access(*area_->module, for_new_threads, size_,
-                                [&] { write(pointer_to<std::byte>(for_new_threads)); }));
+  const auto write_for_new_threads = [&] { write(pointer_to<std::byte>(for_new_threads)); };
+  if (area_->module == nullptr) {
+    write_for_new_threads();
+  } else {
+    DLGRAFT_TRY(with_write_access(*area_->module, for_new_threads, size_, write_for_new_threads));
+  }
   // A thread that is being created may have copied the old data, and not be listed yet. So sweep again after a pause,
   // and further while threads come and go.
   constexpr unsigned most_sweeps = 6;

@@ -1,5 +1,6 @@
 // Room for initial-exec TLS, which must lie at one offset from every thread's pointer. It is cut from areas in the
-// host's own static TLS: a small one in dlgraft, and those that DLGRAFT_STATIC_TLS adds.
+// host's own static TLS: a small one in dlgraft, those that DLGRAFT_STATIC_TLS adds, and blocks that are claimed from
+// the system loader's spare room.
 #pragma once
 
 #include <array>
@@ -7,6 +8,7 @@
 
 #include "base/function_ref.h"
 #include "link/scope.h"
+#include "platform/spare_tls.h"
 
 namespace dlgraft::runtime {
 
@@ -24,9 +26,10 @@ using TlsHomeFinder = FunctionRef<std::optional<TlsHome>(const std::byte* addres
 struct StaticTlsArea {
   int64_t start = 0;
   int64_t end = 0;
-  int64_t untouched_from = 0;  // from here on, every thread still has zeros
-  const link::Object* module = nullptr;
-  Address initial_data;  // for `start`, in that module
+  int64_t untouched_from = 0;            // from here on, every thread still has zeros
+  const link::Object* module = nullptr;  // null for a claimed block, and while the area's module is not known
+  Address initial_data;                  // for `start`, in that module
+  uint64_t alignment = 1;                // what every thread's copy has in common
 };
 
 // One library's share of an area.
@@ -60,22 +63,34 @@ class StaticTlsPool {
  public:
   // `area` is the calling thread's copy, and has initial data in its module.
   void add_area(std::span<std::byte> area);
-  Result<StaticTlsBlock> reserve(const elf::Segment& tls, TlsHomeFinder find_home);
+  // Nothing if there is no room.
+  Result<std::optional<StaticTlsBlock>> reserve(const elf::Segment& tls, TlsHomeFinder find_home);
+
+  // ---- For when reserve() has found no room. ----
+  int64_t bytes_left();
+  void add_claimed(const platform::SpareTlsBlock& block, uint64_t thread_pointer_alignment);
+  size_t blocks_claimed() const { return tables_->claimed.size(); }
+  // Why a block of that size could not be claimed. It is kept for one asking, as the cause may pass.
+  void note_refusal(uint64_t size, std::string_view cause);
+  std::optional<arena::String> take_refusal(uint64_t size);
 
  private:
   friend class StaticTlsBlock;
 
-  struct Taken : arena::Allocated {
-    arena::Map<int64_t, int64_t> ends_by_start;
+  struct Tables : arena::Allocated {
+    arena::Map<int64_t, int64_t> ends_by_start;  // of what is taken
+    arena::Map<int64_t, StaticTlsArea> claimed;  // by their starts
+    arena::Map<uint64_t, arena::String> refusals;
   };
 
   std::span<StaticTlsArea> areas();
   std::optional<int64_t> first_fit(const StaticTlsArea& area, const elf::Segment& tls) const;
+  std::optional<StaticTlsBlock> cut_from(StaticTlsArea& area, const elf::Segment& tls);
   int64_t bytes_left(const StaticTlsArea& area) const;
 
   std::array<StaticTlsArea, 16> areas_{};
   size_t area_count_ = 1;  // the first is the built-in one
-  Taken* taken_ = nullptr;
+  Tables* tables_ = nullptr;
 };
 
 }  // namespace dlgraft::runtime

@@ -191,14 +191,16 @@ TlsDescriptor TlsModule::descriptor(uint64_t offset) const {
   return {address_of(&dlgraft_arch_tlsdesc_dynamic), uint64_t{slot_} << 32 | static_cast<uint32_t>(offset)};
 }
 
-Result<int64_t> TlsModule::make_static(TlsHomeFinder find_home) {
-  if (is_static()) return static_offset_.load();
+Result<bool> TlsModule::make_static(TlsHomeFinder find_home) {
+  if (is_static()) return true;
   if (!system_) {
-    DLGRAFT_TRY_ASSIGN(StaticTlsBlock block, state.static_tls.reserve(segment_, find_home));
+    DLGRAFT_TRY_ASSIGN(auto block, state.static_tls.reserve(segment_, find_home));
+    if (!block) return false;
     const os::Locked locked(state.table_mutex);
     if (!has_dynamic_blocks_) {
       needs_fill_ = true;
-      return static_offset_ = static_block_.emplace(std::move(block)).offset();
+      static_offset_ = static_block_.emplace(std::move(*block)).offset();
+      return true;
     }
   }
   return fail(DLGRAFT_ERROR_STATIC_TLS,

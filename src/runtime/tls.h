@@ -42,9 +42,11 @@ class TlsModule : Pinned, public arena::Allocated {
   std::byte* existing_block() const;
   TlsDescriptor descriptor(uint64_t offset) const;
 
-  // Moves it into static TLS unless it is there, and gives its offset from the thread pointer. That fails once a thread
-  // has used it as dynamic TLS. Follow it with fill_static_block() when the image is relocated.
-  Result<int64_t> make_static(TlsHomeFinder find_home);
+  // Moves it into static TLS unless it is there. False if there is no room, and an error once a thread has used it as
+  // dynamic TLS. Follow it with fill_static_block() when the image is relocated.
+  Result<bool> make_static(TlsHomeFinder find_home);
+  // From the thread pointer, once it is static.
+  int64_t static_offset() const { return static_offset_; }
   Result<void> fill_static_block();
   // Gives the room back ahead of the destructor, for which readers may keep a library waiting.
   void release_static_block();

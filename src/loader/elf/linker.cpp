@@ -4,6 +4,8 @@
 #include "link/group_linker.h"
 #include "loader/elf/binder.h"
 #include "loader/elf/lazy_calls.h"
+#include "loader/elf/tls_shortage.h"
+#include "loader/state.h"
 #include "runtime/fatal.h"
 
 namespace dlgraft::loader {
@@ -133,6 +135,7 @@ class LiveLinker final : link::GroupLinker {
         continue;
       ElfLibrary& provider = ElfLibrary::of(*fixup.binding.definition.object);
       auto placed = provider.tls().make_static(&find_tls_home);
+      if (placed && !*placed) placed = handle_tls_shortage(*state.linking, *provider.image.tls());
       if (!placed) return &provider == &library ? placed.take_error() : placed.take_error().about(provider.path());
       if (provider.is_linked()) DLGRAFT_TRY(provider.tls().fill_static_block());
     }
@@ -151,8 +154,7 @@ class LiveLinker final : link::GroupLinker {
     }
     if (module == nullptr) return {};
     if (relocation.type->kind == RelocationKind::tls_module) return link::store(library, relocation, module->id());
-    DLGRAFT_TRY_ASSIGN(const int64_t block, module->make_static(&find_tls_home));
-    return link::store(library, relocation, static_cast<uint64_t>(block) + offset);
+    return link::store(library, relocation, static_cast<uint64_t>(module->static_offset()) + offset);
   }
 
   [[gnu::noinline]] static Result<void> write_all_but_ifuncs(MappedLibrary& library, link::Fixups& fixups) {

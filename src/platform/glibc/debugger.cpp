@@ -4,6 +4,7 @@
 #include "arch/native.h"
 #include "os/file.h"
 #include "platform/glibc/export_table.h"
+#include "platform/glibc/generated_library.h"
 #include "platform/glibc/state.h"
 
 // gdb's interface for generated code. No code is registered through it: gdb keeps a breakpoint on the function, which
@@ -28,27 +29,16 @@ namespace {
 struct FailingLibrary {
   static constexpr char dependency[] = "/dev/null/dlgraft";
 
-  elf::Header header{};
+  elf::Header header = glibc::library_header(std::extent_v<decltype(segments)>);
   elf::ProgramHeader segments[3]{};
   elf::DynamicEntry dynamic[4]{};
   elf::Symbol null_symbol{};
   char strings[1 + sizeof dependency]{};
 
   FailingLibrary() {
-    std::memcpy(header.e_ident, elf::magic.data(), elf::magic.size());
-    header.e_ident[elf::ei_class] = elf::elfclass64;
-    header.e_ident[elf::ei_data] = elf::elfdata2lsb;
-    header.e_version = header.e_ident[elf::ei_version] = elf::ev_current;
-    header.e_type = elf::et_dyn;
-    header.e_machine = arch::native().elf_machine;
-    header.e_phoff = offsetof(FailingLibrary, segments);
-    header.e_phentsize = sizeof segments[0];
-    header.e_phnum = std::extent_v<decltype(segments)>;
-    constexpr uint32_t flags = elf::pf_r | elf::pf_w;
-    constexpr uint64_t dynamic_at = offsetof(FailingLibrary, dynamic);
-    segments[0] = {elf::pt_load, flags, 0, 0, 0, sizeof *this, sizeof *this, uint64_t{64} << 10};
-    segments[1] = {elf::pt_dynamic, flags, dynamic_at, dynamic_at, dynamic_at, sizeof dynamic, sizeof dynamic, 8};
-    segments[2] = {elf::pt_gnu_stack, flags, 0, 0, 0, 0, 0, 16};
+    segments[0] = glibc::data_segment(elf::pt_load, 0, sizeof *this, glibc::largest_page);
+    segments[1] = glibc::data_segment(elf::pt_dynamic, offsetof(FailingLibrary, dynamic), sizeof dynamic, 8);
+    segments[2] = glibc::stack_segment;
     dynamic[0] = {elf::dt_needed, 1};
     dynamic[1] = {elf::dt_strtab, offsetof(FailingLibrary, strings)};
     dynamic[2] = {elf::dt_symtab, offsetof(FailingLibrary, null_symbol)};

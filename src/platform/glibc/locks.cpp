@@ -76,6 +76,12 @@ int own_mark() {
   return owner;
 }
 
+// By libc's own functions, since a sanitizer's have not seen glibc take the lock.
+void operate_on(pthread_mutex_t& lock, std::string_view function, unsigned times = 1) {
+  auto* const operation = pointer_to<int(pthread_mutex_t*)>(libc_function(function));
+  for (unsigned count = 0; count < times; ++count) operation(&lock);
+}
+
 bool is_mapped(const void* address) {
   unsigned char is_resident = 0;
   return mincore(pointer_to(align_down(address_of(address), os::page_size())), 1, &is_resident) == 0 || errno != ENOMEM;
@@ -130,17 +136,19 @@ bool is_blocking_other_loads() {
          state_of(locks->tls).owner != self;
 }
 
-// By libc's own functions, since a sanitizer's have not seen glibc take the lock.
 void with_load_lock_lent(FunctionRef<void()> body) {
   pthread_mutex_t& lock = find_locks()->load;
   const unsigned depth = state_of(lock).depth;
-  using Operation = int(pthread_mutex_t*);
-  auto* const take = pointer_to<Operation>(libc_function("pthread_mutex_lock"));
-  const auto repeat = [&](Operation* function) {
-    for (unsigned count = 0; count < depth; ++count) function(&lock);
-  };
-  repeat(pointer_to<Operation>(libc_function("pthread_mutex_unlock")));
-  const ScopeExit take_back([&] { repeat(take); });
+  operate_on(lock, "pthread_mutex_unlock", depth);
+  const ScopeExit take_back([&] { operate_on(lock, "pthread_mutex_lock", depth); });
+  body();
+}
+
+void with_load_lock_held(FunctionRef<void()> body) {
+  LoaderLocks* const locks = find_locks();
+  if (locks == nullptr) return body();
+  operate_on(locks->load, "pthread_mutex_lock");
+  const ScopeExit let_go([&] { operate_on(locks->load, "pthread_mutex_unlock"); });
   body();
 }
 

@@ -10,6 +10,7 @@
 #include "elf/image.h"
 #include "os/process.h"
 #include "platform/glibc/export_table.h"
+#include "platform/glibc/generated_library.h"
 #include "platform/glibc/state.h"
 
 // A weak definition, since gold gives a weak reference in a program the load address in place of null.
@@ -111,7 +112,7 @@ Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit)
   const Address vdso = os::vdso_address();
   return walk_system_list([&](const elf::PhdrInfo& info) -> Result<bool> {
     if (align_down(address_of(info.dlpi_phdr), arch::native().load_address.smallest_page) == vdso) return false;
-    if (info.dlpi_name == glibc::state.unmapped_module_name) return false;
+    if (info.dlpi_name == glibc::state.unmapped_module_name || glibc::is_spare_tls_library(info)) return false;
     return visit(module_of(info));
   });
 }

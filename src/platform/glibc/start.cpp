@@ -64,6 +64,7 @@ __attribute__((no_sanitize("address"))) std::string_view first_library_path_vari
 // process title over the environment.
 [[gnu::section(".text.startup")]] void remember_start(int count, char** values, char** /*environment*/) try {
   glibc::state.arguments = {count, values, nullptr};
+  requested_spare_tls();
   starting_library_path();
 } catch (const std::bad_alloc&) {
   return;

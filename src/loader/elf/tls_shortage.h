@@ -1,0 +1,13 @@
+// What becomes of a load whose initial-exec TLS finds no room.
+#pragma once
+
+#include "elf/layout.h"
+#include "loader/transaction.h"
+
+namespace dlgraft::loader {
+
+// If the process was started with spare static TLS, this calls for another attempt, ahead of which a block of that is
+// claimed. Else, or if that was in vain, it is the error, with the remedy that fits this host.
+[[gnu::cold]] Error handle_tls_shortage(Transaction& transaction, const elf::Segment& tls);
+
+}  // namespace dlgraft::loader
