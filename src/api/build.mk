@@ -2,7 +2,7 @@
 PRELOAD_LIBRARY := $(OUT)/lib/dlgraft/libdlgraft-preload.so
 LONE_SOURCES += src/api/preload/unwinder.cpp
 OWN_UNWINDER := $(call objects_of,src/api/preload/unwinder)
-PRELOAD_OBJECTS := $(call units_of,$(call sources_in,src/api/preload))
+PRELOAD_OBJECTS := $(call units_of,$(filter-out %/tls_alignment.cpp,$(call sources_in,src/api/preload)))
 $(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS) -ffunction-sections -fdata-sections
 UNWINDER_WRAPPED := _dl_find_object __gxx_personality_v0 \
   $(shell sed -nE 's/^FORWARD.[^,]*, ([^,]*),.*/\1/p' src/api/preload/unwinder.cpp)
@@ -15,5 +15,11 @@ $(PRELOAD_LIBRARY): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECT
 	$(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) $(PRELOAD_LINK_FLAGS) -Wl,-soname,$(@F) \
 	  -Wl,--version-script,src/api/preload/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 
-COMMAND_FILES += $(PRELOAD_LIBRARY)
-INSTALLED_COMMAND += lib/dlgraft/libdlgraft-preload.so
+TLS_ALIGNMENT_LIBRARY := lib/dlgraft/libdlgraft-tls-alignment.so
+TLS_ALIGNMENT_OBJECT := $(call objects_of,src/api/preload/tls_alignment)
+$(TLS_ALIGNMENT_OBJECT): EXTRA_FLAGS += $(LIBRARY_FLAGS)
+$(OUT)/$(TLS_ALIGNMENT_LIBRARY): $(TLS_ALIGNMENT_OBJECT)
+	$(call step,LINK) $(LINK_C) -shared -Wl,-soname,$(@F),--as-needed,--no-gc-sections $< -o $@
+
+COMMAND_FILES += $(PRELOAD_LIBRARY) $(OUT)/$(TLS_ALIGNMENT_LIBRARY)
+INSTALLED_COMMAND += lib/dlgraft/libdlgraft-preload.so $(TLS_ALIGNMENT_LIBRARY)

@@ -11,15 +11,6 @@
 namespace dlgraft::cli {
 namespace {
 
-// Nothing unless the file is a script.
-std::optional<std::string> interpreter_line(const os::File& file) {
-  char start[256];
-  const auto size = file.read_at(FileOffset(), std::as_writable_bytes(std::span(start)));
-  std::string_view text(start, size ? *size : 0);
-  if (!text.starts_with("#!")) return std::nullopt;
-  return std::string(take_field(text, "\n"));
-}
-
 Result<void> check_privileges(const os::File& file) {
   constexpr uint32_t set_id_bits = 06000;
   DLGRAFT_TRY_ASSIGN(const os::FileInfo info, file.info());
@@ -43,6 +34,14 @@ Result<void> check_linkage(const inspect::Module& program) {
 }
 
 }  // namespace
+
+std::optional<std::string> interpreter_line(const os::File& file) {
+  char start[256];
+  const auto size = file.read_at(FileOffset(), std::as_writable_bytes(std::span(start)));
+  std::string_view text(start, size ? *size : 0);
+  if (!text.starts_with("#!")) return std::nullopt;
+  return std::string(take_field(text, "\n"));
+}
 
 Result<std::string> find_host_program(const std::string& name) {
   const std::string path = program_on_path(name).value_or(name);

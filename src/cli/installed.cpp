@@ -24,11 +24,13 @@ Result<std::string> preloadable_file(std::string_view relative) {
 }
 
 std::optional<std::string> program_on_path(std::string_view name) {
+  constexpr uint32_t execute_bits = 0111;
   if (name.find('/') != std::string_view::npos) return std::nullopt;
   for (std::string_view folders = os::environment_variable("PATH"); !folders.empty();) {
     const std::string_view folder = take_field(folders, ":");
     std::string path = join_path(folder.empty() ? "." : folder, name);
-    if (const auto info = os::file_info(path.c_str()); info && info->kind == os::FileKind::regular) return path;
+    const auto info = os::file_info(path.c_str());
+    if (info && info->kind == os::FileKind::regular && (info->permissions & execute_bits) != 0) return path;
   }
   return std::nullopt;
 }
@@ -60,7 +62,7 @@ Result<void> preload_dlgraft(const Arguments& arguments) {
     for (std::string& folder : folders) folder = folder.empty() ? folder : std::string(os::absolute_path(folder));
     DLGRAFT_TRY(set_lines_variable(variable, folders));
   }
-  return {};
+  return os::set_environment_variable(preload::memfd_variable, arguments.has("--memfd") ? "1" : nullptr);
 }
 
 }  // namespace dlgraft::cli

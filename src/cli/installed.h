@@ -9,12 +9,12 @@ namespace dlgraft::cli {
 Result<std::string> installed_file(std::string_view relative);
 // The same for a library that goes into LD_PRELOAD.
 Result<std::string> preloadable_file(std::string_view relative);
-// The first file of that name on PATH. Nothing for a name with a slash.
+// The first executable file of that name on PATH. Nothing for a name with a slash.
 std::optional<std::string> program_on_path(std::string_view name);
 
 // Adds an installed library to the end of LD_PRELOAD.
 Result<void> add_preload(std::string_view relative);
-// Has the programs that this process starts preload dlgraft, with the --cache and --search that were given.
+// Has the programs that this process starts preload dlgraft, with the --cache, --search and --memfd that were given.
 Result<void> preload_dlgraft(const Arguments& arguments);
 Result<void> set_lines_variable(const char* name, const std::vector<std::string>& lines);
 

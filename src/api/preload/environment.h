@@ -12,6 +12,7 @@ inline constexpr char notes_inode_variable[] = "DLGRAFT_RUN_NOTES_INODE";
 inline constexpr char program_variable[] = "DLGRAFT_RUN_PROGRAM";
 inline constexpr char cache_variable[] = "DLGRAFT_RUN_CACHE";
 inline constexpr char search_variable[] = "DLGRAFT_RUN_SEARCH";  // a folder on each line
+inline constexpr char memfd_variable[] = "DLGRAFT_RUN_MEMFD";    // for Policy::uses_memfd, if set
 // A library on each line. The program ends before its main function, once each has a prepared image.
 inline constexpr char prepare_variable[] = "DLGRAFT_RUN_PREPARE";
 inline constexpr char namespace_variable[] = "DLGRAFT_RUN_PREPARE_NAMESPACE";  // for loads into a new one, if set
