@@ -76,6 +76,14 @@ TEST_F(StaticHost, RefusesAnOldVersionWithAnotherAbi) {
   EXPECT_CONTAINS(finished.err, "GLIBC_2.25");
 }
 
+TEST_F(StaticHost, InCxxCatchesWhatItsPluginThrows) {
+  for (const std::string form : {"static", "static-pie"}) {
+    const Finished finished = run_built(
+        {fixture_path("installed/cxx_" + form), fixture_path("hosts/libcxx_plugin.so"), output_path("debian/lib")});
+    EXPECT_EQ(finished.out, "42\nfrom the plugin\n") << finished;
+  }
+}
+
 TEST_F(StaticHost, HasTheNameServiceOnlyWhenAsked) {
   EXPECT_EQ(output_of("static", "name_service"), "none, 0 none, EAI_FAIL\n");
   EXPECT_EQ(output_of("name_service", "name_service"), "found, 0 root, address\n");
