@@ -21,6 +21,12 @@ $(OUT)/lib/libdlgraft-static-nss.a: $(EXPORT_TABLES)/name_service.o
 $(STATIC_HOST_FILES:%=$(OUT)/%):
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
-LIBRARY_FILES += $(STATIC_HOST_FILES:%=$(OUT)/%)
-INSTALLED_LIBRARY += $(STATIC_HOST_FILES) libexec/dlgraft-static-exports \
+# What the packages name is a linker script, as glibc's libm.a is, so that no build tool can part or reorder the
+# archives. Each is named as a file, and the C library too: rustc ends its own with -Bdynamic, and adds none after these.
+STATIC_HOST_SCRIPTS := lib/libdlgraft-static-host.a lib/libdlgraft-elf-static-host.a
+$(STATIC_HOST_SCRIPTS:%=$(OUT)/%): $(OUT)/lib/lib%-static-host.a: src/platform/glibc/static_host/build.mk
+	$(call step,WRITE) echo 'GROUP ( $(patsubst %,"lib%.a",dlgraft-static $* stdc++ resolv m c gcc_eh gcc) )' > $@
+
+LIBRARY_FILES += $(addprefix $(OUT)/,$(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS))
+INSTALLED_LIBRARY += $(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS) libexec/dlgraft-static-exports \
   lib/pkgconfig/dlgraft-static.pc lib/pkgconfig/dlgraft-static-nss.pc lib/pkgconfig/dlgraft-elf-static.pc
