@@ -18,8 +18,8 @@ WARNING_FLAG = -Wl,$(if $(filter nss,$*),--no-fatal-warnings,--fatal-warnings)
 GO_CACHE := $(LANGUAGES)/go-cache
 $(GO_CACHE)/fresh: $(wildcard src/build/*.pc.in)
 	@rm -rf $(@D); mkdir -p $(@D); touch $@
-BUILD_GO = $(call step,GO) rm -f $@ && $(IN_STAGE) GOCACHE=$(abspath $(GO_CACHE)) GOPATH=$(abspath $(LANGUAGES))/go-path \
-  CGO_ENABLED=1 CC=gcc CXX=g++ $(GO) build -tags '$*' -ldflags '-extldflags $(WARNING_FLAG)' -o $@ $< \
+BUILD_GO = $(call step,GO) rm -f $@ && $(IN_STAGE) GOCACHE=$(abspath $(GO_CACHE)) CGO_ENABLED=1 CC=gcc CXX=g++ \
+  GOPATH=$(abspath $(LANGUAGES))/go-path $(GO) build -tags '$*' -ldflags '-extldflags $(WARNING_FLAG)' -o $@ $< \
   >$@.log 2>&1 || { cat $@.log; false; }
 $(STATIC_FORMS:%=$(LANGUAGES)/go_%): $(LANGUAGES)/go_%: fixtures/hosts/static_host.go $(STAGED) $(GO_CACHE)/fresh
 	$(BUILD_GO)
@@ -30,12 +30,13 @@ $(LANGUAGES)/example_go: $(LANGUAGES)/example_%: docs/examples/go/checksum.go $(
 RUST_FLAGS := -C target-feature=+crt-static $(if $(WERROR),-D warnings)
 $(STATIC_FORMS:%=$(LANGUAGES)/rust_%): $(LANGUAGES)/rust_%: fixtures/hosts/static_host.rs $(STAGED)
 	$(call step,RUSTC) $(RUSTC) --edition 2021 $(RUST_FLAGS) -C link-args="$(call staged,--libs $(PACKAGE_OF_$*))" $< -o $@
-# In a copy, as Cargo writes beside the sources.
+# In a passing copy: Cargo writes beside the sources, and its .d files must not reach make.
 CRATE := $(LANGUAGES)/crate
 $(LANGUAGES)/example_rust: $(wildcard docs/examples/rust/*.* docs/examples/rust/src/*) $(STAGED)
-	$(call step,CARGO) rm -rf $(CRATE) && mkdir -p $(LANGUAGES) && cp -R docs/examples/rust $(CRATE) && $(IN_STAGE) MAKEFLAGS= \
-	  CARGO_HOME=$(abspath $(CRATE))/home RUSTC=$(RUSTC) RUSTFLAGS='$(RUST_FLAGS)' $(CARGO) build --offline --quiet \
-	  --manifest-path $(CRATE)/Cargo.toml --target-dir $(CRATE)/target && cp $(CRATE)/target/debug/checksum $@
+	$(call step,CARGO) rm -rf $(CRATE) && mkdir -p $(LANGUAGES) && cp -R docs/examples/rust $(CRATE) && $(IN_STAGE) \
+	  MAKEFLAGS= CARGO_HOME=$(abspath $(CRATE))/home RUSTC=$(RUSTC) RUSTFLAGS='$(RUST_FLAGS)' $(CARGO) build --offline \
+	  --quiet --manifest-path $(CRATE)/Cargo.toml --target-dir $(CRATE)/target && cp $(CRATE)/target/debug/checksum $@; \
+	  status=$$?; rm -rf $(CRATE); exit $$status
 
 ifeq ($(SANITIZE),)
   $(eval $(call native_suite,languages,$(foreach language,go rust,$(STATIC_FORMS:%=$(LANGUAGES)/$(language)_%) \

@@ -32,7 +32,8 @@ fn main() -> Result<(), String> {
     let text = b"123456789";
     unsafe {
         let zlib = checked(|error| dlgraft_load_library(b"libz.so.1\0".as_ptr().cast(), ptr::null(), error))?;
-        let crc32: Crc32 = mem::transmute(checked(|error| dlgraft_get_symbol(zlib, b"crc32\0".as_ptr().cast(), error))?);
+        let address = checked(|error| dlgraft_get_symbol(zlib, b"crc32\0".as_ptr().cast(), error))?;
+        let crc32: Crc32 = mem::transmute(address);
         println!("{:08x}", crc32(0, text.as_ptr(), text.len() as c_uint));
         dlgraft_free_library(zlib);
     }
