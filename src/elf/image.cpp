@@ -322,7 +322,8 @@ const ProgramHeader* Image::mapped_headers() const {
 Bytes Image::find_note(uint32_t segment_type, std::string_view owner, uint32_t note_type) const {
   for (const ProgramHeader& header : layout_.headers()) {
     if (header.p_type != segment_type) continue;
-    const uint64_t alignment = header.p_align == 8 ? 8 : 4;
+    // Only GNU's notes are ever aligned to 8, and mold puts the others into the same segment.
+    const uint64_t alignment = header.p_align == 8 && owner == gnu_note_owner ? 8 : 4;
     Bytes notes = bytes_from(LinkAddress(header.p_vaddr)).slice(0, header.p_filesz).value_or(Bytes());
     while (const auto note = notes.read<NoteHeader>(0)) {
       const uint64_t body_at = align_up(sizeof(NoteHeader) + note->n_namesz, alignment);
