@@ -3,18 +3,17 @@
 #include <algorithm>
 
 #include "cli/output.h"
-#include "os/file.h"
+#include "inspect/module.h"
 
 namespace dlgraft::cli {
 namespace {
 
 // A program has the same first bytes as a library, and a linker script the same name, so it takes both.
-bool looks_like_plugin(const os::File& file, std::string_view name) {
-  char start[4] = {};
-  if (!file.read_at(FileOffset(), std::as_writable_bytes(std::span(start)))) return false;
-  const std::string_view magic(start, sizeof start);
-  if (magic.starts_with("MZ")) return !name.ends_with(".exe") && !name.ends_with(".EXE");
-  return magic == "\177ELF" && (name.ends_with(".so") || name.find(".so.") != std::string_view::npos);
+bool looks_like_plugin(const link::Source& source, std::string_view name) {
+  const auto format = link::identify(source);
+  if (!format) return false;
+  if (*format == link::Format::pe) return !name.ends_with(".exe") && !name.ends_with(".EXE");
+  return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
 }
 
 }  // namespace
@@ -28,7 +27,7 @@ Subject subject_named(const std::string& operand) {
     std::string path = join_path(operand, name);
     const auto info = os::file_info(path.c_str());
     if (!info || info->kind != os::FileKind::regular || std::ranges::count(seen, info->id) != 0) continue;
-    if (const auto file = os::File::open(path.c_str()); !file || !looks_like_plugin(*file, name)) continue;
+    if (const auto source = link::Source::open(path); !source || !looks_like_plugin(*source, name)) continue;
     seen.push_back(info->id);
     folder.libraries.push_back(std::move(path));
   }
