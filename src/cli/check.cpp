@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/loading.h"
 #include "cli/offline.h"
 #include "cli/output.h"
 
@@ -61,10 +62,17 @@ Result<int> run_check(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
   std::vector<Verdict> verdicts;
   bool passes = true;
-  for (const std::string& library : arguments.values("LIB")) {
-    const Verdict& verdict = verdicts.emplace_back(Verdict{library, inspect::check(library, options)});
+  const auto report = [&](Verdict verdict) {
     passes = passes && verdict.errors() == 0 && (verdict.warnings() == 0 || !arguments.has("--strict"));
     if (!arguments.has("--json")) print_verdict(verdict);
+    verdicts.push_back(std::move(verdict));
+  };
+  for (const std::string& operand : arguments.values("LIB")) {
+    if (const auto libraries = inspect::libraries_named_by(operand)) {
+      for (const std::string& library : *libraries) report({library, inspect::check(library, options)});
+    } else {
+      report({operand, {{libraries.error().code, operand, {}, libraries.error().message}}});
+    }
   }
   if (arguments.has("--json")) print_json(verdicts, passes);
   return passes ? exit_success : exit_failure;
@@ -74,21 +82,27 @@ Result<int> run_check(const Arguments& arguments) {
 
 Command check_command() {
   Parameter libraries = library_operand();
+  libraries.help = "An ELF library, a DLL or a folder of them, or else a name that is sought as for a load";
   libraries.occurs = Occurs::at_least_once;
   return {.name = "check",
           .summary = "Tell whether a library would load, with every problem at once",
           .description =
               "Finds the dependencies, checks versions, binds every symbol and applies every relocation, in a copy "
               "that never runs. Each library is judged on its own. The exit status is 1 if one would not load.\n"
+              "A folder stands for the plugins that dlgraft_load_folder would load from it. A static host offers "
+              "what its export table has.\n"
               "It warns of text relocations, an executable stack, static TLS, symbols that the host would override, "
               "and Windows imports that dlgraft lacks.",
           .parameters = {libraries,
                          host_option(),
+                         allow_option(),
                          search_option(),
                          sysroot_option(),
                          {.name = "--strict", .help = "Fail for warnings too"},
                          json_option()},
           .examples = {{"dlgraft check ./plugin.so --host /usr/bin/python3", "Tell whether Python could load a plugin"},
+                       {"dlgraft check ./plugins --host ./app --allow 'mem*' --allow 'app_*'",
+                        "Test a folder of plugins against an allow-list"},
                        {"dlgraft check build/*.so --sysroot /srv/oldest-system --strict",
                         "Test a build against another system's libraries"}},
           .run = run_check};

@@ -17,12 +17,14 @@ Parameter sysroot_option() {
 }
 
 Parameter host_option() {
-  return {"--host", "PROGRAM", "Assume that this program does the loading, in place of one that has only libc",
+  return {"--host", "PROGRAM",
+          "Assume that this program, dynamic or static, does the loading, in place of one that has only libc",
           Occurs::at_most_once, Completes::file};
 }
 
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host")};
+  if (arguments.has("--allow")) std::erase(options.allow_list.emplace(arguments.values("--allow")), "");
   if (!arguments.has("--sysroot")) {
     if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);
     return options;

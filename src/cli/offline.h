@@ -12,7 +12,7 @@ Parameter library_operand();
 Parameter sysroot_option();
 Parameter host_option();
 
-// From --search, --sysroot and --host, as far as the command has them.
+// From --search, --sysroot, --host and --allow, as far as the command has them.
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments);
 
 // The fields `path`, `format` and `architecture`.

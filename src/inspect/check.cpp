@@ -4,14 +4,15 @@
 
 #include "arch/native.h"
 #include "inspect/findings.h"
+#include "link/plugin_folder.h"
 
 namespace dlgraft::inspect {
 namespace {
 
 // Asks the system, by mapping one page that nothing then runs.
 Result<void> check_may_execute(const Module& module) {
-  DLGRAFT_TRY_ASSIGN(const os::File file, os::File::open(module.path().c_str()));
-  DLGRAFT_TRY(os::Mapping::of_file(file, {}, 1, os::read_execute));
+  DLGRAFT_TRY_ASSIGN(const link::Source source, link::Source::open(module.path()));
+  if (source.file() != nullptr) DLGRAFT_TRY(os::Mapping::of_file(*source.file(), {}, 1, os::read_execute));
   return {};
 }
 
@@ -33,6 +34,13 @@ void check_graph(Graph& graph, Findings& findings) {
   root.dll ? check_dlls(graph, findings) : check_elf(graph, findings);
 }
 
+// A load judges the imports of a whole group last, and the denied ones before the missing.
+int rank_of(const Finding& finding) {
+  if (!finding.is_error()) return 3;
+  const dlgraft_status code = std::get<dlgraft_status>(finding.kind);
+  return code == DLGRAFT_ERROR_UNRESOLVED_IMPORT ? 2 : code == DLGRAFT_ERROR_IMPORT_DENIED ? 1 : 0;
+}
+
 }  // namespace
 
 void check_file(const Graph& graph, const Module& module, Findings& findings) {
@@ -52,13 +60,21 @@ std::string_view name_of(Warning warning) {
   return names[static_cast<size_t>(warning)];
 }
 
+Result<std::vector<std::string>> libraries_named_by(const std::string& operand) {
+  if (!link::is_folder(operand.c_str())) return std::vector{operand};
+  DLGRAFT_TRY_ASSIGN(std::vector<std::string> plugins, link::plugins_in(operand.c_str()));
+  if (!plugins.empty()) return plugins;
+  return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, "the folder has no plugins, which are files named *.so, *.so.N or *.dll")
+      .about(operand);
+}
+
 std::vector<Finding> check(const std::string& library, const GraphOptions& options) {
   auto graph = Graph::read(library, options);
   if (!graph) return {{graph.error().code, library, {}, graph.error().message}};
   Findings findings;
   check_graph(**graph, findings);
   std::vector<Finding> all = findings.take();
-  std::stable_partition(all.begin(), all.end(), [](const Finding& finding) { return finding.is_error(); });
+  std::ranges::stable_sort(all, {}, rank_of);
   return all;
 }
 

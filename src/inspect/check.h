@@ -30,7 +30,11 @@ struct Finding {
   bool is_error() const { return std::holds_alternative<dlgraft_status>(kind); }
 };
 
-// Errors come first. With neither a host nor a sysroot, the library is judged for this machine.
+// The plugins that a load of a folder would take, in its order, or else the operand itself. A folder with none fails.
+Result<std::vector<std::string>> libraries_named_by(const std::string& operand);
+
+// Errors come first, and denied imports after the faults that a load meets before them. With neither a host nor a
+// sysroot, the library is judged for this machine.
 std::vector<Finding> check(const std::string& library, const GraphOptions& options);
 
 }  // namespace dlgraft::inspect

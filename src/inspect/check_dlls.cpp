@@ -64,6 +64,11 @@ class CheckingImportBinder final : link::ImportBinder {
   Result<void> bind(const pe::ImportedDll& dll, const pe::Import& import, const link::DllTarget& target,
                     const link::Module* /*exporter*/) override {
     if (target.kind == link::DllTarget::Kind::missing) missing_[&dll].push_back(import.symbol);
+    if (target.kind == link::DllTarget::Kind::denied) {
+      findings_.deny(
+          module_, target.system.name,
+          concat(target.system.name, " of ", Untrusted{dll.name}, " (needed by ", Untrusted{module_.path()}, ")"));
+    }
     return {};
   }
   Result<void> on_fault(std::string_view subject, Error error) override {

@@ -78,18 +78,25 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
     return need != nullptr && need->stops_load;
   }
 
-  Result<void> on_unresolved(std::span<const link::Import> all, std::span<const link::Import> /*denied*/) override {
-    std::vector<link::Import> missing;
+  static std::string_view name_of(const link::Import& import) {
+    return import.importer->image.symbols().name_of(*import.symbol);
+  }
+
+  Result<void> on_unresolved(std::span<const link::Import> all, std::span<const link::Import> denied) override {
     std::unordered_set<const elf::Symbol*> seen;
+    for (const link::Import& import : denied) {
+      if (seen.insert(import.symbol).second)
+        findings_.deny(Module::of(*import.importer), name_of(import), link::describe(import));
+    }
+    std::vector<link::Import> missing;
     for (const link::Import& import : all) {
       if (seen.insert(import.symbol).second && !is_from_missing_library(import)) missing.push_back(import);
     }
     const auto copies = [&](const link::Object& object) { return later_copies(object); };
-    const std::vector<std::string> texts =
-        link::explain_missing(missing, {.scope = graph_.scope(), .later_copies = copies});
+    std::vector<std::string> texts = link::explain_missing(missing, {.scope = graph_.scope(), .later_copies = copies});
+    if (graph_.has_export_table() && !texts.empty()) texts.back() += link::export_table_hint;
     for (size_t index = 0; index < texts.size(); ++index) {
-      const auto& [importer, symbol] = missing[index];
-      findings_.add(Module::of(*importer), importer->image.symbols().name_of(*symbol),
+      findings_.add(Module::of(*missing[index].importer), name_of(missing[index]),
                     fail(DLGRAFT_ERROR_UNRESOLVED_IMPORT, texts[index]));
     }
     return {};
@@ -141,8 +148,7 @@ void check_elf(Graph& graph, Findings& findings) {
       findings.passes<void>(*module, link::second_c_runtime(module->name()));
     }
     for (const Need& need : module->needs) {
-      if (need.stops_load)
-        findings.add(*module, need.name, link::dependency_error(*need.failure, *module->requester()));
+      if (need.stops_load) findings.add(*module, need.name, error_for(*module, need));
     }
   }
   findings.passes(graph.root(), CheckingLinker(graph, group, findings).link(members));

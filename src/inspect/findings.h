@@ -17,6 +17,10 @@ class Findings {
     if (!step) add(module, {}, step.take_error().about(module.path()));
     return static_cast<bool>(step);
   }
+  // `import` is printable, and says who needs it.
+  void deny(const Module& importer, std::string_view subject, std::string_view import) {
+    add(importer, subject, fail(DLGRAFT_ERROR_IMPORT_DENIED, "not on the allow-list: ", import));
+  }
   template <typename... Pieces>
   void warn(Warning warning, const Module& module, std::string_view subject, const Pieces&... pieces) {
     all_.push_back(

@@ -1,10 +1,9 @@
 #include "inspect/graph.h"
 
-#include <unordered_set>
-
 #include "arch/native.h"
 #include "link/order.h"
 #include "link/pe/search.h"
+#include "link/problems.h"
 #include "pe/names.h"
 #include "windows/runtime.h"
 
@@ -87,10 +86,16 @@ Result<link::Found> open_library(const std::string& name, const GraphOptions& op
   return found;
 }
 
+Error error_for(const Module& importer, const Need& need) {
+  return link::dependency_error(*need.failure, *importer.requester());
+}
+
 Result<std::unique_ptr<Graph>> Graph::read(const std::string& library, GraphOptions options) {
   std::unique_ptr<Graph> graph(new Graph(std::move(options)));
   DLGRAFT_TRY(graph->read_host());
-  DLGRAFT_TRY(graph->read_root(library));
+  DLGRAFT_TRY_ASSIGN(graph->root_, graph->read_root(library));
+  DLGRAFT_TRY(graph->walk());
+  graph->group_ = breadth_first(*graph->root_);
   DLGRAFT_TRY(graph->assign_addresses());
   graph->order_scope();
   return graph;
@@ -100,28 +105,38 @@ Result<void> Graph::read_host() {
   const std::string& path = options_.host;
   if (path.empty()) return {};
   DLGRAFT_TRY_ASSIGN(const link::Source source, about(path, link::Source::open(path)));
-  DLGRAFT_TRY_ASSIGN(auto module,
-                     about(path, Module::read(source, nullptr, link::Programs::allowed, *options_.system)));
-  if (!module->object) return bad_image("a host must be a Linux program").about(path);
-  architecture_ = module->architecture;
+  DLGRAFT_TRY_ASSIGN(HostProgram host, about(path, HostProgram::read(source, *options_.system)));
+  is_host_static_ = host.is_static;
+  has_export_table_ = !host.stand_ins.empty();
+  has_pe_backend_ = host.has_pe_backend;
+  architecture_ = host.program->architecture;
   search_.emplace(settings_for(*architecture_, options_));
-  DLGRAFT_TRY_ASSIGN(host_, adopt(std::move(module), nullptr));
+  DLGRAFT_TRY_ASSIGN(host_, adopt(std::move(host.program), nullptr));
+  for (auto& stand_in : host.stand_ins) DLGRAFT_TRY(adopt(std::move(stand_in), host_->requester()));
   DLGRAFT_TRY(walk());
+  for (const auto& module : modules_) {
+    module->is_host_ = true;
+    if (!module->is_stand_in) continue;
+    // They follow the program in the global scope, as if it needed each.
+    host_->add_dependency(*module);
+    host_->needs.push_back({std::string(module->name()), Need::Kind::needed, module.get()});
+  }
   host_modules_ = breadth_first(*host_);
   return {};
 }
 
-Result<void> Graph::read_root(const std::string& library) {
+Result<Module*> Graph::read_root(const std::string& library) {
   const auto parent = host_ != nullptr ? host_->requester() : nullptr;
   auto found = open_library(library, options_);
   if (host_ != nullptr && (!found || found->rule != link::SearchRule::path)) {
+    if (is_static_runtime(library)) return find_stand_in(library);
     auto by_host = search_->find(library, parent.get());
     if (by_host || !found) found = std::move(by_host);
   }
   if (!found) return found.take_error();
   const link::Source& source = found->source;
-  DLGRAFT_TRY_ASSIGN(auto module, about(source.name(), Module::read(source, architecture_, link::Programs::allowed,
-                                                                    *options_.system)));
+  DLGRAFT_TRY_ASSIGN(auto module, about(source.name(), read_module(source, link::Programs::allowed)));
+  if (is_static_runtime(*module)) return about(source.name(), find_stand_in(module->name()));
   module->rule = found->rule;
   if (host_ == nullptr) {
     architecture_ = module->architecture;
@@ -129,17 +144,33 @@ Result<void> Graph::read_root(const std::string& library) {
     const auto libc = module->object ? find_module(options_.system->libc, Format::elf, nullptr) : nullptr;
     DLGRAFT_TRY(walk());
     if (libc && *libc != nullptr) host_modules_ = breadth_first(**libc);
+    for (const auto& loaded : modules_) loaded->is_host_ = true;
   }
-  for (const auto& loaded : modules_) {
-    loaded->is_host_ = true;
-    if (loaded->file_id == module->file_id) root_ = loaded.get();
-  }
-  if (root_ == nullptr) {
-    DLGRAFT_TRY_ASSIGN(root_, adopt(std::move(module), parent));
-  }
-  DLGRAFT_TRY(walk());
-  group_ = breadth_first(*root_);
-  return {};
+  const auto same = std::ranges::find(modules_, module->file_id, &Module::file_id);
+  return same != modules_.end() ? same->get() : adopt(std::move(module), parent);
+}
+
+Result<std::unique_ptr<Module>> Graph::read_module(const link::Source& source, link::Programs programs) const {
+  DLGRAFT_TRY_ASSIGN(const Format format, link::identify(source));
+  if (format == Format::pe && !has_pe_backend_) return link::no_backend(format);
+  return Module::read(source, architecture_, programs, *options_.system);
+}
+
+// A static host takes no part of the C runtime from a file, whether that is asked for by its name or by its path.
+bool Graph::is_static_runtime(std::string_view soname) const {
+  return is_host_static_ && is_always_shared(options_.system->role_of(soname));
+}
+
+bool Graph::is_static_runtime(const Module& module) const {
+  return module.object && is_static_runtime(module.object->image.dynamic().soname);
+}
+
+Result<Module*> Graph::find_stand_in(std::string_view soname) const {
+  if (const auto own = by_name_.find(key_of(soname, Format::elf)); own != by_name_.end()) return own->second;
+  const auto libc = by_name_.find(key_of(options_.system->libc, Format::elf));
+  if (libc == by_name_.end()) return link::no_export_table(soname);
+  if (options_.system->role_of(soname) != link::SystemRole::merged) return link::second_c_runtime(soname);
+  return libc->second;
 }
 
 Result<Module*> Graph::adopt(std::unique_ptr<Module> module, link::SharedRequester parent) {
@@ -216,13 +247,14 @@ Result<link::Found> Graph::find_file(std::string_view name, Format format, const
 Result<Module*> Graph::find_module(std::string_view name, Format format, const link::SharedRequester& requester) {
   const std::string key = key_of(name, format);
   if (const auto known = by_name_.find(key); known != by_name_.end()) return known->second;
+  if (format == Format::elf && is_static_runtime(name)) return find_stand_in(name);
 
   DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(name, format, requester.get()));
   const auto same = std::ranges::find(modules_, found.source.file_info().id, &Module::file_id);
   Module* module = same != modules_.end() ? same->get() : nullptr;
   if (module == nullptr) {
-    DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), Module::read(found.source, architecture_,
-                                                                          link::Programs::refused, *options_.system)));
+    DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), read_module(found.source, link::Programs::refused)));
+    if (is_static_runtime(*read)) return about(found.source.name(), find_stand_in(read->name()));
     read->rule = found.rule;
     DLGRAFT_TRY_ASSIGN(module, adopt(std::move(read), requester));
   }
@@ -251,8 +283,11 @@ Result<void> Graph::assign_addresses() {
   };
   for (const bool roots_turn : {true, false}) {
     for (const auto& module : modules_) {
-      if ((module.get() == root_) == roots_turn) place(*module);
+      if ((module.get() == root_) == roots_turn && !module->is_stand_in) place(*module);
     }
+  }
+  for (const auto& module : modules_) {
+    if (module->is_stand_in) module->object->bias = host_->object->bias;
   }
   return {};
 }
@@ -266,6 +301,28 @@ void Graph::order_scope() {
   }
   const size_t lookups = root_->object ? root_->object->image.symbols().all().size() : 0;
   scope_ = link::Scope(link::without_repeats(std::move(objects)), lookups);
+}
+
+link::Binder Graph::binder_for(const link::Object& importer) const {
+  return {importer, scope_, importer.is_shared() ? runtime_policy_ : import_policy_, {}};
+}
+
+std::unordered_set<const Need*> Graph::first_needs() const {
+  std::unordered_set<const Need*> first;
+  std::unordered_set<const Module*> found{root_};
+  // A library that one importer can do without must not hide that another cannot.
+  std::unordered_set<std::string> optional_names;
+  std::unordered_set<std::string> required_names;
+  for (const Module* module : group_) {
+    for (const Need& need : module->needs) {
+      auto& names = need.stops_load ? required_names : optional_names;
+      if (need.module != nullptr ? found.insert(need.module).second
+                                 : names.insert(key_of(need.name, module->format())).second) {
+        first.insert(&need);
+      }
+    }
+  }
+  return first;
 }
 
 std::vector<std::string> Graph::later_copies(const Module& module) const {

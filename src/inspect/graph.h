@@ -3,8 +3,9 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
-#include "inspect/module.h"
+#include "inspect/host_program.h"
 #include "link/binder.h"
 #include "link/dependency_walk.h"
 
@@ -14,6 +15,8 @@ struct GraphOptions {
   std::vector<std::string> search_folders = {};
   std::optional<std::string> sysroot = {};  // with no slash at its end
   std::string host = {};                    // a program; if empty, the host has only libc
+  // Globs for the host's symbols that may be imported. With no list, all may.
+  std::optional<std::vector<std::string>> allow_list = {};
   // Where the library's lowest page goes. The other modules follow it.
   std::optional<Address> base = {};
   const platform::SystemProfile* system = &platform::native_profile();
@@ -23,6 +26,9 @@ inline constexpr Address default_base(0x7f0000000000);
 
 // For a report, which runs nothing, a name is first taken as a file in the current folder.
 Result<link::Found> open_library(const std::string& name, const GraphOptions& options);
+
+// What a load would say of a need of `importer` that has a failure.
+Error error_for(const Module& importer, const Need& need);
 
 class Graph final : link::DependencyWalk {
  public:
@@ -40,9 +46,13 @@ class Graph final : link::DependencyWalk {
   std::span<const Module* const> host_modules() const { return host_modules_; }
   // ELF: where symbols are sought. The host's modules come first, then the rest of the group.
   link::Objects scope() const { return scope_.objects(); }
-  // A report defines no symbol, and allows every import.
+  // Whether the host is a static program that offers its own C runtime.
+  bool has_export_table() const { return has_export_table_; }
+  // A report defines no symbol, so this is the allow-list alone.
   const link::ImportPolicy& import_policy() const { return import_policy_; }
-  link::Binder binder_for(const link::Object& importer) const { return {importer, scope_, import_policy_, {}}; }
+  link::Binder binder_for(const link::Object& importer) const;
+  // For each library that the group names, found or not, the need by which a load comes to it first.
+  std::unordered_set<const Need*> first_needs() const;
   // What the walk has made of a DLL that `asker` names.
   static Result<link::Module*> found_for(std::string_view name, const link::Module& asker);
 
@@ -50,10 +60,16 @@ class Graph final : link::DependencyWalk {
   std::vector<std::string> later_copies(const Module& module) const;
 
  private:
-  explicit Graph(GraphOptions options) : options_(std::move(options)) {}
+  explicit Graph(GraphOptions options) : options_(std::move(options)) {
+    import_policy_.allow_list = options_.allow_list;
+  }
 
   Result<void> read_host();
-  Result<void> read_root(const std::string& library);
+  Result<Module*> read_root(const std::string& library);
+  Result<std::unique_ptr<Module>> read_module(const link::Source& source, link::Programs programs) const;
+  bool is_static_runtime(std::string_view soname) const;
+  bool is_static_runtime(const Module& module) const;
+  Result<Module*> find_stand_in(std::string_view soname) const;
   Result<Module*> adopt(std::unique_ptr<Module> module, link::SharedRequester parent);
   Result<link::Found> find_file(std::string_view name, link::Format format, const link::Requester* requester) const;
   Result<Module*> find_module(std::string_view name, link::Format format, const link::SharedRequester& requester);
@@ -71,11 +87,15 @@ class Graph final : link::DependencyWalk {
   std::vector<std::unique_ptr<Module>> modules_;
   std::unordered_map<std::string, Module*> by_name_;
   Module* root_ = nullptr;
-  const Module* host_ = nullptr;
+  Module* host_ = nullptr;
+  bool is_host_static_ = false;
+  bool has_export_table_ = false;
+  bool has_pe_backend_ = true;
   std::vector<const Module*> group_;
   std::vector<const Module*> host_modules_;
   link::Scope scope_;
   link::ImportPolicy import_policy_;
+  link::ImportPolicy runtime_policy_;  // for the C runtime's own imports, which no allow-list is about
 };
 
 }  // namespace dlgraft::inspect

@@ -70,7 +70,10 @@ TEST(Messages, SayWhatAFileIsInstead) {
   for (const auto& [contents, part] : cases) {
     expect_told(folder.write("libx.so", contents), DLGRAFT_ERROR_BAD_IMAGE, {folder / "libx.so", part});
   }
-  expect_told(folder.path(), DLGRAFT_ERROR_BAD_IMAGE, {folder.path(), "folder"});
+  // To check, an operand that is a folder stands for its plugins.
+  const Failure of_folder = failure_to_load(folder.path());
+  EXPECT_EQ(of_folder.code, DLGRAFT_ERROR_BAD_IMAGE);
+  EXPECT_CONTAINS(of_folder.message, folder.path() + ": it is a folder");
   ASSERT_EQ(symlink("gone.so.1", (folder / "liblink.so").c_str()), 0);
   expect_told(folder / "liblink.so", DLGRAFT_ERROR_FILE_NOT_FOUND, {"liblink.so", "dangling", "gone.so.1"});
   expect_told("liblink.so", DLGRAFT_ERROR_FILE_NOT_FOUND, {"dangling", "gone.so.1"}, {folder.path()});

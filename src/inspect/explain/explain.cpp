@@ -40,7 +40,7 @@ Index LibraryList::index_of(const Module& module) {
   if (is_new) {
     libraries_.push_back({.name = std::string(module.name()),
                           .path = std::string(module.path()),
-                          .note = std::string(link::describe(module.rule)),
+                          .note = std::string(module.is_stand_in ? in_export_table : link::describe(module.rule)),
                           .base = base_of(module),
                           .belongs_to_host = module.is_host()});
   }
@@ -62,6 +62,9 @@ Index LibraryList::without_file(std::string_view name, std::string note, bool is
 
 Result<Explanation> explain(const Graph& graph) {
   const Module& root = graph.root();
+  if (root.is_stand_in) {
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", in_export_table, ", so no load relocates it").about(root.path());
+  }
   Explanation explanation;
   explanation.format = root.dll ? "PE" : "ELF";
   explanation.architecture = root.architecture->name;
