@@ -44,7 +44,7 @@ TEST(Usage, BadUsageIsStatusTwoAndSaysWhat) {
       {{"load", "a", "--frobnicate"}, "--frobnicate"},
       {{"load", "a", "--search"}, "--search"},
       {{"load", "a", "--search", ""}, "--search was given an empty name"},
-      {{"deps", "a", "b"}, "\"b\" is one operand too many"},
+      {{"symbols", "a", "b"}, "\"b\" is one operand too many"},
       {{"deps", "a", "--host", "b", "--host", "c"}, "only once"},
       {{"call", "a", "f"}, "--returns is required"},
       {{"call", "a", "f", "--returns", "quad"}, "not \"quad\""},
