@@ -1,2 +1,3 @@
 TEST_PACKAGES += binutils bsdutils groff-base jq libz-mingw-w64
-$(eval $(call native_suite,command,$(COMMAND) $(COMMAND_FIXTURES)))
+COMMAND_STATIC_HOSTS := $(if $(SANITIZE),,$(addprefix $(FIXTURES)/,installed/static installed/static_pie static_check/no_table))
+$(eval $(call native_suite,command,$(COMMAND) $(COMMAND_FIXTURES) $(COMMAND_STATIC_HOSTS)))
