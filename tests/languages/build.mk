@@ -29,7 +29,8 @@ $(LANGUAGES)/example_go: $(LANGUAGES)/example_%: docs/examples/go/checksum.go $(
 # The linker's warnings cannot be errors here: Rust's own library brings two into every static program.
 RUST_FLAGS := -C target-feature=+crt-static $(if $(WERROR),-D warnings)
 $(STATIC_FORMS:%=$(LANGUAGES)/rust_%): $(LANGUAGES)/rust_%: fixtures/hosts/static_host.rs $(STAGED)
-	$(call step,RUSTC) $(RUSTC) --edition 2021 $(RUST_FLAGS) -C link-args="$(call staged,--libs $(PACKAGE_OF_$*))" $< -o $@
+	$(call step,RUSTC) MAKEFLAGS= $(RUSTC) --edition 2021 $(RUST_FLAGS) \
+	  -C link-args="$(call staged,--libs $(PACKAGE_OF_$*))" $< -o $@
 # In a passing copy: Cargo writes beside the sources, and its .d files must not reach make.
 CRATE := $(LANGUAGES)/crate
 $(LANGUAGES)/example_rust: $(wildcard docs/examples/rust/*.* docs/examples/rust/src/*) $(STAGED)
