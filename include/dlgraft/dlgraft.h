@@ -26,7 +26,8 @@ DLGRAFT_API const char* dlgraft_version(void);
 
 /* ---- Loading. Each returns a counted handle, or NULL. ---- */
 
-/* A name with a slash is a path. Any other is sought in the options' folders, then where glibc would look. */
+/* A name with a slash is a path. Any other is sought in the options' folders, then where glibc would look. Any path
+ * may lead into a ZIP file, as "app.zip!/lib/plugin.so" does. */
 DLGRAFT_API dlgraft_library* dlgraft_load_library(const char* name, const dlgraft_options* options,
                                                   dlgraft_error** error);
 /* Always makes a new library, from a copy of the bytes. Later loads can depend on it by `name` or by its soname. */
@@ -79,10 +80,17 @@ DLGRAFT_API dlgraft_options* dlgraft_options_new(void);
 DLGRAFT_API void dlgraft_options_free(dlgraft_options* options);
 
 DLGRAFT_API dlgraft_status dlgraft_options_add_search_path(dlgraft_options* options, const char* directory);
+/* Makes a ZIP file in memory appear at `path`, so that "PATH!/plugin.so" loads with no file system. A relative `path`
+ * starts at the root. The bytes must last as long as the options, and the libraries that are loaded with them. */
+DLGRAFT_API dlgraft_status dlgraft_options_add_archive(dlgraft_options* options, const char* path, const void* bytes,
+                                                       size_t size);
 /* NULL is the default namespace. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_namespace(dlgraft_options* options, dlgraft_namespace* space);
 /* Comes before every other definition of `name`, and needs no place on the allow-list. */
 DLGRAFT_API dlgraft_status dlgraft_options_define_symbol(dlgraft_options* options, const char* name, void* address);
+/* Says that the host already has a library which images name in DT_NEEDED, or a DLL which they import. No file is
+ * sought. Its symbols come from the options and the resolver, and for ELF also from what the host exports. */
+DLGRAFT_API dlgraft_status dlgraft_options_provide_library(dlgraft_options* options, const char* soname);
 /* Starts an empty allow-list: only the host symbols on it bind. It catches mistakes, and is no sandbox. */
 DLGRAFT_API dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* options);
 /* Restricts, and allows the names that match: * is any text, ? one character, and [a-z] or [!a-z] one of a set. */
@@ -112,8 +120,9 @@ DLGRAFT_API dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, 
 typedef void* (*dlgraft_resolver)(const char* name, const char* version, const char* importer, void* context);
 DLGRAFT_API dlgraft_status dlgraft_options_set_resolver(dlgraft_options* options, dlgraft_resolver resolver,
                                                         void* context);
-/* A provider is asked for each library that is needed by name and not loaded yet. It returns the image and stores its
- * size, or returns NULL for the usual search. The bytes must last until its next call, or until the load returns. */
+/* A provider is asked for each library that is needed by name and not loaded yet, and for each path that leads to no
+ * file. It returns the image and stores its size, or returns NULL for the usual search or error. The bytes must last
+ * until its next call, or until the load returns. */
 typedef const void* (*dlgraft_provider)(const char* name, size_t* size, void* context);
 DLGRAFT_API dlgraft_status dlgraft_options_set_provider(dlgraft_options* options, dlgraft_provider provider,
                                                         void* context);

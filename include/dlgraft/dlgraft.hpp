@@ -207,6 +207,9 @@ class Options {
   dlgraft_options* get() const noexcept { return options_.get(); }
 
   Options& add_search_path(CString directory) noexcept { return set(dlgraft_options_add_search_path, directory); }
+  Options& add_archive(CString path, std::span<const std::byte> bytes) noexcept {
+    return set(dlgraft_options_add_archive, path, bytes.data(), bytes.size());
+  }
   Options& set_namespace(const Namespace& space) noexcept {
     if (space.get() == nullptr) options_.reset();
     return set(dlgraft_options_set_namespace, space.get());
@@ -216,6 +219,7 @@ class Options {
   Options& define_symbol(CString name, T* address) noexcept {
     return set(dlgraft_options_define_symbol, name, reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address)));
   }
+  Options& provide_library(CString soname) noexcept { return set(dlgraft_options_provide_library, soname); }
   Options& restrict_imports() noexcept { return set(dlgraft_options_restrict_imports); }
   Options& allow_import(CString glob) noexcept { return set(dlgraft_options_allow_import, glob); }
   Options& refuse_missing_imports() noexcept { return set(dlgraft_options_refuse_missing_imports); }

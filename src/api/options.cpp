@@ -71,6 +71,11 @@ dlgraft_status dlgraft_options_add_search_path(dlgraft_options* options, const c
                         [&](Policy& policy) { policy.search_paths.emplace_back(directory); });
 }
 
+dlgraft_status dlgraft_options_add_archive(dlgraft_options* options, const char* path, const void* bytes, size_t size) {
+  return change_options(options, __func__, has_text(path) && bytes != nullptr,
+                        [&](Policy& policy) { link::offer_archive(policy.archives, path, {bytes, size}); });
+}
+
 dlgraft_status dlgraft_options_set_namespace(dlgraft_options* options, dlgraft_namespace* space) {
   if (options == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
   const LoaderLock lock;
@@ -81,6 +86,11 @@ dlgraft_status dlgraft_options_set_namespace(dlgraft_options* options, dlgraft_n
 dlgraft_status dlgraft_options_define_symbol(dlgraft_options* options, const char* name, void* address) {
   return change_options(options, __func__, has_text(name),
                         [&](Policy& policy) { policy.imports.symbols[name] = address; });
+}
+
+dlgraft_status dlgraft_options_provide_library(dlgraft_options* options, const char* soname) {
+  return change_options(options, __func__, has_text(soname),
+                        [&](Policy& policy) { policy.imports.provided_libraries.emplace(soname); });
 }
 
 dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* options) {

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-FORMATS = {"base", "arch", "elf", "pe"}
+FORMATS = {"base", "arch", "elf", "pe", "zip"}
 LINKER = FORMATS | {"os", "platform", "link"}
 LOADER = LINKER | {"runtime", "loader"}
 # What each layer may include, besides itself and the public headers: other layers, or single headers of theirs. A
@@ -15,6 +15,7 @@ ALLOWED: dict[str, set[str]] = {
     "arch": {"base", "platform"},
     "elf": {"base", "arch"},
     "pe": {"base", "arch"},
+    "zip": {"base"},
     "platform": {"base", "arch", "elf"},
     "platform/glibc": {"base", "arch", "elf", "os", "platform", "runtime"},
     "os": {"base", "platform"},

@@ -15,9 +15,9 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
   importer.module.expect_dependencies(entries.size());
   for (const auto& [name, kind] : entries) {
     auto found = find(name, importer.module);
-    importer.needed.push_back(found ? (*found)->as_elf() : nullptr);
+    importer.needed.push_back(found && *found != nullptr ? (*found)->as_elf() : nullptr);
     if (found) {
-      importer.module.add_dependency(**found);
+      if (*found != nullptr) importer.module.add_dependency(**found);
       continue;
     }
     const bool is_optional =
@@ -30,7 +30,7 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
 Result<Module*> DependencyWalk::find(std::string_view name, Module& importer) {
   if (name.empty()) return bad_image("a dependency has no name");
   DLGRAFT_TRY_ASSIGN(Module* const found, locate(name, importer));
-  if (found->format() != importer.format()) return wrong_format(found->format()).about(found->path());
+  if (found != nullptr && found->format() != importer.format()) return wrong_format(found->format()).about(found->path());
   return found;
 }
 

@@ -24,7 +24,7 @@ constexpr Signature signatures[] = {
     {"\xca\xfe\xba\xbf", "a universal Mach-O file, built for macOS; get the Linux or the Windows build"},
     {"\xca\xfe\xba\xbe", "a universal Mach-O file, built for macOS, or a Java class"},
     {"BC\xc0\xde", "LLVM bitcode, not a shared library; link it with -shared"},
-    {"PK\x03\x04", "a zip archive; unpack it first"},
+    {"PK\x03\x04", "a ZIP archive; name a library in it, as in FILE.zip!/plugin.so"},
     {"\x1f\x8b", "a gzip file; unpack it first"},
     {"\x28\xb5\x2f\xfd", "a zstd file; unpack it first"},
     {"\xfd\x37zXZ", "an xz file; unpack it first"},

@@ -1,10 +1,11 @@
-// What a host decides about a library's imports: the symbols that it defines, and those that it allows.
+// What a host decides about a library's imports: the symbols and libraries that it has, and those that it allows.
 #pragma once
 
 #include <dlgraft/dlgraft.h>
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Callback {
 struct ImportPolicy {
   std::map<std::string, void*, std::less<>> symbols;
   std::optional<std::vector<std::string>> allow_list;  // sorted globs
+  std::set<std::string, std::less<>> provided_libraries;
   Callback<dlgraft_resolver> resolver;
   bool refuses_missing_imports = false;  // of DLLs
 
@@ -30,6 +32,9 @@ struct ImportPolicy {
   // Whether both would bind an import of this name in the same way. The allow-list matters only for a host's symbol.
   bool treats_alike(const ImportPolicy& other, std::string_view name, bool is_from_host) const;
 
+  // Whether the host stands in for the ELF library of this name.
+  bool provides(std::string_view soname) const { return !provided_libraries.empty() && has_provided(soname); }
+  bool has_provided(std::string_view soname) const;
   std::optional<void*> defined(std::string_view name) const;
   // What the options define, or else what the resolver gives. `version` may be empty.
   std::optional<void*> supplied(std::string_view name, std::string_view version, const char* importer) const;

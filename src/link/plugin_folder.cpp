@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "os/file.h"
-
 namespace dlgraft::link {
 namespace {
 
@@ -25,22 +23,22 @@ bool is_plugin_name(std::string_view name) {
 
 }  // namespace
 
-bool is_folder(const char* path) {
-  const auto info = os::file_info(path);
-  return info && info->kind == os::FileKind::directory;
+bool is_folder(std::string_view path, Files& files) {
+  const auto facts = files.examine(path);
+  return facts && facts->kind == os::FileKind::directory;
 }
 
-Result<std::vector<std::string>> plugins_in(const char* directory) {
-  DLGRAFT_TRY_ASSIGN(const auto names, about(directory, os::list_directory(directory)));
+Result<std::vector<std::string>> plugins_in(std::string_view directory, Files& files) {
+  DLGRAFT_TRY_ASSIGN(const auto names, about(directory, files.list(directory)));
   std::vector<std::string> paths;
-  std::vector<os::FileId> seen;
+  std::vector<FileKey> seen;
   for (const std::string& name : names) {
     if (!is_plugin_name(name)) continue;
     std::string path = join_path(directory, name);
     // A dangling link stays in, for its load to report.
-    if (const auto info = os::file_info(path.c_str())) {
-      if (std::ranges::find(seen, info->id) != seen.end()) continue;
-      seen.push_back(info->id);
+    if (const auto facts = files.examine(path)) {
+      if (std::ranges::find(seen, facts->stamp.key) != seen.end()) continue;
+      seen.push_back(facts->stamp.key);
     }
     paths.push_back(std::move(path));
   }

@@ -24,19 +24,9 @@ bool take_token(std::string_view& text, std::string_view token) {
   return true;
 }
 
-os::File open_candidate(std::string_view sysroot, const arena::String& path, int& error_number) {
-  return os::File::try_open(sysroot.empty() ? path.c_str() : follow_links_below(sysroot, path).c_str(), error_number);
-}
-
 const Requester* program_above(const Requester* requester) {
   while (requester != nullptr && !requester->is_program) requester = requester->parent.get();
   return requester;
-}
-
-[[gnu::noinline]] Result<Found> open_expanded(std::string_view path) {
-  auto source = Source::open(path);
-  if (!source) return source.take_failure().about(path);
-  return Found{std::move(*source), SearchRule::path};
 }
 
 // Null if the file cannot be opened or mapped.
@@ -76,19 +66,34 @@ std::string_view describe(SearchRule rule) {
   return "default folder";
 }
 
-SearchSettings SearchSettings::of_process(std::span<const std::string> option_folders) {
-  return {.architecture = &arch::native(),
+SearchSettings SearchSettings::of_process(Files& files, std::span<const std::string> option_folders) {
+  return {.files = &files,
+          .architecture = &arch::native(),
           .option_folders = option_folders,
           .library_path = os::environment_variable("LD_LIBRARY_PATH"),
           .starting_library_path = platform::starting_library_path(),
           .hwcaps = arch::hwcaps_folders(),
           .platform = os::platform_name(),
-          .asks_system_for_lib = true,
+          .asks_system_for_lib = files.opens_files(),
           .is_privileged = os::is_privileged()};
 }
 
 [[gnu::noinline]] arena::String below_sysroot(const SearchSettings& settings, std::string_view path) {
   return settings.sysroot.empty() ? arena::String(path) : arena::concat(settings.sysroot, path);
+}
+
+Error no_file_allowed(std::string_view name) {
+  return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name},
+              ": it is not loaded, and the options allow no file to be opened")
+      .phrased(Source::cannot_open(ENOENT), name);
+}
+
+arena::String path_in_bundle(std::string_view path, const Requester* requester, Files& files) {
+  for (; requester != nullptr; requester = requester->parent.get()) {
+    const arena::String top = files.bundle_around(requester->origin);
+    if (!top.empty()) return arena::join_path(top, file_name_of(path));
+  }
+  return {};
 }
 
 std::string_view LdCacheFile::path_of(std::string_view name) {
@@ -140,6 +145,16 @@ bool Search::visit_list(std::string_view list, SearchRule rule, const Requester*
   return false;
 }
 
+// No run path could name the folder of an archive that its library was later put in.
+[[gnu::noinline]] bool Search::visit_archive_folders(const Requester* requester, Visit visit) const {
+  std::string_view last;
+  for (const Requester* above = requester; above != nullptr; above = above->parent.get()) {
+    if (std::exchange(last, above->origin) == above->origin || !settings_.files->is_in_archive(last)) continue;
+    if (visit(above->origin, SearchRule::beside)) return true;
+  }
+  return false;
+}
+
 bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit) const {
   const bool has_runpath = requester != nullptr && requester->runpath;
   const bool has_defaults = requester == nullptr || !requester->skips_default_folders;
@@ -147,6 +162,11 @@ bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit
     case SearchRule::option:
       return std::ranges::any_of(settings_.option_folders,
                                  [&](std::string_view folder) { return visit(arena::String(folder), rule); });
+    case SearchRule::beside:
+      for (const Requester* above = requester; above != nullptr; above = above->parent.get()) {
+        if (!settings_.files->is_plain(above->origin)) return visit_archive_folders(above, visit);
+      }
+      return false;
     case SearchRule::rpath:
       for (const Requester* owner = requester; owner != nullptr && !has_runpath; owner = owner->parent.get()) {
         if (visit_list(owner->rpath, rule, owner, visit)) return true;
@@ -159,11 +179,10 @@ bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit
     case SearchRule::runpath:
       return has_runpath && visit_list(*requester->runpath, rule, requester, visit);
     case SearchRule::cache:
-      return has_defaults && visit({}, rule);
+      return has_defaults && settings_.files->opens_files() && visit({}, rule);
     case SearchRule::default_folder:
       return has_defaults && visit_list(settings_.system->default_folders, rule, nullptr, visit);
     case SearchRule::path:
-    case SearchRule::beside:
       break;
   }
   return false;
@@ -179,8 +198,8 @@ bool Search::has_hwcaps_folder(const arena::String& folder) {
   for (const auto& [seen, exists] : hwcaps_folders_seen_) {
     if (seen == folder) return exists;
   }
-  const auto info = os::file_info(arena::join_path(folder, settings_.system->hwcaps_folder).c_str());
-  return hwcaps_folders_seen_.emplace_back(folder, info.has_value()).second;
+  const bool exists = settings_.files->exists(arena::join_path(folder, settings_.system->hwcaps_folder));
+  return hwcaps_folders_seen_.emplace_back(folder, exists).second;
 }
 
 bool Search::for_each_candidate(std::string_view name, const Requester* requester, Visit visit) {
@@ -209,31 +228,62 @@ bool Search::visit_candidates(std::string_view name, const Requester* requester,
 }
 
 Result<Found> Search::find(std::string_view name, const Requester* requester) {
-  if (name.find('$') == std::string_view::npos) return is_path(name) ? open_path(name) : seek(name, requester);
-  return is_path(name) || name.starts_with('$') ? open_with_tokens(name, requester) : seek(name, requester);
+  if (!is_path(name) && !name.starts_with('$')) return seek(name, requester);
+  const bool is_literal = name.find('$') == std::string_view::npos && settings_.sysroot.empty();
+  return is_literal ? open_path(name, requester) : open_with_tokens(name, requester);
 }
 
 [[gnu::noinline]] Result<Found> Search::open_with_tokens(std::string_view name, const Requester* requester) const {
-  return open_expanded(expand(name, requester).value_or(arena::String(name)));
+  return open_path(expand(name, requester).value_or(arena::String(name)), requester);
 }
 
-Result<Found> Search::open_path(std::string_view path) const {
-  return settings_.sysroot.empty() ? open_expanded(path) : open_with_tokens(path, nullptr);
+[[gnu::noinline]] Result<Found> Search::open_path(std::string_view path, const Requester* requester) const {
+  auto source = settings_.files->open(path);
+  if (!source) return open_from_bundle(path, requester, source.take_error());
+  return Found{std::move(*source), SearchRule::path};
+}
+
+[[gnu::cold]] Result<Found> Search::open_from_bundle(std::string_view path, const Requester* requester,
+                                                     Error failure) const {
+  const bool is_absent = failure.code == DLGRAFT_ERROR_FILE_NOT_FOUND;
+  const arena::String bundled = is_absent ? path_in_bundle(path, requester, *settings_.files) : "";
+  auto source = bundled.empty() ? std::nullopt : open_candidate(bundled);
+  if (!source && !settings_.files->opens_files() && !settings_.files->is_in_archive(path)) return no_file_allowed(path);
+  if (!source) return std::move(failure).about(path);
+  if (!*source) return source->take_failure().about(bundled);
+  return Found{std::move(**source), SearchRule::beside};
+}
+
+// Nothing if there is no such file. That is the usual case, and so makes no Error.
+std::optional<Result<Source>> Search::open_candidate(const arena::String& path) const {
+  if (!settings_.files->is_plain(path)) return open_unusual_candidate(path);
+  const std::string_view sysroot = settings_.sysroot;
+  int error_number = 0;
+  os::File file =
+      os::File::try_open(sysroot.empty() ? path.c_str() : follow_links_below(sysroot, path).c_str(), error_number);
+  if (file) return Source::from_file(std::move(file), path);
+  if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return std::nullopt;
+  return Source::open_error(error_number);
+}
+
+[[gnu::noinline]] std::optional<Result<Source>> Search::open_unusual_candidate(const arena::String& path) const {
+  auto source = settings_.files->open(path);
+  if (!source && source.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND) return std::nullopt;
+  return source;
 }
 
 Result<Found> Search::seek(std::string_view name, const Requester* requester) {
   std::optional<Found> found;
   std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
   visit_candidates(name, requester, [&](const arena::String& path, SearchRule rule) {
-    int error_number = 0;
-    os::File file = open_candidate(settings_.sysroot, path, error_number);
-    if (error_number == ENOENT || error_number == ENOTDIR || error_number == ENAMETOOLONG) return false;
-    auto source = file ? Source::from_file(std::move(file), path) : Source::open_error(error_number);
+    auto candidate = open_candidate(path);
+    if (!candidate) return false;
+    Result<Source>& source = *candidate;
     std::optional<Error> error;
     if (!source) {
       error = source.take_error();
       // A folder that may not be entered says nothing about this library.
-      if (error_number == EACCES && !os::file_info(path.c_str())) return false;
+      if (error->system_error == EACCES && !settings_.files->exists(path)) return false;
     } else if (source->head().as_text().starts_with(elf::magic)) {
       auto architecture = elf_architecture(*source, settings_.architecture);
       if (!architecture) error = architecture.take_error();
@@ -242,7 +292,7 @@ Result<Found> Search::seek(std::string_view name, const Requester* requester) {
       found.emplace(Found{std::move(*source), rule});
       return true;
     }
-    const bool goes_on = error->code == DLGRAFT_ERROR_WRONG_ARCHITECTURE || error_number == EACCES;
+    const bool goes_on = error->code == DLGRAFT_ERROR_WRONG_ARCHITECTURE || error->system_error == EACCES;
     if (!failure || !goes_on) failure = std::move(*error).about(path);
     return !goes_on;
   });
@@ -252,12 +302,12 @@ Result<Found> Search::seek(std::string_view name, const Requester* requester) {
 
 std::vector<std::string> Search::later_copies(std::string_view found, const Requester* requester) {
   std::vector<std::string> paths;
-  std::vector<os::FileId> seen;
+  std::vector<FileKey> seen;
   bool is_past = false;
   for_each_candidate(file_name_of(found), requester, [&](const arena::String& candidate, SearchRule) {
     const arena::String path = settings_.sysroot.empty() ? candidate : follow_links_below(settings_.sysroot, candidate);
-    if (const auto info = os::file_info(path.c_str()); info && std::ranges::count(seen, info->id) == 0) {
-      seen.push_back(info->id);
+    if (const auto file = settings_.files->examine(path); file && std::ranges::count(seen, file->stamp.key) == 0) {
+      seen.push_back(file->stamp.key);
       if (is_past) paths.emplace_back(path);
     }
     is_past = is_past || candidate == found;
@@ -267,6 +317,7 @@ std::vector<std::string> Search::later_copies(std::string_view found, const Requ
 }
 
 Error Search::not_found(std::string_view name, const Requester* requester) {
+  if (!settings_.files->opens_files()) return no_file_allowed(name);
   Error error = fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name}, ": no such file; it was sought in");
   std::optional<SearchRule> last_rule;
   std::string remarks;

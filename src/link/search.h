@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/function_ref.h"
+#include "link/files.h"
 #include "link/ld_cache.h"
 #include "link/module.h"
-#include "link/source.h"
 #include "os/memory.h"
 #include "platform/platform.h"
 
@@ -15,6 +15,7 @@ using platform::SearchRule;
 std::string_view describe(SearchRule rule);
 
 struct SearchSettings {
+  Files* files = nullptr;
   const arch::Architecture* architecture = nullptr;
   const platform::SystemProfile* system = &platform::native_profile();
   std::span<const std::string> option_folders = {};
@@ -27,7 +28,7 @@ struct SearchSettings {
   bool is_privileged = false;        // then $ORIGIN and relative folders are not followed
 
   // For loads into this process.
-  static SearchSettings of_process(std::span<const std::string> option_folders);
+  static SearchSettings of_process(Files& files, std::span<const std::string> option_folders);
 };
 
 arena::String below_sysroot(const SearchSettings& settings, std::string_view path);
@@ -36,6 +37,13 @@ struct Found {
   Source source;
   SearchRule rule;
 };
+
+// For a library that could only be in the file system, where the options keep loads off that.
+[[gnu::cold]] Error no_file_allowed(std::string_view name);
+
+// A bundle has all its libraries at its top. So where a path that one of them names leads nowhere, the bundle's library
+// of that file name stands in. Gives the path that this would have, or nothing if the requester is in no bundle.
+[[gnu::cold]] arena::String path_in_bundle(std::string_view path, const Requester* requester, Files& files);
 
 // What SearchRule::cache asks.
 class LibraryIndex {
@@ -101,7 +109,11 @@ class Search : Pinned {
   std::optional<arena::String> expand(std::string_view path, const Requester* owner,
                                       SearchRule rule = SearchRule::path) const;
   Result<Found> open_with_tokens(std::string_view name, const Requester* requester) const;
-  Result<Found> open_path(std::string_view path) const;
+  Result<Found> open_path(std::string_view path, const Requester* requester) const;
+  Result<Found> open_from_bundle(std::string_view path, const Requester* requester, Error failure) const;
+  std::optional<Result<Source>> open_candidate(const arena::String& path) const;
+  std::optional<Result<Source>> open_unusual_candidate(const arena::String& path) const;
+  bool visit_archive_folders(const Requester* requester, Visit visit) const;
   Result<Found> seek(std::string_view name, const Requester* requester);
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
   bool visit_rule(SearchRule rule, const Requester* requester, Visit visit) const;

@@ -22,7 +22,7 @@ class Backend : Pinned, public arena::Allocated {
     virtual ~Load() = default;
 
     // These two go by the format's own rules, and may come upon a library of another format. The first gives null for
-    // a name about which those rules have nothing to say.
+    // a name about which those rules have nothing to say, and the second for a library that the host provides.
     virtual Result<Library*> find_root(std::string_view name) = 0;
     virtual Result<Library*> find_dependency(std::string_view name, Library& importer) = 0;
     // Maps the image and hands it to Transaction::adopt(), unless a loaded library stands for it. The caller names the

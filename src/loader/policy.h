@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "link/files.h"
 #include "link/import_policy.h"
-#include "os/file.h"
 
 namespace dlgraft::loader {
 
@@ -12,6 +12,7 @@ struct Policy {
   link::ImportPolicy imports;
 
   std::vector<std::string> search_paths;
+  std::vector<link::OfferedArchive> archives;
   link::Callback<dlgraft_provider> provider;
   std::string cache_dir;
   uint64_t cache_limit = uint64_t{1} << 30;

@@ -25,15 +25,14 @@ Library* Registry::find_by_name(std::string_view name) const {
 }
 
 Library* Registry::find_by_file(const link::Source& source) const {
-  const auto key = source.key();
-  if (!key) return nullptr;
-  for (auto found = by_file_.lower_bound(key_of(*key, 0)); found != by_file_.end(); ++found) {
+  const auto now = source.stamp();
+  if (!now) return nullptr;
+  for (auto found = by_file_.lower_bound(key_of(now->key, 0)); found != by_file_.end(); ++found) {
     Library& library = *found->second;
     const link::FileStamp& then = *library.file_;
-    if (then.key != *key) break;
+    if (then.key != now->key) break;
     if (library.is_hidden_) continue;
-    const os::FileInfo& now = source.file_info();
-    if (library.pins_inode_ || (then.size == now.size && then.modified_ns == now.modified_ns)) return &library;
+    if (library.pins_inode_ || (then.size == now->size && then.modified_ns == now->modified_ns)) return &library;
   }
   return nullptr;
 }

@@ -33,6 +33,7 @@ class State : Pinned {
   Collector collector;
   InitFini init_fini;
   dl::State dl;
+  zip::Zlib zlib;                  // empty until a deflated entry of an archive has needed it
   Transaction* linking = nullptr;  // the innermost whose libraries are half linked
   uint64_t newest_load_order = 0;  // of the last library that any namespace has adopted
   uint64_t address_secret = 0;     // behind the addresses of new prepared images; zero until one is drawn

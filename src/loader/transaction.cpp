@@ -1,11 +1,10 @@
 #include "loader/transaction.h"
 
-#include <cerrno>
-
 #include "link/identify.h"
 #include "link/order.h"
 #include "link/problems.h"
 #include "loader/state.h"
+#include "loader/zlib.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -19,7 +18,7 @@ bool is_not_found(const Result<Library*>& found) {
 }  // namespace
 
 Transaction::Transaction(const Request& request, CacheUse cache_use)
-    : request_(request), cache_use_(cache_use), outer_(state.linking), stopwatch_(request.policy->timing) {
+    : request_(request), cache_use_(cache_use), files_({request.policy->archives, request.policy->opens_files, request.opens_archives, state.zlib}), outer_(state.linking), stopwatch_(request.policy->timing) {
   // A caller in the host must outlast any new look at the host's modules.
   if (request.caller != nullptr) holds_.add(*request.caller);
   if (outer_ != nullptr) outer_->set_hidden(true);
@@ -67,13 +66,6 @@ Backend::Load& Transaction::load_of(link::Format format) {
   std::unique_ptr<Backend::Load>& load = loads_[static_cast<size_t>(format)];
   if (!load) load = Backend::of(format)->begin(*this);
   return *load;
-}
-
-Result<void> Transaction::check_may_open(std::string_view name) const {
-  if (policy().opens_files) return {};
-  return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name},
-              ": it is not loaded, and the options allow no file to be opened")
-      .phrased(link::Source::cannot_open(ENOENT), name);
 }
 
 // If no format finds it, the first one's account of the search stands.
@@ -197,7 +189,9 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
 
 std::variant<Result<Library*>, Restart> Transaction::run(RootFinder find_root) {
   Result<Library*> root = attempt(find_root);
-  if (!root && root.error().is_restart) return std::move(*restart_);
+  if (root) return root;
+  if (root.error().is_restart) return std::move(*restart_);
+  if (files_.has_lacked_zlib()) return Restart{cache_use_, nullptr, arena::String(root.error().message), true};
   return root;
 }
 
@@ -212,6 +206,7 @@ Result<Library*> load(const Request& request, Transaction::RootFinder find_root)
     const Restart* const restart = std::get_if<Restart>(&outcome);
     if (restart == nullptr) return std::move(*std::get_if<Result<Library*>>(&outcome));
     cache_use = restart->cache_use;
+    if (restart->needs_zlib) DLGRAFT_TRY(load_zlib(policy, restart->argument));
     const LoaderUnlocked unlocked;
     if (restart->action != nullptr) restart->action(restart->argument);
   }

@@ -23,6 +23,7 @@ struct Request {
   bool promotes = false;        // RTLD_GLOBAL
   bool keeps = false;           // RTLD_NODELETE
   bool binds_deep = false;      // RTLD_DEEPBIND
+  bool opens_archives = true;
 };
 
 // How far an attempt may use the policy's cache folder.
@@ -34,6 +35,7 @@ struct Restart {
   // Runs in between, without the loader's lock.
   void (*action)(const arena::String& argument) = nullptr;
   arena::String argument = {};
+  bool needs_zlib = false;  // then `argument` is the error that the lack of it gave
 };
 
 class Transaction final : public link::DependencyWalk {
@@ -51,6 +53,7 @@ class Transaction final : public link::DependencyWalk {
   const Policy& policy() const { return *request_.policy; }
   CacheUse cache_use() const { return cache_use_; }
   Registry& registry() const { return request_.space->registry(policy().run_code); }
+  link::Files& files() { return files_; }
   // A format laps it after each phase of each library.
   Stopwatch& stopwatch() { return stopwatch_; }
   // The libraries that it has mapped, the root first.
@@ -58,8 +61,6 @@ class Transaction final : public link::DependencyWalk {
   // Once all are found: the root and all that it needs, each after its dependencies.
   std::span<Library* const> order() const { return order_; }
 
-  // Fails, as for a file that does not exist, if the policy keeps loads off the file system.
-  Result<void> check_may_open(std::string_view name) const;
   // Seeks the library that was asked for, by the rules of each format in turn.
   Result<Library*> find_root(std::string_view name);
   // Null if the host has no provider, or that has no such library.
@@ -93,6 +94,7 @@ class Transaction final : public link::DependencyWalk {
   Holds holds_;  // first, so that it collects when all else has gone
   const Request& request_;
   CacheUse cache_use_;
+  link::Files files_;
   std::optional<LockKept> kept_;
   Transaction* outer_;  // in whose linking this one began
   bool has_had_inner_load_ = false;

@@ -28,7 +28,7 @@ constexpr SystemProfile::Library glibc_libraries[] = {
     library("libstdc++.so.6", SystemRole::cxx_runtime),
 };
 
-constexpr SearchRule glibc_search_order[] = {SearchRule::option,  SearchRule::rpath, SearchRule::library_path,
+constexpr SearchRule glibc_search_order[] = {SearchRule::option, SearchRule::beside, SearchRule::rpath, SearchRule::library_path,
                                              SearchRule::runpath, SearchRule::cache, SearchRule::default_folder};
 
 }  // namespace
@@ -38,6 +38,7 @@ constexpr SystemProfile glibc_profile{.name = "glibc",
                                       .libc = "libc.so.6",
                                       .libm = "libm.so.6",
                                       .unwinder = "libgcc_s.so.1",
+                                      .zlib = "libz.so.1",
                                       .search_order = glibc_search_order,
                                       .cache_path = "/etc/ld.so.cache",
                                       .default_folders = "/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib",

@@ -39,6 +39,7 @@ struct SystemProfile {
   std::string_view libc;
   std::string_view libm;
   std::string_view unwinder;
+  std::string_view zlib;
 
   std::span<const SearchRule> search_order;
   std::string_view cache_path;       // of the index from names to paths that SearchRule::cache reads

@@ -37,6 +37,10 @@ std::optional<void*> defined_by(const ImportPolicy& policy, std::string_view dll
 
 }  // namespace
 
+bool provides_dll(const ImportPolicy& policy, std::string_view dll) {
+  return std::ranges::any_of(policy.provided_libraries, [&](const std::string& name) { return pe::same_name(name, dll); });
+}
+
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
                         const ImportPolicy& other) {
   for (const pe::ImportedDll& imported : dll.imports) {
@@ -46,6 +50,7 @@ bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const Imp
       if (defined != defined_by(other, imported.name, symbol)) return false;
       if (defined) continue;
       if (one.resolver != other.resolver) return false;
+      if (!is_system && provides_dll(one, imported.name) != provides_dll(other, imported.name)) return false;
       if (is_system && is_allowed(one, symbol.name) != is_allowed(other, symbol.name)) return false;
     }
   }
@@ -69,6 +74,7 @@ Result<DllTarget> ExportFinder::follow(Module& dll, pe::SymbolName symbol) {
       const DllTarget target = find_in_system(*current, forwarder->dll, *family, symbol);
       return target.kind != TargetKind::denied ? target : DllTarget{};
     }
+    if (provides_dll(policy_of(*current), forwarder->dll)) return find_in_host(*current, forwarder->dll, symbol);
     auto next = find_dll(forwarder->dll, *current);
     has_search_failed_ = !next;
     DLGRAFT_TRY_ASSIGN(current, std::move(next));
@@ -78,8 +84,7 @@ Result<DllTarget> ExportFinder::follow(Module& dll, pe::SymbolName symbol) {
 
 DllTarget ExportFinder::find_in_system(Module& asker, std::string_view dll, SystemDlls::Family family,
                                        const pe::SymbolName& symbol) {
-  if (const auto supplied = supplied_to(asker, dll, symbol))
-    return {.kind = TargetKind::supplied, .supplied = *supplied};
+  if (const DllTarget hosts = find_in_host(asker, dll, symbol); hosts.kind == TargetKind::supplied) return hosts;
   const auto found = system_.find_export(family, symbol);
   if (!found) return {};
   return {.kind = is_allowed(policy_of(asker), found->name) ? TargetKind::system : TargetKind::denied,
@@ -87,11 +92,11 @@ DllTarget ExportFinder::find_in_system(Module& asker, std::string_view dll, Syst
           .system = *found};
 }
 
-std::optional<void*> ExportFinder::supplied_to(const Module& asker, std::string_view dll,
-                                               const pe::SymbolName& symbol) {
+DllTarget ExportFinder::find_in_host(const Module& asker, std::string_view dll, const pe::SymbolName& symbol) {
   const ImportPolicy& policy = policy_of(asker);
-  const auto address = defined_by(policy, dll, symbol);
-  return address || policy.resolver.function == nullptr ? address : ask_resolver(asker, dll, symbol);
+  auto address = defined_by(policy, dll, symbol);
+  if (!address && policy.resolver.function != nullptr) address = ask_resolver(asker, dll, symbol);
+  return address ? DllTarget{.kind = TargetKind::supplied, .supplied = *address} : DllTarget{};
 }
 
 std::optional<void*> ExportFinder::ask_resolver(const Module& asker, std::string_view dll,
@@ -104,22 +109,24 @@ Result<void> ImportBinder::bind_imports() {
   return {};
 }
 
-// A delay import of Windows' own is bound now, so that a missing one is listed and named like any other. The rest are
+// A delay import of Windows' own or the host's is bound now, so that a missing one is listed and named like any other. The rest are
 // left to the DLL's helper, which calls LoadLibrary.
 Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
   const auto family = system_.family_of(dll.name);
+  const bool is_provided = provides_dll(policy_of(importer_), dll.name);
   arena::Vector<const pe::Import*> unbound;
   for (const pe::Import& import : dll.imports) {
     if (family) {
       DLGRAFT_TRY(settle(dll, import, find_in_system(importer_, dll.name, *family, import.symbol), nullptr));
-    } else if (const auto supplied = supplied_to(importer_, dll.name, import.symbol)) {
-      DLGRAFT_TRY(bind(dll, import, {.kind = TargetKind::supplied, .supplied = *supplied}, nullptr));
+    } else if (const DllTarget hosts = find_in_host(importer_, dll.name, import.symbol);
+               hosts.kind == TargetKind::supplied || is_provided) {
+      DLGRAFT_TRY(bind(dll, import, hosts, nullptr));
     } else {
       unbound.push_back(&import);
     }
   }
   // The host can stand in for a whole DLL.
-  if (family || dll.is_delayed || (unbound.empty() && !dll.imports.empty())) return {};
+  if (family || is_provided || dll.is_delayed || (unbound.empty() && !dll.imports.empty())) return {};
 
   auto exporter = find_dll(dll.name, importer_);
   if (!exporter) return on_fault(dll.name, exporter.take_error());

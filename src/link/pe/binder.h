@@ -25,6 +25,9 @@ struct DllTarget {
   void* supplied = nullptr;
 };
 
+// Whether the host stands in for it.
+bool provides_dll(const ImportPolicy& policy, std::string_view dll);
+
 // Whether the imports would be bound in the same way under both.
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
                         const ImportPolicy& other);
@@ -43,8 +46,8 @@ class ExportFinder : Pinned {
  protected:
   ~ExportFinder() = default;
 
-  // What the policy defines, or else what its resolver gives.
-  std::optional<void*> supplied_to(const Module& asker, std::string_view dll, const pe::SymbolName& symbol);
+  // What the policy defines, or else what its resolver gives. The host's ELF exports follow another calling convention.
+  DllTarget find_in_host(const Module& asker, std::string_view dll, const pe::SymbolName& symbol);
 
   // The DLL that an import or a forwarder of `asker` names.
   virtual Result<Module*> find_dll(std::string_view name, Module& asker) = 0;

@@ -33,16 +33,32 @@ std::vector<Folder> folders_for(const Requester* requester, const SearchSettings
 }
 
 // Listing the folder is the last resort, since it may be large.
-std::optional<std::string> path_in(const std::string& folder, std::string_view name) {
+std::optional<std::string> path_in(std::string_view folder, std::string_view name, Files& files) {
   for (std::string path : {join_path(folder, name), join_path(folder, pe::lower_case(name))}) {
-    if (os::file_info(path.c_str())) return path;
+    if (files.examine(path)) return path;
   }
-  if (const auto entries = os::list_directory(folder.c_str())) {
-    for (const std::string& entry : *entries) {
-      if (pe::same_name(entry, name)) return join_path(folder, entry);
-    }
+  const auto entries = files.list(folder);
+  // Opening a path in a damaged archive tells what is wrong with it.
+  if (!entries) return entries.error().system_error == 0 ? std::optional(join_path(folder, name)) : std::nullopt;
+  for (const std::string& entry : *entries) {
+    if (pe::same_name(entry, name)) return join_path(folder, entry);
   }
   return std::nullopt;
+}
+
+// The Windows runtime has spelled a path as the disk does, but cannot see into archives.
+Result<Found> open_path(std::string_view path, const Requester* requester, Files& files) {
+  auto source = files.open(path);
+  if (source) return Found{std::move(*source), SearchRule::path};
+  if (source.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return source.take_failure().about(path);
+  for (const arena::String& other : {arena::String(path), path_in_bundle(path, requester, files)}) {
+    const auto spelled =
+        files.is_in_archive(other) ? path_in(directory_of(other), file_name_of(other), files) : std::nullopt;
+    if (!spelled) continue;
+    DLGRAFT_TRY_ASSIGN(Source bundled, about(*spelled, files.open(*spelled)));
+    return Found{std::move(bundled), other == path ? SearchRule::path : SearchRule::beside};
+  }
+  return files.opens_files() || files.is_in_archive(path) ? source.take_error().about(path) : no_file_allowed(path);
 }
 
 Error not_found(std::string_view name, const std::vector<Folder>& folders) {
@@ -57,22 +73,21 @@ Error not_found(std::string_view name, const std::vector<Folder>& folders) {
 }  // namespace
 
 Result<Found> find_dll(std::string_view name, const Requester* requester, const SearchSettings& settings) {
-  if (name.starts_with('/')) {
-    DLGRAFT_TRY_ASSIGN(Source source, about(name, Source::open(name)));
-    return Found{std::move(source), SearchRule::path};
-  }
+  Files& files = *settings.files;
+  if (name.starts_with('/')) return open_path(name, requester, files);
   const std::vector<Folder> folders = folders_for(requester, settings);
   std::optional<Error> passed_over;
   for (const Folder& folder : folders) {
-    const auto path = path_in(folder.path, name);
+    const auto path = path_in(folder.path, name, files);
     if (!path) continue;
-    DLGRAFT_TRY_ASSIGN(Source source, about(*path, Source::open(*path)));
+    DLGRAFT_TRY_ASSIGN(Source source, about(*path, files.open(*path)));
     auto headers = read_pe_headers(source, settings.architecture);
     if (headers || headers.error().code != DLGRAFT_ERROR_WRONG_ARCHITECTURE)
       return Found{std::move(source), folder.rule};
     if (!passed_over) passed_over = headers.take_error().about(*path);
   }
-  return passed_over ? std::move(*passed_over) : not_found(name, folders);
+  if (passed_over) return std::move(*passed_over);
+  return files.opens_files() ? not_found(name, folders) : no_file_allowed(name);
 }
 
 }  // namespace dlgraft::link

@@ -108,7 +108,7 @@ HostLibrary* Host::find_by_file(const link::Source& source, const elf::Layout& l
     if (library->end() - library->start() != size) continue;
     if (bytes_of(library->image.layout()) != bytes_of(layout) || library->path().empty()) continue;
     const auto info = os::file_info(library->absolute_path().c_str());
-    if (info && info->id == source.file_info().id) return library;
+    if (info && info->id == source.key()->file) return library;
   }
   return nullptr;
 }

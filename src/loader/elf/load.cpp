@@ -32,7 +32,7 @@ Result<Host*> ElfLoad::host() {
 
 link::Search& ElfLoad::search() {
   if (search_) return *search_;
-  link::SearchSettings settings = link::SearchSettings::of_process(transaction_.policy().search_paths);
+  link::SearchSettings settings = link::SearchSettings::of_process(transaction_.files(), transaction_.policy().search_paths);
   if (transaction_.request().is_dlopen) settings.library_path = {};
   return search_.emplace(settings, backend_.ld_cache, static_cast<LibraryIndex*>(this));
 }
@@ -40,6 +40,10 @@ link::Search& ElfLoad::search() {
 // The run paths that apply are those of the request's caller.
 Result<Library*> ElfLoad::find_root(std::string_view name) {
   DLGRAFT_TRY(host());
+  if (transaction_.request().is_dlopen && transaction_.policy().imports.provides(name)) {
+    auto provided = find_provided(name);
+    return provided && *provided == nullptr ? share(startup_modules().program()) : provided;
+  }
   Library* const caller = transaction_.request().caller;
   if (const MappedLibrary* mapped = MappedLibrary::from(caller)) return find(name, mapped->requester());
   if (!transaction_.policy().opens_files) return find(name, nullptr);
@@ -52,7 +56,16 @@ Result<Library*> ElfLoad::find_root(std::string_view name) {
 }
 
 Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& importer) {
+  if (transaction_.policy().imports.provides(name)) return find_provided(name);
   return find(name, importer.requester());
+}
+
+// Null, unless the host has a module of that name for which the global scope does not speak. A namespace is given the
+// host's global scope as a whole (scope_of), so that it comes after the namespace's own libraries.
+[[gnu::noinline]] Result<Library*> ElfLoad::find_provided(std::string_view name) {
+  HostLibrary* const library = backend_.host.find_by_name(name);
+  if (library == nullptr || (library->is_initial() && !transaction_.request().space->sees_host())) return nullptr;
+  return share(*library);
 }
 
 // What is loaded already, the host's copy, the provider's image, then a search.
@@ -70,22 +83,35 @@ Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequeste
     if (library != nullptr) return library;
   }
 
-  auto allowed = transaction_.check_may_open(name);
-  auto found = allowed ? search().find(name, requester.get()) : allowed.take_error();
+  auto found = search().find(name, requester.get());
   if (!found) {
-    if (!is_path || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found.take_error();
-    // A library outlives its file, and one from memory may have been given a path for a name. To dlopen, a relative
-    // path also still means what it did before the current folder changed.
-    const bool is_lasting = name.starts_with('/') || transaction_.request().is_dlopen;
-    Library* const loaded = transaction_.registry().find_by_name(name);
-    if (loaded != nullptr && (is_lasting || loaded->requester()->origin.empty())) return loaded;
-    HostLibrary* const hosts = transaction_.request().space->sees_host() ? backend_.host.find_by_path(name) : nullptr;
-    if (hosts != nullptr && is_lasting) return share(*hosts);
-    return found.take_error();
+    if (found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found.take_error();
+    if (!is_path && transaction_.policy().opens_files) return found.take_error();
+    auto other = is_path ? find_without_its_file(name, requester) : find_hosts_cxx_runtime(name);
+    return other && *other == nullptr ? found.take_error() : other;
   }
   trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found->source.name()}, " (",
         link::describe(found->rule), ")");
   return transaction_.take(found->source, {is_path ? "" : name, requester});
+}
+
+// For a path that leads to no file. A library outlives its file, and one from memory may have been given a path for a
+// name. To dlopen, a relative path also still means what it did before the current folder changed.
+[[gnu::cold]] Result<Library*> ElfLoad::find_without_its_file(std::string_view name,
+                                                              const link::SharedRequester& requester) {
+  arena::String path(name);
+  search().for_each_candidate(name, requester.get(), [&](const arena::String& expanded, link::SearchRule) {
+    path = expanded;
+    return true;
+  });
+  const bool is_lasting = path.starts_with('/') || transaction_.request().is_dlopen;
+  for (const std::string_view spelling : {name, std::string_view(path)}) {
+    Library* const loaded = transaction_.registry().find_by_name(spelling);
+    if (loaded != nullptr && (is_lasting || loaded->requester()->origin.empty())) return loaded;
+  }
+  HostLibrary* const hosts = transaction_.request().space->sees_host() ? backend_.host.find_by_path(path) : nullptr;
+  if (hosts != nullptr && is_lasting) return share(*hosts);
+  return transaction_.ask_provider(path, requester);
 }
 
 // The host's copy, where the namespace can see it, or the one copy of a part of the C runtime. Null for any other name.
@@ -107,7 +133,7 @@ Result<Library*> ElfLoad::find_shared(std::string_view name) {
     return link::second_c_runtime(name);
   }
   if (role == SystemRole::merged) return libc;
-  DLGRAFT_TRY(transaction_.check_may_open(name));
+  if (!transaction_.policy().opens_files) return link::no_file_allowed(name);
   if (role == SystemRole::companion) return map_companion(name, *libc);
   if (std::exchange(backend_.has_asked_for_unwinder, true)) {
     return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, system.unwinder, ": ", system.name, " cannot load it");
@@ -118,17 +144,19 @@ Result<Library*> ElfLoad::find_shared(std::string_view name) {
 // The host's libstdc++, if that is the name and nobody has named a folder that could hold another. This spares a load
 // from memory the file system.
 Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, const link::Requester* requester) {
-  const bool opens_files = transaction_.policy().opens_files;
   const bool root_has_path = transaction_.added().empty() || !transaction_.added()[0]->requester()->origin.empty();
-  if ((opens_files && root_has_path) || platform::native_profile().role_of(name) != SystemRole::cxx_runtime) {
-    return nullptr;
-  }
+  if (root_has_path || platform::native_profile().role_of(name) != SystemRole::cxx_runtime) return nullptr;
   const auto is_own_folder = [](const arena::String&, link::SearchRule rule) {
-    return rule == link::SearchRule::option || rule == link::SearchRule::rpath || rule == link::SearchRule::runpath;
+    using enum link::SearchRule;
+    return rule == option || rule == beside || rule == rpath || rule == runpath;
   };
-  if (opens_files && search().for_each_folder(requester, is_own_folder)) return nullptr;
-  HostLibrary* library = backend_.host.find_by_name(name);
-  return library != nullptr ? share(*library) : nullptr;
+  return search().for_each_folder(requester, is_own_folder) ? nullptr : find_hosts_cxx_runtime(name);
+}
+
+// Null for any other name.
+[[gnu::noinline]] Result<Library*> ElfLoad::find_hosts_cxx_runtime(std::string_view name) {
+  HostLibrary* const library = backend_.host.find_by_name(name);
+  return library != nullptr && library->role == SystemRole::cxx_runtime ? share(*library) : nullptr;
 }
 
 // Gives the host's copy. If the host opened it late, or has perhaps yet to initialise it, it must be pinned first, for
@@ -184,11 +212,13 @@ Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& prov
   DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
   const std::string_view soname = library->image.dynamic().soname;
   if (is_always_shared(library->role)) {
-    if (source.file() != nullptr) return find_shared(soname);
+    if (source.stamp()) return find_shared(soname);
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", Untrusted{soname},
                 ", of which a process can have only the system's copy");
   }
-  if (!provenance.has_path && transaction_.policy().debuggable) DLGRAFT_TRY(library->make_debuggable(source));
+  if (transaction_.policy().debuggable && (!provenance.has_path || source.is_in_archive())) {
+    DLGRAFT_TRY(library->make_debuggable(source));
+  }
   MappedLibrary& adopted = *library;
   DLGRAFT_TRY(transaction_.adopt(std::move(library), source, provenance));
   transaction_.registry().add_name(adopted, soname);

@@ -12,6 +12,13 @@ FirstMade<Attachment>& elf_attachment_of(Registry& registry) {
   return registry.attachments[static_cast<size_t>(link::Format::elf)];
 }
 
+[[gnu::noinline]] bool needs_provided_library(link::Objects group, const link::ImportPolicy& policy) {
+  const auto is_provided = [&](const elf::Dependency& dependency) { return policy.provides(dependency.name); };
+  return std::ranges::any_of(group, [&](const link::Object* object) {
+    return std::ranges::any_of(object->image.dynamic().dependencies, is_provided);
+  });
+}
+
 }  // namespace
 
 GlobalTables& GlobalTables::of(Registry& registry) {
@@ -73,6 +80,10 @@ link::ObjectList scope_of(MappedLibrary& library, link::Objects group) {
     }
   }
   scope.insert(library.binds_deep() ? scope.begin() : scope.end(), group.begin(), group.end());
+  if (!library.policy()->imports.provided_libraries.empty() && needs_provided_library(group, library.policy()->imports)) {
+    const link::Objects host = startup_modules().global_scope();
+    scope.insert(scope.end(), host.begin(), host.end());
+  }
   return link::without_repeats(std::move(scope));
 }
 

@@ -16,16 +16,22 @@ constexpr size_t most_listed_imports = 1000;
 
 Result<Library*> seek(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
                       std::span<const std::string> more_folders) {
-  DLGRAFT_TRY(transaction.check_may_open(name));
   std::vector<std::string> folders = transaction.policy().search_paths;
   folders.insert(folders.end(), more_folders.begin(), more_folders.end());
   DLGRAFT_TRY_ASSIGN(const link::Found found,
-                     link::find_dll(name, requester.get(), link::SearchSettings::of_process(folders)));
+                     link::find_dll(name, requester.get(), link::SearchSettings::of_process(transaction.files(), folders)));
   trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found.source.name()}, " (",
         link::describe(found.rule), ")");
   DLGRAFT_TRY_ASSIGN(const link::Format format, about(found.source.name(), link::identify(found.source)));
   if (format != link::Format::pe) return link::wrong_format(format).about(found.source.name());
   return transaction.take(found.source, {.requester = requester});
+}
+
+// Null if there is no provider, or that has no such library.
+Result<Library*> ask_provider(Transaction& transaction, std::string_view name, const link::SharedRequester& requester) {
+  DLGRAFT_TRY_ASSIGN(Library* const provided, transaction.ask_provider(name, requester));
+  if (provided == nullptr || Dll::from(provided) != nullptr) return provided;
+  return link::wrong_format(provided->format()).about(provided->path());
 }
 
 // Collects the imports of a whole group that share one fault, so that one error names them all.
@@ -143,13 +149,19 @@ void PeBackend::after_fork(bool is_child) noexcept {
 
 Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
                             std::span<const std::string> more_folders) {
-  if (name.starts_with('/')) return seek(transaction, name, requester, more_folders);
+  if (name.starts_with('/')) {
+    auto found = seek(transaction, name, requester, more_folders);
+    if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found;
+    // The provider's image of an earlier call has the path for its name.
+    Dll* const loaded = Dll::from(transaction.registry().find_by_name(name));
+    if (loaded != nullptr && !loaded->file()) return loaded;
+    auto provided = ask_provider(transaction, name, requester);
+    return provided && *provided == nullptr ? found : provided;
+  }
   DLGRAFT_TRY(windows::windows_runtime().check_is_supported(name));
   if (Dll* loaded = Dll::from(transaction.registry().find_by_name(pe::lower_case(name)))) return loaded;
-  DLGRAFT_TRY_ASSIGN(Library* const provided, transaction.ask_provider(name, requester));
-  if (provided == nullptr) return seek(transaction, name, requester, more_folders);
-  if (Dll::from(provided) == nullptr) return link::wrong_format(provided->format()).about(provided->path());
-  return provided;
+  DLGRAFT_TRY_ASSIGN(Library* const provided, ask_provider(transaction, name, requester));
+  return provided != nullptr ? provided : seek(transaction, name, requester, more_folders);
 }
 
 }  // namespace dlgraft::loader

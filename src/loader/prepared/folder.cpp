@@ -1,3 +1,4 @@
+#include "link/files.h"
 #include "loader/prepared/folder.h"
 
 #include <algorithm>
@@ -68,9 +69,12 @@ Result<void> verify(const ImageFile& image) {
 
 // The path of a library that has changed since the image was made. Empty if none has.
 std::string_view changed_library(const ImageFile& image) {
+  link::Files files;
   for (const MemberView& view : image.members()) {
-    const auto now = os::file_info(std::string(view.path).c_str());
-    if (!now || link::FileStamp::of(*now, view.member->file.key.offset) != view.member->file) return view.path;
+    auto now = files.examine(view.path);
+    // A load from a descriptor may have started anywhere in the file.
+    if (now) now->stamp.key.offset = view.member->file.key.offset;
+    if (!now || now->stamp != view.member->file) return view.path;
   }
   return {};
 }

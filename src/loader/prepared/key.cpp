@@ -51,6 +51,7 @@ uint64_t key_for(const Request& request, std::string_view root_path) {
   for (const std::string& glob : policy.allow_list ? std::span(*policy.allow_list) : std::span<const std::string>()) {
     digest.add(glob);
   }
+  for (const std::string& soname : policy.provided_libraries) digest.add(soname);
   for (const std::string& folder : request.policy->search_paths) digest.add(folder);
   return digest.add(digest_of(providers_for({})).value_or(0)).value();
 }

@@ -1,0 +1,11 @@
+// The system's zlib, which dlgraft loads for itself when it first meets a deflated entry of an archive.
+#pragma once
+
+#include "loader/policy.h"
+
+namespace dlgraft::loader {
+
+// Fills in State::zlib, for good. `policy` is that of the load which needs it, and an error starts with `need`.
+[[gnu::cold]] Result<void> load_zlib(const Policy& policy, std::string_view need);
+
+}  // namespace dlgraft::loader
