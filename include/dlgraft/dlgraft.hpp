@@ -207,8 +207,8 @@ class Options {
   dlgraft_options* get() const noexcept { return options_.get(); }
 
   Options& add_search_path(CString directory) noexcept { return set(dlgraft_options_add_search_path, directory); }
-  Options& add_archive(CString path, std::span<const std::byte> bytes) noexcept {
-    return set(dlgraft_options_add_archive, path, bytes.data(), bytes.size());
+  Options& add_archive(CString path, const void* bytes, size_t size) noexcept {
+    return set(dlgraft_options_add_archive, path, bytes, size);
   }
   Options& set_namespace(const Namespace& space) noexcept {
     if (space.get() == nullptr) options_.reset();

@@ -9,6 +9,12 @@ using namespace dlgraft;
 
 namespace {
 
+Result<std::vector<std::string>> plugins_in(const char* directory, const dlgraft_options* options) {
+  const loader::LoaderLock lock;
+  link::Files files({.offered = options != nullptr ? options->policy->archives : std::span<const link::OfferedArchive>()});
+  return link::plugins_in(directory, files);
+}
+
 // Only the lookups of an ELF library go on to its dependencies.
 bool may_be_own(const loader::Library& library, std::string_view name) {
   bool is_own = library.format() != link::Format::elf;
@@ -43,7 +49,7 @@ dlgraft_status dlgraft_load_folder(const char* directory, const dlgraft_options*
     if (directory == nullptr || *directory == '\0' || visit == nullptr) {
       return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "loading a folder takes its path and a visitor");
     }
-    DLGRAFT_TRY_ASSIGN(const auto paths, link::plugins_in(directory));
+    DLGRAFT_TRY_ASSIGN(const auto paths, plugins_in(directory, options));
     for (const std::string& path : paths) {
       dlgraft_error* failure = nullptr;
       dlgraft_library* library = dlgraft_load_library(path.c_str(), options, &failure);

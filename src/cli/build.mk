@@ -1,5 +1,6 @@
 # The dlgraft command. A cross build has it only where the target's libraries are installed.
-BUILD_PACKAGES += $(if $(CROSS),,libcli11-dev libfmt-dev nlohmann-json3-dev libelf-dev libffi-dev libcapstone-dev)
+BUILD_PACKAGES += $(if $(CROSS),,libcli11-dev libfmt-dev nlohmann-json3-dev libelf-dev libffi-dev libcapstone-dev \
+  libminizip-dev zlib1g-dev)
 
 COMMAND := $(OUT)/bin/dlgraft
 # Each holds a header-only library, which a change to its neighbours should not have to wait for.
@@ -17,7 +18,7 @@ LOADING_OBJECTS := $(call joint_units_of,$(LOADING_SOURCES),command/loading)
 HOSTABLE_OBJECTS := $(LOAD_OBJECTS) $(CALL_OBJECTS) $(LOADING_OBJECTS)
 COMMAND_OBJECTS := $(CHECK_OBJECTS) $(call joint_units_of,$(filter-out src/cli/probe/% src/cli/hosted/% $(CHECK_SOURCES) \
   $(LOAD_SOURCES) $(CALL_SOURCES) $(LOADING_SOURCES),$(call sources_in,src/cli src/inspect)),command/unit)
-COMMAND_LIBRARIES := elf ffi capstone
+COMMAND_LIBRARIES := elf ffi capstone minizip z
 is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))
 

@@ -29,6 +29,11 @@ std::string joined(std::span<const std::string_view> words, std::string_view sep
 
 Parameter json_option() { return {.name = "--json", .help = "Print the report as one JSON object"}; }
 
+Parameter provide_option() {
+  return {"--provide", "NAME", "The host has this dependency already, so seek no file for it; may be repeated",
+          Occurs::any_number};
+}
+
 Parameter search_option() {
   return {"--search", "DIR", "Seek libraries in this folder first; may be repeated", Occurs::any_number,
           Completes::folder};

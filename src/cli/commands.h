@@ -12,6 +12,7 @@ Command deps_command();
 Command symbols_command();
 Command check_command();
 Command explain_command();
+Command bundle_command();
 Command bench_command();
 Command prepare_command();
 Command cache_command();
@@ -20,7 +21,7 @@ Command cache_command();
 inline std::vector<Command> all_commands() {
   return {
       load_command(),  call_command(),    run_command(),   deps_command(),    symbols_command(),
-      check_command(), explain_command(), bench_command(), prepare_command(), cache_command(),
+      check_command(), explain_command(), bundle_command(), bench_command(), prepare_command(), cache_command(),
   };
 }
 

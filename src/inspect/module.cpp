@@ -6,7 +6,7 @@ namespace dlgraft::inspect {
 
 Result<os::Mapping> map_whole(const link::Source& source) {
   if (source.size() == 0) return os::Mapping();
-  if (source.file() != nullptr) return os::Mapping::of_file(*source.file(), {}, source.size(), os::read_write);
+  if (source.file() != nullptr) return os::Mapping::of_file(*source.file(), source.start_in_file(), source.size(), os::read_write);
   DLGRAFT_TRY_ASSIGN(os::Mapping copy, os::Mapping::anonymous(source.size(), os::read_write));
   DLGRAFT_TRY(source.read({}, copy.range().first(source.size())));
   return copy;
@@ -40,10 +40,12 @@ Result<std::unique_ptr<Module>> Module::read_dll(const link::Source& source, con
 
 Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const arch::Architecture* wanted,
                                              link::Programs programs, const platform::SystemProfile& system) {
+  DLGRAFT_TRY(source.verify());
   DLGRAFT_TRY_ASSIGN(const link::Format format, link::identify(source));
   DLGRAFT_TRY_ASSIGN(
       auto module, format == link::Format::elf ? read_elf(source, wanted, programs, system) : read_dll(source, wanted));
-  module->file_id = source.file_info().id;
+  module->file_key = source.key();
+  module->file_size = source.size();
   DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
   return module;
 }

@@ -52,11 +52,13 @@ class Module final : public link::Module {
   // Whether it can run only at the addresses that it was linked for.
   bool has_fixed_address() const;
   bool is_program() const;
+  Bytes file_bytes() const { return {file.data(), file_size}; }
   // The first of that name, or null.
   const Need* need_for(std::string_view library) const;
 
   const arch::Architecture* architecture = nullptr;
-  os::FileId file_id;
+  std::optional<link::FileKey> file_key;
+  uint64_t file_size = 0;
   os::Mapping file;    // a private copy of all of it
   os::Mapping memory;  // its segments or sections at their proper distances, writable, and not yet relocated
   // One of these is set.

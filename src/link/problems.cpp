@@ -57,7 +57,7 @@ void for_each_later_copy(const Object& winner, LaterCopies later_copies, size_t&
   for (const std::string& path : later_copies(winner)) {
     if (budget == 0) return;
     --budget;
-    const auto source = Source::open(path);
+    const auto source = Files().open(path);
     if (!source) continue;
     if (const auto copy = DetachedImage::read(*source, &winner.image.architecture())) {
       visit(path, copy->image.symbols());

@@ -24,8 +24,7 @@ Library* Registry::find_by_name(std::string_view name) const {
   return found != by_name_.end() && found->first.name == name ? found->second : nullptr;
 }
 
-Library* Registry::find_by_file(const link::Source& source) const {
-  const auto now = source.stamp();
+Library* Registry::find_by_file(const std::optional<link::FileStamp>& now) const {
   if (!now) return nullptr;
   for (auto found = by_file_.lower_bound(key_of(now->key, 0)); found != by_file_.end(); ++found) {
     Library& library = *found->second;

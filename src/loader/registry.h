@@ -67,7 +67,7 @@ class Registry : Pinned {
  public:
   // The newest library from memory that has the name; otherwise, as in glibc, the oldest from a file.
   Library* find_by_name(std::string_view name) const;
-  Library* find_by_file(const link::Source& source) const;
+  Library* find_by_file(const std::optional<link::FileStamp>& now) const;
 
   void add_name(Library& library, std::string_view name);
   void add_file(Library& library, const link::Source& source);

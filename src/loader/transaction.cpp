@@ -100,7 +100,7 @@ Result<Library*> Transaction::ask_provider(std::string_view name, const link::Sh
 }
 
 Result<Library*> Transaction::take(const link::Source& source, const Provenance& provenance) {
-  if (Library* loaded = registry().find_by_file(source)) {
+  if (Library* loaded = registry().find_by_file(source.stamp())) {
     registry().add_name(*loaded, provenance.asked_name);
     return loaded;
   }

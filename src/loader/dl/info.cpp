@@ -73,7 +73,8 @@ link::SharedRequester requester_of(ElfLibrary& library) {
 Result<int> describe_search(ElfLibrary& library, elf::SearchInfo& result, bool is_size_alone) {
   arena::Vector<arena::String> folders;
   size_t text_size = 0;
-  link::SearchSettings settings = link::SearchSettings::of_process(library.policy()->search_paths);
+  link::Files files({.offered = library.policy()->archives});
+  link::SearchSettings settings = link::SearchSettings::of_process(files, library.policy()->search_paths);
   settings.library_path = {};
   link::Search(settings).for_each_folder(requester_of(library).get(),
                                          [&](const arena::String& folder, link::SearchRule rule) {

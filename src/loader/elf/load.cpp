@@ -202,7 +202,7 @@ Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& prov
   if (!has_current_host_) {
     DLGRAFT_TRY(host());
     // Another thread may have loaded it meanwhile.
-    if (Library* loaded = transaction_.registry().find_by_file(source)) return loaded;
+    if (Library* loaded = transaction_.registry().find_by_file(source.stamp())) return loaded;
   }
   DLGRAFT_TRY_ASSIGN(elf::Layout && layout, link::read_elf_layout(source, &arch::native()));
   if (HostLibrary* same = backend_.host.find_by_file(source, layout)) {

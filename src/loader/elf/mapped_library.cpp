@@ -30,7 +30,7 @@ void settle_exception_count(link::Objects scope) {
 }  // namespace
 
 MappedLibrary::MappedLibrary(const link::Source& source)
-    : ElfLibrary(source.name(), source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY) {}
+    : ElfLibrary(source.name(), source.is_from_memory() ? DLGRAFT_ORIGIN_MEMORY : DLGRAFT_ORIGIN_FILE) {}
 
 Bytes MappedLibrary::keep_copy(Bytes bytes) {
   kept_bytes_ = arena::Buffer(bytes.size());

@@ -23,7 +23,7 @@ std::string hint_about(const std::string& name, const pe::Exports& exports, std:
 
 dlgraft_origin origin_of(const MappedImage& image, const link::Source& source) {
   if (image.is_prepared()) return DLGRAFT_ORIGIN_PREPARED;
-  return source.file() != nullptr ? DLGRAFT_ORIGIN_FILE : DLGRAFT_ORIGIN_MEMORY;
+  return source.is_from_memory() ? DLGRAFT_ORIGIN_MEMORY : DLGRAFT_ORIGIN_FILE;
 }
 
 }  // namespace
@@ -181,8 +181,8 @@ windows::ModuleHandle Dll::find(const std::string& name, windows::Hold hold) {
   Dll* dll = nullptr;
   if (!name.starts_with('/')) {
     dll = from(registry.find_by_name(pe::lower_case(name)));
-  } else if (const auto source = link::Source::open(name)) {
-    dll = from(registry.find_by_file(*source));
+  } else if (const auto file = link::Files({.offered = policy()->archives}).examine(name)) {
+    dll = from(registry.find_by_file(file->stamp));
   }
   // While it unloads it is no longer registered, and one from memory has no file.
   if (dll == nullptr && pe::same_name(file_name_of(name), this->name()) && (!is_registered() || !file())) dll = this;

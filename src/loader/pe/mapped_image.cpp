@@ -63,7 +63,7 @@ MappedImage::MappedImage(os::Mapping mapping, size_t lead_in, pe::Headers header
 Result<pe::Headers> MappedImage::read_headers(const link::Source& source) {
   DLGRAFT_TRY_ASSIGN(pe::Headers headers, link::read_pe_headers(source, &arch::native()));
   DLGRAFT_TRY(link::check_may_be_opened(headers));
-  if (source.file() != nullptr && source.file()->is_on_noexec_mount()) return os::noexec_mount_error();
+  if (source.is_on_noexec_mount()) return os::noexec_mount_error();
   return headers;
 }
 
