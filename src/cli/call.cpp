@@ -169,6 +169,7 @@ Command call_command() {
                      namespace_option("Use a new namespace inside the host too"),
                      search_option(),
                      allow_option(),
+                     provide_option(),
                      memfd_option()},
       .examples = {{"dlgraft call libz.so.1 zlibVersion --returns string", "Print zlib's version"},
                    {"dlgraft call libm.so.6 pow 2.0 0.5 --returns double", "Print the square root of two"},

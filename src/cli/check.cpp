@@ -68,7 +68,7 @@ Result<int> run_check(const Arguments& arguments) {
     verdicts.push_back(std::move(verdict));
   };
   for (const std::string& operand : arguments.values("LIB")) {
-    if (const auto libraries = inspect::libraries_named_by(operand)) {
+    if (const auto libraries = inspect::libraries_named_by(operand, *options.files)) {
       for (const std::string& library : *libraries) report({library, inspect::check(library, options)});
     } else {
       report({operand, {{libraries.error().code, operand, {}, libraries.error().message}}});
@@ -96,6 +96,7 @@ Command check_command() {
           .parameters = {libraries,
                          host_option(),
                          allow_option(),
+ provide_option(),
                          search_option(),
                          sysroot_option(),
                          {.name = "--strict", .help = "Fail for warnings too"},

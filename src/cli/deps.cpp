@@ -47,6 +47,7 @@ struct Rule {
 };
 
 Rule rule_of(const Need& need, const Graph& graph) {
+  if (need.is_provided) return {"provided", "the host provides it"};
   if (need.is_windows && !need.is_built_in) return {"windows", "part of Windows, of which dlgraft provides nothing"};
   if (need.is_built_in) return {"built_in", "built into dlgraft"};
   if (need.module->is_stand_in) return {"export_table", inspect::in_export_table};
@@ -118,8 +119,8 @@ class FileList {
  public:
   void print_new(const Graph& graph) {
     for (const Module* module : graph.group()) {
-      if (module->is_stand_in || std::ranges::count(listed_, module->file_id) != 0) continue;
-      listed_.push_back(module->file_id);
+      if (module->is_stand_in || std::ranges::count(listed_, module->file_key) != 0) continue;
+      listed_.push_back(module->file_key);
       // An image chooses its dependencies' paths, and must not choose the options of whatever reads the list.
       print(module->path().starts_with('-') ? "./" : "", Untrusted{module->path()}, "\n");
     }
@@ -131,7 +132,7 @@ class FileList {
   }
 
  private:
-  std::vector<decltype(Module::file_id)> listed_;
+  std::vector<decltype(Module::file_key)> listed_;
 };
 
 void write_need(JsonWriter& json, const Need& need, const Graph& graph) {
@@ -232,7 +233,7 @@ Command deps_command() {
           .parameters = {libraries,
                          search_option(),
                          sysroot_option(),
-                         host_option(),
+                         host_option(), provide_option(),
                          {.name = "--compact", .help = "Show each library once, by its name alone"},
                          {.name = "--list", .help = "Print only the files' paths, each once, in the order of loading"},
                          json_option()},

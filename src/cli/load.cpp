@@ -212,6 +212,7 @@ Command load_command() {
                      namespace_option("Use a new namespace inside the host too"),
                      search_option(),
                      allow_option(),
+                     provide_option(),
                      cache_option(),
                      memfd_option(),
                      {.name = "--no-run", .help = "Run no initialiser, finaliser or IFUNC resolver"},

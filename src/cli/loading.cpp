@@ -42,6 +42,7 @@ Loader Loader::from(const Arguments& arguments) {
   for (const std::string& glob : arguments.values("--allow")) {
     glob.empty() ? dlgraft_options_restrict_imports(options) : dlgraft_options_allow_import(options, glob.c_str());
   }
+  for (const std::string& name : arguments.values("--provide")) dlgraft_options_provide_library(options, name.c_str());
   if (arguments.has("--cache")) dlgraft_options_set_cache_dir(options, arguments.value("--cache").c_str());
   dlgraft_set_fatal_handler(arguments.has("--json") ? end_for_fatal_error<true> : end_for_fatal_error<false>, nullptr);
   return loader;

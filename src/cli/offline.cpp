@@ -1,5 +1,7 @@
 #include "cli/offline.h"
 
+#include <zlib.h>
+
 #include "cli/installed.h"
 
 namespace dlgraft::cli {
@@ -22,8 +24,14 @@ Parameter host_option() {
           Occurs::at_most_once, Completes::file};
 }
 
+std::shared_ptr<link::Files> open_files() {
+  const zip::Zlib zlib{reinterpret_cast<void*>(inflateInit2_), reinterpret_cast<void*>(inflate),
+                       reinterpret_cast<void*>(inflateEnd)};
+  return std::make_shared<link::Files>(link::Files::Rules{.zlib = zlib});
+}
+
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
-  inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host")};
+  inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host"), .provided_libraries = arguments.values("--provide"), .files = open_files()};
   if (arguments.has("--allow")) std::erase(options.allow_list.emplace(arguments.values("--allow")), "");
   if (!arguments.has("--sysroot")) {
     if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);

@@ -12,6 +12,9 @@ Parameter library_operand();
 Parameter sysroot_option();
 Parameter host_option();
 
+// With the zlib that the command is linked to.
+std::shared_ptr<link::Files> open_files();
+
 // From --search, --sysroot, --host and --allow, as far as the command has them.
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments);
 

@@ -10,8 +10,9 @@ namespace dlgraft::inspect {
 namespace {
 
 // Asks the system, by mapping one page that nothing then runs.
-Result<void> check_may_execute(const Module& module) {
-  DLGRAFT_TRY_ASSIGN(const link::Source source, link::Source::open(module.path()));
+Result<void> check_may_execute(const Module& module, link::Files& files) {
+  DLGRAFT_TRY_ASSIGN(const link::Source source, files.open(module.path()));
+  if (source.is_on_noexec_mount()) return os::noexec_mount_error();
   if (source.file() != nullptr) DLGRAFT_TRY(os::Mapping::of_file(*source.file(), {}, 1, os::read_execute));
   return {};
 }
@@ -44,7 +45,7 @@ int rank_of(const Finding& finding) {
 }  // namespace
 
 void check_file(const Graph& graph, const Module& module, Findings& findings) {
-  if (!graph.options().sysroot) findings.passes(module, check_may_execute(module));
+  if (!graph.options().sysroot) findings.passes(module, check_may_execute(module, *graph.options().files));
   for (const Need& need : module.needs) {
     if (!need.failure || (need.kind != Need::Kind::delayed && need.kind != Need::Kind::forwarded)) continue;
     findings.warn(Warning::missing_optional_dependency, module, need.name,
@@ -60,9 +61,9 @@ std::string_view name_of(Warning warning) {
   return names[static_cast<size_t>(warning)];
 }
 
-Result<std::vector<std::string>> libraries_named_by(const std::string& operand) {
-  if (!link::is_folder(operand.c_str())) return std::vector{operand};
-  DLGRAFT_TRY_ASSIGN(std::vector<std::string> plugins, link::plugins_in(operand.c_str()));
+Result<std::vector<std::string>> libraries_named_by(const std::string& operand, link::Files& files) {
+  if (!link::is_folder(operand, files)) return std::vector{operand};
+  DLGRAFT_TRY_ASSIGN(std::vector<std::string> plugins, link::plugins_in(operand, files));
   if (!plugins.empty()) return plugins;
   return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, "the folder has no plugins, which are files named *.so, *.so.N or *.dll")
       .about(operand);

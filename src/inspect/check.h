@@ -31,7 +31,7 @@ struct Finding {
 };
 
 // The plugins that a load of a folder would take, in its order, or else the operand itself. A folder with none fails.
-Result<std::vector<std::string>> libraries_named_by(const std::string& operand);
+Result<std::vector<std::string>> libraries_named_by(const std::string& operand, link::Files& files);
 
 // Errors come first, and denied imports after the faults that a load meets before them. With neither a host nor a
 // sysroot, the library is judged for this machine.

@@ -2,6 +2,7 @@
 
 #include "arch/native.h"
 #include "link/order.h"
+#include "link/pe/binder.h"
 #include "link/pe/search.h"
 #include "link/problems.h"
 #include "pe/names.h"
@@ -16,9 +17,10 @@ using link::Format;
 constexpr uint64_t module_spacing = uint64_t{1} << 24;
 
 link::SearchSettings settings_for(const arch::Architecture& architecture, const GraphOptions& options) {
-  link::SearchSettings settings = link::SearchSettings::of_process(options.search_folders);
+  link::SearchSettings settings = link::SearchSettings::of_process(*options.files, options.search_folders);
   if (options.sysroot || &architecture != &arch::native()) {
-    settings = {.architecture = &architecture,
+    settings = {.files = settings.files,
+                .architecture = &architecture,
                 .option_folders = options.search_folders,
                 .library_path = options.sysroot ? "" : settings.library_path,
                 .sysroot = options.sysroot ? std::string_view(*options.sysroot) : ""};
@@ -72,7 +74,7 @@ Need& need_of(link::Module& importer, std::string_view name) {
 
 Result<link::Found> open_library(const std::string& name, const GraphOptions& options) {
   if (name.find('/') != std::string::npos || os::file_info(name.c_str()) || os::link_target(name.c_str())) {
-    DLGRAFT_TRY_ASSIGN(link::Source source, about(name, link::Source::open(name)));
+    DLGRAFT_TRY_ASSIGN(link::Source source, about(name, options.files->open(name)));
     return link::Found{std::move(source), link::SearchRule::path};
   }
   auto found = link::Search(settings_for(arch::native(), options)).find(name, nullptr);
@@ -146,7 +148,7 @@ Result<Module*> Graph::read_root(const std::string& library) {
     if (libc && *libc != nullptr) host_modules_ = breadth_first(**libc);
     for (const auto& loaded : modules_) loaded->is_host_ = true;
   }
-  const auto same = std::ranges::find(modules_, module->file_id, &Module::file_id);
+  const auto same = std::ranges::find(modules_, module->file_key, &Module::file_key);
   return same != modules_.end() ? same->get() : adopt(std::move(module), parent);
 }
 
@@ -202,6 +204,8 @@ Result<void> Graph::visit(link::Module& visited) {
     if (const auto family = windows::windows_runtime().family_of(need.name)) {
       need.is_windows = true;
       need.is_built_in = windows::windows_runtime().is_provided(*family);
+    } else if (link::provides_dll(import_policy_, need.name)) {
+      need.is_provided = true;
     } else if (auto found = find(need.name, module)) {
       need.module = static_cast<Module*>(*found);
     } else {
@@ -220,6 +224,12 @@ Result<void> Graph::on_missing(link::Module& importer, std::string_view name, bo
 
 Result<link::Module*> Graph::locate(std::string_view name, link::Module& importer) {
   if (const auto& earlier = need_of(importer, name).failure) return *earlier;
+  if (root_ != nullptr && importer.as_elf() != nullptr && import_policy_.provides(name)) {
+    const auto known = by_name_.find(key_of(name, Format::elf));
+    if (known != by_name_.end() && known->second->is_host()) return known->second;
+    need_of(importer, name).is_provided = true;
+    return nullptr;
+  }
   DLGRAFT_TRY_ASSIGN(Module* const found, find_module(name, importer.format(), importer.requester()));
   return found;
 }
@@ -250,7 +260,7 @@ Result<Module*> Graph::find_module(std::string_view name, Format format, const l
   if (format == Format::elf && is_static_runtime(name)) return find_stand_in(name);
 
   DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(name, format, requester.get()));
-  const auto same = std::ranges::find(modules_, found.source.file_info().id, &Module::file_id);
+  const auto same = std::ranges::find(modules_, found.source.key(), &Module::file_key);
   Module* module = same != modules_.end() ? same->get() : nullptr;
   if (module == nullptr) {
     DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), read_module(found.source, link::Programs::refused)));

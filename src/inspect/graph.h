@@ -17,6 +17,8 @@ struct GraphOptions {
   std::string host = {};                    // a program; if empty, the host has only libc
   // Globs for the host's symbols that may be imported. With no list, all may.
   std::optional<std::vector<std::string>> allow_list = {};
+  std::vector<std::string> provided_libraries = {};
+  std::shared_ptr<link::Files> files = std::make_shared<link::Files>();
   // Where the library's lowest page goes. The other modules follow it.
   std::optional<Address> base = {};
   const platform::SystemProfile* system = &platform::native_profile();
@@ -48,7 +50,7 @@ class Graph final : link::DependencyWalk {
   link::Objects scope() const { return scope_.objects(); }
   // Whether the host is a static program that offers its own C runtime.
   bool has_export_table() const { return has_export_table_; }
-  // A report defines no symbol, so this is the allow-list alone.
+  // A report defines no symbol, so this is only the allow-list and the provided libraries.
   const link::ImportPolicy& import_policy() const { return import_policy_; }
   link::Binder binder_for(const link::Object& importer) const;
   // For each library that the group names, found or not, the need by which a load comes to it first.
@@ -62,6 +64,7 @@ class Graph final : link::DependencyWalk {
  private:
   explicit Graph(GraphOptions options) : options_(std::move(options)) {
     import_policy_.allow_list = options_.allow_list;
+    import_policy_.provided_libraries.insert(options_.provided_libraries.begin(), options_.provided_libraries.end());
   }
 
   Result<void> read_host();

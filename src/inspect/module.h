@@ -12,7 +12,7 @@ namespace dlgraft::inspect {
 
 class Module;
 
-// A library that a module names, and what became of it: one of `module`, `is_windows` and `failure` is set.
+// A library that a module names, and what became of it: one of `module`, `is_provided`, `is_windows` and `failure` is set.
 struct Need {
   enum class Kind : uint8_t {
     needed,
@@ -25,6 +25,7 @@ struct Need {
   std::string name;
   Kind kind = Kind::needed;
   Module* module = nullptr;
+  bool is_provided = false;  // the options say that the host has it
   bool is_windows = false;
   bool is_built_in = false;           // a part of Windows for which dlgraft stands in
   std::optional<Error> failure = {};  // why it could not be found or read

@@ -1,6 +1,7 @@
 // An open ZIP file, as a tree of files. Errors give the cause; the caller names the file.
 #pragma once
 
+#include "base/lifetime.h"
 #include "link/source.h"
 #include "zip/unpack.h"
 

@@ -2,6 +2,7 @@
 // ARCHIVE!/ENTRY. Errors give the cause; the caller names the file.
 #pragma once
 
+#include "base/lifetime.h"
 #include "link/source.h"
 #include "zip/unpack.h"
 

@@ -1,13 +1,13 @@
 # libFuzzer targets, under ASan and UBSan. They share one program, in which the code that reads untrusted bytes is
 # instrumented; the rest, chiefly the Windows runtime, is the library as it ships.
 FUZZ_PACKAGES := clang libclang-rt-dev
-FUZZ_TARGETS ?= elf pe load caching large explain unwind ld_cache prepared
+FUZZ_TARGETS ?= elf pe load caching large explain unwind ld_cache zip prepared
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 1000
 
 FUZZ := $(OUT)/fuzz
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe link loader/elf loader/pe loader/prepared inspect)) \
+FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe zip link loader/elf loader/pe loader/prepared inspect)) \
   $(wildcard arch/*.cpp arch/*/*.cpp src/win32/arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) \
   src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp src/os/arena_on_heap.cpp \
   $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp)

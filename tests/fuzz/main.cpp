@@ -86,7 +86,8 @@ int LLVMFuzzerInitialize(const int* count, char*** arguments) {
                                                                   {"explain", fuzz::explain},
                                                                   {"unwind", fuzz::unwind},
                                                                   {"ld_cache", fuzz::read_ld_cache},
-                                                                  {"prepared", fuzz::load_prepared},
+                                                                  {"zip", fuzz::read_zip},
+{"prepared", fuzz::load_prepared},
                                                                   {"caching", fuzz::load_with_cache},
                                                                   {"large", fuzz::load_large}};
   const char* wanted = std::getenv("DLGRAFT_FUZZ_TARGET");

@@ -1,4 +1,6 @@
 // The targets that call a reader directly.
+#include <zlib.h>
+
 #include <vector>
 
 #include "fuzz/targets.h"
@@ -138,6 +140,31 @@ bool unwind(Bytes input) {
   return arch::for_pe_machine(static_cast<uint16_t>(image->headers().machine)) == &arch::x86_64
              ? unwind_each_function<x64::Context, x64::SavedAt, x64::RuntimeFunction>(*image, *table)
              : unwind_each_function<arm64::Context, arm64::SavedAt, arm64::RuntimeFunction>(*image, *table);
+}
+
+// Walks the tree, and reads each file. One that verifies must read the same in pieces as whole.
+bool read_zip(Bytes input) {
+  const link::OfferedArchive offered[] = {{"/input", input}};
+  link::Files files({.offered = offered, .zlib = {reinterpret_cast<void*>(inflateInit2_), reinterpret_cast<void*>(inflate), reinterpret_cast<void*>(inflateEnd)}});
+  std::vector<std::string> paths{"/input!"};
+  bool is_sound = true;
+  for (size_t index = 0; index < std::min(paths.size(), most_items); ++index) {
+    const std::string path = paths[index];
+    files.examine(path);
+    if (const auto names = files.list(path)) {
+      for (const std::string& name : *names) paths.push_back(join_path(path, name));
+      continue;
+    }
+    const auto source = files.open(path);
+    const bool is_whole = source && source->verify();
+    is_sound &= is_whole;
+    if (!is_whole) continue;
+    std::string contents(source->size(), '\0');
+    if (!source->read({}, std::as_writable_bytes(std::span(contents))) || !contents.starts_with(source->head().as_text())) {
+      std::abort();
+    }
+  }
+  return is_sound && paths.size() > 1;
 }
 
 bool read_ld_cache(Bytes input) {

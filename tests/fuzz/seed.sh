@@ -6,7 +6,7 @@ folder=$1 arch=$2 large=$3
 shift 3
 seeds=$folder/seeds
 rm -rf "$seeds" "$folder/dependencies"
-for target in elf pe load caching large explain unwind ld_cache prepared; do mkdir -p "$seeds/$target"; done
+for target in elf pe load caching large explain unwind ld_cache zip prepared; do mkdir -p "$seeds/$target"; done
 mkdir -p "$folder/dependencies/native" "$folder/dependencies/foreign"
 
 for image; do
@@ -49,6 +49,17 @@ for format in new compat; do
   cp "$root/etc/ld.so.cache" "$seeds/ld_cache/$format"
 done
 rm -r "$root"
+
+echo 'a few words, and a few words more' > "$folder/words"
+pack() {
+  name=$1
+  shift
+  python3 fixtures/archives/pack.py "$seeds/zip/$name" "$@" "lib/a=$folder/words" 'b->lib/../lib/a' 'c->lib' "d\\e=$folder/words"
+}
+pack stored
+pack deflated --method=deflated "f=$0"
+pack wide --zip64 --windows --method=deflated
+pack bundle --align=4096 '--comment=dlgraft bundle 1'
 
 cp "$large" "$libraries"
 cd "$folder"

@@ -17,6 +17,7 @@ bool read_elf(Bytes input);
 bool read_pe(Bytes input);
 bool unwind(Bytes input);
 bool read_ld_cache(Bytes input);
+bool read_zip(Bytes input);
 bool load(Bytes input);
 bool load_with_cache(Bytes input);
 bool load_large(Bytes input);

@@ -94,6 +94,43 @@ TEST(Seccomp, OtherKindsOfLoad) {
   EXPECT_EQ(answer(confined("c_host", for_memory + " memfd_create getpid close", {"-g", counter})), "8\n");
 }
 
+TEST(Seccomp, Archives) {
+  const TemporaryFolder folder;
+  const auto pack = [&](const std::string& way) {
+    const std::string path = folder / way.substr(2);
+    run({"python3", source_path("fixtures/archives/pack.py"), path, way, "plugin.so=" + user, "libcounter.so.1=" + counter});
+    return path;
+  };
+  for (const std::string& zip : {pack("--align=4096"), pack("--method=stored")}) {
+    EXPECT_EQ(answer(confined("c_host", for_memory, {"-x", "-s", "zip", zip})), "101\n");
+    // The host has $ORIGIN in its run path.
+    EXPECT_EQ(answer(confined("c_host", for_memory + " readlink readlinkat", {"-s", "zip", zip})), "101\n");
+  }
+  const std::string deflated = pack("--method=deflated");
+  EXPECT_EQ(confined("c_host", for_memory, {"-x", "-s", "zip", deflated}).status, DLGRAFT_ERROR_UNSUPPORTED);
+  EXPECT_EQ(answer(confined("c_host", for_path, {"-s", "zip", deflated})), "101\n");
+}
+
+class SelfContainedHost : public testing::TestWithParam<const char*> {};
+
+TEST_P(SelfContainedHost, RunsItsBundleHardenedInAnEmptyRoot) {
+  const TemporaryFolder root;
+  const Finished finished = run({fixture_path("bundled/self_contained_host"), GetParam(), root.path()});
+  if (finished.status == 101) GTEST_SKIP() << "this system cannot confine the host: " << finished.err;
+  EXPECT_EQ(answer(finished), "42.0\nsum 1092, destroyed 9, from the plugin 2.5\n");
+  const Finished refused = run({fixture_path("bundled/self_contained_host"), GetParam(), root.path(), "no-memfd"});
+  EXPECT_EQ(refused.status, DLGRAFT_ERROR_PERMISSION_DENIED);
+  EXPECT_CONTAINS(refused.err, "dlgraft_options_set_use_memfd");
+}
+INSTANTIATE_TEST_SUITE_P(, SelfContainedHost, testing::Values("prctl", "seccomp"));
+
+TEST(Debugger, SeesAnImageFromAnArchive) {
+  const TemporaryFolder folder;
+  run({"python3", source_path("fixtures/archives/pack.py"), folder / "app.zip", "plugin.so=" + counter});
+  EXPECT_CONTAINS(debug_at("counter_next", {fixture_path("confined/c_host"), "-g", "-s", "zip", folder / "app.zip"}),
+                  "#0  counter_next () at fixtures/hosts/counter.c:");
+}
+
 TEST(Seccomp, TheGuidesExample) {
   const auto given = [](const std::string& path) {
     return run({output_path("examples/sandboxed")}, {.input = read_file(path)});

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/offline.h"
 #include "cli/output.h"
-#include "inspect/module.h"
 
 namespace dlgraft::cli {
 namespace {
@@ -19,16 +19,17 @@ bool looks_like_plugin(const link::Source& source, std::string_view name) {
 }  // namespace
 
 Subject subject_named(const std::string& operand) {
-  const auto names = os::list_directory(operand.c_str());
+  const auto files = open_files();
+  const auto names = files->list(operand);
   if (!names) return Subject::of(operand);
   Subject folder{operand, {}};
-  std::vector<os::FileId> seen;  // links lead to one file by several names
+  std::vector<link::FileKey> seen;  // links lead to one file by several names
   for (const std::string& name : *names) {
     std::string path = join_path(operand, name);
-    const auto info = os::file_info(path.c_str());
-    if (!info || info->kind != os::FileKind::regular || std::ranges::count(seen, info->id) != 0) continue;
-    if (const auto source = link::Source::open(path); !source || !looks_like_plugin(*source, name)) continue;
-    seen.push_back(info->id);
+    const auto file = files->examine(path);
+    if (!file || file->kind != os::FileKind::regular || std::ranges::count(seen, file->stamp.key) != 0) continue;
+    if (const auto source = files->open(path); !source || !looks_like_plugin(*source, name)) continue;
+    seen.push_back(file->stamp.key);
     folder.libraries.push_back(std::move(path));
   }
   return folder;

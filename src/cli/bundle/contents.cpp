@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "link/problems.h"
 #include "pe/names.h"
 
 namespace dlgraft::cli {
@@ -58,7 +57,7 @@ Result<void> BundleContents::add_needs_of(const Module& root) {
       // A library that was given stands for its names, whatever a search would find. It may also bring along what a
       // later one needs, and cannot find by itself.
       if (is_operand(find(name)) || (need.failure && find(name) != nullptr)) continue;
-      if (need.failure && need.stops_load) return link::dependency_error(*need.failure, *importer.requester());
+      if (need.failure && need.stops_load) return error_for(importer, need);
       if (need.failure) {
         warnings_.push_back(concat(Untrusted{need.name}, " is left out, which ", Untrusted{importer.path()},
                                    " can be loaded without\n  ", need.failure->message));
