@@ -4,6 +4,8 @@
 
 #include "api/boundary.h"
 #include "link/plugin_folder.h"
+#include "loader/state.h"
+#include "loader/zlib.h"
 
 using namespace dlgraft;
 
@@ -11,8 +13,13 @@ namespace {
 
 Result<std::vector<std::string>> plugins_in(const char* directory, const dlgraft_options* options) {
   const loader::LoaderLock lock;
-  link::Files files({.offered = options != nullptr ? options->policy->archives : std::span<const link::OfferedArchive>()});
-  return link::plugins_in(directory, files);
+  const loader::SharedPolicy policy = options != nullptr ? options->policy : loader::plain_policy();
+  for (;;) {
+    link::Files files({.offered = policy->archives, .zlib = loader::state.zlib});
+    auto paths = link::plugins_in(directory, files);
+    // Even a symbolic link can be deflated. Where there is no zlib, each load will say so.
+    if (!files.has_lacked_zlib() || !loader::load_zlib(*policy, {})) return paths;
+  }
 }
 
 // Only the lookups of an ELF library go on to its dependencies.

@@ -54,7 +54,7 @@ TEST_F(Providing, ALibraryThatTheHostOpenedIsShared) {
   void* const hosts = dlopen(other_counter.c_str(), RTLD_NOW | RTLD_LOCAL);
   ASSERT_NE(hosts, nullptr);
   options_.provide_library("libcounter.so.1");
-  EXPECT_EQ(call(open(user), "user_version"), 2);
+  EXPECT_EQ(call<const char*>(open(user), "counter_path"), other_counter);
   dlclose(hosts);
 }
 
