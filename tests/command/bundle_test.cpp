@@ -79,7 +79,7 @@ TEST_F(Bundle, IsAlignedWhateverRoomTheNamesLeave) {
 }
 
 TEST_F(Bundle, IsAlignedForTheLargestPageOfAarch64) {
-  names_after({fixture("aarch64/libbase.so"), "--sysroot", "/usr/aarch64-linux-gnu"});
+  names_after({&arch::native() == &arch::aarch64 ? host_fixture("v1/libcounter.so.1") : foreign_fixture("libleaf.so")});
   const std::vector<size_t> offsets = offsets_of("\177ELF");
   ASSERT_FALSE(offsets.empty());
   for (const size_t offset : offsets) EXPECT_EQ(offset % 65536, 0U);
@@ -141,7 +141,7 @@ TEST_F(Bundle, AFailureLeavesTheOldFile) {
                                                     {{user_[0], other}, "both would be libuser.so"},
                                                     {{"libm.so.6"}, "a part of the C runtime"},
                                                     {{"/bin/sh"}, "an executable program"},
-                                                    {{other, foreign_fixture("libbase.so")}, "it is built for"}};
+                                                    {{other, foreign_fixture("libleaf.so")}, "it is built for"}};
   for (const auto& [arguments, words] : failures) {
     const Finished failed = bundle(arguments);
     EXPECT_EQ(failed.status, 1);
