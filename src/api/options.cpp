@@ -72,8 +72,9 @@ dlgraft_status dlgraft_options_add_search_path(dlgraft_options* options, const c
 }
 
 dlgraft_status dlgraft_options_add_archive(dlgraft_options* options, const char* path, const void* bytes, size_t size) {
-  return change_options(options, __func__, has_text(path) && bytes != nullptr,
-                        [&](Policy& policy) { link::offer_archive(policy.archives, path, {bytes, size}); });
+  return change_options(options, __func__, has_text(path) && bytes != nullptr, [&](Policy& policy) {
+    link::offer_archive(policy.archives, path, {bytes, size});
+  });
 }
 
 dlgraft_status dlgraft_options_set_namespace(dlgraft_options* options, dlgraft_namespace* space) {

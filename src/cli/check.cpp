@@ -96,7 +96,7 @@ Command check_command() {
           .parameters = {libraries,
                          host_option(),
                          allow_option(),
- provide_option(),
+                         provide_option(),
                          search_option(),
                          sysroot_option(),
                          {.name = "--strict", .help = "Fail for warnings too"},

@@ -20,8 +20,8 @@ Command cache_command();
 // In the order of the help.
 inline std::vector<Command> all_commands() {
   return {
-      load_command(),  call_command(),    run_command(),   deps_command(),    symbols_command(),
-      check_command(), explain_command(), bundle_command(), bench_command(), prepare_command(), cache_command(),
+      load_command(),    call_command(),   run_command(),   deps_command(),    symbols_command(), check_command(),
+      explain_command(), bundle_command(), bench_command(), prepare_command(), cache_command(),
   };
 }
 

@@ -31,7 +31,10 @@ std::shared_ptr<link::Files> open_files() {
 }
 
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
-  inspect::GraphOptions options{.search_folders = arguments.values("--search"), .host = arguments.value("--host"), .provided_libraries = arguments.values("--provide"), .files = open_files()};
+  inspect::GraphOptions options{.search_folders = arguments.values("--search"),
+                                .host = arguments.value("--host"),
+                                .provided_libraries = arguments.values("--provide"),
+                                .files = open_files()};
   if (arguments.has("--allow")) std::erase(options.allow_list.emplace(arguments.values("--allow")), "");
   if (!arguments.has("--sysroot")) {
     if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);

@@ -6,7 +6,8 @@ namespace dlgraft::inspect {
 
 Result<os::Mapping> map_whole(const link::Source& source) {
   if (source.size() == 0) return os::Mapping();
-  if (source.file() != nullptr) return os::Mapping::of_file(*source.file(), source.start_in_file(), source.size(), os::read_write);
+  if (source.file() != nullptr)
+    return os::Mapping::of_file(*source.file(), source.start_in_file(), source.size(), os::read_write);
   DLGRAFT_TRY_ASSIGN(os::Mapping copy, os::Mapping::anonymous(source.size(), os::read_write));
   DLGRAFT_TRY(source.read({}, copy.range().first(source.size())));
   return copy;

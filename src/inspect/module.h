@@ -12,7 +12,8 @@ namespace dlgraft::inspect {
 
 class Module;
 
-// A library that a module names, and what became of it: one of `module`, `is_provided`, `is_windows` and `failure` is set.
+// A library that a module names, and what became of it: one of `module`, `is_provided`, `is_windows` and `failure` is
+// set.
 struct Need {
   enum class Kind : uint8_t {
     needed,

@@ -46,7 +46,8 @@ class ArchiveEntry final : public Source::Part {
 // A host may give its memory to another archive at the same address, so the CRC stands in for the time.
 FileStamp stamp_at(const Source& whole, const zip::Entry& entry, FileOffset data) {
   const os::FileId memory{.device = UINT64_MAX, .inode = address_of(whole.head().data()).value};
-  FileStamp stamp = whole.stamp().value_or(FileStamp{.key = {memory, {}}, .size = entry.size, .modified_ns = entry.crc});
+  FileStamp stamp =
+      whole.stamp().value_or(FileStamp{.key = {memory, {}}, .size = entry.size, .modified_ns = entry.crc});
   stamp.key.offset = data;
   return stamp;
 }

@@ -30,7 +30,8 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
 Result<Module*> DependencyWalk::find(std::string_view name, Module& importer) {
   if (name.empty()) return bad_image("a dependency has no name");
   DLGRAFT_TRY_ASSIGN(Module* const found, locate(name, importer));
-  if (found != nullptr && found->format() != importer.format()) return wrong_format(found->format()).about(found->path());
+  if (found != nullptr && found->format() != importer.format())
+    return wrong_format(found->format()).about(found->path());
   return found;
 }
 

@@ -17,7 +17,8 @@ class DependencyWalk : Pinned {
 
   // The visit of an ELF image: makes each DT_NEEDED, DT_FILTER and DT_AUXILIARY a dependency.
   Result<void> find_needed(Object& importer);
-  // The module of the importer's own format that a name stands for, or null for an ELF library that the host provides. The error is about that module alone.
+  // The module of the importer's own format that a name stands for, or null for an ELF library that the host provides.
+  // The error is about that module alone.
   Result<Module*> find(std::string_view name, Module& importer);
 
  protected:

@@ -46,7 +46,8 @@ Result<Files::Place> Files::locate(std::string_view path) {
   if (is_plain(path)) return Place{};
   for (const OfferedArchive& offered : rules_.offered) {
     const std::string_view name = without_root(offered.path);
-    const auto inner = without_root(path).starts_with(name) ? after_mark(without_root(path), name.size()) : std::nullopt;
+    const auto inner =
+        without_root(path).starts_with(name) ? after_mark(without_root(path), name.size()) : std::nullopt;
     if (!inner) continue;
     const auto from_memory = [&] { return Source::from_memory(offered.bytes, offered.path); };
     DLGRAFT_TRY_ASSIGN(Archive* const archive, open_archive(offered.path, from_memory));

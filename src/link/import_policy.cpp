@@ -27,7 +27,9 @@ bool ImportPolicy::treats_alike(const ImportPolicy& other, std::string_view name
   return address || (resolver == other.resolver && (!is_from_host || allows(name) == other.allows(name)));
 }
 
-[[gnu::noinline]] bool ImportPolicy::has_provided(std::string_view soname) const { return provided_libraries.contains(soname); }
+[[gnu::noinline]] bool ImportPolicy::has_provided(std::string_view soname) const {
+  return provided_libraries.contains(soname);
+}
 
 std::optional<void*> ImportPolicy::defined(std::string_view name) const {
   const auto found = symbols.find(name);

@@ -69,7 +69,9 @@ class Source {
   bool is_in_archive() const { return part_ != nullptr; }
   // Whether it, or its archive, is in the caller's memory.
   bool is_from_memory() const { return !(part_ ? part_->whole() : *this).file_; }
-  bool is_on_noexec_mount() const { return !is_from_memory() && (part_ ? part_->whole() : *this).file_.is_on_noexec_mount(); }
+  bool is_on_noexec_mount() const {
+    return !is_from_memory() && (part_ ? part_->whole() : *this).file_.is_on_noexec_mount();
+  }
   // Null where the bytes cannot be mapped: in memory, or packed.
   const os::File* file() const { return file_ ? &file_ : nullptr; }
   FileOffset start_in_file() const { return stamp_.key.offset; }

@@ -18,7 +18,11 @@ bool is_not_found(const Result<Library*>& found) {
 }  // namespace
 
 Transaction::Transaction(const Request& request, CacheUse cache_use)
-    : request_(request), cache_use_(cache_use), files_({request.policy->archives, request.policy->opens_files, request.opens_archives, state.zlib}), outer_(state.linking), stopwatch_(request.policy->timing) {
+    : request_(request),
+      cache_use_(cache_use),
+      files_({request.policy->archives, request.policy->opens_files, request.opens_archives, state.zlib}),
+      outer_(state.linking),
+      stopwatch_(request.policy->timing) {
   // A caller in the host must outlast any new look at the host's modules.
   if (request.caller != nullptr) holds_.add(*request.caller);
   if (outer_ != nullptr) outer_->set_hidden(true);

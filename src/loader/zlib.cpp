@@ -7,8 +7,8 @@
 namespace dlgraft::loader {
 namespace {
 
-// The host's own copy takes no file. Any other goes into a namespace of its own, where it cannot stand in for a plugin's
-// zlib, and no plugin's symbols for its own.
+// The host's own copy takes no file. Any other goes into a namespace of its own, where it cannot stand in for a
+// plugin's zlib, and no plugin's symbols for its own.
 Result<Library*> find_zlib(const Policy& asker) {
   const std::string_view name = platform::native_profile().zlib;
   const auto policy = std::make_shared<Policy>();
@@ -34,7 +34,8 @@ Result<void> load_zlib(const Policy& policy, std::string_view need) {
     state.zlib = {find("inflateInit2_"), find("inflate"), find("inflateEnd")};
     if (state.zlib) return {};
   }
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, need, "\n  An entry that is stored, as by `dlgraft bundle` or `zip -0`, needs no zlib.\n  ",
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, need,
+              "\n  An entry that is stored, as by `dlgraft bundle` or `zip -0`, needs no zlib.\n  ",
               library ? concat(Untrusted{(*library)->path()}, ": it has no inflate") : library.error().message);
 }
 

@@ -28,8 +28,9 @@ constexpr SystemProfile::Library glibc_libraries[] = {
     library("libstdc++.so.6", SystemRole::cxx_runtime),
 };
 
-constexpr SearchRule glibc_search_order[] = {SearchRule::option, SearchRule::beside, SearchRule::rpath, SearchRule::library_path,
-                                             SearchRule::runpath, SearchRule::cache, SearchRule::default_folder};
+constexpr SearchRule glibc_search_order[] = {SearchRule::option,        SearchRule::beside,  SearchRule::rpath,
+                                             SearchRule::library_path,  SearchRule::runpath, SearchRule::cache,
+                                             SearchRule::default_folder};
 
 }  // namespace
 

@@ -39,7 +39,9 @@ void* allocate_for_zlib(void* /*opaque*/, unsigned count, unsigned size) noexcep
   return nullptr;
 }
 
-void release_for_zlib(void* /*opaque*/, void* block) noexcept { arena::release_aligned(static_cast<std::byte*>(block)); }
+void release_for_zlib(void* /*opaque*/, void* block) noexcept {
+  arena::release_aligned(static_cast<std::byte*>(block));
+}
 
 // zlib's z_stream, whose layout is fixed for as long as its soname is.
 struct ZlibStream {

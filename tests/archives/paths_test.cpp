@@ -45,7 +45,8 @@ TEST_F(Archives, AnEntryIsOneLibraryHoweverItIsSpelled) {
 }
 
 TEST_F(Archives, ServeAsSearchPaths) {
-  const std::string zip = pack({"--method=deflated", "lib/libcounter.so.1=" + other_counter, "basic.dll=" + dll("basic")});
+  const std::string zip =
+      pack({"--method=deflated", "lib/libcounter.so.1=" + other_counter, "basic.dll=" + dll("basic")});
   options_.add_search_path(zip + "!/absent").add_search_path(zip + "!/lib").add_search_path(zip + "!/");
   EXPECT_EQ(call(open(user), "run"), 201);
   EXPECT_EQ(call_dll(open("BASIC.dll"), "add", 1, 2), 3);
@@ -55,7 +56,8 @@ TEST_F(Archives, ServeAsSearchPaths) {
 TEST_F(Archives, ADamagedOneOnTheSearchPathIsReported) {
   options_.add_search_path(folder_.write("cut.zip", read_file(pack({"a=" + counter})).substr(0, 999)) + "!/");
   EXPECT_CONTAINS(failure(user).message(), "cut.zip!/libcounter.so.1: the archive is damaged");
-  EXPECT_CONTAINS(failure(folder_.write("importer.dll", read_file(dll("importer")))).message(), "the archive is damaged");
+  EXPECT_CONTAINS(failure(folder_.write("importer.dll", read_file(dll("importer")))).message(),
+                  "the archive is damaged");
 }
 
 TEST_F(Archives, OriginLeadsThroughThem) {
@@ -121,7 +123,8 @@ TEST_F(Archives, DllsFindEachOtherInAnyCase) {
 }
 
 TEST_F(Archives, ABundleStandsInForADllsPathsToo) {
-  const std::string zip = pack({"--comment=dlgraft bundle 1", "opener.dll=" + dll("opener"), "basic.dll=" + dll("basic")});
+  const std::string zip =
+      pack({"--comment=dlgraft bundle 1", "opener.dll=" + dll("opener"), "basic.dll=" + dll("basic")});
   EXPECT_EQ(call_dll(open(zip + "!/opener.dll"), "add_through_neighbour", "modules\\Basic.dll"), 42);
 }
 
@@ -153,7 +156,8 @@ TEST_F(Archives, OneInMemoryNeedsNoFile) {
     EXPECT_EQ(library.path(), std::string("/inside.zip!/libuser.so"));
     EXPECT_EQ(open("/inside.zip!/libuser.so").get(), library.get());
     EXPECT_EQ(version_in(library, opened_by(library, "$ORIGIN/more/two.so")), 2);
-    EXPECT_EQ(paths_in_folder("inside.zip!/more", options_), (Words{"inside.zip!/more/basic.dll", "inside.zip!/more/two.so"}));
+    EXPECT_EQ(paths_in_folder("inside.zip!/more", options_),
+              (Words{"inside.zip!/more/basic.dll", "inside.zip!/more/two.so"}));
     EXPECT_CONTAINS(failure(folder_ / "app.zip!/libuser.so").message(), "the options allow no file to be opened");
     EXPECT_CONTAINS(failure("inside.zip!/absent.so").message(), "no such entry");
   }

@@ -117,7 +117,8 @@ class Provider : public Archives {
 
 TEST_F(Provider, IsAskedOnceAboutAPathThatLeadsNowhere) {
   const std::string beside = plugin_path("absent/two.so");
-  for (const std::string& name : Words{"/embedded/two.so", "./two.so", beside}) images_[name] = read_file(other_counter);
+  for (const std::string& name : Words{"/embedded/two.so", "./two.so", beside})
+    images_[name] = read_file(other_counter);
   const Library opener = open(user);
   for (const char* name : {"/embedded/two.so", "./two.so", "$ORIGIN/absent/two.so"}) {
     void* const handle = opened_by(opener, name);

@@ -18,7 +18,8 @@ TEST_P(RealTools, WriteArchivesThatLoad) {
   folder_.write("lib/libuser.so", read_file(user));
   folder_.write("lib/libcounter.so.1.0", read_file(counter));
   std::filesystem::create_symlink("libcounter.so.1.0", folder_ / "lib/libcounter.so.1");
-  const Finished made = run({"sh", "-ec", std::string("cd \"$0\"; ") + GetParam().script + "; rm -r lib", folder_.path()});
+  const Finished made =
+      run({"sh", "-ec", std::string("cd \"$0\"; ") + GetParam().script + "; rm -r lib", folder_.path()});
   ASSERT_EQ(made.status, 0) << made;
   const Library library = open(folder_ / "app.zip!/lib/libuser.so");
   EXPECT_EQ(call(library, "run"), 101);

@@ -107,7 +107,8 @@ TEST_F(Bundle, AGivenLibraryStandsForItsSoname) {
 
 TEST_F(Bundle, ADependencyThatIsNamedByItsPathGoesToTheTop) {
   copy_to(folder_, "in/below/libby_path.so", fixture_path("archives/libby_path.so"));
-  EXPECT_EQ(names_after({copy_to(folder_, "in/a.so", fixture_path("archives/libneeds_path.so"))}), "a.so\nlibby_path.so\n");
+  EXPECT_EQ(names_after({copy_to(folder_, "in/a.so", fixture_path("archives/libneeds_path.so"))}),
+            "a.so\nlibby_path.so\n");
   fs::remove_all(folder_ / "in");
   EXPECT_EQ(answer_of("a.so"), "301\n");
 }
@@ -123,7 +124,8 @@ TEST_F(Bundle, LeavesOutWhatTheHostProvides) {
   EXPECT_EQ(names_after({user_[0], "--provide", "libcounter.so.1"}), "libuser.so\n");
   const std::string entry = zip_ + "!/libuser.so";
   EXPECT_EQ(query({"deps", entry, "--provide", "libcounter.so.1"}, ".libraries[0].needs[0].rule"), "provided");
-  EXPECT_EQ(query({"check", entry, "--provide", "libcounter.so.1"}, "[.problems[].code] | unique"), "[\"unresolved_import\"]");
+  EXPECT_EQ(query({"check", entry, "--provide", "libcounter.so.1"}, "[.problems[].code] | unique"),
+            "[\"unresolved_import\"]");
   EXPECT_EQ(query({"load", entry, "--provide", "libcounter.so.1"}, "[.. | .code? // empty][0]"), "unresolved_import");
 }
 

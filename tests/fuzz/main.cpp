@@ -87,7 +87,7 @@ int LLVMFuzzerInitialize(const int* count, char*** arguments) {
                                                                   {"unwind", fuzz::unwind},
                                                                   {"ld_cache", fuzz::read_ld_cache},
                                                                   {"zip", fuzz::read_zip},
-{"prepared", fuzz::load_prepared},
+                                                                  {"prepared", fuzz::load_prepared},
                                                                   {"caching", fuzz::load_with_cache},
                                                                   {"large", fuzz::load_large}};
   const char* wanted = std::getenv("DLGRAFT_FUZZ_TARGET");

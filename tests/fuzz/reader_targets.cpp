@@ -145,7 +145,9 @@ bool unwind(Bytes input) {
 // Walks the tree, and reads each file. One that verifies must read the same in pieces as whole.
 bool read_zip(Bytes input) {
   const link::OfferedArchive offered[] = {{"/input", input}};
-  link::Files files({.offered = offered, .zlib = {reinterpret_cast<void*>(inflateInit2_), reinterpret_cast<void*>(inflate), reinterpret_cast<void*>(inflateEnd)}});
+  link::Files files({.offered = offered,
+                     .zlib = {reinterpret_cast<void*>(inflateInit2_), reinterpret_cast<void*>(inflate),
+                              reinterpret_cast<void*>(inflateEnd)}});
   std::vector<std::string> paths{"/input!"};
   bool is_sound = true;
   for (size_t index = 0; index < std::min(paths.size(), most_items); ++index) {
@@ -160,7 +162,8 @@ bool read_zip(Bytes input) {
     is_sound &= is_whole;
     if (!is_whole) continue;
     std::string contents(source->size(), '\0');
-    if (!source->read({}, std::as_writable_bytes(std::span(contents))) || !contents.starts_with(source->head().as_text())) {
+    if (!source->read({}, std::as_writable_bytes(std::span(contents))) ||
+        !contents.starts_with(source->head().as_text())) {
       std::abort();
     }
   }

@@ -98,7 +98,8 @@ TEST(Seccomp, Archives) {
   const TemporaryFolder folder;
   const auto pack = [&](const std::string& way) {
     const std::string path = folder / way.substr(2);
-    run({"python3", source_path("fixtures/archives/pack.py"), path, way, "plugin.so=" + user, "libcounter.so.1=" + counter});
+    run({"python3", source_path("fixtures/archives/pack.py"), path, way, "plugin.so=" + user,
+         "libcounter.so.1=" + counter});
     return path;
   };
   for (const std::string& zip : {pack("--align=4096"), pack("--method=stored")}) {

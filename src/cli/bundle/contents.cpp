@@ -46,7 +46,8 @@ Result<void> BundleContents::add_operand(const Module& library) {
 
 Result<void> BundleContents::add_needs_of(const Module& root) {
   const auto is_operand = [&](const Entry* entry) {
-    return entry != nullptr && std::ranges::any_of(graphs_, [&](auto& graph) { return &graph->root() == entry->library; });
+    return entry != nullptr &&
+           std::ranges::any_of(graphs_, [&](auto& graph) { return &graph->root() == entry->library; });
   };
   std::vector<const Module*> waiting{&root};
   std::set<const Module*> seen{&root};

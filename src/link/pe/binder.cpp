@@ -38,7 +38,8 @@ std::optional<void*> defined_by(const ImportPolicy& policy, std::string_view dll
 }  // namespace
 
 bool provides_dll(const ImportPolicy& policy, std::string_view dll) {
-  return std::ranges::any_of(policy.provided_libraries, [&](const std::string& name) { return pe::same_name(name, dll); });
+  return std::ranges::any_of(policy.provided_libraries,
+                             [&](const std::string& name) { return pe::same_name(name, dll); });
 }
 
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
@@ -109,8 +110,8 @@ Result<void> ImportBinder::bind_imports() {
   return {};
 }
 
-// A delay import of Windows' own or the host's is bound now, so that a missing one is listed and named like any other. The rest are
-// left to the DLL's helper, which calls LoadLibrary.
+// A delay import of Windows' own or the host's is bound now, so that a missing one is listed and named like any other.
+// The rest are left to the DLL's helper, which calls LoadLibrary.
 Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
   const auto family = system_.family_of(dll.name);
   const bool is_provided = provides_dll(policy_of(importer_), dll.name);

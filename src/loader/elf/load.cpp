@@ -32,7 +32,8 @@ Result<Host*> ElfLoad::host() {
 
 link::Search& ElfLoad::search() {
   if (search_) return *search_;
-  link::SearchSettings settings = link::SearchSettings::of_process(transaction_.files(), transaction_.policy().search_paths);
+  link::SearchSettings settings =
+      link::SearchSettings::of_process(transaction_.files(), transaction_.policy().search_paths);
   if (transaction_.request().is_dlopen) settings.library_path = {};
   return search_.emplace(settings, backend_.ld_cache, static_cast<LibraryIndex*>(this));
 }

@@ -174,8 +174,7 @@ Result<ImageMapping> ImageMapping::create(const link::Source& source, const elf:
     }
     return mapping;
   }
-  if (source.is_on_noexec_mount())
-    return os::noexec_mount_error().phrased(map_failure);
+  if (source.is_on_noexec_mount()) return os::noexec_mount_error().phrased(map_failure);
   DLGRAFT_TRY(link::copy_segments(source, layout, mapping.first_segment_));
   return mapping;
 }

@@ -80,7 +80,8 @@ link::ObjectList scope_of(MappedLibrary& library, link::Objects group) {
     }
   }
   scope.insert(library.binds_deep() ? scope.begin() : scope.end(), group.begin(), group.end());
-  if (!library.policy()->imports.provided_libraries.empty() && needs_provided_library(group, library.policy()->imports)) {
+  if (!library.policy()->imports.provided_libraries.empty() &&
+      needs_provided_library(group, library.policy()->imports)) {
     const link::Objects host = startup_modules().global_scope();
     scope.insert(scope.end(), host.begin(), host.end());
   }

@@ -18,8 +18,9 @@ Result<Library*> seek(Transaction& transaction, std::string_view name, const lin
                       std::span<const std::string> more_folders) {
   std::vector<std::string> folders = transaction.policy().search_paths;
   folders.insert(folders.end(), more_folders.begin(), more_folders.end());
-  DLGRAFT_TRY_ASSIGN(const link::Found found,
-                     link::find_dll(name, requester.get(), link::SearchSettings::of_process(transaction.files(), folders)));
+  DLGRAFT_TRY_ASSIGN(
+      const link::Found found,
+      link::find_dll(name, requester.get(), link::SearchSettings::of_process(transaction.files(), folders)));
   trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found.source.name()}, " (",
         link::describe(found.rule), ")");
   DLGRAFT_TRY_ASSIGN(const link::Format format, about(found.source.name(), link::identify(found.source)));

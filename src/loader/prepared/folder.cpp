@@ -1,5 +1,5 @@
-#include "link/files.h"
 #include "loader/prepared/folder.h"
+#include "link/files.h"
 
 #include <algorithm>
 #include <cerrno>
