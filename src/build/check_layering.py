@@ -37,7 +37,7 @@ ALLOWED: dict[str, set[str]] = {
     "cli/os": {"base", "os"},
     "cli/probe": set(),
     "cli/hosted": {"cli", "cli/probe", "api/preload/environment.h", "api/preload/note.h"},
-    "cli": {"base", "os", "inspect", "api", "cli/os", "cli/hosted/start.h", "arch/native.h", "platform/spare_tls.h"},
+    "cli": {"base", "os", "inspect", "api", "cli/os", "cli/hosted/start.h", "arch/native.h", "zip/format.h", "platform/spare_tls.h"},
 }
 # Headers that only the layers with this word in their names may include.
 RESERVED: dict[str, str] = {

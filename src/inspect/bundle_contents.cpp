@@ -4,11 +4,8 @@
 
 #include "pe/names.h"
 
-namespace dlgraft::cli {
+namespace dlgraft::inspect {
 namespace {
-
-using inspect::Module;
-using inspect::Need;
 
 bool is_c_runtime(const Module& library) { return library.object && is_always_shared(library.object->role); }
 
@@ -18,11 +15,10 @@ bool has_same_bytes(const Module& one, const Module& other) {
 
 }  // namespace
 
-Result<BundleContents> BundleContents::gather(std::span<const std::string> libraries,
-                                              const inspect::GraphOptions& options) {
+Result<BundleContents> BundleContents::gather(std::span<const std::string> libraries, const GraphOptions& options) {
   BundleContents contents;
   for (const std::string& library : libraries) {
-    DLGRAFT_TRY_ASSIGN(auto graph, inspect::Graph::read(library, options));
+    DLGRAFT_TRY_ASSIGN(auto graph, Graph::read(library, options));
     const Module& root = contents.graphs_.emplace_back(std::move(graph))->root();
     DLGRAFT_TRY(about(root.path(), contents.add_operand(root)));
   }
@@ -95,4 +91,4 @@ const BundleContents::Entry* BundleContents::find(std::string_view name) const {
   return found != entries_.end() ? &found->second : nullptr;
 }
 
-}  // namespace dlgraft::cli
+}  // namespace dlgraft::inspect

@@ -5,17 +5,17 @@
 
 #include "inspect/graph.h"
 
-namespace dlgraft::cli {
+namespace dlgraft::inspect {
 
 class BundleContents {
  public:
   struct Entry {
-    const inspect::Module* library;
+    const Module* library;
     std::string link_target;  // for a further name: the entry that has the bytes
   };
 
   // The libraries and all that they need, apart from the C runtime, Windows and what the host provides.
-  static Result<BundleContents> gather(std::span<const std::string> libraries, const inspect::GraphOptions& options);
+  static Result<BundleContents> gather(std::span<const std::string> libraries, const GraphOptions& options);
 
   // By name.
   const std::map<std::string, Entry>& entries() const { return entries_; }
@@ -23,15 +23,15 @@ class BundleContents {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  Result<void> add_operand(const inspect::Module& library);
-  Result<void> add_needs_of(const inspect::Module& root);
-  Result<void> add(std::string_view name, const inspect::Module& library);
+  Result<void> add_operand(const Module& library);
+  Result<void> add_needs_of(const Module& root);
+  Result<void> add(std::string_view name, const Module& library);
   // Null if there is none.
   const Entry* find(std::string_view name) const;
 
-  std::vector<std::unique_ptr<inspect::Graph>> graphs_;
+  std::vector<std::unique_ptr<Graph>> graphs_;
   std::map<std::string, Entry> entries_;
   std::vector<std::string> warnings_;
 };
 
-}  // namespace dlgraft::cli
+}  // namespace dlgraft::inspect
