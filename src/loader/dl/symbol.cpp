@@ -157,17 +157,18 @@ class Lookup {
     const auto interposer = interposes_ && found.object->is_shared() ? link::find_interposer(*query_) : std::nullopt;
     const bool is_wrapper = is_preloaded() && found.object->role == link::SystemRole::none;
     if (interposer && (*query_).name.starts_with("dl") && !is_wrapper) {
-      return pointer_to(interposer_for(*interposer, nullptr));
+      return pointer_to(interposer_for(*interposer));
     }
     return value_of(found);
   }
 
   Value for_loaded_code(MappedLibrary& caller, bool is_default_scope, FunctionRef<link::ObjectList()> list) {
     const runtime::ReadSection reading;
-    const link::Binding binding = LiveBinder::bind_running(
+    const Result<link::Binding> binding = LiveBinder::bind_running(
         caller, list, [&](LiveBinder& binder) { return binder.resolve_name(*query_, is_default_scope); });
-    if (binding.kind == link::Binding::Kind::address) return pointer_to(Address(binding.value));
-    return binding.definition ? value_of(binding.definition) : std::nullopt;
+    if (!binding) return refuse(binding.error().message);
+    if (binding->kind == link::Binding::Kind::address) return pointer_to(Address(binding->value));
+    return binding->definition ? value_of(binding->definition) : std::nullopt;
   }
 
   Value value_of(link::Definition found) {

@@ -81,7 +81,7 @@ Result<void> ElfBackend::adopt_new_modules() {
   };
   const auto symbolizer = [](std::string_view name) {
     const link::Interposer interposer = link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::last);
-    return dl::first_wrapper(interposer) == Address() ? interposer_for(interposer, nullptr) : Address();
+    return dl::first_wrapper(interposer) == Address() ? interposer_for(interposer) : Address();
   };
   const bool lacks_unwinder = dl::is_preloaded() && host.find_by_name(platform::native_profile().unwinder) == nullptr;
   for (HostLibrary* library : host.libraries()) {
