@@ -36,7 +36,6 @@ struct ThunkData {
 };
 inline constexpr size_t thunk_size = sizeof(ThunkData);
 inline constexpr size_t built_in_thunk_count = DLGRAFT_BUILT_IN_THUNKS;
-void write_thunk(std::byte* code, uint32_t distance_to_data);
 
 // The first integer arguments of a call.
 using CallArguments = std::array<uint64_t, 3>;
@@ -63,4 +62,15 @@ extern "C" {
 [[gnu::visibility("hidden")]] void dlgraft_arch_built_in_thunks();
 [[gnu::visibility(
     "hidden")]] extern dlgraft::arch::ThunkData dlgraft_arch_thunk_data[dlgraft::arch::built_in_thunk_count];
+// The pattern for further thunks, each of which has its data one block's size further on. It fills whole pages of any
+// size that the CPU has, so that it can be mapped again by itself, and it never runs where it lies.
+[[gnu::visibility("hidden")]] extern const std::byte dlgraft_arch_thunk_block[], dlgraft_arch_thunk_block_end[];
 }
+
+namespace dlgraft::arch {
+
+inline size_t thunk_block_size() {
+  return address_of(dlgraft_arch_thunk_block_end) - address_of(dlgraft_arch_thunk_block);
+}
+
+}  // namespace dlgraft::arch

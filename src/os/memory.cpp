@@ -91,6 +91,14 @@ Result<Mapping> Mapping::of_file(const File& file, FileOffset offset, size_t siz
   return Mapping(start, size);
 }
 
+// The first mapping stays, and gets its pages from the file again.
+Result<Mapping> Mapping::duplicate_of(Bytes pages) {
+  void* const start = mremap(const_cast<std::byte*>(pages.data()), pages.size(), pages.size(),
+                             MREMAP_MAYMOVE | MREMAP_DONTUNMAP, nullptr);
+  if (start == MAP_FAILED) return system_error(errno, "mremap");
+  return Mapping(start, pages.size());
+}
+
 bool Mapping::move_over(std::byte* destination) {
   if (mremap(data(), size(), size(), MREMAP_MAYMOVE | MREMAP_FIXED, destination) == MAP_FAILED) return false;
   range_ = {};

@@ -52,6 +52,8 @@ class Mapping {
   static Result<Mapping> of_file(const File& file, FileOffset offset, size_t size, Protection protection);
   static Result<Mapping> of_file_at(Address address, const File& file, FileOffset offset, size_t size,
                                     Protection protection);
+  // The part of a file that is mapped at `pages` once more, with the same protection. It needs Linux 5.13.
+  static Result<Mapping> duplicate_of(Bytes pages);
 
   // Takes over a mapping that starts where this one ends.
   void append(Mapping next) { range_ = {data(), size() + std::exchange(next.range_, {}).size()}; }

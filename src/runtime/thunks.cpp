@@ -1,11 +1,10 @@
-// The first few are part of the library. Beyond those there is a page of identical stubs, then a page with each one's
-// data at the same offset. The pages are kept for reuse.
+// The first few are part of the library. The rest come in blocks, which are kept for reuse.
 #include "runtime/thunks.h"
 
 #include <atomic>
 
-#include "os/memory.h"
 #include "runtime/state.h"
+#include "runtime/thunk_blocks.h"
 
 namespace dlgraft::runtime {
 
@@ -14,31 +13,29 @@ void ThunkPool::release(arch::ThunkData* data) {
   first_free_ = data;
 }
 
-Result<void> ThunkPool::add_pages() {
-  const size_t page = os::page_size();
-  DLGRAFT_TRY_ASSIGN(os::Mapping pages, os::Mapping::anonymous(2 * page, os::read_write));
-  const os::MemoryRange code = pages.range().first(page);
-  for (size_t at = 0; at < page; at += arch::thunk_size) arch::write_thunk(&code[at], static_cast<uint32_t>(page));
-  arch::flush_instruction_cache(code);
-  DLGRAFT_TRY(os::protect(code, os::read_execute));
-  auto* const data = reinterpret_cast<arch::ThunkData*>(pages.data() + page);
-  for (size_t index = page / arch::thunk_size; index-- != 0;) release(data + index);
-  const Immortal<os::Mapping> kept(std::move(pages));
+[[gnu::noinline]] Result<void> ThunkPool::grow() {
+  DLGRAFT_TRY_ASSIGN(os::Mapping block, map_thunk_block(may_use_memfd_.load(std::memory_order_relaxed)));
+  const os::Locked locked(state.table_mutex);
+  if (!never_taken_.empty()) return {};
+  const size_t size = arch::thunk_block_size();
+  never_taken_ = {reinterpret_cast<arch::ThunkData*>(block.data() + size), size / arch::thunk_size};
+  const Immortal<os::Mapping> kept(std::move(block));
   return {};
 }
 
-Result<arch::ThunkData*> ThunkPool::take() {
-  if (first_free_ == nullptr && built_in_taken_ < arch::built_in_thunk_count) {
-    return &dlgraft_arch_thunk_data[built_in_taken_++];
-  }
-  if (first_free_ == nullptr) DLGRAFT_TRY(add_pages());
-  return std::exchange(first_free_, static_cast<arch::ThunkData*>(first_free_->context));
+arch::ThunkData* ThunkPool::take() {
+  if (first_free_ != nullptr) return std::exchange(first_free_, static_cast<arch::ThunkData*>(first_free_->context));
+  if (built_in_taken_ < arch::built_in_thunk_count) return &dlgraft_arch_thunk_data[built_in_taken_++];
+  return never_taken_.empty() ? nullptr : std::exchange(never_taken_, never_taken_.subspan(1)).data();
 }
 
 Result<Thunk> Thunk::make(Address target, void* context) {
+  const auto take = [] {
+    const os::Locked locked(state.table_mutex);
+    return state.thunks.take();
+  };
   Thunk thunk;
-  const os::Locked locked(state.table_mutex);
-  DLGRAFT_TRY_ASSIGN(thunk.data_, state.thunks.take());
+  while ((thunk.data_ = take()) == nullptr) DLGRAFT_TRY(state.thunks.grow());
   *thunk.data_ = {target, context};
   return thunk;
 }
@@ -52,7 +49,7 @@ Thunk::~Thunk() {
 Address Thunk::address() const {
   const uint64_t offset = address_of(data_) - address_of(dlgraft_arch_thunk_data);
   if (offset < sizeof dlgraft_arch_thunk_data) return address_of(&dlgraft_arch_built_in_thunks) + offset;
-  return address_of(data_) - os::page_size();
+  return address_of(data_) - arch::thunk_block_size();
 }
 
 void Thunk::retarget(Address target) { std::atomic_ref(data_->target.value) = target.value; }

@@ -1,7 +1,9 @@
 // Small stubs that give one function many identities: each jumps to its target with a scratch register (r11, x16)
-// pointing at its own arch::ThunkData. Their code is written once, before it becomes executable.
+// pointing at its own arch::ThunkData. Their code is never writable while it is executable.
 #pragma once
 
+#include <atomic>
+#include <span>
 #include <utility>
 
 #include "arch/native.h"
@@ -11,7 +13,7 @@ namespace dlgraft::runtime {
 
 class Thunk {
  public:
-  // Fails where the system forbids executable memory that no file backs.
+  // Fails only for want of memory, or where the system leaves no way to map dlgraft's own code again.
   static Result<Thunk> make(Address target, void* context);
 
   Thunk() = default;
@@ -31,17 +33,23 @@ class Thunk {
   arch::ThunkData* data_ = nullptr;
 };
 
-// The thunks that are not in use. State::table_mutex guards it.
+// The thunks that are not in use.
 class ThunkPool {
  public:
-  Result<arch::ThunkData*> take();
+  // These two need State::table_mutex. The first gives null if none is left.
+  arch::ThunkData* take();
   void release(arch::ThunkData* data);
 
- private:
-  Result<void> add_pages();
+  // Adds a block, unless another thread does meanwhile. The caller must not hold the mutex.
+  Result<void> grow();
+  // For a load whose host has chosen memfds. Thunks serve the whole process, so that holds from then on.
+  void allow_memfd() { may_use_memfd_.store(true, std::memory_order_relaxed); }
 
+ private:
   arch::ThunkData* first_free_ = nullptr;  // linked through `context`
   size_t built_in_taken_ = 0;
+  std::span<arch::ThunkData> never_taken_;  // of the newest block
+  std::atomic<bool> may_use_memfd_{false};
 };
 
 }  // namespace dlgraft::runtime

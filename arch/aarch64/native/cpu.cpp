@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include <cerrno>
-#include <cstring>
 
 #include "arch/native.h"
 
@@ -45,17 +44,6 @@ void flush_instruction_cache(std::span<std::byte> code) {
 bool is_breakpoint_at(Address code) { return *pointer_to<const volatile uint32_t>(code) == 0xd4200000; }  // brk #0
 
 uint8_t branch_guard_protection() { return (getauxval(AT_HWCAP2) & HWCAP2_BTI) != 0 ? PROT_BTI : 0; }
-
-void write_thunk(std::byte* code, uint32_t distance_to_data) {
-  const uint32_t words_from_adr = (distance_to_data - 4) / 4;
-  const uint32_t instructions[] = {
-      0xd503245f,                        // bti c
-      0x10000010 | words_from_adr << 5,  // adr x16, data
-      0xf9400211,                        // ldr x17, [x16]
-      0xd61f0220,                        // br x17
-  };
-  std::memcpy(code, instructions, thunk_size);
-}
 
 void prepare_register_saving() {}  // their number is fixed
 

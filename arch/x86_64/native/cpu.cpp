@@ -1,5 +1,4 @@
 #include <atomic>
-#include <cstring>
 #include <initializer_list>
 
 #include "arch/native.h"
@@ -54,17 +53,6 @@ void flush_instruction_cache(std::span<std::byte> /*code*/) {}  // the caches ar
 bool is_breakpoint_at(Address code) { return *pointer_to<const volatile uint8_t>(code) == 0xcc; }  // int3
 
 uint8_t branch_guard_protection() { return 0; }
-
-void write_thunk(std::byte* code, uint32_t distance_to_data) {
-  constexpr uint8_t instructions[thunk_size] = {0xf3, 0x0f, 0x1e, 0xfa,           // endbr64
-                                                0x4c, 0x8d, 0x1d, 0,    0, 0, 0,  // lea data(%rip), %r11
-                                                0x41, 0xff, 0x23,                 // jmp *(%r11)
-                                                0xcc, 0xcc};
-  constexpr uint32_t end_of_lea = 11;
-  const uint32_t displacement = distance_to_data - end_of_lea;
-  std::memcpy(code, instructions, thunk_size);
-  std::memcpy(code + end_of_lea - sizeof displacement, &displacement, sizeof displacement);
-}
 
 void prepare_register_saving() {
   // The standard layout up to and including AVX-512, which is all that entry.S asks XSAVE for.

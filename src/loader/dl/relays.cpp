@@ -80,7 +80,7 @@ Address choose_lookup(Relay& relay, arch::CallArguments& arguments) {
     return relay.system_function();
   }
   if (WrappedCall::is_passing_on(relay.function, handle, name) || own_library_of(handle) != nullptr) {
-    return interposer_for(relay.function, nullptr);
+    return interposer_for(relay.function);
   }
   const auto asked = link::find_interposer(elf::SymbolQuery(name));
   if (!asked || std::ranges::count(Relays::functions, *asked) == 0) return relay.system_function();
@@ -98,7 +98,7 @@ Address choose(Relay& relay, arch::CallArguments& arguments) {
   } else {
     is_for_dlgraft = own_library_of(pointer_to(Address(arguments[0]))) != nullptr;
   }
-  return is_for_dlgraft ? interposer_for(relay.function, nullptr) : relay.system_function();
+  return is_for_dlgraft ? interposer_for(relay.function) : relay.system_function();
 }
 
 // A wrapper that had such a pointer is taken to use it.
@@ -140,7 +140,7 @@ link::ObjectList modules_with_wrappers() {
 }
 
 // Null if there is no wrapper to serve, or no way to serve it.
-std::unique_ptr<Relays> make_relays() {
+Result<std::unique_ptr<Relays>> make_relays() {
   link::ObjectList modules = modules_with_wrappers();
   if (modules.empty()) return nullptr;
   auto made = std::make_unique<Relays>();
@@ -150,9 +150,8 @@ std::unique_ptr<Relays> make_relays() {
     relay.function = Relays::functions[index];
     relay.choose = is_lookup(relay.function) ? choose_lookup : choose;
     relay.system = startup_modules().find_in_system(link::name_of(relay.function));
-    auto thunk = runtime::Thunk::make(address_of(dlgraft_arch_choose_and_call), &relay);
-    if (!relay.system || !thunk) return nullptr;
-    relay.thunk = std::move(*thunk);
+    if (!relay.system) return nullptr;
+    DLGRAFT_TRY_ASSIGN(relay.thunk, runtime::Thunk::make(address_of(dlgraft_arch_choose_and_call), &relay));
   }
   return made;
 }
@@ -171,11 +170,13 @@ Result<void> redirect_imports() {
 
 }  // namespace
 
-void install_relays() {
-  if (is_preloaded() || state.dl.has_sought_wrappers.load(std::memory_order_acquire)) return;
-  state.dl.relays = make_relays().release();
+Result<void> install_relays() {
+  if (is_preloaded() || state.dl.has_sought_wrappers.load(std::memory_order_acquire)) return {};
+  DLGRAFT_TRY_ASSIGN(std::unique_ptr<Relays> made, make_relays());
+  state.dl.relays = made.release();
   if (state.dl.relays != nullptr) relays().are_in_place = static_cast<bool>(redirect_imports());
   state.dl.has_sought_wrappers = true;
+  return {};
 }
 
 bool is_relayed(Interposer function) {

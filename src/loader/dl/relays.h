@@ -12,7 +12,7 @@
 namespace dlgraft::loader::dl {
 
 // For a load that binds one of the dlopen family. The first call needs the loader's lock.
-void install_relays();
+Result<void> install_relays();
 // Whether calls of this function are for its wrapper. These need no lock.
 bool is_relayed(link::Interposer function);
 

@@ -38,8 +38,8 @@ LiveBinder::LiveBinder(MappedLibrary& library, const link::Scope& scope, Moment 
       moment_(moment),
       is_traced_(is_traced(Topic::bindings)) {}
 
-Binding LiveBinder::bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
-                                 FunctionRef<Binding(LiveBinder&)> bind) {
+Result<Binding> LiveBinder::bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
+                                         FunctionRef<Binding(LiveBinder&)> bind) {
   std::optional<LoaderLock> lock;
   if (library.policy()->imports.resolver.function != nullptr) lock.emplace();
   for (;;) {
@@ -52,6 +52,7 @@ Binding LiveBinder::bind_running(MappedLibrary& library, FunctionRef<link::Objec
     const link::Scope scope(std::move(objects), 0);
     LiveBinder binder(library, scope, Moment::running);
     const Binding binding = bind(binder);
+    DLGRAFT_TRY(about(library.path(), binder.take_outcome()));
     if (!binder.has_lost_provider_) return binding;
   }
 }
@@ -105,6 +106,11 @@ void LiveBinder::record_use(ElfLibrary& provider) {
   has_lost_provider_ = !library_.claim(provider);
 }
 
-Address LiveBinder::address_of(link::Interposer interposer) { return interposer_for(interposer, &library_); }
+Address LiveBinder::address_of(link::Interposer interposer) {
+  auto entry = interposer_for(interposer, library_);
+  if (entry) return *entry;
+  outcome_ = entry.take_failure();
+  return {};
+}
 
 }  // namespace dlgraft::loader

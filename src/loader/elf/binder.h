@@ -15,14 +15,16 @@ class LiveBinder final : public link::Binder {
 
   // For a library that is running: gives `bind` a binder over the objects that `list` gives, and again if a provider is
   // unloaded meanwhile. It needs a runtime::ReadSection, and takes the loader's lock only for the options' resolver.
-  static link::Binding bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
-                                    FunctionRef<link::Binding(LiveBinder&)> bind);
+  static Result<link::Binding> bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
+                                            FunctionRef<link::Binding(LiveBinder&)> bind);
 
   link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override;
   // For dlsym from inside the library. The binding is unresolved if there is no such symbol that it may have.
   link::Binding resolve_name(const elf::SymbolQuery& query, bool is_default_scope);
   // With `records_use`, the provider stays loaded for as long as the library does.
   link::Binding bind_definition(link::Definition definition, bool records_use);
+  // Fails if an interposer's entry could not be made, in which case the bindings so far must not be used.
+  Result<void> take_outcome() { return std::move(outcome_); }
 
  private:
   link::Binding bind_to(link::Definition definition, const elf::SymbolQuery& query) override;
@@ -35,6 +37,7 @@ class LiveBinder final : public link::Binder {
   bool records_uses_ = true;
   bool has_lost_provider_ = false;
   const link::Object* last_used_ = nullptr;
+  Result<void> outcome_;
 };
 
 }  // namespace dlgraft::loader

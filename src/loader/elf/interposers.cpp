@@ -46,19 +46,15 @@ struct WithCaller<which, function> {
     }
   }
 
-  static Address entry_for(MappedLibrary* caller) {
-    if (caller != nullptr) {
-      dl::install_relays();
-      // Where the system forbids generated code, the return address has to do.
-      if (const auto stub = caller->stub(dlgraft_arch_call_with_context, address_of(&by_stub))) return *stub;
-    }
-    return address_of(&by_return_address);
+  static Result<Address> entry_for(MappedLibrary* caller) {
+    if (caller == nullptr) return address_of(&by_return_address);
+    DLGRAFT_TRY(dl::install_relays());
+    return caller->stub(dlgraft_arch_call_with_context, address_of(&by_stub));
   }
 };
 
-}  // namespace
-
-Address interposer_for(link::Interposer interposer, MappedLibrary* caller) {
+// A null caller is the host, for which it cannot fail.
+Result<Address> entry_to(link::Interposer interposer, MappedLibrary* caller) {
   const auto unless_wrapped = [&](Address own) {
     const Address wrapper = caller != nullptr ? dl::first_wrapper(interposer) : Address();
     return wrapper != Address() ? wrapper : own;
@@ -96,6 +92,14 @@ Address interposer_for(link::Interposer interposer, MappedLibrary* caller) {
       break;
   }
   return unless_wrapped(address_of(&dl::info));
+}
+
+}  // namespace
+
+Address interposer_for(link::Interposer interposer) { return *entry_to(interposer, nullptr); }
+
+Result<Address> interposer_for(link::Interposer interposer, MappedLibrary& caller) {
+  return entry_to(interposer, &caller);
 }
 
 }  // namespace dlgraft::loader

@@ -12,13 +12,14 @@ namespace {
 
 std::optional<Address> look_again(Stub& stub) {
   const runtime::ReadSection reading;
-  const link::Binding binding = LiveBinder::bind_running(
+  const Result<link::Binding> binding = LiveBinder::bind_running(
       *stub.library, [&] { return running_scope_of(*stub.library); },
       [&](LiveBinder& binder) { return binder.resolve(*stub.library, *stub.symbol, elf::LookupPurpose::call); });
-  Address target(binding.value);
-  if (binding.kind == link::Binding::Kind::indirect) {
+  if (!binding) runtime::fatal_error(binding.error().message);
+  Address target(binding->value);
+  if (binding->kind == link::Binding::Kind::indirect) {
     target = arch::call_ifunc_resolver(target);
-  } else if (binding.kind != link::Binding::Kind::address) {
+  } else if (binding->kind != link::Binding::Kind::address) {
     return std::nullopt;
   }
   stub.thunk.retarget(target);

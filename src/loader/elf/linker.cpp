@@ -86,7 +86,7 @@ class LiveLinker final : link::GroupLinker {
                       transaction_.request().is_lazy ? LiveBinder::Moment::lazy_load : LiveBinder::Moment::load);
     DLGRAFT_TRY(strategy_.relocate(library, binder, member.fixups));
     transaction_.stopwatch().lap(library, DLGRAFT_PHASE_BIND);
-    return {};
+    return binder.take_outcome();
   }
 
   bool is_code(Address address) const override {
@@ -161,10 +161,8 @@ class LiveLinker final : link::GroupLinker {
     for (const Fixup& fixup : fixups) {
       if (fixup.binding.kind == Binding::Kind::unresolved) {
         const elf::Symbol& symbol = *library.image.symbols().at(fixup.relocation.symbol);
-        auto stub = make_lazy_call(library, symbol);
-        // Where the system forbids generated code, a weak function stays null.
-        if (!stub && elf::binding_of(symbol) != elf::stb_weak) return stub.take_error();
-        DLGRAFT_TRY(link::store(library, fixup.relocation, stub ? stub->value : 0));
+        DLGRAFT_TRY_ASSIGN(const Address stub, make_lazy_call(library, symbol));
+        DLGRAFT_TRY(link::store(library, fixup.relocation, stub.value));
       } else if (fixup.binding.kind != Binding::Kind::indirect) {
         DLGRAFT_TRY(write_tls(library, fixup));
       }

@@ -152,6 +152,7 @@ Result<Address> MappedLibrary::stub(void (*thunk_entry)(), Address function, con
   for (const Stub* made = stubs_; symbol == nullptr && made != nullptr; made = made->next) {
     if (made->function == function) return made->thunk.address();
   }
+  if (policy()->uses_memfd) runtime::state.thunks.allow_memfd();
   std::unique_ptr<Stub> owned(new Stub{{}, function, this, symbol});
   DLGRAFT_TRY_ASSIGN(owned->thunk, runtime::Thunk::make(dlgraft::address_of(thunk_entry), owned.get()));
   Stub* const made = owned.release();

@@ -6,6 +6,7 @@
 #include "loader/prepared/folder.h"
 #include "loader/prepared/image_file.h"
 #include "pe/relocations.h"
+#include "runtime/state.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -85,6 +86,7 @@ DllImageCache::Entry DllImageCache::entry_for(const link::Source& source) const 
 
 Result<std::unique_ptr<MappedImage>> DllImageCache::map(const link::Source& source) {
   DLGRAFT_TRY_ASSIGN(pe::Headers headers, MappedImage::read_headers(source));
+  if (transaction_.policy().uses_memfd) runtime::state.thunks.allow_memfd();
   if (source.file() == nullptr || !may_use_folder()) return MappedImage::copy(source, std::move(headers));
 
   Entry entry = entry_for(source);

@@ -60,7 +60,9 @@ Result<void> write_bindings(const MemberView& member, link::Objects providers, M
       DLGRAFT_TRY_ASSIGN(binding, relocator.binding_of(relocation, binder));
     } else if (stored.provider == Binding::interposed) {
       if (stored.provider_symbol > static_cast<uint32_t>(link::Interposer::last)) return damaged();
-      binding = link::Binding::to(interposer_for(static_cast<link::Interposer>(stored.provider_symbol), &library));
+      DLGRAFT_TRY_ASSIGN(const Address entry,
+                         interposer_for(static_cast<link::Interposer>(stored.provider_symbol), library));
+      binding = link::Binding::to(entry);
     } else {
       const link::Object* provider = stored.provider < providers.size() ? providers[stored.provider] : nullptr;
       const elf::Symbol* symbol =
