@@ -46,7 +46,7 @@ std::vector<ListedPseudoRelocation> find_pseudo_relocations_in_code(const Image&
         found.push_back({section.address + offset, *words});
       }
       is_in_list = is_listed || is_list_header(*words);
-      offset += is_in_list ? sizeof(PseudoRelocation) : alignof(PseudoRelocation);
+      offset += is_in_list ? sizeof(PseudoRelocation) : sizeof(uint32_t);
     }
   }
   return found;
