@@ -1,4 +1,4 @@
-#include "cli/bundle/writer.h"
+#include "cli/bundle_writer.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/offline.h"
@@ -7,7 +7,7 @@
 namespace dlgraft::cli {
 namespace {
 
-void print_contents(const BundleContents& contents) {
+void print_contents(const inspect::BundleContents& contents) {
   Table table({{"Entry"}, {"Size", Table::Align::right}, {"From"}});
   for (const auto& [name, entry] : contents.entries()) {
     if (entry.link_target.empty()) {
@@ -19,7 +19,7 @@ void print_contents(const BundleContents& contents) {
   table.print();
 }
 
-void print_contents_as_json(const std::string& path, const BundleContents& contents) {
+void print_contents_as_json(const std::string& path, const inspect::BundleContents& contents) {
   print_report(true, [&](JsonWriter& json) {
     json.field("path", path);
     json.array("entries", [&] {
@@ -38,7 +38,7 @@ void print_contents_as_json(const std::string& path, const BundleContents& conte
 Result<int> run_bundle(const Arguments& arguments) {
   const std::string path = arguments.value("--output");
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
-  DLGRAFT_TRY_ASSIGN(const auto contents, BundleContents::gather(arguments.values("LIB"), options));
+  DLGRAFT_TRY_ASSIGN(const auto contents, inspect::BundleContents::gather(arguments.values("LIB"), options));
   DLGRAFT_TRY(about(path, write_bundle(path, contents)));
   for (const std::string& warning : contents.warnings()) print_error(warning);
   arguments.has("--json") ? print_contents_as_json(path, contents) : print_contents(contents);

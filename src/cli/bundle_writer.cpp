@@ -1,4 +1,4 @@
-#include "cli/bundle/writer.h"
+#include "cli/bundle_writer.h"
 
 #include <minizip/zip.h>
 
@@ -35,7 +35,7 @@ std::string padding_from(uint64_t offset, uint64_t alignment) {
 
 // Gives the offset at which the entry ends. Nothing if a write fails.
 std::optional<uint64_t> write_entry(zipFile archive, uint64_t offset, const std::string& name,
-                                    const BundleContents::Entry& entry) {
+                                    const inspect::BundleContents::Entry& entry) {
   constexpr uint32_t first_of_january_1980 = 0x00210000;
   constexpr uint32_t made_by = zip::system_unix << 8 | 20;
   const bool is_link = !entry.link_target.empty();
@@ -54,7 +54,7 @@ std::optional<uint64_t> write_entry(zipFile archive, uint64_t offset, const std:
   return is_written ? std::optional(offset + padding.size() + data.size()) : std::nullopt;
 }
 
-Result<void> write_archive(const std::string& path, const BundleContents& contents) {
+Result<void> write_archive(const std::string& path, const inspect::BundleContents& contents) {
   zipFile archive = zipOpen64(path.c_str(), APPEND_STATUS_CREATE);
   if (archive == nullptr) return os::system_error(errno, "cannot create");
   std::optional<uint64_t> offset = 0;
@@ -77,7 +77,7 @@ Result<void> check_may_replace(const std::string& path) {
 
 }  // namespace
 
-Result<void> write_bundle(const std::string& path, const BundleContents& contents) {
+Result<void> write_bundle(const std::string& path, const inspect::BundleContents& contents) {
   DLGRAFT_TRY(check_may_replace(path));
   for (const auto& [name, entry] : contents.entries()) {
     if (entry.library->file_bytes().size() <= zip::max_entry_size) continue;

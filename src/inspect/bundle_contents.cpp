@@ -1,4 +1,4 @@
-#include "cli/bundle/contents.h"
+#include "inspect/bundle_contents.h"
 
 #include <set>
 
