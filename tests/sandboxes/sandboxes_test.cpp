@@ -94,6 +94,12 @@ TEST(Seccomp, OtherKindsOfLoad) {
   EXPECT_EQ(answer(confined("c_host", for_memory + " memfd_create getpid close", {"-g", counter})), "8\n");
 }
 
+TEST(Seccomp, ThroughAMemfd) {
+  const std::string for_memfd = " memfd_create prlimit64 ftruncate pwrite64 fcntl close";
+  EXPECT_EQ(answer(confined("c_host", for_memory + for_memfd, {"-m", counter})), "8\n");
+  EXPECT_EQ(answer(confined("c_host", for_memory + for_dll + for_memfd, {"-m", dll})), "42\n");
+}
+
 TEST(Seccomp, Archives) {
   const TemporaryFolder folder;
   const auto pack = [&](const std::string& way) {
@@ -103,6 +109,7 @@ TEST(Seccomp, Archives) {
     return path;
   };
   for (const std::string& zip : {pack("--align=4096"), pack("--method=stored")}) {
+    EXPECT_EQ(answer(confined("c_host", for_path, {"-s", "path", zip + "!/plugin.so"})), "101\n");
     EXPECT_EQ(answer(confined("c_host", for_memory, {"-x", "-s", "zip", zip})), "101\n");
     // The host has $ORIGIN in its run path.
     EXPECT_EQ(answer(confined("c_host", for_memory + " readlink readlinkat", {"-s", "zip", zip})), "101\n");
