@@ -37,6 +37,7 @@ void print_contents_as_json(const std::string& path, const inspect::BundleConten
 
 Result<int> run_bundle(const Arguments& arguments) {
   const std::string path = arguments.value("--output");
+  if (path == "-") return bad_usage("a bundle cannot go to standard output; name a file");
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
   DLGRAFT_TRY_ASSIGN(const auto contents, inspect::BundleContents::gather(arguments.values("LIB"), options));
   DLGRAFT_TRY(about(path, write_bundle(path, contents)));

@@ -38,7 +38,8 @@ std::string help_of(const Parameter& parameter) {
 std::string synopsis_of(const Command& command) {
   std::string text = concat("dlgraft ", command.name, " [OPTION...]");
   if (command.options_end_at_first_operand) text += " [--]";
-  for (const Parameter& parameter : command.parameters) {
+  for (Parameter parameter : command.parameters) {
+    parameter.alias = {};
     const std::string label = concat(label_of(parameter), parameter.repeats() ? "..." : "");
     if (parameter.is_required()) {
       append(text, " ", label);

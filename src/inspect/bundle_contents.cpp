@@ -15,7 +15,8 @@ bool has_same_bytes(const Module& one, const Module& other) {
 
 }  // namespace
 
-Result<BundleContents> BundleContents::gather(std::span<const std::string> libraries, const GraphOptions& options) {
+Result<BundleContents> BundleContents::gather(std::span<const std::string> libraries, GraphOptions options) {
+  options.takes_cpu_variants = false;
   BundleContents contents;
   for (const std::string& library : libraries) {
     DLGRAFT_TRY_ASSIGN(auto graph, Graph::read(library, options));
@@ -23,6 +24,8 @@ Result<BundleContents> BundleContents::gather(std::span<const std::string> libra
     DLGRAFT_TRY(about(root.path(), contents.add_operand(root)));
   }
   for (const auto& graph : contents.graphs_) DLGRAFT_TRY(contents.add_needs_of(graph->root()));
+  DLGRAFT_TRY(contents.judge_unfound());
+  contents.link_further_names();
   return contents;
 }
 
@@ -50,21 +53,37 @@ Result<void> BundleContents::add_needs_of(const Module& root) {
   for (size_t index = 0; index < waiting.size(); ++index) {
     const Module& importer = *waiting[index];
     for (const Need& need : importer.needs) {
-      const std::string_view name = file_name_of(need.name);
-      // A library that was given stands for its names, whatever a search would find. It may also bring along what a
-      // later one needs, and cannot find by itself.
-      if (is_operand(find(name)) || (need.failure && find(name) != nullptr)) continue;
-      if (need.failure && need.stops_load) return error_for(importer, need);
-      if (need.failure) {
-        warnings_.push_back(concat(Untrusted{need.name}, " is left out, which ", Untrusted{importer.path()},
-                                   " can be loaded without\n  ", need.failure->message));
-      }
+      if (need.failure) unfound_.emplace_back(&importer, &need);
       if (need.module == nullptr || is_c_runtime(*need.module)) continue;
+      // A library that was given stands for its names, whatever a search would find.
+      const std::string_view name = file_name_of(need.name);
+      if (is_operand(find(name)) && !has_same_bytes(*find(name)->library, *need.module)) continue;
       DLGRAFT_TRY(about(need.module->path(), add(name, *need.module)));
       if (seen.insert(need.module).second) waiting.push_back(need.module);
     }
   }
   return {};
+}
+
+// One library may have brought along what another needs, and cannot find by itself.
+Result<void> BundleContents::judge_unfound() {
+  for (const auto& [importer, need] : unfound_) {
+    if (find(file_name_of(need->name)) != nullptr) continue;
+    if (need->stops_load) return error_for(*importer, *need);
+    warnings_.push_back(concat(Untrusted{need->name}, " is left out, which ", Untrusted{importer->path()},
+                               " can be loaded without\n  ", need->failure->message));
+  }
+  return {};
+}
+
+// Of one file's names, the last in order has the bytes: libz.so.1.2.13, and not libz.so.1.
+void BundleContents::link_further_names() {
+  for (auto& [name, entry] : entries_) {
+    const auto holder = std::find_if(entries_.rbegin(), entries_.rend(), [&, &own = entry](const auto& named) {
+      return named.second.library->file_key == own.library->file_key;
+    });
+    if (holder->first != name) entry.link_target = holder->first;
+  }
 }
 
 Result<void> BundleContents::add(std::string_view name, const Module& library) {
@@ -77,10 +96,7 @@ Result<void> BundleContents::add(std::string_view name, const Module& library) {
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "it and ", Untrusted{taken->library->path()}, " differ, and both would be ",
                 Untrusted{name}, " in the bundle");
   }
-  const auto holder = std::ranges::find_if(entries_, [&](const auto& named) {
-    return named.second.link_target.empty() && named.second.library->file_key == library.file_key;
-  });
-  entries_.emplace(name, Entry{&library, holder != entries_.end() ? holder->first : ""});
+  entries_.emplace(name, Entry{&library, {}});
   return {};
 }
 

@@ -15,7 +15,7 @@ class BundleContents {
   };
 
   // The libraries and all that they need, apart from the C runtime, Windows and what the host provides.
-  static Result<BundleContents> gather(std::span<const std::string> libraries, const GraphOptions& options);
+  static Result<BundleContents> gather(std::span<const std::string> libraries, GraphOptions options);
 
   // By name.
   const std::map<std::string, Entry>& entries() const { return entries_; }
@@ -25,12 +25,15 @@ class BundleContents {
  private:
   Result<void> add_operand(const Module& library);
   Result<void> add_needs_of(const Module& root);
+  Result<void> judge_unfound();
+  void link_further_names();
   Result<void> add(std::string_view name, const Module& library);
   // Null if there is none.
   const Entry* find(std::string_view name) const;
 
   std::vector<std::unique_ptr<Graph>> graphs_;
   std::map<std::string, Entry> entries_;
+  std::vector<std::pair<const Module*, const Need*>> unfound_;  // each with its importer
   std::vector<std::string> warnings_;
 };
 

@@ -109,7 +109,7 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
   std::unordered_set<const elf::Symbol*> overridden_;
 };
 
-void check_static_tls(std::span<const CheckingLinker::Member> members, Findings& findings) {
+void check_static_tls(std::span<const CheckingLinker::Member> members, bool is_host_static, Findings& findings) {
   std::unordered_set<const link::Object*> owners;
   for (const CheckingLinker::Member& member : members) {
     for (const auto& [relocation, binding] : member.fixups) {
@@ -120,11 +120,12 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, Findings&
     if (!owners.contains(&member.object)) continue;
     const elf::Image& image = member.object.image;
     const bool is_over_aligned = image.tls()->alignment() > image.architecture().thread_pointer_alignment;
-    findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
-                  " bytes of static TLS (initial-exec)",
-                  is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
-                  ", of which a host has little; reserve more with "
-                  "DLGRAFT_STATIC_TLS, or rebuild it with -ftls-model=global-dynamic");
+    findings.warn(
+        Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
+        " bytes of static TLS (initial-exec)", is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
+        ", of which a host has little; reserve more with DLGRAFT_STATIC_TLS",
+        is_host_static ? "" : ", `dlgraft run --static-tls` or glibc's tunable glibc.rtld.optional_static_tls",
+        ", or rebuild it with -ftls-model=global-dynamic");
   }
 }
 
@@ -152,7 +153,7 @@ void check_elf(Graph& graph, Findings& findings) {
     }
   }
   findings.passes(graph.root(), CheckingLinker(graph, group, findings).link(members));
-  check_static_tls(members, findings);
+  check_static_tls(members, graph.has_export_table(), findings);
 }
 
 }  // namespace dlgraft::inspect

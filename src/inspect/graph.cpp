@@ -25,6 +25,7 @@ link::SearchSettings settings_for(const arch::Architecture& architecture, const 
                 .library_path = options.sysroot ? "" : settings.library_path,
                 .sysroot = options.sysroot ? std::string_view(*options.sysroot) : ""};
   }
+  if (!options.takes_cpu_variants) settings.hwcaps = {};
   settings.system = options.system;
   return settings;
 }

@@ -18,6 +18,7 @@ struct GraphOptions {
   // Globs for the host's symbols that may be imported. With no list, all may.
   std::optional<std::vector<std::string>> allow_list = {};
   std::vector<std::string> provided_libraries = {};
+  bool takes_cpu_variants = true;  // the builds in glibc-hwcaps that this machine's CPU can run
   std::shared_ptr<link::Files> files = std::make_shared<link::Files>();
   // Where the library's lowest page goes. The other modules follow it.
   std::optional<Address> base = {};

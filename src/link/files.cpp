@@ -60,8 +60,10 @@ Result<Files::Place> Files::locate(std::string_view path) {
     const auto inner = after_mark(path, mark);
     const auto info = inner ? os::file_info(outer.c_str()) : std::nullopt;
     if (!info || info->kind != os::FileKind::regular) continue;
-    DLGRAFT_TRY_ASSIGN(Archive* const archive, open_archive(outer, [&] { return Source::open(outer); }));
-    return Place{archive, *inner};
+    auto archive = open_archive(outer, [&] { return Source::open(outer); });
+    if (archive) return Place{*archive, *inner};
+    // Where a folder really has the name with the mark, the file beside it need not be an archive.
+    if (!os::file_info(arena::concat(outer, "!").c_str())) return archive.take_failure();
   }
   return Place{};
 }
@@ -96,9 +98,9 @@ Result<std::vector<std::string>> Files::list(std::string_view folder) {
   return place.archive->names_in(node.path);
 }
 
-bool Files::is_in_archive(std::string_view path) {
+std::optional<std::string_view> Files::part_in_archive(std::string_view path) {
   const auto place = locate(path);
-  return place && place->archive != nullptr;
+  return place && place->archive != nullptr ? std::optional(place->inner_path) : std::nullopt;
 }
 
 arena::String Files::bundle_around(std::string_view path) {

@@ -51,7 +51,9 @@ class Files : Pinned {
   std::optional<Facts> examine(std::string_view path);
   // Sorted, without "." and "..".
   Result<std::vector<std::string>> list(std::string_view folder);
-  bool is_in_archive(std::string_view path);
+  // The end of `path` that lies inside an archive. Nothing if it leads into none.
+  std::optional<std::string_view> part_in_archive(std::string_view path);
+  bool is_in_archive(std::string_view path) { return part_in_archive(path).has_value(); }
   // The folder at the top of the bundle that has `path`. Empty if that is in no bundle.
   arena::String bundle_around(std::string_view path);
 

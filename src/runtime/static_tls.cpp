@@ -75,11 +75,13 @@ std::optional<int64_t> StaticTlsPool::first_fit(const StaticTlsArea& area, const
   return start + size <= area.end ? std::optional(start) : std::nullopt;
 }
 
-int64_t StaticTlsPool::bytes_left(const StaticTlsArea& area) const {
-  int64_t left = area.end - area.start;
-  for (const auto& [start, end] : tables_->ends_by_start)
-    left -= start >= area.start && start < area.end ? end - start : 0;
-  return left;
+[[gnu::cold]] int64_t StaticTlsPool::longest_gap_in(const StaticTlsArea& area) const {
+  int64_t longest = 0;
+  int64_t free_from = area.start;
+  for (const auto& [start, end] : tables_->ends_by_start) {
+    if (start >= area.start && start < area.end) longest = std::max(longest, start - std::exchange(free_from, end));
+  }
+  return std::max(longest, area.end - free_from);
 }
 
 std::optional<StaticTlsBlock> StaticTlsPool::cut_from(StaticTlsArea& area, const elf::Segment& tls) {
@@ -104,11 +106,11 @@ Result<std::optional<StaticTlsBlock>> StaticTlsPool::reserve(const elf::Segment&
   return std::nullopt;
 }
 
-[[gnu::cold]] int64_t StaticTlsPool::bytes_left() {
-  int64_t left = 0;
-  for (const StaticTlsArea& area : areas()) left += area.module != nullptr ? bytes_left(area) : 0;
-  for (const auto& [start, area] : tables_->claimed) left += bytes_left(area);
-  return left;
+[[gnu::cold]] int64_t StaticTlsPool::longest_gap() {
+  int64_t longest = 0;
+  for (const StaticTlsArea& area : areas()) longest = std::max(longest, area.module ? longest_gap_in(area) : 0);
+  for (const auto& [start, area] : tables_->claimed) longest = std::max(longest, longest_gap_in(area));
+  return longest;
 }
 
 [[gnu::cold]] void StaticTlsPool::add_claimed(const platform::SpareTlsBlock& block, uint64_t thread_pointer_alignment) {

@@ -67,7 +67,7 @@ class StaticTlsPool {
   Result<std::optional<StaticTlsBlock>> reserve(const elf::Segment& tls, TlsHomeFinder find_home);
 
   // ---- For when reserve() has found no room. ----
-  int64_t bytes_left();
+  int64_t longest_gap();
   void add_claimed(const platform::SpareTlsBlock& block, uint64_t thread_pointer_alignment);
   size_t blocks_claimed() const { return tables_->claimed.size(); }
   // Why a block of that size could not be claimed. It is kept for one asking, as the cause may pass.
@@ -86,7 +86,7 @@ class StaticTlsPool {
   std::span<StaticTlsArea> areas();
   std::optional<int64_t> first_fit(const StaticTlsArea& area, const elf::Segment& tls) const;
   std::optional<StaticTlsBlock> cut_from(StaticTlsArea& area, const elf::Segment& tls);
-  int64_t bytes_left(const StaticTlsArea& area) const;
+  int64_t longest_gap_in(const StaticTlsArea& area) const;
 
   std::array<StaticTlsArea, 16> areas_{};
   size_t area_count_ = 1;  // the first is the built-in one

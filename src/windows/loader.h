@@ -31,6 +31,8 @@ class ModuleLoader {
   virtual Result<ModuleHandle> load(const std::string& name, std::span<const std::string> more_folders) = 0;
   // Null if it is not loaded.
   virtual ModuleHandle find(const std::string& name, Hold hold) = 0;
+  // Whether the options say that the host has that DLL. Then system_symbol() gives the host's definitions for it.
+  virtual bool is_provided_by_host(std::string_view name) const = 0;
   virtual std::vector<ModuleHandle> modules() = 0;
   // Null if nothing provides it, or the options forbid it.
   virtual void* system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) = 0;

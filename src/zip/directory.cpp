@@ -206,8 +206,9 @@ const Entry* Directory::find(std::string_view name) const {
 std::span<const Entry> Directory::below(std::string_view folder) const {
   if (folder.empty()) return entries_;
   const arena::String prefix = arena::concat(folder, "/");
-  return std::ranges::equal_range(entries_, std::string_view(prefix), {},
-                                  [&](const Entry& entry) { return entry.name.substr(0, prefix.size()); });
+  const auto first = std::ranges::lower_bound(entries_, std::string_view(prefix), {}, &Entry::name);
+  const auto is_below = [&](const Entry& entry) { return entry.name.starts_with(prefix); };
+  return {first, std::partition_point(first, entries_.end(), is_below)};
 }
 
 Result<FileOffset> Directory::locate_data(const Entry& entry, Read read) const {

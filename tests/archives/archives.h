@@ -50,9 +50,9 @@ class Archives : public testing::Test {
   Library open(const std::string& path) const { return Library::load(path, options_).value(); }
 
   Error failure(const std::string& path) const {
-    auto library = Library::load(path, options_);
+    const auto library = Library::load(path, options_);
     if (library) throw std::runtime_error(path + " has loaded");
-    return std::move(library.error());
+    return library.error();
   }
 
   TemporaryFolder folder_;

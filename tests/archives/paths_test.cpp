@@ -32,6 +32,10 @@ TEST_F(Archives, TheMarkMayAlsoEndAFoldersName) {
   // A real folder of such a name gains no rule of an archive's.
   folder_.write("wow!/libcounter.so.1", read_file(counter));
   EXPECT_EQ(failure(folder_.write("wow!/libuser.so", read_file(user))).code(), DLGRAFT_ERROR_MISSING_DEPENDENCY);
+  // Nor does a file beside it stop a search.
+  folder_.write("wow", "no archive");
+  options_.add_search_path(folder_ / "wow!/absent").add_search_path(folder_ / "wow!");
+  EXPECT_EQ(call(open(folder_ / "wow!/libuser.so"), "run"), 101);
 }
 
 TEST_F(Archives, AnEntryIsOneLibraryHoweverItIsSpelled) {
@@ -125,7 +129,24 @@ TEST_F(Archives, DllsFindEachOtherInAnyCase) {
 TEST_F(Archives, ABundleStandsInForADllsPathsToo) {
   const std::string zip =
       pack({"--comment=dlgraft bundle 1", "opener.dll=" + dll("opener"), "basic.dll=" + dll("basic")});
-  EXPECT_EQ(call_dll(open(zip + "!/opener.dll"), "add_through_neighbour", "modules\\Basic.dll"), 42);
+  const Library opener = open(zip + "!/opener.dll");
+  const char* const on_another_drive = R"(C:\Program Files\App\basic.dll)";
+  EXPECT_FALSE(call_dll(opener, "is_loaded", on_another_drive));
+  EXPECT_EQ(call_dll(opener, "add_through_neighbour", "modules\\Basic.dll"), 42);
+  EXPECT_EQ(call_dll(opener, "add_through_path", on_another_drive), 42);
+  EXPECT_TRUE(call_dll(opener, "is_loaded", on_another_drive));
+}
+
+TEST_F(Archives, ADllMaySpellFoldersInAnyCase) {
+  const std::string zip = pack({"opener.dll=" + dll("opener"), "Bin/Plugins/Basic.dll=" + dll("basic")});
+  const std::string folder = "Z:" + zip + "!\\bin\\PLUGINS";
+  const std::string path = folder + "\\basic.DLL";
+  EXPECT_EQ(call_dll(open(zip + "!/opener.dll"), "add_through_folder", folder.c_str(), "basic.dll"), 42);
+  options_ = in_new_namespace();
+  const Library opener = open(zip + "!/opener.dll");
+  EXPECT_FALSE(call_dll(opener, "is_loaded", path.c_str()));
+  EXPECT_EQ(call_dll(opener, "add_through_path", path.c_str()), 42);
+  EXPECT_TRUE(call_dll(opener, "is_loaded", path.c_str()));
 }
 
 TEST_F(Archives, AMappedEntryCanBePrepared) {

@@ -90,6 +90,14 @@ TEST_F(Providing, ADllNeedsOnlyTheImportsThatAreCalled) {
   EXPECT_CONTAINS(failure(importer).message(), "counter of BASIC.DLL");
 }
 
+TEST_F(Providing, ADllCanOpenItByName) {
+  options_.provide_library("basic.dll").provide_library("user32.dll").define_symbol("basic.dll!add", subtract);
+  const Library opener = open(dll("opener"));
+  EXPECT_TRUE(call_dll(opener, "is_loaded", "BASIC"));
+  EXPECT_TRUE(call_dll(opener, "is_loaded", "user32.dll"));
+  EXPECT_EQ(call_dll(opener, "add_through_path", "Basic.dll"), -2);
+}
+
 TEST_F(Providing, AForwarderLeadsToTheHost) {
   options_.provide_library("basic.dll").define_symbol("zebra", subtract);
   EXPECT_EQ(call_dll(open(dll("forwarder")), "forwarded_zebra", 9, 1), 8);
@@ -151,7 +159,9 @@ TEST_F(Provider, AnswersForANeededPathAndADllsPath) {
   asked_paths_.clear();
   const Library opener = open(dll("opener"));
   for (int round = 0; round < 2; ++round) EXPECT_EQ(call_dll(opener, "add_through_path", "Z:\\embedded\\sums.dll"), 42);
-  EXPECT_EQ(asked_paths_, Words{"/embedded/sums.dll"});
+  EXPECT_TRUE(call_dll(opener, "is_loaded", "Z:\\embedded\\sums.dll"));
+  EXPECT_EQ(call_dll(opener, "add_through_path", "C:\\App\\sums.dll"), -1);
+  EXPECT_EQ(asked_paths_, (Words{"/embedded/sums.dll", "/C:/App/sums.dll"}));
 }
 
 }  // namespace

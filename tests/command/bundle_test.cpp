@@ -1,4 +1,6 @@
 // `dlgraft bundle`, and the other commands on libraries inside archives.
+#include <array>
+#include <cstring>
 #include <filesystem>
 
 #include "command/command.h"
@@ -47,6 +49,20 @@ class Bundle : public testing::Test {
       at += lengths.size;
     }
     return offsets;
+  }
+
+  // The bundle of libuser.so, and the same as zip writes it.
+  std::array<std::string, 2> stored_and_deflated() const {
+    names_after(user_);
+    const std::string deflated = folder_ / "deflated.zip";
+    EXPECT_EQ(run_shell(R"(unzip -qd "$1.d" "$1"; zip -qj "$2" "$1.d"/*)", {zip_, deflated}).status, 0);
+    return {zip_, deflated};
+  }
+
+  static void expect_output(const Words& arguments, const std::string& part) {
+    const Finished finished = run_dlgraft(arguments);
+    EXPECT_EQ(finished.status, 0) << arguments[0] << finished;
+    EXPECT_CONTAINS(finished.out, part);
   }
 
   TemporaryFolder folder_;
@@ -105,6 +121,38 @@ TEST_F(Bundle, AGivenLibraryStandsForItsSoname) {
   EXPECT_EQ(fs::read_symlink(folder_ / "out/libcounter.so.1"), "libcounter.so.1.5");
 }
 
+TEST_F(Bundle, TheOrderOfTheOperandsDoesNotMatter) {
+  // The first finds libcounter.so.1 by its run path, and the second would not.
+  copy_to(folder_, "libs/libcounter.so.1", host_fixture("v1/libcounter.so.1"));
+  fs::create_symlink("libs/libcounter.so.1", folder_ / "alias.so");
+  Words operands{copy_to(folder_, "pkg/core/a.so", fixture_path("archives/libwheel.so")), user_[0]};
+  EXPECT_EQ(names_after(operands), "a.so\nlibcounter.so.1\nlibuser.so\n");
+  std::ranges::reverse(operands);
+  EXPECT_EQ(names_after(operands), "a.so\nlibcounter.so.1\nlibuser.so\n");
+
+  names_after({folder_ / "alias.so", folder_ / "libs/libcounter.so.1"});
+  const std::string first = read_file(zip_);
+  names_after({folder_ / "libs/libcounter.so.1", folder_ / "alias.so"});
+  EXPECT_TRUE(read_file(zip_) == first);
+}
+
+TEST_F(Bundle, AGivenDependencyNeedsNoRunPathOfItsOwn) {
+  const std::string heir = copy_to(folder_, "in/libheir.so", fixture_path("archives/libheir.so"));
+  copy_to(folder_, "in/private/libcounter.so.1", host_fixture("v1/libcounter.so.1"));
+  EXPECT_EQ(names_after({copy_to(folder_, "in/private/libuser.so", user_[0]), heir}),
+            "libcounter.so.1\nlibheir.so\nlibuser.so\n");
+}
+
+TEST_F(Bundle, TakesNoBuildForThisMachinesCpuAlone) {
+  if (arch::hwcaps_folders().empty()) GTEST_SKIP() << "this CPU has no glibc-hwcaps folder";
+  const std::string variants = "in/glibc-hwcaps/" + std::string(arch::hwcaps_folders().front());
+  copy_to(folder_, variants + "/libcounter.so.1", host_fixture("v2/libcounter.so.1"));
+  copy_to(folder_, "in/libcounter.so.1", host_fixture("v1/libcounter.so.1"));
+  expect_output({"call", user_[0], "run", "--returns", "int", "--search", folder_ / "in"}, "201");
+  names_after({user_[0], "--search", folder_ / "in"});
+  EXPECT_EQ(answer_of("libuser.so"), "101\n");
+}
+
 TEST_F(Bundle, ADependencyThatIsNamedByItsPathGoesToTheTop) {
   copy_to(folder_, "in/below/libby_path.so", fixture_path("archives/libby_path.so"));
   EXPECT_EQ(names_after({copy_to(folder_, "in/a.so", fixture_path("archives/libneeds_path.so"))}),
@@ -153,6 +201,7 @@ TEST_F(Bundle, AFailureLeavesTheOldFile) {
   EXPECT_CONTAINS(full.err, "app.zip: cannot write: File too large");
   EXPECT_EQ(read_file(zip_), "old");
   EXPECT_EQ(run({"ls", folder_.path()}).out, "app.zip\nother\n");
+  EXPECT_EQ(run_dlgraft({"bundle", "libz.so.1", "-o", "-"}).status, 2);
   EXPECT_CONTAINS(run_dlgraft({"bundle", "libz.so.1", "-o", other}).err, "would overwrite this library");
 }
 
@@ -162,29 +211,37 @@ TEST_F(Bundle, ListsItsEntriesAsJson) {
 }
 
 TEST_F(Bundle, EveryCommandTakesAnEntry) {
-  names_after(user_);
-  const std::string deflated = folder_ / "deflated.zip";
-  ASSERT_EQ(run_shell("unzip -qd \"$1.d\" \"$1\"; zip -qj \"$2\" \"$1.d\"/*", {zip_, deflated}).status, 0);
-  for (const std::string& zip : {zip_, deflated}) {
+  for (const std::string& zip : stored_and_deflated()) {
     const std::string entry = zip + "!/libuser.so";
-    const std::pair<Words, std::string> uses[] = {
-        {{"load", entry}, zip + "!/libcounter.so.1"},
-        {{"call", "libuser.so", "run", "--returns", "int", "--search", zip + "!/"}, "101"},
-        {{"deps", entry}, zip + "!/libcounter.so.1 [beside its importer]"},
-        {{"symbols", entry}, "user_version"},
-        {{"check", entry}, "would load"},
-        {{"check", zip + "!/"}, zip + "!/libcounter.so.1: would load"},
-        {{"explain", entry, "--follow", "counter_next"}, "libcounter.so.1"},
-        {{"bench", entry, "--runs", "2"}, "dlgraft"},
-        {{"bench", zip + "!/", "--runs", "2"}, "dlgraft"},
-        {{"run", "python3", "-c", "import ctypes; print(ctypes.CDLL('" + entry + "').run())"}, "101"}};
-    for (const auto& [arguments, words] : uses) {
-      const Finished finished = run_dlgraft(arguments);
-      EXPECT_EQ(finished.status, 0) << arguments[0] << finished;
-      EXPECT_CONTAINS(finished.out, words);
-    }
+    expect_output({"load", entry}, zip + "!/libcounter.so.1");
+    expect_output({"call", "libuser.so", "run", "--returns", "int", "--search", zip + "!/"}, "101");
+    expect_output({"deps", entry}, zip + "!/libcounter.so.1 [beside its importer]");
+    expect_output({"symbols", entry}, "user_version");
+    expect_output({"check", entry}, "would load");
+    expect_output({"check", zip + "!/"}, zip + "!/libcounter.so.1: would load");
+    expect_output({"explain", entry, "--follow", "counter_next"}, "libcounter.so.1");
   }
-  EXPECT_EQ(run_dlgraft({"prepare", "--cache", folder_ / "cache", zip_ + "!/libuser.so"}).status, 0);
+}
+
+TEST_F(Bundle, ProgramsThatAreStartedTakeOneToo) {
+  for (const std::string& zip : stored_and_deflated()) {
+    const std::string entry = zip + "!/libuser.so";
+    expect_output({"bench", entry, "--runs", "2"}, "dlgraft");
+    expect_output({"bench", zip + "!/", "--runs", "2"}, "dlgraft");
+    expect_output({"run", "python3", "-c", "import ctypes; print(ctypes.CDLL('" + entry + "').run())"}, "101");
+  }
+}
+
+TEST_F(Bundle, OnlyAMappedEntryIsPreparedAndTheTraceSaysSo) {
+  const auto prepare = [&](const std::string& entry) {
+    return run_dlgraft({"prepare", "--cache", folder_ / "cache", entry}, {.environment = {"DLGRAFT_DEBUG=libs"}});
+  };
+  const auto [stored, deflated] = stored_and_deflated();
+  EXPECT_EQ(prepare(stored + "!/libuser.so").status, 0);
+  ASSERT_EQ(run({"zip", "-qj", deflated, windows_fixture("basic.dll")}).status, 0);
+  for (const std::string& entry : {deflated + "!/libuser.so", deflated + "!/basic.dll"}) {
+    EXPECT_CONTAINS(prepare(entry).err, entry + " gets no prepared image, as it cannot be mapped from a file");
+  }
 }
 
 // A load maps such an entry without reading it.

@@ -36,6 +36,16 @@ TEST(StaticHost, WithoutATableIsToldHowToLink) {
   EXPECT_CONTAINS(finished.out, "`pkg-config --libs dlgraft-static`");
 }
 
+TEST(StaticHost, HasNoDependenciesItself) {
+  EXPECT_EQ(run_dlgraft({"deps", fixed_host, movable_host, "--list"}).out, fixed_host + "\n" + movable_host + "\n");
+}
+
+TEST(StaticHost, ThatWasLinkedDynamicallyIsToldSo) {
+  const Finished finished = run_dlgraft({"check", "libz.so.1", "--host", fixture_path("installed/not_static")});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_CONTAINS(finished.out, "cannot start; add -static");
+}
+
 TEST(StaticHost, IsExplainedWithItsOwnAddresses) {
   for (const std::string& host : {fixed_host, movable_host}) {
     const Words explain{"explain", "libz.so.1", "--host", host, "--symbol", "malloc"};

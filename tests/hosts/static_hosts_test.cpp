@@ -98,6 +98,11 @@ TEST_F(StaticHost, ACutDownTableServesItsPluginAndNoMore) {
   EXPECT_LT(size_of("cut_down") + 1'000'000, size_of("static"));
 }
 
+TEST_F(StaticHost, MayNameItsOwnAllocatorAfterThePackage) {
+  EXPECT_EQ(output_of("own_allocator", "cxx"), cxx_report);
+  EXPECT_CONTAINS(read_file(fixture_path("installed/own_allocator")), "bump_heap");
+}
+
 TEST_F(StaticHost, TheGeneratorSaysWhatIsWrong) {
   const std::string generator = output_path("stage/libexec/dlgraft-static-exports");
   const Finished lost = run({generator, fixture_path("hosts/libuser.so")});

@@ -47,7 +47,17 @@ TEST(StaticTls, GlibcOpensNoPlugin) {
 
 TEST(StaticTls, AnUnloadMakesRoomForALargerLibrary) {
   EXPECT_EQ(run_dlgraft({"run", "--static-tls", "32768", tls_host, tls_20k, "close", tls_30k}).out, "ok\nok\n");
-  EXPECT_CONTAINS(run_dlgraft({"run", "--static-tls", "32768", tls_host, tls_20k, tls_30k}).out, "--static-tls 65536");
+  const Finished crowded = run_dlgraft({"run", "--static-tls", "32768", tls_host, tls_20k, tls_30k});
+  EXPECT_CONTAINS(crowded.out, "--static-tls 65536");
+  // That is the room in one piece, without what the reserve has besides.
+  const size_t left = crowded.out.rfind(' ', crowded.out.find(" bytes are left") - 1);
+  EXPECT_LE(std::stoi(crowded.out.substr(left)), 32768 - 20000) << crowded;
+}
+
+TEST(StaticTls, ALinkedHostIsToldOfTheMacroAndTheTunable) {
+  const Finished refused = run_dlgraft({"load", tls_20k});
+  EXPECT_CONTAINS(refused.err, "in the host, or start the program with GLIBC_TUNABLES=" + spare + "24576 ");
+  EXPECT_EQ(run_dlgraft({"load", tls_20k}, with_tunables(spare + "24576")).status, 0);
 }
 
 TEST(StaticTls, WorksWithPreparedImagesAndInAHardenedProcess) {
@@ -90,6 +100,7 @@ for opens_files in False, True:
 )";
   const Finished finished =
       run({python, "-c", script, output_path("lib/libdlgraft.so"), tls_30k}, with_tunables(spare + "32768"));
+  EXPECT_CONTAINS(finished.out, spare + "32768 in its environment and let the options open files");
   EXPECT_TRUE(finished.out.ends_with("the options allow no file to be opened.\nok\n")) << finished;
 }
 

@@ -36,6 +36,8 @@ constexpr Skip skips[] = {
     {Under::both, "RealLibraries/dlgraft.CxxPluginOnLibstdcxxFromACHost", "it brings libstdc++ into every host"},
     {Under::both, "Load.MapsItsOwnCopyOfWhatTheCommandLinks", "it brings libstdc++ into the command"},
     {Under::both, "Load.KeepsAndUsesPreparedImages", "it brings libm into the command"},
+    {Under::both, "Bundle.ProgramsThatAreStarted*", "it must come before any preloaded library"},
+    {Under::both, "CheckAllow.CoversTheHostsOwn*", "it must come before any preloaded library"},
     {Under::both, "Reports.OfAJobThatRunsOutOfMemory*", "it needs more address space than the test leaves"},
     {Under::both, "Unwinding/*.InAHostWithoutASharedLibgcc", "it brings libgcc_s into every host"},
     {Under::both, "Faults.AStackOverflowIsSurvived",

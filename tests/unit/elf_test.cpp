@@ -160,7 +160,9 @@ TEST(LdCache, FindsNamesThatDifferInDigitsLengthAndHighBytes) {
   }
 }
 
-std::string folders_of(const link::SearchSettings& settings, const link::Requester& requester) {
+std::string folders_of(link::SearchSettings settings, const link::Requester& requester) {
+  link::Files files;
+  settings.files = &files;
   std::string folders;
   link::Search(settings).for_each_folder(&requester, [&](std::string_view folder, link::SearchRule rule) {
     if (rule != link::SearchRule::cache) append(folders, folder, " ");

@@ -46,17 +46,29 @@ std::optional<std::string> path_in(std::string_view folder, std::string_view nam
   return std::nullopt;
 }
 
-// The Windows runtime has spelled a path as the disk does, but cannot see into archives.
+// The Windows runtime has spelled a path as the disk does, but cannot see into archives. Nothing unless it leads into
+// one, in some letter case.
+std::optional<std::string> spelled_as_in_archive(std::string_view path, Files& files) {
+  const auto inner = files.part_in_archive(path);
+  if (!inner) return std::nullopt;
+  std::string spelled(path.substr(0, path.size() - inner->size()));
+  for (std::string_view rest = *inner; !rest.empty();) {
+    const std::string_view name = take_field(rest, "/");
+    if (name.empty()) continue;
+    auto next = path_in(spelled, name, files);
+    if (!next) return std::nullopt;
+    spelled = std::move(*next);
+  }
+  return spelled;
+}
+
 Result<Found> open_path(std::string_view path, const Requester* requester, Files& files) {
   auto source = files.open(path);
   if (source) return Found{std::move(*source), SearchRule::path};
   if (source.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return source.take_failure().about(path);
-  for (const arena::String& other : {arena::String(path), path_in_bundle(path, requester, files)}) {
-    const auto spelled =
-        files.is_in_archive(other) ? path_in(directory_of(other), file_name_of(other), files) : std::nullopt;
-    if (!spelled) continue;
-    DLGRAFT_TRY_ASSIGN(Source bundled, about(*spelled, files.open(*spelled)));
-    return Found{std::move(bundled), other == path ? SearchRule::path : SearchRule::beside};
+  if (const auto entry = entry_for_dll_path(path, requester, files)) {
+    DLGRAFT_TRY_ASSIGN(Source found, about(*entry, files.open(*entry)));
+    return Found{std::move(found), pe::same_name(*entry, path) ? SearchRule::path : SearchRule::beside};
   }
   return files.opens_files() || files.is_in_archive(path) ? source.take_error().about(path) : no_file_allowed(path);
 }
@@ -72,13 +84,18 @@ Error not_found(std::string_view name, const std::vector<Folder>& folders) {
 
 }  // namespace
 
+std::optional<std::string> entry_for_dll_path(std::string_view path, const Requester* requester, Files& files) {
+  auto entry = spelled_as_in_archive(path, files);
+  return entry ? entry : spelled_as_in_archive(path_in_bundle(path, requester, files), files);
+}
+
 Result<Found> find_dll(std::string_view name, const Requester* requester, const SearchSettings& settings) {
   Files& files = *settings.files;
   if (name.starts_with('/')) return open_path(name, requester, files);
   const std::vector<Folder> folders = folders_for(requester, settings);
   std::optional<Error> passed_over;
   for (const Folder& folder : folders) {
-    const auto path = path_in(folder.path, name, files);
+    const auto path = path_in(spelled_as_in_archive(folder.path, files).value_or(folder.path), name, files);
     if (!path) continue;
     DLGRAFT_TRY_ASSIGN(Source source, about(*path, files.open(*path)));
     auto headers = read_pe_headers(source, settings.architecture);

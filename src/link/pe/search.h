@@ -10,4 +10,8 @@ namespace dlgraft::link {
 // of Search::find().
 Result<Found> find_dll(std::string_view name, const Requester* requester, const SearchSettings& settings);
 
+// For a path that leads to no file: the archive's entry that it names in another letter case, or else the one that
+// stands in for it in the requester's bundle.
+std::optional<std::string> entry_for_dll_path(std::string_view path, const Requester* requester, Files& files);
+
 }  // namespace dlgraft::link

@@ -48,24 +48,32 @@ void claim_for_demand(const arena::String& argument) {
   });
 }
 
-// Empty if only the library can be changed.
-std::string tls_remedy(const elf::Segment& tls) {
-  constexpr uint64_t step = 4096;
-  const uint64_t padded = tls.memory_size + tls.alignment();
-  const std::string macro = concat("put DLGRAFT_STATIC_TLS(", align_up(padded, step), "); in ");
-  if (platform::has_export_table()) return concat(macro, "a C or C++ file of this static program");
-  const bool is_linked = startup_modules().find_by_address(arch::own_elf_header()) != nullptr;
-  if (is_linked && !dl::is_preloaded()) return concat(macro, "the host");
+uint64_t in_pages(uint64_t bytes) { return align_up(bytes, uint64_t{4096}); }
 
+// How the program's user can ask the system loader for enough. Empty where that cannot help.
+std::string way_to_start(const elf::Segment& tls, bool opens_files) {
   // The setting replaces the system loader's default, which other modules may have used up.
   constexpr uint64_t margin = 1024;
-  const uint64_t total = align_up(platform::requested_spare_tls() + padded + margin, step);
+  const uint64_t needed = tls.memory_size + tls.alignment() + margin;
+  const uint64_t asked = platform::requested_spare_tls();
+  const uint64_t total = opens_files ? in_pages(asked + needed) : std::max(asked, in_pages(needed));
+  const std::string_view also = opens_files ? "" : " and let the options open files";
   if (dl::is_preloaded()) {
     const bool is_within_limits = total <= platform::most_spare_tls && tls.alignment() <= platform::spare_tls_alignment;
-    return is_within_limits ? concat("start the program with `dlgraft run --static-tls ", total, "`") : "";
+    return is_within_limits ? concat("start the program with `dlgraft run --static-tls ", total, "`", also) : "";
   }
   if (tls.alignment() > thread_pointer_alignment()) return "";
-  return concat("start the program with ", Untrusted{platform::spare_tls_setting(total)}, " in its environment");
+  return concat("start the program with ", Untrusted{platform::spare_tls_setting(total)}, " in its environment", also);
+}
+
+// Empty if only the library can be changed.
+std::string tls_remedy(const elf::Segment& tls, bool opens_files) {
+  const std::string macro = concat("put DLGRAFT_STATIC_TLS(", in_pages(tls.memory_size + tls.alignment()), "); in ");
+  if (platform::has_export_table()) return concat(macro, "a C or C++ file of this static program");
+  std::string way = way_to_start(tls, opens_files);
+  const bool is_linked = startup_modules().find_by_address(arch::own_elf_header()) != nullptr;
+  if (!is_linked || dl::is_preloaded()) return way;
+  return concat(macro, "the host", way.empty() ? "" : ", or ", way);
 }
 
 }  // namespace
@@ -85,10 +93,10 @@ Error handle_tls_shortage(Transaction& transaction, const elf::Segment& tls) {
           {transaction.cache_use(), claim_for_demand, arena::String(Bytes(&demand, sizeof demand).as_text())});
     }
   }
-  const std::string remedy = tls_remedy(tls);
+  const std::string remedy = tls_remedy(tls, transaction.policy().opens_files);
   return fail(DLGRAFT_ERROR_STATIC_TLS, "it needs ", tls.memory_size, " bytes of static TLS, aligned to ",
-              tls.alignment(), ", for its initial-exec variables, and ", pool.bytes_left(), " bytes are left; ", remedy,
-              remedy.empty() ? "" : ", or ", "rebuild the library without -ftls-model=initial-exec",
+              tls.alignment(), ", for its initial-exec variables, and ", pool.longest_gap(), " bytes are left; ",
+              remedy, remedy.empty() ? "" : ", or ", "rebuild the library without -ftls-model=initial-exec",
               refusal ? concat("\n  No more could be had from the system loader: ", *refusal, ".") : "")
       .phrased(runtime::no_static_tls);
 }

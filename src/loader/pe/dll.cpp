@@ -2,8 +2,10 @@
 
 #include "link/lookalikes.h"
 #include "link/pe/binder.h"
+#include "link/pe/search.h"
 #include "loader/pe/backend.h"
 #include "loader/pe/binder.h"
+#include "loader/state.h"
 #include "pe/names.h"
 
 namespace dlgraft::loader {
@@ -175,15 +177,22 @@ void Dll::hold(windows::Hold hold) {
   if (hold == windows::Hold::pinned) Hold::for_good(*this);
 }
 
+// What load() of that path has given. The provider's image has the path for its name.
+Dll* Dll::find_by_path(const std::string& path) {
+  link::Files files({.offered = policy()->archives, .zlib = state.zlib});
+  auto file = files.examine(path);
+  const auto entry = file ? std::nullopt : link::entry_for_dll_path(path, requester().get(), files);
+  if (entry) file = files.examine(*entry);
+  if (file) return from(registry_of(*this).find_by_file(file->stamp));
+  Dll* const provided = from(registry_of(*this).find_by_name(path));
+  return provided != nullptr && !provided->file() ? provided : nullptr;
+}
+
+bool Dll::is_provided_by_host(std::string_view name) const { return link::provides_dll(policy()->imports, name); }
+
 windows::ModuleHandle Dll::find(const std::string& name, windows::Hold hold) {
   const LoaderLock lock;
-  const Registry& registry = registry_of(*this);
-  Dll* dll = nullptr;
-  if (!name.starts_with('/')) {
-    dll = from(registry.find_by_name(pe::lower_case(name)));
-  } else if (const auto file = link::Files({.offered = policy()->archives}).examine(name)) {
-    dll = from(registry.find_by_file(file->stamp));
-  }
+  Dll* dll = name.starts_with('/') ? find_by_path(name) : from(registry_of(*this).find_by_name(pe::lower_case(name)));
   // While it unloads it is no longer registered, and one from memory has no file.
   if (dll == nullptr && pe::same_name(file_name_of(name), this->name()) && (!is_registered() || !file())) dll = this;
   if (dll == nullptr) return nullptr;

@@ -48,6 +48,7 @@ class Dll final : public Library, public windows::ModuleLoader {
 
   Result<windows::ModuleHandle> load(const std::string& name, std::span<const std::string> more_folders) override;
   windows::ModuleHandle find(const std::string& name, windows::Hold hold) override;
+  bool is_provided_by_host(std::string_view name) const override;
   std::vector<windows::ModuleHandle> modules() override;
   void* system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) override;
 
@@ -87,6 +88,8 @@ class Dll final : public Library, public windows::ModuleLoader {
     windows::WindowsRuntime::CallerNote note;
     runtime::Thunk thunk;
   };
+
+  Dll* find_by_path(const std::string& path);
 
   std::unique_ptr<MappedImage> image_;
   arena::String absolute_path_;  // or the label, if it has no path

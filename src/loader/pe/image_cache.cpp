@@ -69,8 +69,9 @@ void trace_refusal(std::string_view path, const Error& reason) {
 
 }  // namespace
 
-bool DllImageCache::may_use_folder() {
+bool DllImageCache::may_use_image_of(const link::Source& source) {
   if (transaction_.cache_use() == CacheUse::none || transaction_.request().only_if_loaded) return false;
+  if (!prepared::can_have_image(source)) return false;
   if (!may_use_folder_) may_use_folder_ = prepared::may_use_folder(transaction_.policy().cache_dir);
   return *may_use_folder_;
 }
@@ -87,7 +88,7 @@ DllImageCache::Entry DllImageCache::entry_for(const link::Source& source) const 
 Result<std::unique_ptr<MappedImage>> DllImageCache::map(const link::Source& source) {
   DLGRAFT_TRY_ASSIGN(pe::Headers headers, MappedImage::read_headers(source));
   if (transaction_.policy().uses_memfd) runtime::state.thunks.allow_memfd();
-  if (source.file() == nullptr || !may_use_folder()) return MappedImage::copy(source, std::move(headers));
+  if (!may_use_image_of(source)) return MappedImage::copy(source, std::move(headers));
 
   Entry entry = entry_for(source);
   const size_t lead_in = lead_in_for(headers, os::page_size());

@@ -33,7 +33,7 @@ class DllImageCache {
     uint64_t tables_digest;  // as they were before relocation
   };
 
-  bool may_use_folder();
+  bool may_use_image_of(const link::Source& source);
   Entry entry_for(const link::Source& source) const;
   Result<std::unique_ptr<MappedImage>> record(const link::Source& source, pe::Headers headers, Entry entry);
   Result<void> write(const Recording& recording) const;

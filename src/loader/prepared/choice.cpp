@@ -49,7 +49,7 @@ class Choice final : public Strategy {
       takes_root_for_small_ = true;
       return *this;
     }
-    if (root.file() == nullptr || !may_use_images()) return *this;
+    if (!can_have_image(root) || !may_use_images()) return *this;
 
     const ImageName name = ImageName::of(transaction(), os::absolute_path(root.name()));
     if (may_read()) {

@@ -28,6 +28,13 @@ bool may_use_folder(const std::string& folder) {
   return false;
 }
 
+bool can_have_image(const link::Source& library) {
+  if (library.file() != nullptr) return true;
+  trace(Topic::libs, "libs: ", Untrusted{library.name()},
+        " gets no prepared image, as it cannot be mapped from a file");
+  return false;
+}
+
 arena::String image_path(std::string_view folder, std::string_view library_path, uint64_t key) {
   constexpr size_t longest_stem = 100;
   const std::string_view stem = file_name_of(library_path).substr(0, longest_stem);

@@ -10,6 +10,8 @@ namespace dlgraft::loader::prepared {
 Result<void> check_folder(const std::string& folder);
 // Whether this process may read and write images there.
 bool may_use_folder(const std::string& folder);
+// The trace says why not.
+bool can_have_image(const link::Source& library);
 
 // Where the image of a library is kept, for the loads that have this key.
 arena::String image_path(std::string_view folder, std::string_view library_path, uint64_t key);

@@ -82,7 +82,7 @@ struct SpareTlsLibrary {
   // glibc answers a path that it has seen with the same library, whichever file has that descriptor now.
   while (void* const earlier = pin_module(path.c_str())) {
     close_handle(earlier);
-    path.insert(0, "/");
+    path = arena::concat("/", path);
   }
   if (void* const handle = open(path.c_str(), RTLD_NOW)) return static_cast<link_map*>(handle);
   std::string_view cause = glibc::system_symbol<char*()>("dlerror")();

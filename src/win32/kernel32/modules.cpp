@@ -1,10 +1,12 @@
 // LoadLibrary and its kin.
 #include <algorithm>
 #include <list>
+#include <map>
 
 #include "os/file.h"
 #include "os/process.h"
 #include "os/thread.h"
+#include "pe/names.h"
 #include "runtime/fatal.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/process.h"
@@ -33,10 +35,41 @@ constinit StandIn stand_ins[static_cast<size_t>(Provider::none) + 1]{};
 HMODULE stand_in_for(Provider provider) { return &stand_ins[static_cast<size_t>(provider)]; }
 HMODULE program_module() { return stand_in_for(Provider::none); }
 
+// The handles of the DLLs that the host provides. Each is the program under another name, and lasts for good.
+class HostDlls {
+ public:
+  static HostDlls& get() {
+    static Immortal<HostDlls> dlls;
+    return *dlls;
+  }
+
+  HMODULE handle_of(std::string_view name) {
+    const os::Locked locked(mutex_);
+    return &by_name_[pe::lower_case(name)];
+  }
+
+  // Empty for any other handle.
+  std::string_view name_of(HMODULE module) {
+    const os::Locked locked(mutex_);
+    const auto found = std::ranges::find(by_name_, module, [](const auto& named) { return &named.second; });
+    return found != by_name_.end() ? found->first : std::string_view();
+  }
+
+ private:
+  os::Mutex mutex_;
+  std::map<std::string, StandIn> by_name_;
+};
+
+std::optional<ModuleView> view_of(HMODULE module) {
+  const auto view = loader().module_at(address_of(module));
+  return view && view->handle() == module ? view : std::nullopt;
+}
+
 std::optional<Provider> provider_behind(HMODULE module) {
   const uint64_t offset = address_of(module) - address_of(stand_ins);
-  if (offset >= sizeof(stand_ins) || offset % sizeof(StandIn) != 0) return std::nullopt;
-  return static_cast<Provider>(offset / sizeof(StandIn));
+  if (offset < sizeof(stand_ins) && offset % sizeof(StandIn) == 0)
+    return static_cast<Provider>(offset / sizeof(StandIn));
+  return view_of(module) || HostDlls::get().name_of(module).empty() ? std::nullopt : std::optional(Provider::none);
 }
 
 // What SetDllDirectory and AddDllDirectory have asked for. An added folder's cookie is the address of its string.
@@ -63,6 +96,14 @@ struct ModuleName {
   std::optional<Provider> provider;
 };
 
+// No file is on another drive, but a provider or a bundle may stand in for one: C:\App\a.dll becomes /C:/App/a.dll.
+std::string host_path_of_module(const std::string& path) {
+  if (auto on_host = host_path(path)) return *on_host;
+  std::string elsewhere = "/" + full_path(path);
+  std::ranges::replace(elsewhere, '\\', '/');
+  return elsewhere.find(':') == 2 ? elsewhere : "";
+}
+
 // A name without an extension is given ".dll", unless it ends in a dot.
 ModuleName module_name(std::string name) {
   const size_t file_start = name.find_last_of("/\\:") + 1;
@@ -72,13 +113,16 @@ ModuleName module_name(std::string name) {
     name += ".dll";
   }
   const auto provider = provider_of(name.substr(file_start));
-  return {file_start == 0 || provider ? name : host_path(name).value_or(""), provider};
+  return {file_start == 0 || provider ? name : host_path_of_module(name), provider};
 }
 
-// A part of Windows of which nothing is provided counts as absent.
-HMODULE system_module(Provider provider) {
-  if (provider == Provider::none) return failure(ERROR_MOD_NOT_FOUND);
-  return stand_in_for(provider);
+// Nothing for a name that is the loader's to seek. A part of Windows of which nothing is provided counts as absent.
+std::optional<HMODULE> stand_in_named(const ModuleName& name, const ModuleLoader& caller) {
+  if (name.provider.value_or(Provider::none) != Provider::none) return stand_in_for(*name.provider);
+  if (caller.is_provided_by_host(name.for_loader)) return HostDlls::get().handle_of(name.for_loader);
+  if (!name.provider) return std::nullopt;
+  set_last_error(ERROR_MOD_NOT_FOUND);
+  return nullptr;
 }
 
 ErrorCode error_of_load(dlgraft_status status) {
@@ -108,7 +152,7 @@ constexpr DWORD search_flags = 0x1f00;
 
 HMODULE load_for(ModuleLoader& caller, const std::string& given, DWORD flags) {
   const ModuleName name = module_name(given);
-  if (name.provider) return system_module(*name.provider);
+  if (const auto stand_in = stand_in_named(name, caller)) return *stand_in;
   if (name.for_loader.empty()) return failure(ERROR_MOD_NOT_FOUND);
   const bool is_path = name.for_loader.starts_with('/');
   if ((flags & without_running) != 0 || (!is_path && (flags & search_flags) == search_system32)) {
@@ -136,7 +180,7 @@ HMODULE find_by_name(const Char* given, Hold hold) {
   if (given == nullptr) return program_module();
   ModuleLoader& caller = *win32_calling_dll;
   const ModuleName name = module_name(narrow(given));
-  if (name.provider) return system_module(*name.provider);
+  if (const auto stand_in = stand_in_named(name, caller)) return *stand_in;
   if (HMODULE module = name.for_loader.empty() ? nullptr : caller.find(name.for_loader, hold)) return module;
   return failure(ERROR_MOD_NOT_FOUND);
 }
@@ -164,14 +208,10 @@ BOOL get_module_handle_ex(DWORD flags, const Char* name, HMODULE* module) {
   return *module != nullptr;
 }
 
-std::optional<ModuleView> view_of(HMODULE module) {
-  const auto view = loader().module_at(address_of(module));
-  return view && view->handle() == module ? view : std::nullopt;
-}
-
 std::optional<std::string> path_of(HMODULE module) {
-  if (module == nullptr || module == program_module()) return windows_path(os::executable_path().value_or("/"));
-  if (const auto provider = provider_behind(module)) return concat("C:\\Windows\\System32\\", dll_name_of(*provider));
+  const auto provider = provider_behind(module);
+  if (module == nullptr || provider == Provider::none) return windows_path(os::executable_path().value_or("/"));
+  if (provider) return concat("C:\\Windows\\System32\\", dll_name_of(*provider));
   if (const auto view = view_of(module)) return full_path(view->path);
   return std::nullopt;
 }
@@ -189,12 +229,17 @@ DWORD get_module_file_name(HMODULE module, Char* buffer, DWORD capacity) {
   return fitted ? static_cast<DWORD>(text.size()) : capacity;
 }
 
+std::string_view name_of_stand_in(HMODULE module, Provider provider) {
+  const std::string_view provided = provider == Provider::none ? HostDlls::get().name_of(module) : "";
+  return provided.empty() ? dll_name_of(provider) : provided;
+}
+
 void* find_symbol(ModuleLoader& caller, HMODULE module, const pe::SymbolName& symbol) {
   const auto provider = provider_behind(module != nullptr ? module : program_module());
   if (!provider && !view_of(module)) return failure(ERROR_MOD_NOT_FOUND);
-  void* address =
-      provider ? caller.system_symbol(dll_name_of(*provider), static_cast<link::SystemDlls::Family>(*provider), symbol)
-               : loader().symbol(module, symbol);
+  void* address = provider ? caller.system_symbol(name_of_stand_in(module, *provider),
+                                                  static_cast<link::SystemDlls::Family>(*provider), symbol)
+                           : loader().symbol(module, symbol);
   if (address == nullptr) return failure(ERROR_PROC_NOT_FOUND);
   return address;
 }
@@ -274,7 +319,9 @@ WIN32_EXPORT(kernel32, void*, AddDllDirectory, (const WCHAR* folder)) {
   if (given.find_first_of("/\\") != 0 && given.find(':') != 1) return failure(ERROR_INVALID_PARAMETER);
   const auto path = host_path(given);
   if (!path) return nullptr;
-  if (!os::file_info(path->c_str())) return failure(ERROR_FILE_NOT_FOUND);
+  // Only the loader can look into an archive.
+  const bool may_be_in_archive = (*path + "/").find("!/") != std::string::npos;
+  if (!may_be_in_archive && !os::file_info(path->c_str())) return failure(ERROR_FILE_NOT_FOUND);
   const os::Locked locked(DllFolders::get().mutex);
   return &DllFolders::get().added.emplace_back(*path);
 }

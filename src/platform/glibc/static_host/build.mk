@@ -22,10 +22,14 @@ $(STATIC_HOST_FILES:%=$(OUT)/%):
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
 # What the packages name is a linker script, as glibc's libm.a is, so that no build tool can part or reorder the
-# archives. Each is named as a file, and the C library too: rustc ends its own with -Bdynamic, and adds none after these.
-STATIC_HOST_SCRIPTS := lib/libdlgraft-static-host.a lib/libdlgraft-elf-static-host.a
-$(STATIC_HOST_SCRIPTS:%=$(OUT)/%): $(OUT)/lib/lib%-static-host.a: src/platform/glibc/static_host/build.mk
-	$(call step,WRITE) echo 'GROUP ( $(patsubst %,"lib%.a",dlgraft-static $* stdc++ resolv m c gcc_eh gcc) )' > $@
+# archives. With -static the linker takes the .a, and the compiler adds the C library last, after any allocator of the
+# program's. rustc ends its own libraries with -Bdynamic and adds nothing later, so it takes the .so, which has that too.
+STATIC_HOST_SCRIPTS := $(foreach name,dlgraft dlgraft-elf,lib/lib$(name)-static-host.a lib/lib$(name)-static-host.so)
+write_group = $(call step,WRITE) echo 'GROUP ( $(patsubst %,"lib%.a",dlgraft-static $* stdc++ resolv m $(1)) )' > $@
+$(OUT)/lib/lib%-static-host.a: src/platform/glibc/static_host/build.mk
+	$(call write_group)
+$(OUT)/lib/lib%-static-host.so: src/platform/glibc/static_host/build.mk
+	$(call write_group,c gcc_eh gcc)
 
 LIBRARY_FILES += $(addprefix $(OUT)/,$(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS))
 INSTALLED_LIBRARY += $(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS) libexec/dlgraft-static-exports \
