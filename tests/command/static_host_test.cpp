@@ -1,4 +1,6 @@
 // The reports with a static --host. tests/static_check compares their verdicts with loads.
+#include <elf.h>
+
 #include <random>
 
 #include "command/command.h"
@@ -38,6 +40,12 @@ TEST(StaticHost, WithoutATableIsToldHowToLink) {
 
 TEST(StaticHost, HasNoDependenciesItself) {
   EXPECT_EQ(run_dlgraft({"deps", fixed_host, movable_host, "--list"}).out, fixed_host + "\n" + movable_host + "\n");
+  EXPECT_CONTAINS(run_dlgraft({"explain", fixed_host}).err, "no dynamic section");
+  EXPECT_CONTAINS(run_dlgraft({"check", fixed_host}).out, "it is an executable program");
+  std::string bytes = read_file(fixed_host);
+  reinterpret_cast<Elf64_Ehdr*>(bytes.data())->e_shoff = reinterpret_cast<Elf64_Ehdr*>(bytes.data())->e_shnum = 0;
+  const TemporaryFolder folder;
+  EXPECT_CONTAINS(run_dlgraft({"symbols", folder.write("no_sections", bytes)}).err, "it has no symbols");
 }
 
 TEST(StaticHost, ThatWasLinkedDynamicallyIsToldSo) {

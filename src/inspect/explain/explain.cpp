@@ -65,6 +65,9 @@ Result<Explanation> explain(const Graph& graph) {
   if (root.is_stand_in) {
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", in_export_table, ", so no load relocates it").about(root.path());
   }
+  if (root.object && root.object->image.layout().find(elf::pt_dynamic) == nullptr) {
+    return bad_image("it is a static program with no dynamic section, so no loader relocates it").about(root.path());
+  }
   Explanation explanation;
   explanation.format = root.dll ? "PE" : "ELF";
   explanation.architecture = root.architecture->name;
