@@ -45,7 +45,7 @@ TEST(StaticHost, HasNoDependenciesItself) {
   std::string bytes = read_file(fixed_host);
   reinterpret_cast<Elf64_Ehdr*>(bytes.data())->e_shoff = reinterpret_cast<Elf64_Ehdr*>(bytes.data())->e_shnum = 0;
   const TemporaryFolder folder;
-  EXPECT_CONTAINS(run_dlgraft({"symbols", folder.write("no_sections", bytes)}).err, "it has no symbols");
+  EXPECT_EQ(query({"symbols", folder.write("no_sections", bytes)}, ".symbols"), "[]");
 }
 
 TEST(StaticHost, ThatWasLinkedDynamicallyIsToldSo) {
