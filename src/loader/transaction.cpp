@@ -193,10 +193,14 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
 
 std::variant<Result<Library*>, Restart> Transaction::run(RootFinder find_root) {
   Result<Library*> root = attempt(find_root);
-  if (root) return root;
-  if (root.error().is_restart) return std::move(*restart_);
-  if (files_.has_lacked_zlib()) return Restart{cache_use_, nullptr, arena::String(root.error().message), true};
-  return root;
+  if (root || !(root.error().is_restart || restarts_for_zlib(root.error()))) return root;
+  return std::move(*restart_);
+}
+
+bool Transaction::restarts_for_zlib(const Error& error) {
+  if (!files_.has_lacked_zlib()) return false;
+  restart_ = Restart{cache_use_, nullptr, arena::String(error.message), true};
+  return true;
 }
 
 Result<Library*> load(const Request& request, Transaction::RootFinder find_root) {

@@ -91,6 +91,8 @@ class Transaction final : public link::DependencyWalk {
   void set_hidden(bool is_hidden);
   Result<void> check_reuse(const Library& library, bool is_root) const;
 
+  [[gnu::cold, gnu::noinline]] bool restarts_for_zlib(const Error& error);
+
   Holds holds_;  // first, so that it collects when all else has gone
   const Request& request_;
   CacheUse cache_use_;

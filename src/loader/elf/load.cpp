@@ -41,10 +41,7 @@ link::Search& ElfLoad::search() {
 // The run paths that apply are those of the request's caller.
 Result<Library*> ElfLoad::find_root(std::string_view name) {
   DLGRAFT_TRY(host());
-  if (transaction_.request().is_dlopen && transaction_.policy().imports.provides(name)) {
-    auto provided = find_provided(name);
-    return provided && *provided == nullptr ? share(startup_modules().program()) : provided;
-  }
+  if (transaction_.request().is_dlopen && transaction_.policy().imports.provides(name)) return open_provided(name);
   Library* const caller = transaction_.request().caller;
   if (const MappedLibrary* mapped = MappedLibrary::from(caller)) return find(name, mapped->requester());
   if (!transaction_.policy().opens_files) return find(name, nullptr);
@@ -67,6 +64,12 @@ Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& import
   HostLibrary* const library = backend_.host.find_by_name(name);
   if (library == nullptr || (library->is_initial() && !transaction_.request().space->sees_host())) return nullptr;
   return share(*library);
+}
+
+// A dlopen must give a handle, so the program stands in.
+[[gnu::noinline]] Result<Library*> ElfLoad::open_provided(std::string_view name) {
+  auto provided = find_provided(name);
+  return provided && *provided == nullptr ? share(startup_modules().program()) : provided;
 }
 
 // What is loaded already, the host's copy, the provider's image, then a search.

@@ -33,6 +33,7 @@ class ElfLoad final : public Backend::Load, link::LibraryIndex {
   Result<Library*> find_hosts_cxx_runtime(std::string_view name);
   Result<Library*> find_without_its_file(std::string_view name, const link::SharedRequester& requester);
   Result<Library*> find_provided(std::string_view name);
+  Result<Library*> open_provided(std::string_view name);
   Result<Library*> share(HostLibrary& library);
   Result<Library*> map_companion(std::string_view name, HostLibrary& libc);
   Result<std::unique_ptr<MappedLibrary>> map_library(const link::Source& source, elf::Layout&& layout,
