@@ -1,5 +1,5 @@
 # Damaged images, failing calls, and long or crowded use.
-TEST_PACKAGES += valgrind $(if $(IS_CLANG),libclang-rt-dev)
+TEST_PACKAGES += valgrind zip $(if $(IS_CLANG),libclang-rt-dev)
 
 # The shared library with its arena on the heap, so that each block can be made to fail, and is counted.
 FAULTS_LIBRARY := $(OUT)/tests/faults-lib/$(SONAME)

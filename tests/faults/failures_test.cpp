@@ -30,6 +30,7 @@ struct Way {
   std::string search_path = {};
   std::string cache = {};
   bool clears_cache = false;
+  bool uses_memfd = false;
   const char* variable = "answer";  // a further symbol to look up
 
   // As a host would: it goes on after a failed call of the options, and counts on the load to refuse them.
@@ -40,6 +41,7 @@ struct Way {
     if (options != nullptr && space != nullptr) {
       dlgraft_options_set_namespace(options, space);
       dlgraft_options_set_debuggable(options, true);
+      if (uses_memfd) dlgraft_options_set_use_memfd(options, true);
       if (!search_path.empty()) dlgraft_options_add_search_path(options, search_path.c_str());
       if (!cache.empty()) dlgraft_options_set_cache_dir(options, cache.c_str());
       library = bytes.empty() ? dlgraft_load_library(path.c_str(), options, error)
@@ -135,6 +137,13 @@ TEST(Failures, DllFromAFile) { fail_each_call({.path = plugin_dll_path()}); }
 
 TEST(Failures, DllFromMemory) {
   fail_each_call({.path = {}, .bytes = read_file(plugin_dll_path()), .search_path = fixture_path("windows")});
+}
+
+TEST(Failures, FromADeflatedEntryThroughAMemfd) {
+  if (is_emulated()) GTEST_SKIP() << "the cross toolchain has no zlib";
+  const TemporaryFolder folder;
+  ASSERT_EQ(run({"zip", "-qj", folder / "app.zip", plugin_path(), fixture_path("faults/libbase.so")}).status, 0);
+  fail_each_call({.path = folder / "app.zip!/libplugin.so", .uses_memfd = true});
 }
 
 TEST(Failures, WritingAPreparedImage) {

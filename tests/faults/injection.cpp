@@ -42,9 +42,11 @@ const char* stop_injecting() {
 }
 
 #ifdef DLGRAFT_SANITIZED
+const bool is_sanitized = true;
 extern "C" size_t __sanitizer_get_current_allocated_bytes();
 size_t heap_bytes() { return __sanitizer_get_current_allocated_bytes(); }
 #else
+const bool is_sanitized = false;
 size_t heap_bytes() { return live_bytes; }
 #endif
 
@@ -121,9 +123,11 @@ void* realloc(void* block, size_t size) noexcept {
   }
 
 // All that src/os calls during a load, but for munmap, close and unlink, which undo the others.
+FALLIBLE(fcntl, -1)
 FALLIBLE(fstatat, -1)
 FALLIBLE(fstat, -1)
 FALLIBLE(fstatvfs, -1)
+FALLIBLE(ftruncate, -1)
 FALLIBLE(getcwd, 0)
 FALLIBLE(getrandom, -1)
 FALLIBLE(getrlimit, -1)
@@ -138,6 +142,7 @@ FALLIBLE(opendir, 0)
 FALLIBLE(pread, -1)
 FALLIBLE(pthread_key_create, ENOMEM)
 FALLIBLE(pthread_setspecific, ENOMEM)
+FALLIBLE(pwrite, -1)
 FALLIBLE(read, -1)
 FALLIBLE(readdir, 0)
 FALLIBLE(readlink, -1)

@@ -6,11 +6,8 @@
 namespace dlgraft::test {
 
 // A sanitizer stands in for the same functions, and needs more address space than any cap would leave.
-#ifdef DLGRAFT_SANITIZED
-inline constexpr bool is_sanitized = true;
-#else
-inline constexpr bool is_sanitized = false;
-#endif
+// It is no constant, since a sanitized suite has objects of the plain build.
+extern const bool is_sanitized;
 
 enum class Call { allocation, system_call };
 
