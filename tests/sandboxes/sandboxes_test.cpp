@@ -77,6 +77,10 @@ TEST(Seccomp, DllFromMemory) {
   EXPECT_EQ(answer(confined("c_host", for_memory + for_dll, {"-n", dll})), "42\n");
 }
 
+TEST(Seccomp, ADllsPathOnAnotherDriveTouchesNoDisk) {
+  EXPECT_EQ(answer(confined("c_host", for_memory + for_dll, {fixture_path("windows/opener.dll")})), "-1\n");
+}
+
 TEST(Seccomp, FailuresAreErrors) {
   const auto status = [](const Words& arguments) { return confined("c_host", for_memory, arguments).status; };
   EXPECT_EQ(status({source_path("Makefile")}), DLGRAFT_ERROR_BAD_IMAGE);

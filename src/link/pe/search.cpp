@@ -63,7 +63,7 @@ std::optional<std::string> spelled_as_in_archive(std::string_view path, Files& f
 }
 
 Result<Found> open_path(std::string_view path, const Requester* requester, Files& files) {
-  auto source = files.open(path);
+  auto source = is_on_other_drive(path) ? Source::open_error(ENOENT) : files.open(path);
   if (source) return Found{std::move(*source), SearchRule::path};
   if (source.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return source.take_failure().about(path);
   if (const auto entry = entry_for_dll_path(path, requester, files)) {

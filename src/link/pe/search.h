@@ -10,6 +10,9 @@ namespace dlgraft::link {
 // of Search::find().
 Result<Found> find_dll(std::string_view name, const Requester* requester, const SearchSettings& settings);
 
+// The Windows runtime writes C:\App as /C:/App. No disk has such a path, so none is asked.
+inline bool is_on_other_drive(std::string_view path) { return path.size() > 2 && path.substr(2).starts_with(":/"); }
+
 // For a path that leads to no file: the archive's entry that it names in another letter case, or else the one that
 // stands in for it in the requester's bundle.
 std::optional<std::string> entry_for_dll_path(std::string_view path, const Requester* requester, Files& files);

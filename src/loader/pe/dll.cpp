@@ -180,7 +180,7 @@ void Dll::hold(windows::Hold hold) {
 // What load() of that path has given. The provider's image has the path for its name.
 Dll* Dll::find_by_path(const std::string& path) {
   link::Files files({.offered = policy()->archives, .zlib = state.zlib});
-  auto file = files.examine(path);
+  auto file = link::is_on_other_drive(path) ? std::nullopt : files.examine(path);
   const auto entry = file ? std::nullopt : link::entry_for_dll_path(path, requester().get(), files);
   if (entry) file = files.examine(*entry);
   if (file) return from(registry_of(*this).find_by_file(file->stamp));
