@@ -57,7 +57,8 @@ Result<void> BundleContents::add_needs_of(const Module& root) {
       if (need.module == nullptr || is_c_runtime(*need.module)) continue;
       // A library that was given stands for its names, whatever a search would find.
       const std::string_view name = file_name_of(need.name);
-      if (is_operand(find(name)) && !has_same_bytes(*find(name)->library, *need.module)) continue;
+      const Entry* const taken = find(name);
+      if (is_operand(taken) && !has_same_bytes(*taken->library, *need.module)) continue;
       DLGRAFT_TRY(about(need.module->path(), add(name, *need.module)));
       if (seen.insert(need.module).second) waiting.push_back(need.module);
     }

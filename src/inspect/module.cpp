@@ -3,21 +3,6 @@
 #include "pe/names.h"
 
 namespace dlgraft::inspect {
-namespace {
-
-// A program linked with -static has no dynamic section, which a library's reader would refuse.
-Result<link::DetachedImage> read_static_program(const link::Source& source, const elf::Layout& layout) {
-  const LinkAddress first_page = align_down(layout.start(), os::page_size());
-  DLGRAFT_TRY_ASSIGN(os::Mapping memory, os::Mapping::anonymous(layout.end() - first_page, os::read_write));
-  DLGRAFT_TRY(link::copy_segments(source, layout, memory.data() + (layout.start() - first_page)));
-  elf::Image image;
-  DLGRAFT_TRY(image.parse_running(layout.headers(), layout.architecture(),
-                                  arch::bias_between(first_page, address_of(memory.data()))));
-  image.copy_headers();
-  return link::DetachedImage{std::move(memory), std::move(image)};
-}
-
-}  // namespace
 
 Result<os::Mapping> map_whole(const link::Source& source) {
   if (source.size() == 0) return os::Mapping();
@@ -30,11 +15,7 @@ Result<os::Mapping> map_whole(const link::Source& source) {
 
 Result<std::unique_ptr<Module>> Module::read_elf(const link::Source& source, const arch::Architecture* wanted,
                                                  link::Programs programs, const platform::SystemProfile& system) {
-  DLGRAFT_TRY_ASSIGN(const elf::Layout layout, link::read_elf_layout(source, wanted, programs));
-  const bool is_static =
-      source.head().read<elf::Header>(0)->e_type == elf::et_exec && layout.find(elf::pt_dynamic) == nullptr;
-  DLGRAFT_TRY_ASSIGN(link::DetachedImage detached, is_static ? read_static_program(source, layout)
-                                                             : link::DetachedImage::read(source, wanted, programs));
+  DLGRAFT_TRY_ASSIGN(link::DetachedImage detached, link::DetachedImage::read(source, wanted, programs));
   return from_image(source.name(), std::move(detached), system);
 }
 

@@ -28,7 +28,14 @@ Result<DetachedImage> DetachedImage::read(const Source& source, const arch::Arch
   }
   std::byte* const start = memory.data() + (layout.start() - first_page);
   const auto image = std::make_unique<elf::Image>();
-  DLGRAFT_TRY(read_elf_image(*image, std::move(layout), start));
+  // A program linked with -static has no dynamic section, which a library's reader would refuse.
+  if (source.head().read<elf::Header>(0)->e_type == elf::et_exec && layout.find(elf::pt_dynamic) == nullptr) {
+    const arch::Bias bias = arch::bias_between(layout.start(), address_of(start));
+    DLGRAFT_TRY(image->parse_running(layout.headers(), layout.architecture(), bias));
+    image->copy_headers();
+  } else {
+    DLGRAFT_TRY(read_elf_image(*image, std::move(layout), start));
+  }
   return DetachedImage{std::move(memory), std::move(*image)};
 }
 

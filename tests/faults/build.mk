@@ -11,7 +11,8 @@ FAULTS_LINK_FLAGS := $(FAULTS_LIBRARY) -Wl,-rpath,'$$$$ORIGIN/faults-lib',--expo
 $(OUT)/tests/faults: $(call test_objects,tests/glibc/synthetic.cpp) $(CHECK_OBJECTS) $(SMALL_TLS_RESERVE) \
   $(LINKER_OBJECTS) $(PE_LINKER_OBJECTS) $(WIN32_OBJECTS)
 $(OUT)/obj/tests/faults/%.o: EXTRA_FLAGS += -Wno-dangling-else $(if $(SANITIZE),-DDLGRAFT_SANITIZED)
-$(eval $(call any_suite,faults,$(FAULT_FIXTURES),,$(FAULTS_LIBRARY),$(FAULTS_LINK_FLAGS)))
+FAULTS_SUITE_FILES := $(FAULT_FIXTURES) $(if $(CROSS),$(OUT)/debian/fetched)
+$(eval $(call any_suite,faults,$(FAULTS_SUITE_FILES),,$(FAULTS_LIBRARY),$(FAULTS_LINK_FLAGS)))
 
 .PHONY: soak
 soak: $(OUT)/tests/faults $(FAULT_FIXTURES) ## Load and free ELF libraries and DLLs 100,000 times, and check that nothing grows

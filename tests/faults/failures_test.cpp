@@ -140,10 +140,12 @@ TEST(Failures, DllFromMemory) {
 }
 
 TEST(Failures, FromADeflatedEntryThroughAMemfd) {
-  if (is_emulated()) GTEST_SKIP() << "the cross toolchain has no zlib";
+  // The cross toolchain has no zlib.
+  if (is_emulated()) setenv("LD_LIBRARY_PATH", output_path("debian/lib").c_str(), 1);
   const TemporaryFolder folder;
   ASSERT_EQ(run({"zip", "-qj", folder / "app.zip", plugin_path(), fixture_path("faults/libbase.so")}).status, 0);
   fail_each_call({.path = folder / "app.zip!/libplugin.so", .uses_memfd = true});
+  if (is_emulated()) unsetenv("LD_LIBRARY_PATH");
 }
 
 TEST(Failures, WritingAPreparedImage) {

@@ -153,9 +153,7 @@ Result<Library*> locate_dll(Transaction& transaction, std::string_view name, con
   if (name.starts_with('/')) {
     auto found = seek(transaction, name, requester, more_folders);
     if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found;
-    // The provider's image of an earlier call has the path for its name.
-    Dll* const loaded = Dll::from(transaction.registry().find_by_name(name));
-    if (loaded != nullptr && !loaded->file()) return loaded;
+    if (Dll* const earlier = Dll::provided_for(name, transaction.registry())) return earlier;
     auto provided = ask_provider(transaction, name, requester);
     return provided && *provided == nullptr ? found : provided;
   }

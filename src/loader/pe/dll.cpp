@@ -177,15 +177,18 @@ void Dll::hold(windows::Hold hold) {
   if (hold == windows::Hold::pinned) Hold::for_good(*this);
 }
 
-// What load() of that path has given. The provider's image has the path for its name.
+Dll* Dll::provided_for(std::string_view path, const Registry& registry) {
+  Dll* const dll = from(registry.find_by_name(path));
+  return dll != nullptr && !dll->file() ? dll : nullptr;
+}
+
+// What load() of that path has given.
 Dll* Dll::find_by_path(const std::string& path) {
   link::Files files({.offered = policy()->archives, .zlib = state.zlib});
   auto file = link::is_on_other_drive(path) ? std::nullopt : files.examine(path);
   const auto entry = file ? std::nullopt : link::entry_for_dll_path(path, requester().get(), files);
   if (entry) file = files.examine(*entry);
-  if (file) return from(registry_of(*this).find_by_file(file->stamp));
-  Dll* const provided = from(registry_of(*this).find_by_name(path));
-  return provided != nullptr && !provided->file() ? provided : nullptr;
+  return file ? from(registry_of(*this).find_by_file(file->stamp)) : provided_for(path, registry_of(*this));
 }
 
 bool Dll::is_provided_by_host(std::string_view name) const { return link::provides_dll(policy()->imports, name); }

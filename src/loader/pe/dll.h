@@ -36,6 +36,8 @@ class Dll final : public Library, public windows::ModuleLoader {
   }
   static Dll* at(Address address) { return from(library_at(address)); }
   static Dll* with_handle(windows::ModuleHandle module);
+  // The image that a provider has given for a path, which is then its name. Null if there is none.
+  static Dll* provided_for(std::string_view path, const Registry& registry);
 
   std::optional<void*> find_symbol(const char* symbol, const char* version) override;
   Error lookup_error(const char* symbol, const char* version) override;

@@ -96,14 +96,6 @@ struct ModuleName {
   std::optional<Provider> provider;
 };
 
-// No file is on another drive, but a provider or a bundle may stand in for one: C:\App\a.dll becomes /C:/App/a.dll.
-std::string host_path_of_module(const std::string& path) {
-  if (auto on_host = host_path(path)) return *on_host;
-  std::string elsewhere = "/" + full_path(path);
-  std::ranges::replace(elsewhere, '\\', '/');
-  return elsewhere.find(':') == 2 ? elsewhere : "";
-}
-
 // A name without an extension is given ".dll", unless it ends in a dot.
 ModuleName module_name(std::string name) {
   const size_t file_start = name.find_last_of("/\\:") + 1;
@@ -235,11 +227,15 @@ std::string_view name_of_stand_in(HMODULE module, Provider provider) {
 }
 
 void* find_symbol(ModuleLoader& caller, HMODULE module, const pe::SymbolName& symbol) {
-  const auto provider = provider_behind(module != nullptr ? module : program_module());
-  if (!provider && !view_of(module)) return failure(ERROR_MOD_NOT_FOUND);
-  void* address = provider ? caller.system_symbol(name_of_stand_in(module, *provider),
-                                                  static_cast<link::SystemDlls::Family>(*provider), symbol)
-                           : loader().symbol(module, symbol);
+  void* address = nullptr;
+  if (view_of(module)) {
+    address = loader().symbol(module, symbol);
+  } else if (const auto provider = provider_behind(module != nullptr ? module : program_module())) {
+    const auto family = static_cast<link::SystemDlls::Family>(*provider);
+    address = caller.system_symbol(name_of_stand_in(module, *provider), family, symbol);
+  } else {
+    return failure(ERROR_MOD_NOT_FOUND);
+  }
   if (address == nullptr) return failure(ERROR_PROC_NOT_FOUND);
   return address;
 }

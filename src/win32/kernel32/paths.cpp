@@ -164,6 +164,12 @@ std::optional<std::string> host_path(std::string_view path) {
 
 std::optional<std::string> host_path(std::u16string_view path) { return host_path(to_utf8(path)); }
 
+std::string host_path_of_module(std::string_view path) {
+  if (auto on_host = host_path(path)) return *on_host;
+  const std::string full = full_path(path);
+  return has_drive(full) ? "/" + with_separator(full, '/') : "";
+}
+
 void set_path_error(int error_number, std::string_view host_path) {
   if (host_path.size() > 1 && host_path.ends_with('/')) host_path.remove_suffix(1);
   const bool lacks_folder = error_number == ENOENT && !os::file_info(std::string(directory_of(host_path)).c_str());
