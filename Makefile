@@ -10,8 +10,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 include src/build/toolchain.mk
 include src/build/units.mk
 include src/build/library.mk
-include $(wildcard src/*/build.mk)
+include src/platform/build.mk $(if $(HAS_COMMAND),src/api/build.mk src/cli/build.mk)
 include src/build/install.mk
+include $(wildcard tests/$(PLATFORM)/toolchain.mk)
 include src/build/tests.mk
 include src/build/fixtures.mk
 include src/build/windows.mk

@@ -30,11 +30,11 @@ $(BENCH_FILES)/generated/done: bench/elf/generate.py
 
 .PHONY: bench bench-elf bench-programs bench-build chart
 
-bench: ## Time dlgraft beside glibc, and DLL loads beside Wine
+bench: ## Time dlgraft beside glibc and musl, and DLL loads beside Wine
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) $(PARALLEL) bench-programs
 	@$(MAKE) bench-elf
-	@$(if $(FILTER),,$(if $(filter x86_64,$(ARCH)),$(MAKE) bench-pe))
+	@$(if $(FILTER),,$(if $(filter x86_64,$(ARCH)),$(MAKE) bench-pe && $(MAKE) bench-musl))
 
 # For CI, which times nothing.
 bench-build: $(BENCH) $(BENCH_PLUGINS)

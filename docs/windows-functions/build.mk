@@ -15,6 +15,6 @@ windows-functions: $(FUNCTION_LIST) ## Write docs/windows-functions.md from the 
 test-windows-functions: $(FUNCTION_LIST)
 	@diff -u docs/windows-functions.md $< || { echo 'docs/windows-functions.md is stale: run make windows-functions'; exit 1; }
 
-ifeq ($(ARCH)$(CROSS),x86_64)
+ifeq ($(ARCH)$(CROSS)$(PLATFORM_SUITES),x86_64)
   suites: test-windows-functions
 endif

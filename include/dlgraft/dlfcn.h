@@ -17,7 +17,36 @@ DLGRAFT_API void* dlgraft_dlvsym(void* handle, const char* name, const char* ver
 DLGRAFT_API int dlgraft_dlclose(void* handle);
 DLGRAFT_API char* dlgraft_dlerror(void);
 
-#ifdef __USE_GNU
+/* Where <dlfcn.h> has declared Dl_info. */
+#if defined(__USE_GNU) || (defined(RTLD_DI_LINKMAP) && (defined(_GNU_SOURCE) || defined(_BSD_SOURCE)))
+
+/* What a <dlfcn.h> without namespaces lacks. */
+#ifndef LM_ID_BASE
+typedef long Lmid_t;
+#define LM_ID_BASE 0
+#define LM_ID_NEWLM (-1)
+#define RTLD_DEEPBIND 0x8
+enum { RTLD_DL_SYMENT = 1, RTLD_DL_LINKMAP = 2 };
+enum {
+  RTLD_DI_LMID = 1,
+  RTLD_DI_SERINFO = 4,
+  RTLD_DI_SERINFOSIZE = 5,
+  RTLD_DI_ORIGIN = 6,
+  RTLD_DI_TLS_MODID = 9,
+  RTLD_DI_TLS_DATA = 10,
+  RTLD_DI_PHDR = 11
+};
+typedef struct {
+  char* dls_name;
+  unsigned dls_flags;
+} Dl_serpath;
+typedef struct {
+  size_t dls_size;
+  unsigned dls_cnt;
+  Dl_serpath dls_serpath[1];
+} Dl_serinfo;
+#endif
+
 DLGRAFT_API void* dlgraft_dlmopen(Lmid_t space, const char* file, int mode);
 DLGRAFT_API int dlgraft_dladdr(const void* address, Dl_info* info);
 DLGRAFT_API int dlgraft_dladdr1(const void* address, Dl_info* info, void** extra, int flags);

@@ -1,12 +1,9 @@
 # The library that `dlgraft run` preloads: all of dlgraft, and the dlopen family under its plain names.
 PRELOAD_LIBRARY := $(OUT)/lib/dlgraft/libdlgraft-preload.so
-LONE_SOURCES += src/api/preload/unwinder.cpp
-OWN_UNWINDER := $(call objects_of,src/api/preload/unwinder)
-PRELOAD_OBJECTS := $(call units_of,$(filter-out %/tls_alignment.cpp,$(call sources_in,src/api/preload)))
+OWN_UNWINDER := $(call own_unwinder,find_object)
+PRELOAD_OBJECTS := $(OWN_UNWINDER) $(call units_of,$(filter-out %/tls_alignment.cpp,$(call sources_in,src/api/preload)))
 $(PRELOAD_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(SMALL_CODE_FLAGS) -ffunction-sections -fdata-sections
-UNWINDER_WRAPPED := _dl_find_object __gxx_personality_v0 \
-  $(shell sed -nE 's/^FORWARD.[^,]*, ([^,]*),.*/\1/p' src/api/preload/unwinder.cpp)
-OWN_UNWINDER_LINK_FLAGS := -static-libgcc $(UNWINDER_WRAPPED:%=-Wl,--wrap=%)
+OWN_UNWINDER_LINK_FLAGS := -static-libgcc -Wl,--wrap=_dl_find_object $(UNWINDER_WRAPPED:%=-Wl,--wrap=%)
 # Every child of the program loads it, and most never call it. So it needs no libgcc_s, and has two segments only.
 PRELOAD_LINK_FLAGS := $(OWN_UNWINDER_LINK_FLAGS) -Wl,-z,noseparate-code,--wrap=dl_iterate_phdr
 
@@ -23,3 +20,11 @@ $(OUT)/$(TLS_ALIGNMENT_LIBRARY): $(TLS_ALIGNMENT_OBJECT)
 
 COMMAND_FILES += $(PRELOAD_LIBRARY) $(OUT)/$(TLS_ALIGNMENT_LIBRARY)
 INSTALLED_COMMAND += lib/dlgraft/libdlgraft-preload.so $(TLS_ALIGNMENT_LIBRARY)
+
+# `dlgraft run` names its libraries through $PLATFORM, so each has a link for every value that glibc gives that.
+PLATFORM_NAMES := $(ARCH) $(if $(filter x86_64,$(ARCH)),haswell xeon_phi)
+PRELOAD_LINKS := $(foreach name,$(PLATFORM_NAMES),$(patsubst %,lib/dlgraft/$(name)/libdlgraft-%.so,preload report tls-alignment))
+COMMAND_FILES += $(PRELOAD_LINKS:%=$(OUT)/%)
+INSTALLED_COMMAND += $(PRELOAD_LINKS)
+$(PRELOAD_LINKS:%=$(OUT)/%): | $(PRELOAD_LIBRARY) $(OUT)/lib/dlgraft/libdlgraft-report.so $(OUT)/$(TLS_ALIGNMENT_LIBRARY)
+	$(call step,LINK) ln -sf ../$(@F) $@

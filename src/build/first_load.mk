@@ -3,7 +3,7 @@
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER := src/build/first_load.order
 FIRST_LOAD_SOURCES := $(filter-out %/archive.cpp %/files.cpp %/zlib.cpp %/lookalikes.cpp %/foreign_files.cpp \
-  %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp, \
+  %/cxx_abi.cpp %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp, \
   $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/dl src/loader/prepared \
   $(PLATFORM_FOLDERS) arch arch/$(ARCH)) \
   $(wildcard $(patsubst %,src/os/%.cpp,arena error file memory page_copier process thread) src/api/loading.cpp \
@@ -30,7 +30,7 @@ $(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(SMALL_CODE_FLAGS)
 first_load = $(foreach file,$(filter-out %/arena.o,$(FIRST_LOAD_OBJECTS:$(OUT)%=*%)),$(file)($(1)))
 # The link takes these from whichever object comes first.
 INLINE_CONSTANTS := *(.rodata._ZN7dlgraft2os* .rodata._ZN7dlgraft3elf* .rodata.dlgraft_tls_reserve_size)
-of_preload = */preload/*.o($(1))
+of_preload = */preload/*.o($(1)) */own_unwinder/*.o($(1))
 mark = HIDDEN(dlgraft_first_$(1) = .);
 MARK_ORDER := s/^END_OF_SMALL_LOAD$$/$(call mark,load_end) *(.text.startup .text.startup.*)/; \
   s/^START_OF_PREPARED_LOAD$$/$(call mark,replay_start)/; s/^END_OF_PREPARED_LOAD$$/$(call mark,replay_end)/

@@ -12,7 +12,7 @@ FIXTURES := $(OUT)/fixtures
 ELF_FIXTURES :=
 fixtures_in = $(filter $(1:%=$(FIXTURES)/%/%),$(ELF_FIXTURES))
 
-FIXTURE_FLAGS := -O1 -g -fPIC -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude -Ifixtures -MMD -MP
+FIXTURE_FLAGS += -O1 -g -fPIC -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude -Ifixtures -MMD -MP
 $(BUILD)/lint/fixtures/%.ok: TIDY_FLAGS += -D_GNU_SOURCE -Ifixtures
 
 # A cross compiler finds lld and mold only in a folder that it is told of.
@@ -32,9 +32,10 @@ endif
 
 fixture_objects = $(patsubst %,$(OUT)/obj/elf/$(1)/%.o,$(filter-out %.map,$(2)))
 # GCC builds the libraries whichever compiler builds dlgraft, as some need its TLS dialects and unique symbols.
-fixture_cc = $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)gcc,$(CC) $(TARGET_FLAGS))
-fixture_cxx = $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)g++,$(CXX) $(TARGET_FLAGS))
+fixture_cc ?= $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)gcc,$(CC) $(TARGET_FLAGS))
+fixture_cxx ?= $(if $(and $(IS_CLANG),$(filter -shared,$(1))),$(CROSS)g++,$(CXX) $(TARGET_FLAGS))
 fixture_driver = $(call fixture_$(if $(filter %.cpp,$(1)),cxx,cc),$(2))
+fixture_linker ?= $(fixture_driver)
 fixture_link_flags = $(subst @ORIGIN,'$$ORIGIN',$(patsubst --%,-Wl$(comma)--%,$(1)))
 # $(1) as a run path for the fixture $(2): the way up to $(OUT), then down.
 space := $(subst ,, )
@@ -45,13 +46,13 @@ define elf_fixture
 ELF_FIXTURES += $(FIXTURES)/$(1)
 FIXTURE_OBJECTS += $(call fixture_objects,$(1),$(2))
 ifeq ($(BORROWED_TESTS),)
-$(OUT)/obj/elf/$(1)/%.o: fixtures/% $(FLAGS_FILE)
+$(OUT)/obj/elf/$(1)/%.o: fixtures/% $(FLAGS_FILE) | $(FIXTURE_TOOLCHAIN)
 	$$(call step,CC) $$(call fixture_driver,$$<,$(filter -shared,$(4))) $$(if $$(filter %.cpp,$$<),-std=c++20) \
 	  $(FIXTURE_FLAGS) $(3) -c $$< -o $$@
 endif
 $(FIXTURES)/$(1): $(call fixture_objects,$(1),$(2)) $(addprefix fixtures/,$(filter %.map,$(2))) \
   $(addprefix $(FIXTURES)/,$(5)) $(filter %.a,$(6)) | $(6) $(call foreign_linker,$(4))
-	$$(call step,LINK) $(call fixture_driver,$(2),$(4)) -B$(LINKERS) $$(filter %.o %.a,$$^) -Wl,--no-as-needed \
+	$$(call step,LINK) $(call fixture_linker,$(2),$(4)) -B$(LINKERS) $$(filter %.o %.a,$$^) -Wl,--no-as-needed \
 	  $(foreach need,$(5),-L$(FIXTURES)/$(dir $(need)) -Wl,-rpath-link,$(FIXTURES)/$(dir $(need)) -l:$(notdir $(need))) \
 	  $(patsubst %,-Wl$(comma)--version-script=fixtures/%,$(filter %.map,$(2))) $$(call fixture_link_flags,$(4)) -o $$@
 $(patsubst %,$(BUILD)/lint/fixtures/%.ok,$(2)): FIXTURE_MACROS = $(filter -D% -I% -std=% -fexceptions -fopenmp,$(3))

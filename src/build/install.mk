@@ -14,7 +14,8 @@ install-lib: $(addprefix $(DEST)/,$(INSTALLED_LIBRARY)) ## Install the library a
 
 uninstall: ## Remove what `make install` put under PREFIX
 	rm -f $(addprefix $(DEST)/,$(INSTALLED_LIBRARY) $(INSTALLED_COMMAND))
-	@for folder in $(addprefix $(DEST)/,include/dlgraft lib/cmake/dlgraft lib/dlgraft share/dlgraft); do \
+	@for folder in $(addprefix $(DEST)/,include/dlgraft lib/cmake/dlgraft $(PLATFORM_NAMES:%=lib/dlgraft/%) \
+	  lib/dlgraft share/dlgraft); do \
 	  [ ! -d $$folder ] || rmdir --ignore-fail-on-non-empty $$folder; done
 
 DIST_NAME := dlgraft-$(VERSION)
@@ -29,13 +30,15 @@ $(DIST_ARCHIVE): always
 	$(call step,TAR) $(LIST_SOURCES) > $@.list && LC_ALL=C sort -z $@.list | tar -czf $@ --owner=0 --group=0 \
 	  --numeric-owner --transform 's|^|$(DIST_NAME)/|S' --null -T - && rm $@.list
 
-FILL_TEMPLATE = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|g; s|@VERSION@|$(VERSION)|g; s|@SONAME@|$(SONAME)|g' $< > $@ \
-  && chmod 644 $@
+FILL_TEMPLATE = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|g' $(foreach name,VERSION SONAME CXX_RUNTIME_LIBS \
+  STATIC_HOST_FLAGS NAME_SERVICE_LIBS,-e 's|@$(name)@|$($(name))|g') $< > $@ && chmod 644 $@
 
 $(DEST)/include/%: include/% always
 	$(call step,COPY) install -m 644 $< $@
 $(DEST)/lib/libdlgraft.so: always
 	$(call step,LINK) ln -sf $(SONAME) $@
+$(PRELOAD_LINKS:%=$(DEST)/%): always
+	$(call step,LINK) ln -sf ../$(@F) $@
 $(DEST)/lib/pkgconfig/%: src/build/%.in always
 	$(call step,WRITE) $(FILL_TEMPLATE)
 $(DEST)/lib/cmake/dlgraft/%: src/build/%.in always

@@ -1,8 +1,4 @@
 # libdlgraft.so, libdlgraft.a, and libdlgraft-elf.a, which leaves the PE backend out.
-PLATFORM := glibc
-ifeq ($(wildcard src/platform/$(PLATFORM)/*.cpp),)
-  $(error PLATFORM must be glibc, not $(PLATFORM))
-endif
 PLATFORM_FOLDERS := src/platform $(wildcard src/platform/$(PLATFORM) src/platform/$(PLATFORM)/$(ARCH))
 # The library's parts, each a list of folders. A unit does not span two, so a program can link some and not others.
 LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix src/,base os elf zip link runtime))) \
@@ -34,17 +30,18 @@ WIN32_OBJECTS := $(call joint_units_of,$(call library_sources,$(WIN32_FOLDERS)),
 LIBRARY_OBJECTS := $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(PE_LINKER_OBJECTS) $(PE_LOADER_OBJECTS) $(WIN32_OBJECTS)
 SMALL_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_1024.o
 LARGE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_4096.o
-MODULE_TLS_RESERVE := $(OUT)/obj/static_tls_reserve_512.o
-MODULE_OBJECTS := $(call units_of,$(call sources_in,src/platform/$(PLATFORM)/shared_module)) $(MODULE_TLS_RESERVE)
-# A sanitizer has an operator new of its own.
-SHARED_ONLY_OBJECTS := $(call units_of,$(filter-out $(if $(SANITIZE),%/operator_new.cpp),$(call sources_in,src/api/shared)))
+# For a C++ runtime that is dlgraft's own. A sanitizer has an operator new of its own.
+SHARED_ONLY_OBJECTS := $(call units_of,$(filter-out $(if $(SANITIZE),%/operator_new.cpp),$(OWN_RUNTIME_SOURCES)))
 NO_PE_OBJECTS := $(call units_of,$(call sources_in,src/api/no_pe))
+# For the forms that need no libgcc_s. It goes with one of the two other sources in its folder.
+LONE_SOURCES += src/api/own_unwinder/%
+own_unwinder = $(call objects_of,$(addprefix src/api/own_unwinder/,unwinder $(1)))
+UNWINDER_WRAPPED := _Unwind_Resume __gxx_personality_v0 \
+  $(shell sed -nE 's/^FORWARD.[^,]*, ([^,]*),.*/\1/p' src/api/own_unwinder/unwinder.cpp)
 HEAP_ARENA := $(call objects_of,src/os/arena_on_heap)
-LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -ftls-model=initial-exec
-FURTHER_OBJECTS := $(SHARED_ONLY_OBJECTS) $(NO_PE_OBJECTS) $(HEAP_ARENA) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE) \
-  $(MODULE_OBJECTS)
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt $(OWN_TLS_FLAGS)
+FURTHER_OBJECTS := $(SHARED_ONLY_OBJECTS) $(NO_PE_OBJECTS) $(HEAP_ARENA) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE)
 $(sort $(LIBRARY_OBJECTS) $(FURTHER_OBJECTS)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
-
 
 # For the order of a first load, which also runs a little of each backend.
 $(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE): \
@@ -55,9 +52,7 @@ LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING) $(if $(IS_C
 LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS) $(SHARED_ONLY_OBJECTS)
 $(LIGHT_OBJECTS): EXTRA_FLAGS += $(LIGHT_FLAGS)
 
-$(MODULE_TLS_RESERVE): EXTRA_FLAGS += -DDLGRAFT_TLS_RESERVE_ALONE
-$(SMALL_TLS_RESERVE) $(LARGE_TLS_RESERVE) $(MODULE_TLS_RESERVE): $(OUT)/obj/static_tls_reserve_%.o: \
-  $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
+$(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@
 
 SONAME := libdlgraft.so.$(ABI_VERSION)
@@ -66,34 +61,10 @@ STATIC_LIBRARY := $(OUT)/lib/libdlgraft.a
 ELF_ONLY_LIBRARY := $(OUT)/lib/libdlgraft-elf.a
 LIBRARY_FILES := $(SHARED_LIBRARY) $(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY)
 
-# The C++ runtime is linked in and hidden, so that a host gains no libstdc++ that could clash with its plugins'.
-# nodelete, because the host's unwinders and threads keep pointers into the library.
-SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed,--gc-sections,-Bsymbolic-functions \
-  $(FIRST_LOAD_LINK_FLAGS) -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
-
-# gdb takes them only as global symbols, while the library must not export them.
-SHOW_JIT_SYMBOLS := $(CROSS)objcopy --globalize-symbol=__jit_debug_descriptor --globalize-symbol=__jit_debug_register_code
-
-SHARED_LIBRARY_INPUTS := $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
-LINK_SHARED_LIBRARY = $(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) $(BLOCK_ALIGNMENT) \
-  -Wl,-soname,$(SONAME),--version-script,src/api/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@
-$(OUT)/lib/$(SONAME): $(SHARED_LIBRARY_INPUTS)
-	$(LINK_SHARED_LIBRARY)
-
 $(SHARED_LIBRARY): $(OUT)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-# The first member has nearly all, because a linker would leave out those that only a table in a section refers to. The
-# second is for a shared module alone, and must come before the third to take the place of its reserve.
-MODULE_MEMBER := $(OUT)/obj/shared_module.o
-$(MODULE_MEMBER): $(MODULE_OBJECTS)
-	$(call step,LINK) $(CXX) $(TARGET_FLAGS) -r -nostdlib $^ -o $@
-$(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
-$(ELF_ONLY_LIBRARY): $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(NO_PE_OBJECTS)
-FURTHER_MEMBERS := $(MODULE_MEMBER) $(LARGE_TLS_RESERVE)
-$(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY): $(OUT)/lib/lib%.a: $(FURTHER_MEMBERS)
-	$(call step,AR) $(CXX) $(TARGET_FLAGS) -r -nostdlib -Wl,-u,_start $(filter-out $(FURTHER_MEMBERS),$^) -o $(OUT)/obj/$*.o \
-	  && rm -f $@ && $(AR) rcs $@ $(OUT)/obj/$*.o $(FURTHER_MEMBERS)
+include src/platform/$(PLATFORM)/link.mk
 
 # For a program in a folder directly below $(OUT).
 LINK_DLGRAFT := -L$(OUT)/lib -ldlgraft -Wl,-rpath,'$$ORIGIN/../lib'

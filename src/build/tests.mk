@@ -2,11 +2,12 @@
 #   $(eval $(call library_suite,NAME,FILES IT READS,LIBRARIES))   the public interface, on both architectures
 #   $(eval $(call unit_suite,NAME,FILES IT READS,LIBRARIES))      internals, on both architectures
 #   $(eval $(call native_suite,NAME,FILES IT READS,LIBRARIES))    what cannot run under emulation
+# A platform's tests/PLATFORM/toolchain.mk may choose among the suites, and say how they and their fixtures are built.
 TEST_PACKAGES := libgtest-dev googletest
 ifeq ($(HOST_ARCH),x86_64)
   TEST_PACKAGES += g++-$(AARCH64_TRIPLE) qemu-user
 endif
-TESTS_AARCH64_TOO := $(filter x86_64,$(ARCH)$(SANITIZE))
+TESTS_AARCH64_TOO := $(filter x86_64glibc,$(ARCH)$(SANITIZE)$(PLATFORM))
 FOR_AARCH64 := ARCH=aarch64 CC=$(AARCH64_TRIPLE)-gcc CXX=$(AARCH64_TRIPLE)-g++
 
 TEST_SUPPORT := $(call units_of,$(call sources_in,tests/support))
@@ -22,30 +23,32 @@ LONE_SOURCES += tests/glibc/synthetic.cpp $(addprefix tests/faults/,harness.cpp 
 # The objects that use GoogleTest.
 SUITE_OBJECTS :=
 
-ifeq ($(CROSS),)
+TEST_MACHINES := $(if $(CROSS),$(EMULATED_MACHINES),native)
+ifeq ($(CROSS)$(BUILDS_GTEST),)
   GTEST_LIBS := -lgtest_main -lgtest
-  TEST_MACHINES := native
 else
   GTEST_SOURCE := /usr/src/googletest/googletest
   TEST_SUPPORT += $(OUT)/obj/gtest/gtest-all.o $(OUT)/obj/gtest/gtest_main.o
-  TEST_MACHINES := $(EMULATED_MACHINES)
 $(OUT)/obj/gtest/%.o: $(GTEST_SOURCE)/src/%.cc $(FLAGS_FILE)
-	$(call step,CXX) $(CXX) $(TARGET_FLAGS) $(ARCH_FLAGS) -I$(GTEST_SOURCE) -I$(GTEST_SOURCE)/include -c $< -o $@
+	$(call step,CXX) $(CXX) $(TARGET_FLAGS) $(ARCH_FLAGS) -fPIE -I$(GTEST_SOURCE) -I$(GTEST_SOURCE)/include -c $< -o $@
 endif
 
+suite_sources = $(filter-out $(FOREIGN_FILES),$(wildcard tests/$(1)/*.cpp))
 # $(1) name, $(2) files it reads, $(3) libraries, $(4) the form of dlgraft that it links, $(5) the flags for that.
 define any_suite
-SUITE_OBJECTS += $(call units_of,$(wildcard tests/$(1)/*.cpp))
-$(OUT)/tests/$(1): $(call test_objects,$(wildcard tests/$(1)/*.cpp)) $(TEST_SUPPORT) $(4)
+LINK_OF_$(1) := $(call test_objects,$(call suite_sources,$(1))) $(TEST_SUPPORT) $(3)
+FILES_OF_$(1) := $(filter-out $(FOREIGN_FILES),$(2))
+SUITE_OBJECTS += $(call units_of,$(call suite_sources,$(1)))
+$(OUT)/tests/$(1): $(call test_objects,$(call suite_sources,$(1))) $(TEST_SUPPORT) $(4) | $(FIXTURE_TOOLCHAIN)
 	$$(call step,LINK) $$(LINK_CXX) $$(filter %.o,$$^) $(3) $(5) $$(GTEST_LIBS) -o $$@
-suites: test-$(1)
+suites: $(addprefix test-,$(filter $(or $(PLATFORM_SUITES),%),$(1)))
 .PHONY: test-$(1) $(TEST_MACHINES:%=test-$(1)-on-%)
 test-$(1): $(TEST_MACHINES:%=test-$(1)-on-%)
-$(TEST_MACHINES:%=test-$(1)-on-%): test-$(1)-on-%: $(OUT)/tests/$(1) $(2)
+$(TEST_MACHINES:%=test-$(1)-on-%): test-$(1)-on-%: $(OUT)/tests/$(1) $$(FILES_OF_$(1))
 	@sh src/build/run-suite.sh "$(1) on $$*" '$$(EMULATOR_$$*)' $$< $$(if $$(FILTER),--gtest_filter='$$(FILTER)')
 endef
-library_suite = $(call any_suite,$(1),$(2),$(3),$(SHARED_LIBRARY),$$(LINK_DLGRAFT))
-unit_suite = $(call any_suite,$(1),$(2),$(3),$(STATIC_LIBRARY),$(STATIC_LIBRARY))
+library_suite ?= $(call any_suite,$(1),$(2),$(3),$(SHARED_LIBRARY),$$(LINK_DLGRAFT))
+unit_suite ?= $(call any_suite,$(1),$(2),$(3),$(STATIC_LIBRARY),$(STATIC_LIBRARY))
 native_suite = $(if $(CROSS),,$(call unit_suite,$(1),$(2),$(3)))
 
 .PHONY: suites

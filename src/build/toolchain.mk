@@ -9,21 +9,27 @@ AARCH64_TRIPLE := aarch64-linux-gnu
 # Empty in a native build.
 CROSS := $(if $(filter $(ARCH),$(HOST_ARCH)),,$(TRIPLE)-)
 
+BUILD ?= build
+# What is fetched, and never committed.
+THIRD_PARTY := $(BUILD)/third-party
+
 ifeq ($(origin CXX),default)
   CXX := $(CROSS)g++
 endif
-IS_CLANG := $(findstring clang,$(CXX))
-ifeq ($(origin CC),default)
-  CC := $(if $(IS_CLANG),$(subst clang++,clang,$(CXX)),$(CROSS)gcc)
+CXX_MACHINE := $(shell $(CXX) -dumpmachine 2>/dev/null)
+# The host's C library. It is the compiler's own, unless another is asked for.
+PLATFORM := $(if $(findstring musl,$(CXX_MACHINE)),musl,glibc)
+ifeq ($(wildcard src/platform/$(PLATFORM)/toolchain.mk),)
+  $(error PLATFORM must be glibc or musl, not $(PLATFORM))
 endif
+# It sets IS_CLANG, CC, TARGET_FLAGS and BUILD_NAME, and may replace CXX and add to BUILD_PACKAGES and TOOLCHAIN_FILES.
+include src/platform/$(PLATFORM)/toolchain.mk
 ifeq ($(origin AR),default)
   AR := $(CROSS)ar
 endif
-TARGET_FLAGS := $(if $(and $(CROSS),$(IS_CLANG)),--target=$(TRIPLE))
 
 comma := ,
-BUILD ?= build
-PLAIN_OUT := $(BUILD)/$(ARCH)$(if $(IS_CLANG),-clang)
+PLAIN_OUT := $(BUILD)/$(BUILD_NAME)
 OUT := $(PLAIN_OUT)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 
 # Even line numbers (-g1) slow the build, so only a sanitizer's reports get them.
@@ -31,7 +37,7 @@ CXXFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2)
 CFLAGS ?= $(if $(SANITIZE),-Og -g1,-O2)
 WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror)
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-INCLUDES := -Iinclude -Isrc -I. -DDLGRAFT_VERSION_STRING='"$(VERSION)"'
+INCLUDES := -Iinclude -Isrc -I. -Isrc/platform/$(PLATFORM) -DDLGRAFT_VERSION_STRING='"$(VERSION)"'
 include arch/$(ARCH)/native/build.mk
 
 BASE_FLAGS = $(TARGET_FLAGS) $(ARCH_FLAGS) $(SANITIZE_FLAGS) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -MMD -MP
@@ -56,7 +62,7 @@ CURRENT_FLAGS := $(strip $(CC) $(CXX) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAG
 ifneq ($(CURRENT_FLAGS),$(strip $(file <$(FLAGS_FILE))))
   .PHONY: $(FLAGS_FILE)
 endif
-$(FLAGS_FILE):
+$(FLAGS_FILE): | $(TOOLCHAIN_FILES)
 	@mkdir -p $(@D); printf '%s\n' '$(subst ','\'',$(CURRENT_FLAGS))' > $@
 
 $(OUT)/obj/%.o: %.cpp $(FLAGS_FILE)
@@ -67,4 +73,8 @@ $(OUT)/obj/%.o: %.S $(FLAGS_FILE)
 	$(call step,AS) $(COMPILE_C) -c $< -o $@
 
 INSTALL_PACKAGES := sh src/build/install-packages.sh
-BUILD_PACKAGES := g++ pkg-config python3 $(if $(CROSS),g++-$(subst _,-,$(TRIPLE)))
+BUILD_PACKAGES += pkg-config python3
+# $(1) the folder, $(2) the packages, $(3) further options. A recipe for a target whose presence says that it is done.
+fetch_from_conda = @command -v micromamba >/dev/null || { echo 'micromamba must be on PATH, to fetch $(2).'; exit 1; }; \
+  printf '  %-6s %s\n' FETCH '$(2)'; rm -rf $(1); micromamba create --quiet --yes --prefix $(abspath $(1)) \
+  --override-channels --channel conda-forge $(3) $(2) >/dev/null && touch $@

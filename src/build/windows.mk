@@ -23,7 +23,7 @@ MINGW_CC := $(MINGW)-gcc-posix
 MINGW_CXX := $(MINGW)-g++-posix
 MINGW_HEADERS := -isystem /usr/share/mingw-w64/include -D__USE_MINGW_ANSI_STDIO=0
 DLL_MACHINE := $(if $(filter x86_64,$(ARCH)),i386:x86-64,arm64)
-DLL_FLAGS := -O1 -fno-builtin -Wall -Wextra $(if $(WERROR),-Werror) -Ifixtures -MMD -MP
+DLL_FLAGS += -O1 -fno-builtin -Wall -Wextra $(if $(WERROR),-Werror) -Ifixtures -MMD -MP
 MSVC_TARGET := --target=$(ARCH)-pc-windows-msvc -mno-stack-arg-probe
 MINGW_TARGET := --target=$(ARCH)-w64-mingw32 -mno-stack-arg-probe $(MINGW_HEADERS)
 

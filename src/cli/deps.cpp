@@ -74,7 +74,9 @@ class Tree {
   }
 
   void print_all() {
-    print(styled(printable(graph_.root().path()), Style::bold), "\n");
+    const std::string_view system = graph_.root().other_system();
+    print(styled(printable(graph_.root().path()), Style::bold),
+          system.empty() ? "" : styled(concat(" [built for ", system, "]"), Style::cyan), "\n");
     print_below(graph_.root(), "");
   }
 

@@ -24,6 +24,11 @@ Result<void> check_linkage(const inspect::Module& program) {
   if (!program.object) return fail(DLGRAFT_ERROR_UNSUPPORTED, "a host must be a Linux program");
   if (program.architecture != &arch::native())
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is for ", program.architecture->name, ", and cannot run here");
+  if (const std::string_view system = program.other_system(); !system.empty()) {
+    return fail(
+        DLGRAFT_ERROR_UNSUPPORTED, "it is built for ", system,
+        ", and this command runs only in a host with its own C library; `check`, `deps` and `explain` can judge it");
+  }
   const elf::Image& image = program.object->image;
   // Some libraries can be run, as libc can, and an old linker does not mark a PIE.
   const bool has_interpreter = static_cast<bool>(image.layout().find(elf::pt_interp));

@@ -45,16 +45,20 @@ Result<void> set_lines_variable(const char* name, const std::vector<std::string>
   return os::set_environment_variable(name, lines.empty() ? nullptr : value.c_str());
 }
 
-// At the end, so that the user's own wrappers of dlopen still come first.
-Result<void> add_preload(std::string_view relative) {
-  DLGRAFT_TRY_ASSIGN(const std::string library, preloadable_file(relative));
+// At the end, so that the user's own wrappers of dlopen still come first. The library would end a child that has
+// another C library. So its path has a token that only glibc's loader replaces, and musl's passes over a file that it
+// cannot find.
+Result<void> add_preload(std::string_view file_name) {
+  DLGRAFT_TRY_ASSIGN(const std::string linked,
+                     preloadable_file(concat("lib/dlgraft/", os::platform_name(), "/", file_name)));
+  const std::string library = concat(directory_of(directory_of(linked)), "/$PLATFORM/", file_name);
   std::string preloads(os::environment_variable("LD_PRELOAD"));
   if (preloads.find(library) == std::string::npos) append(preloads, preloads.empty() ? "" : ":", library);
   return os::set_environment_variable("LD_PRELOAD", preloads.c_str());
 }
 
 Result<void> preload_dlgraft(const Arguments& arguments) {
-  DLGRAFT_TRY(add_preload("lib/dlgraft/libdlgraft-preload.so"));
+  DLGRAFT_TRY(add_preload("libdlgraft-preload.so"));
   // The program may change its folder.
   for (const auto& [option, variable] :
        {std::pair("--cache", preload::cache_variable), std::pair("--search", preload::search_variable)}) {

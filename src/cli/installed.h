@@ -12,8 +12,8 @@ Result<std::string> preloadable_file(std::string_view relative);
 // The first executable file of that name on PATH. Nothing for a name with a slash.
 std::optional<std::string> program_on_path(std::string_view name);
 
-// Adds an installed library to the end of LD_PRELOAD.
-Result<void> add_preload(std::string_view relative);
+// Adds an installed library to the end of LD_PRELOAD, for the programs that have this one's C library.
+Result<void> add_preload(std::string_view file_name);
 // Has the programs that this process starts preload dlgraft, with the --cache, --search and --memfd that were given.
 Result<void> preload_dlgraft(const Arguments& arguments);
 Result<void> set_lines_variable(const char* name, const std::vector<std::string>& lines);

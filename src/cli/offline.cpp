@@ -34,7 +34,8 @@ Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"),
                                 .host = arguments.value("--host"),
                                 .provided_libraries = arguments.values("--provide"),
-                                .files = open_files()};
+                                .files = open_files(),
+                                .system = nullptr};
   if (arguments.has("--allow")) std::erase(options.allow_list.emplace(arguments.values("--allow")), "");
   if (!arguments.has("--sysroot")) {
     if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);
@@ -53,6 +54,8 @@ void describe_file(JsonWriter& json, const inspect::Module& module) {
   json.field("path", module.path());
   json.field("format", module.dll ? "pe" : "elf");
   json.field("architecture", module.architecture->name);
+  const platform::SystemProfile* const system = module.system();
+  json.field("libc", system != nullptr ? std::optional(system->name) : std::nullopt);
 }
 
 }  // namespace dlgraft::cli

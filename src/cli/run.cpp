@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "cli/report_file.h"
 #include "cli/run/reporter.h"
-#include "cli/run/static_program.h"
+#include "cli/run/unserved_program.h"
 #include "os/system.h"
 #include "platform/spare_tls.h"
 
@@ -18,13 +18,13 @@ Result<std::vector<std::string>> ask_for_static_tls(const Arguments& arguments) 
   if (!arguments.has("--static-tls")) return std::vector<std::string>();
   DLGRAFT_TRY_ASSIGN(const uint64_t bytes, arguments.number("--static-tls", 0));
   if (bytes > platform::most_spare_tls) return bad_usage("--static-tls takes ", platform::most_spare_tls, " at most");
-  DLGRAFT_TRY(add_preload("lib/dlgraft/libdlgraft-tls-alignment.so"));
+  DLGRAFT_TRY(add_preload("libdlgraft-tls-alignment.so"));
   return std::vector{platform::spare_tls_setting(bytes)};
 }
 
 Result<int> run_with_report(const Arguments& arguments, const std::vector<std::string>& environment) {
   const ReportStyle style = arguments.has("--json") ? ReportStyle::json : ReportStyle::text;
-  DLGRAFT_TRY(add_preload("lib/dlgraft/libdlgraft-report.so"));
+  DLGRAFT_TRY(add_preload("libdlgraft-report.so"));
   std::optional<os::File> file;
   if (const std::string path = arguments.value("--report"); !path.empty()) {
     DLGRAFT_TRY_ASSIGN(file, create_report_file(path));
@@ -42,7 +42,7 @@ Result<int> run_with_report(const Arguments& arguments, const std::vector<std::s
 Result<int> run_program(const Arguments& arguments) {
   DLGRAFT_TRY(preload_dlgraft(arguments));
   DLGRAFT_TRY_ASSIGN(const std::vector<std::string> environment, ask_for_static_tls(arguments));
-  warn_if_static(arguments.values("PROGRAM").front());
+  warn_if_unserved(arguments.values("PROGRAM").front());
   if (arguments.has("--report") || arguments.has("--json")) return run_with_report(arguments, environment);
   DLGRAFT_TRY(os::set_environment_variable(preload::report_variable, nullptr));
   return os::replace_process(arguments.values("PROGRAM"), environment);
@@ -57,8 +57,10 @@ Command run_command() {
       .description =
           "Runs an unmodified program, and the programs that it starts, with dlgraft in place of the dlopen family. "
           "The exit status is the program's own.\n"
-          "The system loader still loads what the program is linked to, and what glibc opens for itself. A static or "
-          "set-uid program is not affected; of a static one, a line on standard error says so.",
+          "The system loader still loads what the program is linked to, and what glibc opens for itself. A program "
+          "that is "
+          "static, set-uid or built for musl is not affected; of the first and the last, a line on standard error says "
+          "so.",
       .parameters = {{.name = "PROGRAM",
                       .help = "The program and its arguments",
                       .occurs = Occurs::at_least_once,

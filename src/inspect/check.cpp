@@ -32,6 +32,11 @@ void check_graph(Graph& graph, Findings& findings) {
     return;
   }
   if (root.is_host()) return;
+  if (const platform::SystemProfile& system = *graph.options().system;
+      is_for_here && &system != &platform::native_profile()) {
+    findings.warn(Warning::other_libc, root, {}, "it is built for ", system.name, ", and is judged for a ", system.name,
+                  " host; one with ", platform::native_profile().name, ", such as this command, cannot load it");
+  }
   root.dll ? check_dlls(graph, findings) : check_elf(graph, findings);
 }
 
@@ -57,7 +62,7 @@ void check_file(const Graph& graph, const Module& module, Findings& findings) {
 std::string_view name_of(Warning warning) {
   constexpr std::string_view names[] = {
       "text_relocations",       "executable_stack", "static_tls", "overridden_symbol", "missing_optional_dependency",
-      "missing_windows_import", "fixed_address"};
+      "missing_windows_import", "fixed_address",    "other_libc"};
   return names[static_cast<size_t>(warning)];
 }
 

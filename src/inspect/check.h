@@ -15,6 +15,7 @@ enum class Warning : uint8_t {
   missing_optional_dependency,
   missing_windows_import,
   fixed_address,
+  other_libc,
 };
 
 // In snake case.

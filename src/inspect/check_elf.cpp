@@ -74,8 +74,14 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
   // An import from a missing library is not listed, as that library has been named as the problem.
   static bool is_from_missing_library(const link::Import& import) {
     const elf::Version* version = import.importer->image.symbols().version_of(*import.symbol);
-    const Need* need = version != nullptr ? Module::of(*import.importer).need_for(version->file) : nullptr;
-    return need != nullptr && need->stops_load;
+    const Module& importer = Module::of(*import.importer);
+    const Need* need = version != nullptr ? importer.need_for(version->file) : nullptr;
+    if (need != nullptr) return need->stops_load;
+    // A C library without versions may be where any import is from.
+    return std::ranges::any_of(importer.needs, [](const Need& other) {
+      const platform::SystemProfile* const system = platform::system_named_by(other.name);
+      return other.stops_load && system != nullptr && system->is_one_file();
+    });
   }
 
   static std::string_view name_of(const link::Import& import) {
@@ -109,7 +115,7 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
   std::unordered_set<const elf::Symbol*> overridden_;
 };
 
-void check_static_tls(std::span<const CheckingLinker::Member> members, bool is_host_static, Findings& findings) {
+void check_static_tls(std::span<const CheckingLinker::Member> members, bool has_spare_tls, Findings& findings) {
   std::unordered_set<const link::Object*> owners;
   for (const CheckingLinker::Member& member : members) {
     for (const auto& [relocation, binding] : member.fixups) {
@@ -120,12 +126,12 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, bool is_h
     if (!owners.contains(&member.object)) continue;
     const elf::Image& image = member.object.image;
     const bool is_over_aligned = image.tls()->alignment() > image.architecture().thread_pointer_alignment;
-    findings.warn(
-        Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
-        " bytes of static TLS (initial-exec)", is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
-        ", of which a host has little; reserve more with DLGRAFT_STATIC_TLS",
-        is_host_static ? "" : ", `dlgraft run --static-tls` or glibc's tunable glibc.rtld.optional_static_tls",
-        ", or rebuild it with -ftls-model=global-dynamic");
+    findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
+                  " bytes of static TLS (initial-exec)",
+                  is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
+                  ", of which a host has little; reserve more with DLGRAFT_STATIC_TLS",
+                  has_spare_tls ? ", `dlgraft run --static-tls` or glibc's tunable glibc.rtld.optional_static_tls" : "",
+                  ", or rebuild it with -ftls-model=global-dynamic");
   }
 }
 
@@ -145,7 +151,10 @@ void check_elf(Graph& graph, Findings& findings) {
       findings.passes(*module, link::check_isa_level(image));
     }
     const auto is_namesake = [&](const Module* other) { return other->name() == module->name(); };
-    if (module->object->role == link::SystemRole::core && std::ranges::none_of(graph.host_modules(), is_namesake)) {
+    const bool is_core = module->object->role == link::SystemRole::core;
+    if (platform::is_whole_libc(module->object->image) || (is_core && graph.options().system->is_one_file())) {
+      findings.passes(*module, link::check_system(*module->object));
+    } else if (is_core && std::ranges::none_of(graph.host_modules(), is_namesake)) {
       findings.passes<void>(*module, link::second_c_runtime(module->name()));
     }
     for (const Need& need : module->needs) {
@@ -153,7 +162,7 @@ void check_elf(Graph& graph, Findings& findings) {
     }
   }
   findings.passes(graph.root(), CheckingLinker(graph, group, findings).link(members));
-  check_static_tls(members, graph.has_export_table(), findings);
+  check_static_tls(members, !graph.has_export_table() && graph.options().system->has_spare_tls, findings);
 }
 
 }  // namespace dlgraft::inspect

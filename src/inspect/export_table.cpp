@@ -19,8 +19,7 @@ Error damaged(std::string_view part) { return bad_image(part, " is damaged, or l
 // IFUNC's resolver lies in its code.
 class ExportTableReader {
  public:
-  ExportTableReader(Module& program, const platform::SystemProfile& system)
-      : program_(program), image_(program.object->image), system_(system) {}
+  explicit ExportTableReader(Module& program) : program_(program), image_(program.object->image) {}
 
   Result<std::vector<std::unique_ptr<Module>>> read(Bytes note) {
     const auto distance = note.read<int32_t>(0);
@@ -46,7 +45,7 @@ class ExportTableReader {
       if (!soname) return damaged("a library's name");
       DLGRAFT_TRY_ASSIGN(const LinkAddress start, pointer_at(entry + offsetof(StandIn, headers)));
       DLGRAFT_TRY_ASSIGN(elf::Image image, about(*soname, read_stand_in(start)));
-      modules.push_back(Module::from_image(*soname, {{}, std::move(image)}, system_));
+      modules.push_back(Module::from_image(*soname, {{}, std::move(image)}, *program_.object->system));
       modules.back()->is_stand_in = true;
     }
   }
@@ -127,16 +126,15 @@ class ExportTableReader {
 
   const Module& program_;
   const elf::Image& image_;
-  const platform::SystemProfile& system_;
   std::unordered_map<uint64_t, Write> writes_;  // by place
 };
 
 }  // namespace
 
-Result<std::vector<std::unique_ptr<Module>>> read_export_table(Module& program, const platform::SystemProfile& system) {
+Result<std::vector<std::unique_ptr<Module>>> read_export_table(Module& program) {
   const Bytes note = program.object->image.find_note(elf::pt_note, DLGRAFT_NOTE_OWNER, DLGRAFT_NOTE_STATIC_EXPORTS);
   if (note.empty()) return std::vector<std::unique_ptr<Module>>();
-  return about("its export table", ExportTableReader(program, system).read(note));
+  return about("its export table", ExportTableReader(program).read(note));
 }
 
 }  // namespace dlgraft::inspect

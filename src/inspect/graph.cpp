@@ -1,6 +1,7 @@
 #include "inspect/graph.h"
 
 #include "arch/native.h"
+#include "inspect/systems.h"
 #include "link/order.h"
 #include "link/pe/binder.h"
 #include "link/pe/search.h"
@@ -27,6 +28,9 @@ link::SearchSettings settings_for(const arch::Architecture& architecture, const 
   }
   if (!options.takes_cpu_variants) settings.hwcaps = {};
   settings.system = options.system;
+  if (settings.system == nullptr && options.sysroot) settings.system = system_of_sysroot(settings);
+  if (settings.system == nullptr) settings.system = &platform::native_profile();
+  settings.asks_system &= settings.system == &platform::native_profile();
   return settings;
 }
 
@@ -65,6 +69,12 @@ std::vector<const Module*> breadth_first(const Module& root) {
     return dependencies;
   });
   return {order.begin(), order.end()};
+}
+
+// For a part of the C runtime.
+std::string_view runtime_name_of(const Module& module) {
+  const platform::SystemProfile& system = *module.object->system;
+  return system.is_one_file() ? system.libc : std::string_view(module.name());
 }
 
 Need& need_of(link::Module& importer, std::string_view name) {
@@ -108,12 +118,16 @@ Result<void> Graph::read_host() {
   const std::string& path = options_.host;
   if (path.empty()) return {};
   DLGRAFT_TRY_ASSIGN(const link::Source source, about(path, link::Source::open(path)));
-  DLGRAFT_TRY_ASSIGN(HostProgram host, about(path, HostProgram::read(source, *options_.system)));
+  DLGRAFT_TRY_ASSIGN(HostProgram host, about(path, HostProgram::read(source)));
+  choose_system(host.system, *host.program);
+  for (auto& stand_in : host.stand_ins) stand_in->object->settle({}, *options_.system);
   is_host_static_ = host.is_static;
   has_export_table_ = !host.stand_ins.empty();
   has_pe_backend_ = host.has_pe_backend;
   architecture_ = host.program->architecture;
-  search_.emplace(settings_for(*architecture_, options_));
+  link::SearchSettings settings = settings_for(*architecture_, options_);
+  settings.loader_prefix = platform::prefix_of_loader(interpreter_of(*host.program));
+  search_.emplace(settings);
   DLGRAFT_TRY_ASSIGN(host_, adopt(std::move(host.program), nullptr));
   for (auto& stand_in : host.stand_ins) DLGRAFT_TRY(adopt(std::move(stand_in), host_->requester()));
   DLGRAFT_TRY(walk());
@@ -128,18 +142,29 @@ Result<void> Graph::read_host() {
   return {};
 }
 
+// For the first module, which was read before the system was known.
+void Graph::choose_system(const platform::SystemProfile* known, Module& module) {
+  const platform::SystemProfile*& system = options_.system;
+  if (system == nullptr) system = known;
+  if (system == nullptr && options_.sysroot) system = system_of_sysroot(settings_for(*module.architecture, options_));
+  if (system == nullptr && module.object) system = platform::system_of(module.object->image);
+  if (system == nullptr) system = &platform::native_profile();
+  if (module.object) module.object->settle({}, *system);
+}
+
 Result<Module*> Graph::read_root(const std::string& library) {
   const auto parent = host_ != nullptr ? host_->requester() : nullptr;
   auto found = open_library(library, options_);
   if (host_ != nullptr && (!found || found->rule != link::SearchRule::path)) {
-    if (is_static_runtime(library)) return find_stand_in(library);
+    if (is_static_runtime(library)) return find_stand_in(options_.system->canonical_name(library));
     auto by_host = search_->find(library, parent.get());
     if (by_host || !found) found = std::move(by_host);
   }
   if (!found) return found.take_error();
   const link::Source& source = found->source;
   DLGRAFT_TRY_ASSIGN(auto module, about(source.name(), read_module(source, link::Programs::allowed)));
-  if (is_static_runtime(*module)) return about(source.name(), find_stand_in(module->name()));
+  if (host_ == nullptr) choose_system(nullptr, *module);
+  if (is_static_runtime(*module)) return about(source.name(), find_stand_in(runtime_name_of(*module)));
   module->rule = found->rule;
   if (host_ == nullptr) {
     architecture_ = module->architecture;
@@ -156,7 +181,8 @@ Result<Module*> Graph::read_root(const std::string& library) {
 Result<std::unique_ptr<Module>> Graph::read_module(const link::Source& source, link::Programs programs) const {
   DLGRAFT_TRY_ASSIGN(const Format format, link::identify(source));
   if (format == Format::pe && !has_pe_backend_) return link::no_backend(format);
-  return Module::read(source, architecture_, programs, *options_.system);
+  return Module::read(source, architecture_, programs,
+                      options_.system != nullptr ? *options_.system : platform::native_profile());
 }
 
 // A static host takes no part of the C runtime from a file, whether that is asked for by its name or by its path.
@@ -165,7 +191,7 @@ bool Graph::is_static_runtime(std::string_view soname) const {
 }
 
 bool Graph::is_static_runtime(const Module& module) const {
-  return module.object && is_static_runtime(module.object->image.dynamic().soname);
+  return module.object && is_host_static_ && is_always_shared(module.object->role);
 }
 
 Result<Module*> Graph::find_stand_in(std::string_view soname) const {
@@ -247,6 +273,8 @@ Result<link::Found> Graph::find_file(std::string_view name, Format format, const
     return link::find_dll(name, requester, settings_for(*architecture_, options_));
   }
   // The parts of the C runtime are the system's, whatever the search paths say.
+  if (options_.system->is_one_file() && name == options_.system->libc)
+    return open_whole_libc(search_->settings(), host_);
   const bool is_the_hosts_turn = root_ == nullptr && host_ != nullptr;
   if (is_the_hosts_turn || !is_always_shared(options_.system->role_of(name))) return search_->find(name, requester);
   link::SearchSettings plain = settings_for(*architecture_, options_);
@@ -256,6 +284,7 @@ Result<link::Found> Graph::find_file(std::string_view name, Format format, const
 }
 
 Result<Module*> Graph::find_module(std::string_view name, Format format, const link::SharedRequester& requester) {
+  if (format == Format::elf) name = options_.system->canonical_name(name);
   const std::string key = key_of(name, format);
   if (const auto known = by_name_.find(key); known != by_name_.end()) return known->second;
   if (format == Format::elf && is_static_runtime(name)) return find_stand_in(name);
@@ -265,7 +294,10 @@ Result<Module*> Graph::find_module(std::string_view name, Format format, const l
   Module* module = same != modules_.end() ? same->get() : nullptr;
   if (module == nullptr) {
     DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), read_module(found.source, link::Programs::refused)));
-    if (is_static_runtime(*read)) return about(found.source.name(), find_stand_in(read->name()));
+    if (is_static_runtime(*read)) return about(found.source.name(), find_stand_in(runtime_name_of(*read)));
+    // Another copy of the C library stands for the one that the host has.
+    const bool is_libc = read->object && read->object->role == link::SystemRole::core && options_.system->is_one_file();
+    if (is_libc && name != options_.system->libc) return find_module(options_.system->libc, format, requester);
     read->rule = found.rule;
     DLGRAFT_TRY_ASSIGN(module, adopt(std::move(read), requester));
   }

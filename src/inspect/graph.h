@@ -22,6 +22,7 @@ struct GraphOptions {
   std::shared_ptr<link::Files> files = std::make_shared<link::Files>();
   // Where the library's lowest page goes. The other modules follow it.
   std::optional<Address> base = {};
+  // Null leaves it to the host, or else the sysroot, or else the library. A graph's own options have the result.
   const platform::SystemProfile* system = &platform::native_profile();
 };
 
@@ -69,6 +70,7 @@ class Graph final : link::DependencyWalk {
   }
 
   Result<void> read_host();
+  void choose_system(const platform::SystemProfile* known, Module& module);
   Result<Module*> read_root(const std::string& library);
   Result<std::unique_ptr<Module>> read_module(const link::Source& source, link::Programs programs) const;
   bool is_static_runtime(std::string_view soname) const;

@@ -4,8 +4,8 @@
 
 namespace dlgraft::inspect {
 
-// Whether the file is an ELF program that runs without the system loader. It reads only the headers, and is false
-// for a file that it cannot read.
-bool is_static_program(const std::string& path);
+// Why nothing can be preloaded into an ELF program, to follow "it is": it runs without the system loader, or with that
+// of another C library. It reads only the headers, and is empty for any other file, and for one that it cannot read.
+std::string obstacle_to_preloading(const std::string& path);
 
 }  // namespace dlgraft::inspect

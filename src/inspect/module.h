@@ -54,6 +54,12 @@ class Module final : public link::Module {
   // Whether it can run only at the addresses that it was linked for.
   bool has_fixed_address() const;
   bool is_program() const;
+  // What it was built for. Null for a DLL, and if nothing tells.
+  const platform::SystemProfile* system() const { return object ? platform::system_of(object->image) : nullptr; }
+  // The name of that, where it is not the system of this command. Otherwise empty.
+  std::string_view other_system() const {
+    return system() != nullptr && system() != &platform::native_profile() ? system()->name : "";
+  }
   Bytes file_bytes() const { return {file.data(), file_size}; }
   // The first of that name, or null.
   const Need* need_for(std::string_view library) const;

@@ -11,6 +11,12 @@ namespace {
   return {};
 }
 
+[[gnu::cold]] Definition find_successor(Objects scope, std::string_view name) {
+  const auto libc = std::ranges::find(scope, SystemRole::core, &Object::role);
+  const std::string_view successor = libc != scope.end() ? (*libc)->system->successor_of(name) : "";
+  return successor.empty() ? Definition() : find_in({libc, 1}, elf::SymbolQuery(successor));
+}
+
 }  // namespace
 
 Binder::Binder(const Object& importer, const Scope& scope, const ImportPolicy& policy, Options options)
@@ -76,9 +82,12 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
                                                          bool is_import) {
   if (found && !found.object->is_shared()) return bind_to(found, query);
   const auto interposer = is_import ? find_interposer(query) : std::nullopt;
-  if (!found && !interposer) return {};
+  if (!found && !interposer) {
+    if (importer_.system->large_file_functions.empty()) return {};
+    if (!(found = find_successor(scope_.objects(), query.name))) return {};
+  }
 
-  if (policy_.allow_list && !policy_.allows(query.name) && !(found && found.object->role == SystemRole::unwinder)) {
+  if (policy_.allow_list && !policy_.allows(query.name) && !(found && is_unwinder(found.object->role))) {
     found = find_outside_host(scope_.objects(), query);
     return found ? bind_to(found, query) : Binding::denied();
   }

@@ -22,7 +22,7 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
     }
     const bool is_optional =
         kind == elf::DependencyKind::optional_filtee && found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND;
-    DLGRAFT_TRY(on_missing(importer.module, name, !is_optional, found.take_error()));
+    DLGRAFT_TRY(on_missing(importer.module, name, !is_optional, blame_system(found.take_error(), importer, name)));
   }
   return {};
 }

@@ -1,5 +1,7 @@
 #include "link/interposers.h"
 
+#include "platform/platform.h"
+
 namespace dlgraft::link {
 namespace {
 
@@ -31,11 +33,22 @@ constexpr InterposedName interposed_names[] = {
     {"dlinfo", Interposer::dlinfo},
     {"backtrace_symbols", Interposer::backtrace_symbols},
     {"backtrace_symbols_fd", Interposer::backtrace_symbols_fd},
+    {"__cxa_atexit", Interposer::cxa_atexit},
+    {"__cxa_finalize", Interposer::cxa_finalize},
+    {"atexit", Interposer::atexit},
+    {"at_quick_exit", Interposer::at_quick_exit},
+    {"pthread_atfork", Interposer::pthread_atfork},
+    {"pthread_key_create", Interposer::pthread_key_create},
+    {"pthread_key_delete", Interposer::pthread_key_delete},
+    {"tss_create", Interposer::tss_create},
+    {"tss_delete", Interposer::tss_delete},
 };
 
 constexpr InterposedHashes hashes_of_names() {
   InterposedHashes hashes;
-  for (const InterposedName& entry : interposed_names) hashes.add(entry.hash);
+  for (const InterposedName& entry : interposed_names) {
+    if (!is_about_handlers(entry.interposer) || platform::keeps_handlers_for_good) hashes.add(entry.hash);
+  }
   return hashes;
 }
 
@@ -45,6 +58,7 @@ constinit const InterposedHashes interposed_hashes = hashes_of_names();
 
 std::optional<Interposer> find_interposer_past_filter(const elf::SymbolQuery& query) {
   for (const InterposedName& entry : interposed_names) {
+    if (is_about_handlers(entry.interposer) && !platform::keeps_handlers_for_good) break;
     if (entry.hash == query.hash && query.name == entry.name) return entry.interposer;
   }
   return std::nullopt;

@@ -22,7 +22,17 @@ enum class Interposer : uint8_t {
   dlinfo,
   backtrace_symbols,
   backtrace_symbols_fd,
-  last = backtrace_symbols_fd,
+  // These register a function with the C library, and are interposed only where that cannot forget one.
+  cxa_atexit,
+  cxa_finalize,
+  atexit,
+  at_quick_exit,
+  pthread_atfork,
+  pthread_key_create,
+  pthread_key_delete,
+  tss_create,
+  tss_delete,
+  last = tss_delete,
 };
 
 // A Bloom filter of their names, since every import from the host is asked about.
@@ -45,6 +55,7 @@ inline std::optional<Interposer> find_interposer(const elf::SymbolQuery& query) 
 }
 // A name that it stands for.
 std::string_view name_of(Interposer interposer);
+constexpr bool is_about_handlers(Interposer interposer) { return interposer >= Interposer::cxa_atexit; }
 constexpr bool is_of_dlopen_family(Interposer interposer) {
   return interposer >= Interposer::dlopen && interposer <= Interposer::dlinfo;
 }

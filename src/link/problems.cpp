@@ -164,6 +164,10 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
   for (size_t index = 0; index < imports.size(); ++index) {
     std::string& text = texts.emplace_back(describe_missing(imports[index]));
     if (index >= queries.size()) continue;
+    if (index == 0 || imports[index].importer != imports[index - 1].importer) {
+      const Object& importer = *imports[index].importer;
+      if (const auto fits = about(importer.path(), check_system(importer)); !fits) add_hint(text, fits.error().message);
+    }
     add_hint(text, shadowed[index]);
     add_hint(text, other_version_in(context.scope, names[index]));
     if (const Definition elsewhere = find_in(context.loaded, queries[index])) {
@@ -178,6 +182,25 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
 Error second_c_runtime(std::string_view soname) {
   return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{soname},
               ": the host has no such library, and a second C runtime cannot be loaded");
+}
+
+Result<void> check_system(const Object& object) {
+  const platform::SystemProfile* const own = platform::system_of(object.image);
+  if (own == nullptr || own == object.system) return {};
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is built for ", own->name, ", but the host's C library is ",
+              object.system->name);
+}
+
+Error blame_system(Error cause, const Object& importer, std::string_view dependency) {
+  Result<void> fits = cause.is_restart ? Result<void>() : about(importer.path(), check_system(importer));
+  if (fits) return cause;
+  if (platform::system_named_by(dependency) == nullptr) {
+    add_hint(cause.message, fits.error().message);
+    return cause;
+  }
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{dependency}, ": it is ", platform::system_named_by(dependency)->name,
+              ", but the host's C library is ", importer.system->name, "; get a build for ", importer.system->name,
+              ", or load it from a ", platform::system_named_by(dependency)->name, " host");
 }
 
 Error no_export_table(std::string_view soname) {

@@ -30,6 +30,10 @@ struct LookupContext {
 [[gnu::cold]] Error wrong_format(Format found);
 // For a part of the C library that the host does not have, and that cannot be added to a process.
 [[gnu::cold]] Error second_c_runtime(std::string_view soname);
+// Fails if the image was built for another C library than its host's.
+[[gnu::cold]] Result<void> check_system(const Object& object);
+// `cause` for a dependency that cannot be had, with the importer's C library if that explains it.
+[[gnu::cold]] Error blame_system(Error cause, const Object& importer, std::string_view dependency);
 // For any part of the C library, in a static host that has nothing in its place.
 [[gnu::cold]] Error no_export_table(std::string_view soname);
 // Follows the missing symbols, in a static host that has such a table.

@@ -11,15 +11,17 @@ using platform::SystemRole;
 
 // The ELF side of a module: its image, and where that runs. Offline, that is not where its bytes are.
 struct Object : Pinned {
-  Object(Module& owner, elf::Image&& parsed, arch::Bias load_bias, const platform::SystemProfile& system)
+  Object(Module& owner, elf::Image&& parsed, arch::Bias load_bias, const platform::SystemProfile& profile)
       : module(owner), image(std::move(parsed)) {
-    settle(load_bias, system);
+    settle(load_bias, profile);
   }
   // For an image that is to be parsed in place, and then settled.
   explicit Object(Module& owner) : module(owner) {}
-  void settle(arch::Bias load_bias, const platform::SystemProfile& system) {
+  void settle(arch::Bias load_bias, const platform::SystemProfile& profile) {
     bias = load_bias;
-    role = system.role_of(module.is_host() ? module.name() : image.dynamic().soname);
+    system = &profile;
+    role = profile.role_of(module.is_host() ? module.name() : image.dynamic().soname);
+    if (profile.is_one_file() && platform::is_whole_libc(image)) role = SystemRole::core;
   }
 
   const arena::String& path() const { return module.path(); }
@@ -34,6 +36,7 @@ struct Object : Pinned {
   Module& module;
   elf::Image image;
   arch::Bias bias;
+  const platform::SystemProfile* system = nullptr;  // the host's
   SystemRole role = SystemRole::none;
   // What the dependency walk has found for each of image.dynamic().dependencies, or null. Empty where none has run.
   arena::Vector<const Object*> needed;

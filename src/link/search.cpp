@@ -24,6 +24,14 @@ bool take_token(std::string_view& text, std::string_view token) {
   return true;
 }
 
+[[gnu::noinline]] bool has_other_token_than_origin(std::string_view list) {
+  for (size_t dollar = 0; (dollar = list.find('$')) != std::string_view::npos;) {
+    list.remove_prefix(dollar + 1);
+    if (!take_token(list, "ORIGIN")) return true;
+  }
+  return false;
+}
+
 const Requester* program_above(const Requester* requester) {
   while (requester != nullptr && !requester->is_program) requester = requester->parent.get();
   return requester;
@@ -40,6 +48,21 @@ std::shared_ptr<const LdCacheFile::Contents> map_cache_file(const arena::String&
   return mapping ? arena::make_shared<LdCacheFile::Contents>(
                        LdCacheFile::Contents{std::move(*mapping), FileStamp::of(*info)})
                  : nullptr;
+}
+
+// A list that exists and cannot be read has no folders.
+[[gnu::noinline]] arena::String read_folder_list(const SearchSettings& settings) {
+  constexpr uint64_t most_bytes = 64 << 10;
+  const std::string_view below = settings.asks_system ? platform::system_prefix() : settings.loader_prefix;
+  const arena::String path = path_for_cpu(settings, arena::concat(below, settings.system->folder_list_prefix), ".path");
+  int error_number = 0;
+  const os::File file = os::File::try_open(path.c_str(), error_number);
+  if (!file) return arena::String(error_number == ENOENT ? settings.system->default_folders : "");
+  const auto info = file.info();
+  arena::String list(info ? std::min(info->size, most_bytes) : 0, '\0');
+  const auto size = file.read_at({}, std::as_writable_bytes(std::span(list)));
+  list.resize(size ? *size : 0);
+  return list;
 }
 
 }  // namespace
@@ -67,19 +90,26 @@ std::string_view describe(SearchRule rule) {
 }
 
 SearchSettings SearchSettings::of_process(Files& files, std::span<const std::string> option_folders) {
-  return {.files = &files,
-          .architecture = &arch::native(),
-          .option_folders = option_folders,
-          .library_path = os::environment_variable("LD_LIBRARY_PATH"),
-          .starting_library_path = platform::starting_library_path(),
-          .hwcaps = arch::hwcaps_folders(),
-          .platform = os::platform_name(),
-          .asks_system_for_lib = files.opens_files(),
-          .is_privileged = os::is_privileged()};
+  return {
+      .files = &files,
+      .architecture = &arch::native(),
+      .option_folders = option_folders,
+      .library_path = os::environment_variable("LD_LIBRARY_PATH"),
+      .starting_library_path = platform::starting_library_path(),
+      .hwcaps = platform::native_profile().has_hwcaps() ? arch::hwcaps_folders() : std::span<const std::string_view>(),
+      .platform = os::platform_name(),
+      .asks_system = files.opens_files(),
+      .is_privileged = os::is_privileged()};
 }
 
 [[gnu::noinline]] arena::String below_sysroot(const SearchSettings& settings, std::string_view path) {
   return settings.sysroot.empty() ? arena::String(path) : arena::concat(settings.sysroot, path);
+}
+
+arena::String path_for_cpu(const SearchSettings& settings, std::string_view prefix, std::string_view suffix) {
+  std::string_view triple = settings.architecture->multiarch;
+  const arena::String path = arena::concat(settings.sysroot, prefix, take_field(triple, "-"), suffix);
+  return settings.sysroot.empty() ? path : follow_links_below(settings.sysroot, path);
 }
 
 Error no_file_allowed(std::string_view name) {
@@ -120,7 +150,7 @@ std::optional<arena::String> Search::expand(std::string_view path, const Request
       if (owner == nullptr || owner->origin.empty() || (settings_.is_privileged && owner->is_program)) return {};
       expanded += owner->origin;
     } else if (take_token(path, "LIB")) {
-      const bool asks_system = settings_.asks_system_for_lib && rule != SearchRule::default_folder;
+      const bool asks_system = settings_.asks_system && rule != SearchRule::default_folder;
       const arena::String folder = asks_system ? platform::lib_folder() : "";
       folder.empty() ? append(expanded, settings_.system->lib_prefix, settings_.architecture->multiarch)
                      : append(expanded, folder);
@@ -136,9 +166,12 @@ std::optional<arena::String> Search::expand(std::string_view path, const Request
 }
 
 bool Search::visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const {
+  const platform::SystemProfile& system = *settings_.system;
+  if (system.has_plain_run_paths && rule == SearchRule::rpath && has_other_token_than_origin(list)) return false;
   while (!list.empty()) {
     // To glibc an empty entry is the current folder; it is nearly always an accident of a shell script.
-    const std::string_view entry = take_field(list, rule == SearchRule::library_path ? ":;" : ":");
+    const std::string_view entry =
+        take_field(list, rule == SearchRule::library_path ? system.library_path_separators : system.separators);
     const auto folder = entry.empty() ? std::nullopt : expand(entry, owner, rule);
     if (folder && (!settings_.is_privileged || folder->starts_with('/')) && visit(*folder, rule)) return true;
   }
@@ -155,9 +188,17 @@ bool Search::visit_list(std::string_view list, SearchRule rule, const Requester*
   return false;
 }
 
+std::string_view Search::default_folders() const {
+  const platform::SystemProfile& system = *settings_.system;
+  if (system.folder_list_prefix.empty() || !settings_.files->opens_files()) return system.default_folders;
+  if (!listed_folders_) listed_folders_ = read_folder_list(settings_);
+  return *listed_folders_;
+}
+
 bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit) const {
-  const bool has_runpath = requester != nullptr && requester->runpath;
-  const bool has_defaults = requester == nullptr || !requester->skips_default_folders;
+  const bool is_plain = settings_.system->has_plain_run_paths;
+  const bool has_runpath = !is_plain && requester != nullptr && requester->runpath;
+  const bool has_defaults = is_plain || requester == nullptr || !requester->skips_default_folders;
   switch (rule) {
     case SearchRule::option:
       return std::ranges::any_of(settings_.option_folders,
@@ -169,7 +210,7 @@ bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit
       return false;
     case SearchRule::rpath:
       for (const Requester* owner = requester; owner != nullptr && !has_runpath; owner = owner->parent.get()) {
-        if (visit_list(owner->rpath, rule, owner, visit)) return true;
+        if (visit_list(is_plain && owner->runpath ? *owner->runpath : owner->rpath, rule, owner, visit)) return true;
       }
       return false;
     case SearchRule::library_path:
@@ -181,7 +222,7 @@ bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit
     case SearchRule::cache:
       return has_defaults && settings_.files->opens_files() && visit({}, rule);
     case SearchRule::default_folder:
-      return has_defaults && visit_list(settings_.system->default_folders, rule, nullptr, visit);
+      return has_defaults && visit_list(default_folders(), rule, nullptr, visit);
     case SearchRule::path:
       break;
   }
@@ -194,7 +235,7 @@ bool Search::for_each_folder(const Requester* requester, Visit visit) {
 }
 
 bool Search::has_hwcaps_folder(const arena::String& folder) {
-  if (settings_.hwcaps.empty()) return false;
+  if (settings_.hwcaps.empty() || !settings_.system->has_hwcaps()) return false;
   for (const auto& [seen, exists] : hwcaps_folders_seen_) {
     if (seen == folder) return exists;
   }

@@ -24,14 +24,17 @@ struct SearchSettings {
   std::string_view sysroot = {};                // goes before the absolute paths that images and the system name
   std::span<const std::string_view> hwcaps = {};
   std::string_view platform = {};
-  bool asks_system_for_lib = false;  // for $LIB, in place of the profile
-  bool is_privileged = false;        // then $ORIGIN and relative folders are not followed
+  std::string_view loader_prefix = {};  // goes before the profile's list of folders
+  bool asks_system = false;             // for that prefix, and for $LIB in place of the profile
+  bool is_privileged = false;           // then $ORIGIN and relative folders are not followed
 
   // For loads into this process.
   static SearchSettings of_process(Files& files, std::span<const std::string> option_folders);
 };
 
 arena::String below_sysroot(const SearchSettings& settings, std::string_view path);
+// The system's file whose name has the CPU's between those two.
+arena::String path_for_cpu(const SearchSettings& settings, std::string_view prefix, std::string_view suffix);
 
 struct Found {
   Source source;
@@ -116,6 +119,7 @@ class Search : Pinned {
   bool visit_archive_folders(const Requester* requester, Visit visit) const;
   Result<Found> seek(std::string_view name, const Requester* requester);
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
+  std::string_view default_folders() const;
   bool visit_rule(SearchRule rule, const Requester* requester, Visit visit) const;
   bool visit_candidates(std::string_view name, const Requester* requester, Visit visit);
   bool visit_candidates_in(const arena::String& folder, std::string_view name, SearchRule rule, Visit visit);
@@ -125,6 +129,7 @@ class Search : Pinned {
   SearchSettings settings_;
   LdCacheFile ld_cache_;
   LibraryIndex& index_;
+  mutable std::optional<arena::String> listed_folders_;
   arena::Vector<std::pair<arena::String, bool>> hwcaps_folders_seen_;
 };
 

@@ -25,7 +25,10 @@ Result<Library*> find_zlib(const Policy& asker) {
 
 }  // namespace
 
+[[gnu::weak]] zip::Zlib linked_zlib() { return {}; }
+
 Result<void> load_zlib(const Policy& policy, std::string_view need) {
+  if (!state.zlib) state.zlib = linked_zlib();
   if (state.zlib) return {};
   auto library = find_zlib(policy);
   if (!library && library.error().code == DLGRAFT_ERROR_OUT_OF_MEMORY) return library.take_failure();

@@ -23,7 +23,7 @@ Result<File> open_file(const char* path, const OpenMode& mode) {
   if (mode.append) flags |= O_APPEND;
   if (mode.synchronous) flags |= O_DSYNC;
   if (mode.create) flags |= O_CREAT | O_EXCL;
-  const auto descriptor = TEMP_FAILURE_RETRY(open(path, flags, mode.permissions));
+  const auto descriptor = uninterrupted([&] { return open(path, flags, mode.permissions); });
   DLGRAFT_TRY(checked(descriptor, "cannot open"));
   return File::adopt(static_cast<int>(descriptor));
 }
@@ -41,9 +41,10 @@ Result<File> duplicate(const File& file) {
 }
 
 Result<size_t> read_some(const File& file, std::span<std::byte> buffer, std::optional<uint64_t> offset) {
-  const auto count =
-      TEMP_FAILURE_RETRY(offset ? pread(file.descriptor(), buffer.data(), buffer.size(), static_cast<off_t>(*offset))
-                                : read(file.descriptor(), buffer.data(), buffer.size()));
+  const auto count = uninterrupted([&] {
+    return offset ? pread(file.descriptor(), buffer.data(), buffer.size(), static_cast<off_t>(*offset))
+                  : read(file.descriptor(), buffer.data(), buffer.size());
+  });
   DLGRAFT_TRY(checked(count, "cannot read"));
   return static_cast<size_t>(count);
 }
@@ -52,7 +53,8 @@ Result<void> write_fully(const File& file, std::span<const std::byte> bytes, std
   if (!offset) return file.write_all(bytes);
   for (size_t done = 0; done < bytes.size();) {
     const auto position = static_cast<off_t>(*offset + done);
-    const auto count = TEMP_FAILURE_RETRY(pwrite(file.descriptor(), &bytes[done], bytes.size() - done, position));
+    const auto count =
+        uninterrupted([&] { return pwrite(file.descriptor(), &bytes[done], bytes.size() - done, position); });
     DLGRAFT_TRY(checked(count, "cannot write"));
     done += static_cast<size_t>(count);
   }
@@ -80,7 +82,8 @@ Result<uint64_t> seek(const File& file, int64_t distance, int whence) {
 }
 
 Result<void> resize(const File& file, uint64_t size) {
-  return checked(TEMP_FAILURE_RETRY(ftruncate(file.descriptor(), static_cast<off_t>(size))), "cannot resize");
+  return checked(uninterrupted([&] { return ftruncate(file.descriptor(), static_cast<off_t>(size)); }),
+                 "cannot resize");
 }
 
 Result<void> write_to_disk(const File& file) { return checked(fsync(file.descriptor()), "cannot write to disk"); }
@@ -107,7 +110,7 @@ StreamKind stream_kind(const File& file) {
 Result<PipeContents> peek_pipe(const File& file, std::span<std::byte> buffer) {
   // The hang-up is read first: a writer that leaves in between must not hide its last bytes.
   pollfd watched{.fd = file.descriptor(), .events = POLLIN, .revents = 0};
-  DLGRAFT_TRY(checked(TEMP_FAILURE_RETRY(poll(&watched, 1, 0)), "cannot examine the pipe"));
+  DLGRAFT_TRY(checked(uninterrupted([&] { return poll(&watched, 1, 0); }), "cannot examine the pipe"));
   int available = 0;
   DLGRAFT_TRY(checked(ioctl(file.descriptor(), FIONREAD, &available), "cannot examine the pipe"));
   PipeContents contents{.available = static_cast<size_t>(available), .writer_gone = (watched.revents & POLLHUP) != 0};

@@ -12,4 +12,12 @@ inline Result<void> checked(long returned, const char* action) {
   return {};
 }
 
+// Makes a call again for as long as a signal interrupts it.
+template <typename Call>
+auto uninterrupted(Call call) {
+  auto returned = call();
+  while (returned < 0 && errno == EINTR) returned = call();
+  return returned;
+}
+
 }  // namespace dlgraft::os

@@ -13,7 +13,7 @@
 #include <cstdlib>
 
 #include "base/lifetime.h"
-#include "os/error.h"
+#include "os/error_check.h"
 
 namespace dlgraft::os {
 namespace {
@@ -43,7 +43,7 @@ File::~File() {
 }
 
 File File::try_open(const char* path, int& error_number) {
-  const auto descriptor = TEMP_FAILURE_RETRY(::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  const auto descriptor = uninterrupted([&] { return ::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); });
   error_number = descriptor < 0 ? errno : 0;
   return adopt(static_cast<int>(descriptor));
 }
@@ -73,7 +73,7 @@ Result<size_t> File::read_at(FileOffset offset, std::span<std::byte> buffer) con
   size_t done = 0;
   while (done < buffer.size()) {
     const auto position = static_cast<off_t>(offset.value + done);
-    const auto count = TEMP_FAILURE_RETRY(pread(descriptor_, &buffer[done], buffer.size() - done, position));
+    const auto count = uninterrupted([&] { return pread(descriptor_, &buffer[done], buffer.size() - done, position); });
     if (count < 0) return system_error(errno, "cannot read");
     if (count == 0) break;
     done += static_cast<size_t>(count);
@@ -87,7 +87,7 @@ Result<std::string> File::read_rest(size_t limit) const {
   while (contents.size() <= limit) {
     const size_t done = contents.size();
     contents.resize(done + step);
-    const auto count = TEMP_FAILURE_RETRY(read(descriptor_, &contents[done], step));
+    const auto count = uninterrupted([&] { return read(descriptor_, &contents[done], step); });
     if (count < 0) return system_error(errno, "cannot read");
     contents.resize(done + static_cast<size_t>(count));
     if (count == 0) return contents;
@@ -97,7 +97,7 @@ Result<std::string> File::read_rest(size_t limit) const {
 
 bool File::try_to_write(std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
-    const auto count = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
+    const auto count = uninterrupted([&] { return write(descriptor_, bytes.data(), bytes.size()); });
     if (count < 0) return false;
     bytes = bytes.subspan(static_cast<size_t>(count));
   }

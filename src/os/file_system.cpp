@@ -5,11 +5,16 @@
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
+// Where the C library has not declared them.
+#ifndef STATX_BTIME
+#include <linux/stat.h>
+#endif
 
 #include <climits>
 #include <cstdio>
 
 #include "os/error_check.h"
+#include "platform/platform.h"
 
 namespace dlgraft::os {
 namespace {
@@ -18,7 +23,8 @@ Timestamp timestamp_of(const statx_timestamp& time) { return {time.tv_sec, time.
 
 Result<FileDetails> examine(int directory, const char* path, int flags) {
   struct statx status = {};
-  DLGRAFT_TRY(checked(statx(directory, path, flags, STATX_BASIC_STATS | STATX_BTIME, &status), "cannot examine"));
+  DLGRAFT_TRY(
+      checked(platform::statx(directory, path, flags, STATX_BASIC_STATS | STATX_BTIME, &status), "cannot examine"));
   FileKind kind = FileKind::other;
   if (S_ISREG(status.stx_mode)) kind = FileKind::regular;
   if (S_ISDIR(status.stx_mode)) kind = FileKind::directory;
@@ -56,8 +62,9 @@ Result<void> remove_directory(const char* path) { return checked(rmdir(path), "c
 Result<void> remove_file(const char* path) { return checked(unlink(path), "cannot remove"); }
 
 Result<void> rename_file(const char* from, const char* to, bool replace) {
+  constexpr unsigned no_replace = 1;  // RENAME_NOREPLACE
   if (!replace) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return {};
+    if (platform::renameat2(AT_FDCWD, from, AT_FDCWD, to, no_replace) == 0) return {};
     // Some file systems cannot test and rename in one step.
     if (errno != EINVAL && errno != ENOSYS) return system_error(errno, "cannot rename");
     if (name_exists(to)) return system_error(EEXIST, "cannot rename");

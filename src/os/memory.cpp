@@ -138,7 +138,11 @@ bool allows(const void* word, Protection access) {
   return errno != EFAULT;
 }
 
-void populate_for_writing(MemoryRange range) { madvise(range.data(), range.size(), MADV_POPULATE_WRITE); }
+void populate_for_writing(MemoryRange range) {
+  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which not every C library names
+  madvise(range.data(), range.size(), populate_write);
+}
+
 void prefer_huge_pages(MemoryRange range) { madvise(range.data(), range.size(), MADV_HUGEPAGE); }
 
 }  // namespace dlgraft::os

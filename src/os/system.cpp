@@ -100,7 +100,7 @@ bool is_being_traced() { return labelled_number(read_system_file("/proc/self/sta
 
 Result<void> random_bytes(std::span<std::byte> buffer) {
   while (!buffer.empty()) {
-    const auto count = TEMP_FAILURE_RETRY(getrandom(buffer.data(), buffer.size(), 0));
+    const auto count = uninterrupted([&] { return getrandom(buffer.data(), buffer.size(), 0); });
     DLGRAFT_TRY(checked(count, "cannot get random bytes"));
     buffer = buffer.subspan(static_cast<size_t>(count));
   }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 #include "base/lifetime.h"
@@ -12,7 +13,7 @@ namespace dlgraft::os {
 
 // Unlike the kernel's id, it stays the same in the child of a fork.
 enum class ThreadId : uintptr_t { none = 0 };
-inline ThreadId current_thread() { return static_cast<ThreadId>(pthread_self()); }
+inline ThreadId current_thread() { return std::bit_cast<ThreadId>(pthread_self()); }
 
 class Mutex : Pinned {
  public:

@@ -10,6 +10,9 @@
 #include "elf/dl_abi.h"
 #include "platform/spare_tls.h"
 #include "platform/system_profile.h"
+#include "traits.h"  // of the chosen platform
+
+struct statx;
 
 namespace dlgraft::platform {
 
@@ -26,7 +29,8 @@ struct ProgramArguments {
 ProgramArguments program_arguments();
 // The folders that the system loader was given at the start, by LD_LIBRARY_PATH or on its own command line.
 std::string_view starting_library_path();
-// Whether the system loader may have yet to run the initialisers of some library that the program is linked to.
+// Whether the system loader may have yet to run the initialisers of some library that the program is linked to. Where
+// that cannot be told, it is true.
 bool is_starting();
 
 // The English text for an errno, or null if it is unknown. Unlike strerror it opens no message catalogue, which a
@@ -36,9 +40,12 @@ const char* describe_errno(int error_number);
 void start_allocator();
 // Gives the heap's free pages back to the system, if this C library can.
 void trim_heap();
+// Linux's calls of these names, which not every C library has.
+int statx(int folder, const char* path, int flags, unsigned mask, struct ::statx* result);
+int renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags);
 
-// x86-64 only: whether the CPU has a feature, and the kernel supports it. The C library has asked already, and CPUID
-// traps in a virtual machine, where it costs as much as a small load.
+// x86-64 only: whether the CPU has a feature, and the kernel supports it. The C library may have asked already, and
+// CPUID traps in a virtual machine, where it costs as much as a small load.
 enum class X86Feature : uint8_t {
   // clang-format off
   avx, avx2, avx512bw, avx512cd, avx512dq, avx512f, avx512vl, bmi1, bmi2, cmpxchg16b, erms, f16c, fma, lahf64_sahf64,
@@ -55,6 +62,7 @@ struct HostModule {
   std::span<const elf::ProgramHeader> headers;
   uint64_t tls_id = 0;
   const void* tls_block = nullptr;  // the calling thread's, if it has one yet
+  std::string_view soname = {};     // if it is to be known by another than its own
 };
 
 // How many modules the system loader has ever added and removed.
@@ -77,7 +85,7 @@ std::optional<ModuleCounts> peek_module_counts();
 // calls no malloc.
 Result<void> for_each_module(FunctionRef<Result<bool>(const HostModule&)> visit);
 // Zero if libc has none, and in a static program. It is found without the system loader's list, which a preloaded
-// library reaches only through libc's own functions, and so takes a moment.
+// library reaches only through libc's own functions, and so takes a moment. Only `dlgraft run` needs it.
 Address libc_function(std::string_view name);
 // The module at an address, without its TLS. It takes no lock, so the caller sees to it that the module stays.
 std::optional<HostModule> module_at(Address address);
@@ -109,6 +117,8 @@ void* tls_get_addr(const elf::TlsIndex* index);
 arena::String origin_of_module(Address address, std::string_view path);
 // The system loader's dlinfo, for a handle or a link_map of its own. Nothing in a static program, which has none.
 std::optional<int> describe_handle(void* handle, int request, void* result);
+// The folder below which the system loader has its own etc/. Empty for the root.
+std::string_view system_prefix();
 // What $LIB stands for. Empty where that is as native_profile() says.
 arena::String lib_folder();
 
@@ -153,6 +163,13 @@ bool can_reach_threads();
 // Gives each thread's pointer, if they can be reached. No thread's memory goes away meanwhile. `visit` must not start
 // or join a thread.
 void for_each_thread(FunctionRef<void(Address)> visit);
+
+// ---- Handlers of loaded code, where keeps_handlers_for_good ----
+
+// dlgraft's form of a function such as atexit or pthread_atfork. Zero on any other platform.
+Address handler_function(std::string_view name);
+// Before the image in this range is unmapped: runs its remaining exit handlers, and forgets its other handlers.
+void retire_handlers(Address start, Address end);
 
 // ---- Debuggers ----
 

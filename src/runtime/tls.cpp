@@ -163,7 +163,6 @@ TlsModule::TlsModule(const link::Object& object, std::optional<SystemTls> system
       segment_(object.image.tls_or_empty()),
       system_(system),
       static_offset_(system ? system->offset.value_or(not_static) : not_static) {
-  arch::prepare_register_saving();
   slot_ = state.tls.add(*this);
 }
 
@@ -188,6 +187,7 @@ std::byte* TlsModule::existing_block() const {
 
 TlsDescriptor TlsModule::descriptor(uint64_t offset) const {
   if (is_static()) return {address_of(&dlgraft_arch_tlsdesc_static), static_cast<uint64_t>(static_offset_) + offset};
+  arch::prepare_register_saving();
   return {address_of(&dlgraft_arch_tlsdesc_dynamic), uint64_t{slot_} << 32 | static_cast<uint32_t>(offset)};
 }
 

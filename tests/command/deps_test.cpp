@@ -16,7 +16,8 @@ TEST(DepsOfSeveral, ShowsEachAsIfAlone) {
   EXPECT_EQ(finished.out, run_dlgraft({"deps", top}).out + "\n" + run_dlgraft({"deps", dll("user")}).out);
   EXPECT_EQ(query({"deps", top, dll("user")}, "[.ok, .error], (.results[] | del(.library))"),
             "[true,null]\n" + query({"deps", top}, ".") + "\n" + query({"deps", dll("user")}, "."));
-  EXPECT_EQ(query({"deps", top}, "keys_unsorted"), R"(["ok","error","path","format","architecture","libraries"])");
+  EXPECT_EQ(query({"deps", top}, "keys_unsorted"),
+            R"(["ok","error","path","format","architecture","libc","libraries"])");
 }
 
 TEST(DepsOfSeveral, GoOnAfterAFailure) {

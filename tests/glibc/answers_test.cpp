@@ -78,7 +78,7 @@ SCENARIO(Answers, DynamicSectionHoldsAddressesUnlessItIsReadOnly) {
   for (const std::string name : {"bfd", "sysv_hash", "bind_now", "read_only_dynamic"}) {
     const std::string path = elf_fixture("link_options/lib" + name + ".so");
     const std::string section = dynamic_section(loader, path);
-    EXPECT_EQ(section, dynamic_section(Glibc::loader, folder.write(name, read_file(path))));
+    EXPECT_EQ(section, dynamic_section(System::loader, folder.write(name, read_file(path))));
     EXPECT_CONTAINS(section, name == "read_only_dynamic" ? " 6=" : " 6*");  // DT_SYMTAB
   }
 }

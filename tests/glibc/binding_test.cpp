@@ -137,14 +137,14 @@ SCENARIO(Symbols, LibraryThatTheHostOpenedIsSharedAndKept) {
   dlclose(hosts);
   EXPECT_EQ(bound(user), "shared");
   user.free();
-  EXPECT_FALSE(Glibc::loader.is_loaded(path));
+  EXPECT_FALSE(System::loader.is_loaded(path));
 }
 
 TEST(HostLibraries, OneThatTheHostClosesDuringALoadIsNotRead) {
   const auto scenario = [](const Loader&) {
     const TemporaryFolder folder;
     void* hosts =
-        Glibc::loader.must_open(SyntheticLibrary("libgoing.so").with_name(DT_SONAME, "libgoing.so").write(folder));
+        System::loader.must_open(SyntheticLibrary("libgoing.so").with_name(DT_SONAME, "libgoing.so").write(folder));
     // A file as large as the one that goes would take its place, and could be read in its stead.
     const auto large = [](const char* name) {
       return SyntheticLibrary(name).defines("name", std::string(1 << 20, 'x'));
@@ -174,7 +174,7 @@ SCENARIO(Symbols, HostOpensAndClosesLibrariesThroughoutLoads) {
   std::thread host([&] {
     while (!is_over) {
       for (const std::string& path : {folder.path() + "/libshared.so", elf_fixture("unwinding/libstatic_runtime.so")}) {
-        Library(Glibc::loader, path).free();
+        Library(System::loader, path).free();
       }
     }
   });
@@ -287,7 +287,7 @@ SCENARIO(Search, HwcapsFoldersAsGlibcChooses) {
   }
   const auto asker = user("a.so").with_name(DT_RUNPATH, "$ORIGIN/place");
   const Finished reference =
-      Glibc::loader.run_host("c_host_shared", {"load", tree.folder.write("b.so", asker.bytes()), "print", "place"});
+      System::loader.run_host("c_host_shared", {"load", tree.folder.write("b.so", asker.bytes()), "print", "place"});
   EXPECT_EQ(tree.found_by(asker) + "\n", reference.out);
 }
 

@@ -5,7 +5,7 @@ TEST_PACKAGES += $(REAL_LIBRARY_PACKAGES) libxml2 libcurl4 llvm
 GLIBC_SUITE_FILES := $(call fixtures_in,elf) $(FAULT_FIXTURES) $(if $(SANITIZE),,$(PRELOAD_LIBRARY))
 GLIBC_SUITE_FLAGS := -Ifixtures $(if $(filter aarch64,$(ARCH)),-DDLGRAFT_TEST_AARCH64)
 
-ifneq ($(CROSS),)
+ifneq ($(and $(CROSS),$(filter glibc,$(PLATFORM))),)
   GLIBC_SUITE_FILES += $(OUT)/debian/fetched
   GLIBC_SUITE_FLAGS += -DDLGRAFT_CROSS_BUILD
 $(OUT)/debian/fetched: tests/glibc/fetch-packages.sh

@@ -195,7 +195,7 @@ SCENARIO(Dlfcn, DladdrOutsideLoadedLibraries) {
   Dl_info info{};
   EXPECT_EQ(loader.locate(&info, &info), 0);
   ASSERT_NE(loader.locate(dlsym(RTLD_DEFAULT, "qsort_r"), &info), 0);
-  EXPECT_CONTAINS(info.dli_fname, "libc.so.6");
+  EXPECT_CONTAINS(info.dli_fname, System::libc_file);
   EXPECT_STREQ(info.dli_sname, "qsort_r");
   ASSERT_NE(loader.locate(dlsym(RTLD_DEFAULT, "host_note"), &info), 0);
   EXPECT_STREQ(info.dli_fname, program_invocation_name);
@@ -214,14 +214,14 @@ SCENARIO(Dlfcn, DlinfoOfALibrary) {
   EXPECT_EQ(loader.info(library, RTLD_DI_LMID, &space), 0);
   EXPECT_EQ(space, LM_ID_BASE);
 
-#if __GLIBC_PREREQ(2, 36)
+  constexpr int program_headers = 11;  // RTLD_DI_PHDR, which glibc has since 2.36
   const Elf64_Phdr* headers = nullptr;
-  const int count = loader.info(library, RTLD_DI_PHDR, &headers);
-  ASSERT_GT(count, 0);
-  const Elf64_Phdr* dynamic =
-      std::find_if(headers, headers + count, [](auto& one) { return one.p_type == PT_DYNAMIC; });
-  EXPECT_EQ(reinterpret_cast<uintptr_t>(map->l_ld), map->l_addr + dynamic->p_vaddr);
-#endif
+  if (const int count = loader.info(library, program_headers, &headers); count > 0 || loader.is_dlgraft()) {
+    ASSERT_GT(count, 0);
+    const Elf64_Phdr* dynamic =
+        std::find_if(headers, headers + count, [](auto& one) { return one.p_type == PT_DYNAMIC; });
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(map->l_ld), map->l_addr + dynamic->p_vaddr);
+  }
 
   size_t module_id = 0;
   char* block = map->l_name;
@@ -252,7 +252,7 @@ SCENARIO(Dlfcn, TheProgramsHandleIsTheHeadOfTheList) {
   std::string names;
   for (auto* map = static_cast<link_map*>(loader.open(nullptr, RTLD_LAZY)); map; map = map->l_next)
     names += map->l_name;
-  EXPECT_CONTAINS(names, "libc.so.6");
+  EXPECT_CONTAINS(names, System::libc_file);
 }
 
 SCENARIO(Dlfcn, DlinfoListsTheSearchPath) {
@@ -266,12 +266,12 @@ SCENARIO(Dlfcn, DlinfoListsTheSearchPath) {
   const Dl_serpath* const entries = list->dls_serpath;
   for (unsigned i = 0; i < list->dls_cnt; ++i) folders += std::string(entries[i].dls_name) + ":";
   EXPECT_CONTAINS(folders, elf_fixture("plain_dlfcn/private:"));
-  EXPECT_CONTAINS(folders, ":/usr/lib:");
+  EXPECT_CONTAINS(folders, ":" + System::default_folder() + ":");
 }
 
 SCENARIO(Dlfcn, IteratePhdr) {
   const auto before = modules_of(loader);
-  EXPECT_STREQ(before.front().dlpi_name, "");
+  EXPECT_STREQ(before.front().dlpi_name, modules_of(System::loader).front().dlpi_name) << "the program comes first";
   Library library(loader, sampler());
   const auto* const variable = static_cast<char*>(library.address("per_thread"));
   const auto during = modules_of(loader);
@@ -314,7 +314,7 @@ SCENARIO(PlainNames, SiblingByTheCallersRunpath) {
   const auto last_error = reinterpret_cast<char* (*)()>(library.address("call_dlerror"));
   void* const sibling = library.call<void*>("call_dlopen", "libsibling.so", RTLD_NOW);
   ASSERT_NE(sibling, nullptr) << last_error();
-  EXPECT_EQ(Glibc::loader.is_loaded("libsibling.so"), !loader.has(Difference::absent_from_the_system_loaders_list));
+  EXPECT_EQ(System::loader.is_loaded("libsibling.so"), !loader.has(Difference::absent_from_the_system_loaders_list));
   EXPECT_EQ(call(library.call<void*>("call_dlsym", sibling, "layer")), 3);
   EXPECT_EQ(call(loader.find(sibling, "layer")), 3) << "the host can use the plugin's handle";
   EXPECT_EQ(library.call<void*>("call_dlopen", "$ORIGIN/private/libsibling.so", RTLD_NOW), sibling);
@@ -352,10 +352,10 @@ SCENARIO(PlainNames, DefaultLookupKeepsWhatItFound) {
 
 SCENARIO(PlainNames, HandleFromTheSystemLoaderStillWorks) {
   const Library library(loader, caller());
-  void* const hosts = Glibc::loader.must_open(sampler());
+  void* const hosts = System::loader.must_open(sampler());
   EXPECT_EQ(library.call<void*>("call_dlsym", hosts, "check"), dlsym(hosts, "check"));
   EXPECT_EQ(library.call("call_dlclose", hosts), 0);
-  EXPECT_FALSE(Glibc::loader.is_loaded(sampler()));
+  EXPECT_FALSE(System::loader.is_loaded(sampler()));
 }
 
 SCENARIO(PlainNames, LoadedCodeFindsItself) {

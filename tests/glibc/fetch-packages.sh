@@ -1,7 +1,7 @@
 #!/bin/sh
 # fetch-packages.sh ARCHITECTURE FOLDER PACKAGE...
 # Unpacks another architecture's Debian packages, with their libraries in FOLDER/lib. The system's own package lists
-# and architectures stay as they are, so this needs no root.
+# and architectures stay as they are, so this needs no root. With KEEP_ROOT set, FOLDER/root has all their files.
 set -eu
 architecture=$1
 mkdir -p "$2"
@@ -27,4 +27,6 @@ for libraries in root/lib/*-linux-gnu root/usr/lib/*-linux-gnu; do
   if [ -d "$libraries" ]; then cp -a "$libraries/." "$folder/lib"; fi
 done
 cd "$folder"
+rm -rf root
+[ -z "${KEEP_ROOT:-}" ] || mv "$work/root" root
 rm -rf "$work"

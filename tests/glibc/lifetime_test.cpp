@@ -334,7 +334,7 @@ SCENARIO(Threads, LoadLookUpThrowAndFreeAtOnce) {
         Dl_info info{};
         EXPECT_NE(loader.locate(thrower.address("throw_out"), &info), 0);
         // The host's own list changes meanwhile.
-        if (number == 0) Library(Glibc::loader, elf_fixture("link_options/libgold.so")).free();
+        if (number == 0) Library(System::loader, elf_fixture("link_options/libgold.so")).free();
       }
     });
   }

@@ -46,7 +46,7 @@ SCENARIO(ManyImports, EachGetsItsFirstDefinitionOrNull) {
 SCENARIO(ManyImports, AMissingOneIsNamedWhereverItComes) {
   for (int index = 0; index < import_count; index += 4) {
     const TemporaryFolder folder;
-    EXPECT_CONTAINS(loader.refusal(write_importer(folder, index)), "undefined symbol: " + import_name(index));
+    EXPECT_CONTAINS(loader.refusal(write_importer(folder, index)), ": " + import_name(index));
   }
 }
 

@@ -152,7 +152,7 @@ SCENARIO(Mapping, TheSystemLoadersList) {
   Dl_info info;
   EXPECT_EQ(dl_iterate_phdr(is_sampler, nullptr) != 0, is_listed);
   EXPECT_EQ(dladdr(library.address("check"), &info) != 0, is_listed);
-  EXPECT_EQ(Glibc::loader.is_loaded(sampler("bfd")), is_listed);
+  EXPECT_EQ(System::loader.is_loaded(sampler("bfd")), is_listed);
 }
 
 SCENARIO(Mapping, RelocationTypesThatCompilersRarelyAskFor) {

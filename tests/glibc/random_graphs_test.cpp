@@ -149,7 +149,7 @@ TEST(RandomGraphs, BindInitializeAndFinalizeAsUnderGlibc) {
   const auto count = static_cast<unsigned>(setting ? std::atoi(setting) : is_emulated() ? 12 : 300);
   for (unsigned seed = 1; seed <= count; ++seed) {
     const Graph graph(seed);
-    const std::string expected = graph.trace(Glibc::loader);
+    const std::string expected = graph.trace(System::loader);
     ASSERT_TRUE(expected.starts_with("open ")) << expected;
     ASSERT_EQ(graph.trace(Dlgraft::loader), expected) << "seed " << seed << "\n" << graph.description();
   }

@@ -66,7 +66,7 @@ SCENARIO(RealLibraries, OpensslDigestsAlsoFromAProviderThatItOpens) {
   void* const context = ssl.call<void*>("SSL_CTX_new", ssl.call<void*>("TLS_client_method"));
   ASSERT_NE(context, nullptr);
   ssl.call<void>("SSL_CTX_free", context);
-  EXPECT_EQ(Glibc::loader.is_loaded("libcrypto.so.3"), !loader.has(Difference::absent_from_the_system_loaders_list));
+  EXPECT_EQ(System::loader.is_loaded("libcrypto.so.3"), !loader.has(Difference::absent_from_the_system_loaders_list));
 }
 
 void expect_c_host_to_run(const Loader& loader, const std::string& plugin, const std::string& runtime) {

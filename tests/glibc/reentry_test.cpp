@@ -1,5 +1,6 @@
 // Calls of the loader from where a lock may be held: malloc, callbacks, signal handlers, forks and glibc's own loads.
 #include <iconv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -183,7 +184,7 @@ SCENARIO(Reentry, TimerSignalLooksUpInTheMiddleOfAnyCall) {
   const pid_t self = gettid();
   const std::jthread timer = repeating([&] {
     const int before = signals;
-    tgkill(getpid(), self, SIGUSR1);
+    syscall(SYS_tgkill, getpid(), self, SIGUSR1);
     for (int pauses = 0; signals == before && pauses < 1000; ++pauses) usleep(20);
   });
   while (signals < (is_emulated() ? 100 : 3000)) {
@@ -212,7 +213,7 @@ SCENARIO(Reentry, InitializerThatGlibcRunsLoadsWhatAnotherThreadIsInitializing) 
   Semaphore may_end;
   const std::jthread other([&] { loader.must_open(slow), may_end.wait(); });
   entered.wait();
-  Glibc::loader.must_open(SyntheticLibrary("module").with_routines(load, nullptr).write(folder));
+  System::loader.must_open(SyntheticLibrary("module").with_routines(load, nullptr).write(folder));
   EXPECT_EQ(take_notes(), "initialised loaded");
   may_end.post();
 }
@@ -227,7 +228,7 @@ SCENARIO(Forking, ChildLoadsWhileAnotherThreadLooksUp) {
 }
 
 SCENARIO(Forking, ChildOfAProcessInWhichAnotherThreadIsWalking) {
-  for (const Loader* walker : {&Glibc::loader, &loader}) {
+  for (const Loader* walker : {&System::loader, &loader}) {
     Semaphore entered;
     Semaphore may_leave;
     const std::jthread other(

@@ -1,6 +1,5 @@
 #include "glibc/scenario.h"
 
-#include <gnu/libc-version.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,8 +46,6 @@ std::string take_notes() {
   return std::exchange(notes, {});
 }
 
-const Loader Glibc::loader{"glibc", dlopen, dlmopen, dlsym,  dlvsym,         dlclose,
-                           dlerror, dladdr, dladdr1, dlinfo, dl_iterate_phdr};
 const Loader Dlgraft::loader{"dlgraft",       dlgraft_dlopen,  dlgraft_dlmopen,        dlgraft_dlsym,
                              dlgraft_dlvsym,  dlgraft_dlclose, dlgraft_dlerror,        dlgraft_dladdr,
                              dlgraft_dladdr1, dlgraft_dlinfo,  dlgraft_dl_iterate_phdr};
@@ -86,7 +83,7 @@ Finished Loader::run_unmodified(const std::vector<std::string>& command, RunSett
 
 Library::Library(const Loader& loader, const std::string& file) {
   if (!loader.is_dlgraft()) {
-    glibc_ = loader.must_open(file);
+    system_ = loader.must_open(file);
     return;
   }
   dlgraft_error* error = nullptr;
@@ -96,16 +93,17 @@ Library::Library(const Loader& loader, const std::string& file) {
 }
 
 void Library::free() {
-  if (glibc_ != nullptr) dlclose(std::exchange(glibc_, nullptr));
+  if (system_ != nullptr) dlclose(std::exchange(system_, nullptr));
   dlgraft_free_library(std::exchange(dlgraft_, nullptr));
 }
 
 void* Library::find(const char* name) const {
-  return glibc_ ? dlsym(glibc_, name) : dlgraft_get_symbol(dlgraft_, name, nullptr);
+  return system_ ? dlsym(system_, name) : dlgraft_get_symbol(dlgraft_, name, nullptr);
 }
 
 void* Library::find(const char* name, const char* version) const {
-  return glibc_ ? dlvsym(glibc_, name, version) : dlgraft_get_versioned_symbol(dlgraft_, name, version, nullptr);
+  return system_ ? System::loader.find_version(system_, name, version)
+                 : dlgraft_get_versioned_symbol(dlgraft_, name, version, nullptr);
 }
 
 void* Library::address(const char* name) const {
@@ -134,15 +132,13 @@ int status_of_child(const std::function<int()>& body) {
     std::fflush(nullptr);
     _exit(status);
   }
-  int status = 0;
-  if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) throw std::runtime_error("no child process");
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return wait_for(child);
 }
 
-bool glibc_finalizes_users_first() { return strverscmp(gnu_get_libc_version(), "2.37") < 0; }
-
 void run_scenario(void (*scenario)(const Loader&), const Loader& loader) {
+  const bool must_fail = !loader.is_dlgraft() && System::must_fail();
   const int status = status_of_child([&]() -> int {
+    if (must_fail && (!std::freopen("/dev/null", "w", stdout) || !std::freopen("/dev/null", "w", stderr))) return 0;
     try {
       scenario(loader);
     } catch (const std::exception& exception) {
@@ -151,7 +147,11 @@ void run_scenario(void (*scenario)(const Loader&), const Loader& loader) {
     // The finalisers of what is still loaded are part of the scenario.
     std::exit(testing::Test::HasFailure());
   });
-  EXPECT_EQ(status, 0) << "the scenario's process failed; above 128, of a signal";
+  if (must_fail) {
+    EXPECT_NE(status, 0) << "the system's loader passes it, and so the manual names a difference too many";
+  } else {
+    EXPECT_EQ(status, 0) << "the scenario's process failed; above 128, of a signal";
+  }
 }
 
 }  // namespace dlgraft::test

@@ -1,5 +1,6 @@
-// One suite for two loaders. Each scenario runs against glibc, which shows that the expectations are right, and against
-// dlgraft. Each run has a process of its own, so that neither loader finds what the other has left.
+// One suite for two loaders. Each scenario runs against the system's, which shows that the expectations are right, and
+// against dlgraft. reference.cpp knows glibc's; tests/musl has the same for musl's. Each run has a process of its own,
+// so that neither loader finds what the other has left.
 #pragma once
 
 #include <dlgraft/dlfcn.h>
@@ -72,8 +73,13 @@ struct Loader {
                           const std::string& preload = {}) const;
 };
 
-struct Glibc {
+struct System {
   static const Loader loader;
+  static const char* const libc_file;  // a part of its path
+  // Whether its loader cannot pass the running test, for a difference that the manual names.
+  static bool must_fail();
+  static std::string default_folder();
+  static size_t bytes_in_use();
 };
 struct Dlgraft {
   static const Loader loader;
@@ -106,7 +112,7 @@ class Library {
   std::string check(const char* name = "check") const { return call<const char*>(name); }
 
  private:
-  void* glibc_ = nullptr;
+  void* system_ = nullptr;
   dlgraft_library* dlgraft_ = nullptr;
 };
 
@@ -136,10 +142,10 @@ struct LoaderName {
 
 }  // namespace dlgraft::test
 
-#define SCENARIO_SUITE(Suite)                            \
-  template <typename T>                                  \
-  class Suite : public Scenario<T> {};                   \
-  using Suite##Loaders = testing::Types<Glibc, Dlgraft>; \
+#define SCENARIO_SUITE(Suite)                             \
+  template <typename T>                                   \
+  class Suite : public Scenario<T> {};                    \
+  using Suite##Loaders = testing::Types<System, Dlgraft>; \
   TYPED_TEST_SUITE(Suite, Suite##Loaders, LoaderName)
 
 // The body that follows has the parameter `loader`.

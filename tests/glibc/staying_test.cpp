@@ -146,7 +146,7 @@ SCENARIO(Exiting, FinalizesAThousandUsersBeforeTheHostsLibrary) {
       SyntheticLibrary("base").with_routines(nullptr, [] { _exit(finalized / 100); }).write(folder);
   const std::string user = SyntheticLibrary("").needs(base).with_routines(nullptr, [] { ++finalized; }).bytes();
   EXPECT_EQ(status_of_child([&]() -> int {
-              Glibc::loader.must_open(base);
+              System::loader.must_open(base);
               for (int number = 0; number < count; ++number)
                 loader.must_open(folder.write(std::to_string(number), user));
               std::exit(0);

@@ -1,5 +1,4 @@
 // Thread-local storage in every model.
-#include <malloc.h>
 #include <signal.h>
 
 #include <atomic>
@@ -125,7 +124,7 @@ SCENARIO(Tls, InitialExecReferenceToABlockAlreadyInUseIsRefused) {
 }
 
 SCENARIO(Tls, VariablesOfALibraryThatTheHostOpened) {
-  void* const hosts = Glibc::loader.must_open(tls_fixture("dynamic"));
+  void* const hosts = System::loader.must_open(tls_fixture("dynamic"));
   for (const std::string model : {"dynamic", "descriptor"}) {
     const Library user(loader, tls_fixture(model + "_user"));
     const auto expect_shared = [&] {
@@ -190,9 +189,8 @@ SCENARIO(Tls, ManyLibrariesAtOnce) {
 
 SCENARIO(Tls, BlocksAreReclaimedAtUnloadAndAtThreadExit) {
   constexpr size_t block_size = 1000000;
-  const auto bytes_in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   Worker lasting;
-  const size_t before = bytes_in_use();
+  const size_t before = System::bytes_in_use();
   for (int round = 0; round < 20; ++round) {
     const Library library(loader, tls_fixture("dynamic_large"));
     const auto touch = [&] { library.call<int*>("counter_address"); };
@@ -200,7 +198,7 @@ SCENARIO(Tls, BlocksAreReclaimedAtUnloadAndAtThreadExit) {
     lasting.run(touch);
     Worker().run(touch);
   }
-  EXPECT_LT(bytes_in_use(), before + 5 * block_size);
+  EXPECT_LT(System::bytes_in_use(), before + 5 * block_size);
 }
 
 SCENARIO(Tls, UsableFromAPthreadKeyDestructor) {
@@ -238,7 +236,7 @@ SCENARIO(Tls, TensOfKilobytesOfInitialExec) {
   const std::string refusal = loader.refusal(large);
   EXPECT_CONTAINS(refusal, large);
   if (!loader.has(Difference::static_tls_comes_from_a_reserve)) return;
-  for (const char* part : {"needs 4", "1024 bytes are left", "DLGRAFT_STATIC_TLS("}) EXPECT_CONTAINS(refusal, part);
+  for (const char* part : {"needs 4", " bytes are left", "DLGRAFT_STATIC_TLS("}) EXPECT_CONTAINS(refusal, part);
   std::vector<std::string> steps;
   std::string expected;
   for (int round = 0; round < 20; ++round) {

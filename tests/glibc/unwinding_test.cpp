@@ -53,7 +53,7 @@ SCENARIO(Unwinding, ByAnUnwinderThatTheHostOpensLater) {
   const Library library(loader, unwinding("exceptions"));
   // Two unwinders can share a throw only once each has been used.
   EXPECT_EQ(library.check("throw_and_catch"), "ok");
-  const Library latecomer(Glibc::loader, unwinding("static_runtime"));
+  const Library latecomer(System::loader, unwinding("static_runtime"));
   // Any further load or lookup shows dlgraft that the host has changed.
   const Library further(loader, unwinding("cleanups"));
   static const Library* crossed = &library;

@@ -66,7 +66,8 @@ TEST_F(Policy, AResolverIsAskedAboutWhatIsNotDefined) {
   const Library user = load("libclient_user.so", options_.set_resolver(resolver, &asked).allow_import("getppid"));
   EXPECT_EQ(call(user, "client_user_pid"), -5);
   EXPECT_EQ(call(user, "client_parent"), getppid());
-  EXPECT_CONTAINS(asked, "/libclient.so getpid@GLIBC_2.");
+  const bool has_versions = read_file(plugin_path("libclient.so")).find("GLIBC_2.") != std::string::npos;
+  EXPECT_CONTAINS(asked, has_versions ? "/libclient.so getpid@GLIBC_2." : "/libclient.so getpid@\n");
   EXPECT_CONTAINS(asked, "/libclient_user.so client_pid@\n");
   EXPECT_LACKS(asked, "host_note");
 }
@@ -247,9 +248,10 @@ TEST_F(Plugins, LibrariesAndTheirExportsAreListed) {
   };
   EXPECT_EQ(names_of(space_.libraries().value()), "libuser.so libcounter.so.1 ");
   EXPECT_LACKS(names_of(libraries().value()), "libuser.so");
-  EXPECT_CONTAINS(names_of(user.dependencies().value()), "libcounter.so.1 libc.so.6 ");
+  EXPECT_CONTAINS(names_of(user.dependencies().value()), "libcounter.so.1 libc.so");
   std::vector<std::string> exports;
   for (const Export& symbol : user.exports().value()) exports.push_back(symbol.name + (symbol.is_function ? "()" : ""));
+  std::erase_if(exports, [](const std::string& name) { return name == "_init()" || name == "_fini()"; });
   std::ranges::sort(exports);
   EXPECT_EQ(exports, (std::vector<std::string>{"run()", "user_find()", "user_open()", "user_version()"}));
 }

@@ -1,7 +1,6 @@
 // Where images come from, and which of them are one library.
 #include <dlgraft/dlfcn.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -313,11 +312,11 @@ TEST(Namespaces, LeaveNothingBehind) {
   std::thread(come_and_go, 2).join();
   const auto mappings = count_mappings();
   const int descriptor = free_descriptor();
-  const size_t heap = mallinfo2().uordblks;
+  const size_t heap = heap_bytes_in_use();
   constexpr int rounds = 12;
   std::thread(come_and_go, rounds).join();
   // An emulator does not reuse addresses, so there the map from addresses to images may need a few more nodes.
-  EXPECT_LT(mallinfo2().uordblks, heap + size_t{32} * rounds + (is_emulated() ? 4096 : 0));
+  EXPECT_LT(heap_bytes_in_use(), heap + size_t{32} * rounds + (is_emulated() ? 4096 : 0));
   EXPECT_EQ(free_descriptor(), descriptor);
   EXPECT_LT(count_mappings(), mappings + rounds);
   EXPECT_FALSE(is_mapped(folder.path()));

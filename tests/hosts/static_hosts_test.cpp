@@ -91,11 +91,11 @@ TEST_F(StaticHost, HasTheNameServiceOnlyWhenAsked) {
 
 TEST_F(StaticHost, ACutDownTableServesItsPluginAndNoMore) {
   EXPECT_EQ(output_of("cut_down", "cxx"), cxx_report);
-  const Finished finished = run_host("cut_down", "sqlite");
+  const Finished finished = run_host("cut_down", "one_libc");
   EXPECT_EQ(finished.status, DLGRAFT_ERROR_UNRESOLVED_IMPORT) << finished;
   EXPECT_CONTAINS(finished.err, "dlgraft-static-exports");
   const auto size_of = [](const std::string& host) { return read_file(fixture_path("installed/" + host)).size(); };
-  EXPECT_LT(size_of("cut_down") + 1'000'000, size_of("static"));
+  EXPECT_LT(size_of("cut_down"), size_of("static") * 9 / 10);
 }
 
 TEST_F(StaticHost, MayNameItsOwnAllocatorAfterThePackage) {
@@ -117,7 +117,7 @@ TEST_F(StaticHost, TheGeneratorSaysWhatIsWrong) {
 using ElfOnlyHost = InstalledHost;
 
 TEST_F(ElfOnlyHost, RunsElfLibraries) {
-  EXPECT_EQ(output_of("elf_archive", "sqlite"), "7.0\n");
+  EXPECT_EQ(output_of("elf_archive", "zlib"), "1 4000 0 cbf43926\n");
   EXPECT_EQ(output_of("elf_archive", "cxx"), cxx_report);
 }
 
@@ -168,7 +168,7 @@ TEST_F(Example, PluginHost) {
   EXPECT_EQ(run_built({output_path("examples/plugin_host"), output_path("examples/plugins")}).out,
             "libgreeter1.so: hello\nlibgreeter2.so: good morning\nlibgreeter2.so: good night\n");
   const Finished others = run_built({output_path("examples/plugin_host"), fixture_path("hosts")});
-  EXPECT_CONTAINS(others.out, "libold_abi.so is no greeter");
+  EXPECT_CONTAINS(others.out, "liblibc_user.so is no greeter");
   EXPECT_CONTAINS(others.out, "cannot load " + fixture_path("hosts/libclient.so"));
 }
 

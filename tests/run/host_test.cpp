@@ -77,6 +77,7 @@ TEST(Host, OneThatCannotTakeALibraryIsRefusedAndNotRun) {
   const std::pair<std::string, const char*> cases[] = {{"/sbin/ldconfig", "it is statically linked"},
                                                        {script, "it is a script (#!/bin/sh)"},
                                                        {set_uid, "it is set-uid"},
+                                                       {fixture_path("musl/program"), "it is built for musl"},
                                                        {plugin, "it is a library"},
                                                        {folder / "absent", "No such file"},
                                                        {"absent", "no such program on PATH"}};

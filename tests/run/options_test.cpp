@@ -131,6 +131,23 @@ TEST(StaticProgram, IsNamedInOneLineAndStillRuns) {
   }
 }
 
+TEST(MuslProgram, IsNamedInOneLineAndStillRuns) {
+  const std::string program = fixture_path("musl/program");
+  const Finished finished = run_dlgraft({"run", program, "hello"});
+  EXPECT_EQ(finished.status, 7);
+  EXPECT_EQ(finished.out, "hello\n");
+  EXPECT_EQ(finished.err, "dlgraft: " + program +
+                              ": it is built for musl, so `run` can do nothing for it; running it all the same\n");
+}
+
+TEST(MuslProgram, RunsAsAChildAndItsSiblingsAreStillServed) {
+  const Finished finished = run_dlgraft({"run", "--report", "--static-tls", "4096", "sh", "-c",
+                                         "$0 hello; echo $?; python3 -c 'import _ssl'", fixture_path("musl/program")});
+  EXPECT_EQ(finished.out, "hello\n7\n") << finished;
+  EXPECT_CONTAINS(finished.err, "_ssl.");
+  EXPECT_LACKS(finished.err, "Error");
+}
+
 TEST(StaticProgram, CountsAsAnInterpreter) {
   const TemporaryFolder folder;
   const std::string interpreter = fixture_path("run/static");

@@ -10,7 +10,7 @@ INSTRUMENTED_TESTS := tests/unit/%.cpp tests/stress/%.cpp tests/explain_live/%.c
 # ThreadSanitizer must see the atomics by which this one orders its threads.
 INSTRUMENTED_RACE_TESTS := $(INSTRUMENTED_TESTS) tests/faults/threads_test.cpp
 
-BORROWED_BY_SANITIZED := $(filter-out $(INSTRUMENTED_TESTS),$(wildcard $(SANITIZED_SUITES:%=tests/%/*.cpp)))
+BORROWED_BY_SANITIZED := $(filter-out $(INSTRUMENTED_TESTS),$(foreach suite,$(SANITIZED_SUITES),$(call suite_sources,$(suite))))
 BORROWED_BY_RACES := $(filter-out $(INSTRUMENTED_RACE_TESTS),$(wildcard $(RACE_SUITES:%=tests/%/*.cpp)))
 
 define install_and_make

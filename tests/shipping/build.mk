@@ -46,5 +46,5 @@ test-newest: $(DIST_ARCHIVE) ## test-compilers in a root of Debian sid, with its
 	$(call in_fresh_root,sid,test-compilers)
 
 ifeq ($(SANITIZE),)
-  suites: test-abi $(if $(CROSS),,test-install)
+  suites: test-abi $(if $(CROSS)$(PLATFORM_SUITES),,test-install)
 endif

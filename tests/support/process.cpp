@@ -11,6 +11,12 @@
 
 #include "support/files.h"
 
+// mallinfo2, which not every C library has.
+struct HeapCounts {
+  size_t others[4], in_own_mappings, more[2], in_use, rest[2];
+};
+extern "C" [[gnu::weak]] HeapCounts heap_counts() asm("mallinfo2");
+
 namespace dlgraft::test {
 namespace {
 
@@ -49,17 +55,20 @@ std::ostream& operator<<(std::ostream& stream, const Finished& finished) {
   return stream << "status " << finished.status << "\nstdout:\n" << finished.out << "stderr:\n" << finished.err;
 }
 
+int wait_for(pid_t child) {
+  int status = 0;
+  while (child < 0 || waitpid(child, &status, 0) < 0) {
+    if (child < 0 || errno != EINTR) throw std::runtime_error("no child process");
+  }
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 Finished run(const std::vector<std::string>& command, const RunSettings& settings) {
   const TemporaryFolder streams;
   streams.write("in", settings.input);
   const pid_t child = fork();
   if (child == 0) become(command, settings, streams);
-  int status = 0;
-  if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
-    throw std::runtime_error("cannot run " + command[0]);
-  }
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read_file(streams / "out"),
-          read_file(streams / "err")};
+  return {wait_for(child), read_file(streams / "out"), read_file(streams / "err")};
 }
 
 Finished run_built(const std::vector<std::string>& command, const RunSettings& settings) {
@@ -77,6 +86,8 @@ Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& sett
 }
 
 bool is_emulated() { return !emulator().empty(); }
+
+size_t heap_bytes_in_use() { return heap_counts != nullptr ? heap_counts().in_use + heap_counts().in_own_mappings : 0; }
 
 size_t private_kib_at(const void* address) {
   std::istringstream lines(read_file("/proc/self/smaps"));

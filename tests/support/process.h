@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <ostream>
 #include <string>
 #include <vector>
@@ -19,6 +21,9 @@ struct RunSettings {
   unsigned timeout_seconds = 120;  // then it dies of SIGALRM
 };
 
+// For what fork has returned. Gives a status as Finished has it.
+int wait_for(pid_t child);
+
 // Runs a program of this machine, sought on PATH.
 Finished run(const std::vector<std::string>& command, const RunSettings& settings = {});
 // Runs a program built for the architecture under test, through the emulator if there is one.
@@ -27,6 +32,9 @@ Finished run_built(const std::vector<std::string>& command, const RunSettings& s
 Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& settings = {});
 
 bool is_emulated();
+
+// Zero if malloc keeps no count.
+size_t heap_bytes_in_use();
 
 // Of the mapping that holds `address`, the KiB that no file backs.
 size_t private_kib_at(const void* address);

@@ -12,7 +12,7 @@ sweep: $(SWEEP) ## Load every library of SWEEP_FOLDER with glibc and with dlgraf
 	@python3 tests/sweep/sweep.py --emulator '$(SWEEP_EMULATOR)' $(SWEEP) $(SWEEP_FOLDER)
 
 # The same for a few, as part of the tests.
-ifeq ($(SANITIZE),)
+ifeq ($(SANITIZE)$(PLATFORM_SUITES),)
   suites: test-sweep
 endif
 test-sweep: $(SWEEP)

@@ -25,5 +25,26 @@
   .cfi_endproc
   .size \name, . - \name
 .endm
+
+// The offset of one of dlgraft's own variables from the thread pointer, for any register but x0.
+.macro own_tls_offset name, into
+#ifdef DLGRAFT_DYNAMIC_TLS
+  stp x0, x30, [sp, -16]!
+  .cfi_adjust_cfa_offset 16
+  .cfi_rel_offset x30, 8
+  adrp x0, :tlsdesc:\name
+  ldr \into, [x0, :tlsdesc_lo12:\name]
+  add x0, x0, :tlsdesc_lo12:\name
+  .tlsdesccall \name
+  blr \into
+  mov \into, x0
+  ldp x0, x30, [sp], 16
+  .cfi_adjust_cfa_offset -16
+  .cfi_restore x30
+#else
+  adrp \into, :gottprel:\name
+  ldr \into, [\into, :gottprel_lo12:\name]
+#endif
+.endm
 // clang-format on
 #endif

@@ -92,8 +92,7 @@ function dlgraft_arch_tlsdesc_dynamic
   stp x1, x2, [sp, #16]
   ldp w0, w16, [x0, #8]  // the offset and the slot
   mrs x1, tpidr_el0
-  adrp x2, :gottprel:dlgraft_tls_blocks
-  ldr x2, [x2, #:gottprel_lo12:dlgraft_tls_blocks]
+  own_tls_offset dlgraft_tls_blocks, x2
   add x2, x1, x2
   ldp x17, x2, [x2]
   cmp x16, x17

@@ -19,5 +19,22 @@
   .cfi_endproc
   .size \name, . - \name
 .endm
+
+// The offset of one of dlgraft's own variables from the thread pointer. It may change the flags, and keeps the two words
+// below the stack pointer.
+.macro own_tls_offset name, into
+#ifdef DLGRAFT_DYNAMIC_TLS
+  leaq -16(%rsp), %rsp
+  .cfi_adjust_cfa_offset 16
+  movq %rax, \into
+  leaq \name@tlsdesc(%rip), %rax
+  call *\name@tlscall(%rax)
+  xchgq %rax, \into
+  leaq 16(%rsp), %rsp
+  .cfi_adjust_cfa_offset -16
+#else
+  movq \name@gottpoff(%rip), \into
+#endif
+.endm
 // clang-format on
 #endif

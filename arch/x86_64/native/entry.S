@@ -79,7 +79,7 @@ end dlgraft_arch_tlsdesc_absent
 function dlgraft_arch_tlsdesc_dynamic
   movq %r11, -8(%rsp)
   movq %rdi, -16(%rsp)
-  movq dlgraft_tls_blocks@gottpoff(%rip), %rdi
+  own_tls_offset dlgraft_tls_blocks, %rdi
   movl 12(%rax), %r11d
   cmpq %fs:(%rdi), %r11
   jae 1f

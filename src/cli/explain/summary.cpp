@@ -140,7 +140,8 @@ void print_missing(const Explanation& explanation) {
 
 void print_heading(const Explanation& explanation) {
   print(styled(printable(explanation.libraries.front().path), Style::bold), ": ", explanation.format, ", ",
-        explanation.architecture, ", as if loaded at ", Hex{explanation.base.value}, "\n");
+        explanation.architecture, explanation.other_system.empty() ? "" : " and ", explanation.other_system,
+        ", as if loaded at ", Hex{explanation.base.value}, "\n");
 }
 
 void print_summary(const Explanation& explanation) {

@@ -72,6 +72,7 @@ Result<Explanation> explain(const Graph& graph) {
   explanation.format = root.dll ? "PE" : "ELF";
   explanation.architecture = root.architecture->name;
   explanation.file_size = root.file.bytes().size();
+  explanation.other_system = root.other_system();
   explanation.page_size = root.architecture->load_address.smallest_page;
   explanation.extent = extent_of(root);
   explanation.base = base_of(root);

@@ -104,6 +104,7 @@ struct Library {
 struct Explanation {
   std::string_view format;
   std::string_view architecture;
+  std::string_view other_system;  // the C library that it was built for, unless that is this command's
   uint64_t file_size = 0;
   uint64_t page_size = 0;
   Range extent;  // whole pages

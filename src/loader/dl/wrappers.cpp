@@ -11,7 +11,7 @@ namespace {
 
 using link::Interposer;
 
-static_assert(static_cast<size_t>(Interposer::last) < std::tuple_size_v<decltype(State::wrappers)>);
+static_assert(static_cast<size_t>(Interposer::backtrace_symbols_fd) < std::tuple_size_v<decltype(State::wrappers)>);
 
 constinit thread_local const WrappedCall* running_call = nullptr;
 

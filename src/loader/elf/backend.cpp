@@ -80,7 +80,8 @@ Result<void> ElfBackend::adopt_new_modules() {
     return owner != nullptr && owner->role == link::SystemRole::none && owner->has_other_dlgraft();
   };
   const auto symbolizer = [](std::string_view name) {
-    const link::Interposer interposer = link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::last);
+    const link::Interposer interposer =
+        link::find_interposer(elf::SymbolQuery(name)).value_or(link::Interposer::backtrace_symbols);
     return dl::first_wrapper(interposer) == Address() ? interposer_for(interposer) : Address();
   };
   const bool lacks_unwinder = dl::is_preloaded() && host.find_by_name(platform::native_profile().unwinder) == nullptr;
@@ -90,7 +91,7 @@ Result<void> ElfBackend::adopt_new_modules() {
     if (!library->is_initial()) library->absolute_path();
     if (library != &startup_modules().program()) note_lowest(library->start());
     const bool is_dlgraft_alone = library == own && library->name().starts_with("libdlgraft");
-    if (!is_dlgraft_alone && (library->role == link::SystemRole::none || library->role == link::SystemRole::unwinder)) {
+    if (!is_dlgraft_alone && (library->role == link::SystemRole::none || is_unwinder(library->role))) {
       DLGRAFT_TRY(runtime::hook_imports(*library, {is_earlier_hook, symbolizer}));
       const elf::SymbolTable& symbols = library->image.symbols();
       const auto is_backtrace = [&](const elf::Symbol& symbol) { return symbols.is_named(symbol, "backtrace"); };

@@ -13,9 +13,10 @@ ElfLibrary::ElfLibrary(std::string_view file_path, dlgraft_origin origin)
   object_ = this;
 }
 
-void ElfLibrary::settle(arch::Bias load_bias) {
+void ElfLibrary::settle(arch::Bias load_bias, std::string_view soname) {
   const size_t page = os::page_size();
-  Library::settle(image.dynamic().soname, align_down(load_bias + image.layout().start(), page),
+  Library::settle(soname.empty() ? image.dynamic().soname : soname,
+                  align_down(load_bias + image.layout().start(), page),
                   align_up(load_bias + image.layout().end(), page));
   Object::settle(load_bias, platform::native_profile());
   entry_.map = {bias.value, path().c_str(), image.dynamic().entries.data(), nullptr, nullptr};

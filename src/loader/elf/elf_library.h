@@ -54,7 +54,7 @@ class ElfLibrary : public Library, public link::Object {
  protected:
   // An image is too large to hand up through the frames of a load. It is parsed in place between these two.
   ElfLibrary(std::string_view file_path, dlgraft_origin origin);
-  void settle(arch::Bias load_bias);
+  void settle(arch::Bias load_bias, std::string_view soname = {});
 
  private:
   std::optional<void*> special_value_of(const elf::Symbol& symbol);

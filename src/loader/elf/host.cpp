@@ -77,7 +77,8 @@ void Host::find_late_dependencies() {
     if (library->has_dependencies_) continue;
     library->dependencies_.reserve(library->image.dynamic().dependencies.size());
     for (const elf::Dependency& dependency : library->image.dynamic().dependencies) {
-      if (HostLibrary* other = find_by_name(file_name_of(dependency.name))) library->dependencies_.push_back(other);
+      const std::string_view name = library->system->canonical_name(file_name_of(dependency.name));
+      if (HostLibrary* other = find_by_name(name)) library->dependencies_.push_back(other);
     }
     library->has_dependencies_ = true;
   }
@@ -127,6 +128,7 @@ std::optional<runtime::TlsHome> Host::find_tls_home(const std::byte* address) co
     for (HostLibrary* library : libraries_) {
       const auto& segment = library->image.tls();
       if (!segment || (library->is_initial_ || library == own) != stays) continue;
+      if (!library->is_initial_ && !library->system->has_spare_tls) continue;
       const std::byte* block = library->system_tls().block();
       if (address_of(address) - address_of(block) < segment->memory_size) return {{library, block}};
     }

@@ -18,7 +18,7 @@ HostLibrary::HostLibrary(const platform::HostModule& running)
 Result<std::unique_ptr<HostLibrary>> HostLibrary::read(const platform::HostModule& running) {
   auto library = std::make_unique<HostLibrary>(running);
   DLGRAFT_TRY(library->image.parse_running(running.headers, arch::native(), running.bias));
-  library->settle(running.bias);
+  library->settle(running.bias, running.soname);
   return library;
 }
 
@@ -36,10 +36,14 @@ const arena::String& HostLibrary::absolute_path() {
   return *absolute_path_;
 }
 
+bool HostLibrary::has_static_tls() const {
+  return is_initial_ || (system->has_spare_tls && (image.dynamic().flags & elf::df_static_tls) != 0);
+}
+
 runtime::SystemTls HostLibrary::system_tls() const {
   if (is_initial_ && system_tls_.offset) return system_tls_;
   runtime::SystemTls tls{system_tls_.id, std::nullopt};
-  if (is_initial_ || (image.dynamic().flags & elf::df_static_tls) != 0) {
+  if (has_static_tls()) {
     tls.offset = static_cast<int64_t>(dlgraft::address_of(tls.block()) - arch::thread_pointer());
   }
   return tls;

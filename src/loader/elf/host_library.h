@@ -21,7 +21,8 @@ class HostLibrary final : public ElfLibrary {
   // Loaded with the program, so that it is in the global scope and stays for good.
   bool is_initial() const { return is_initial_; }
   bool is_pinned() const { return pin_.has_value(); }
-  bool has_soname() const { return !image.dynamic().soname.empty(); }
+  bool was_pinned() const { return was_pinned_; }
+  bool has_soname() const { return !image.dynamic().soname.empty() || role == link::SystemRole::core; }
   bool has_file_name(std::string_view wanted) const {
     return path().ends_with(wanted) && file_name_of(path()) == wanted;
   }
@@ -32,6 +33,8 @@ class HostLibrary final : public ElfLibrary {
   // path(), in a form that outlasts a change of folder. The first call for a late module needs it to be there still.
   const arena::String& absolute_path();
 
+  // Whether its TLS lies at one offset in every thread.
+  bool has_static_tls() const;
   runtime::SystemTls system_tls() const;
   runtime::TlsModule& tls() override;
   std::byte* tls_block() override { return system_tls().block(); }
@@ -55,6 +58,7 @@ class HostLibrary final : public ElfLibrary {
   std::unique_ptr<runtime::TlsModule> tls_;
   std::optional<void*> pin_;  // the system loader's handle
   bool is_initial_ = false;
+  bool was_pinned_ = false;
   bool is_listed_ = true;
   bool has_dependencies_ = false;
 };

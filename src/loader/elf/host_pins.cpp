@@ -23,6 +23,7 @@ void HostPins::pin(const arena::String& path) {
   for (HostLibrary* library : backend.host.libraries()) {
     if (library->path() != path || library->is_pinned()) continue;
     library->pin_ = std::exchange(handle, nullptr);
+    library->was_pinned_ = true;
     ++backend.pins.count_;
     return;
   }

@@ -89,9 +89,10 @@ Result<Address> entry_to(link::Interposer interposer, MappedLibrary* caller) {
     case link::Interposer::backtrace_symbols_fd:
       return unless_wrapped(address_of(&dl::backtrace_symbols_fd));
     case link::Interposer::dlinfo:
-      break;
+      return unless_wrapped(address_of(&dl::info));
+    default:
+      return platform::handler_function(link::name_of(interposer));
   }
-  return unless_wrapped(address_of(&dl::info));
 }
 
 }  // namespace

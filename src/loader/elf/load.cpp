@@ -127,7 +127,7 @@ Result<Library*> ElfLoad::find_shared(std::string_view name) {
     const Registry& registry = namespaces().the_system().registry(transaction_.policy().run_code);
     if (Library* mapped = registry.find_by_name(name)) return mapped;
   }
-  if (!is_always_shared(role) && !transaction_.request().space->sees_host()) return nullptr;
+  if (!is_taken_from_host(role) && !transaction_.request().space->sees_host()) return nullptr;
   if (HostLibrary* library = modules->find_by_name(name)) return share(*library);
   if (!is_always_shared(role)) return nullptr;
 
@@ -167,7 +167,8 @@ Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, 
 // which the load starts again.
 Result<Library*> ElfLoad::share(HostLibrary& library) {
   const auto is_initialized = [&] {
-    return library.role == SystemRole::core || !transaction_.policy().run_code || !platform::is_starting();
+    return library.role == SystemRole::core || !transaction_.policy().run_code || library.was_pinned() ||
+           !platform::is_starting();
   };
   if (library.is_pinned() || (library.is_initial() && is_initialized())) return &library;
   return transaction_.restart({transaction_.cache_use(), HostPins::pin, library.path()});
@@ -196,10 +197,21 @@ Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& 
   auto mapped = std::make_unique<MappedLibrary>(source);
   DLGRAFT_TRY(strategy_->map(source, std::move(layout), *mapped));
   DLGRAFT_TRY(link::check_may_be_opened(mapped->image));
-  // A prepared image is for one ISA level, and spares reading the page with the notes.
-  if (strategy_->looks_up_symbols()) DLGRAFT_TRY(link::check_isa_level(mapped->image));
+  // Where the search depends on the ISA level, a prepared image is for one, and spares reading the page with the notes.
+  if (strategy_->looks_up_symbols() || !platform::native_profile().has_hwcaps()) {
+    DLGRAFT_TRY(link::check_isa_level(mapped->image));
+  }
   mapped->settle(provenance);
   return mapped;
+}
+
+// For an image that has turned out to be a part of a C runtime.
+[[gnu::cold]] Result<Library*> ElfLoad::find_in_place_of(const MappedLibrary& part, const link::Source& source) {
+  DLGRAFT_TRY(link::check_system(part));
+  const std::string_view soname = part.system->is_one_file() ? part.system->libc : part.image.dynamic().soname;
+  if (source.stamp()) return find_shared(soname);
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", Untrusted{soname},
+              ", of which a process can have only the system's copy");
 }
 
 Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& provenance) {
@@ -215,10 +227,8 @@ Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& prov
 
   DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
   const std::string_view soname = library->image.dynamic().soname;
-  if (is_always_shared(library->role)) {
-    if (source.stamp()) return find_shared(soname);
-    return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", Untrusted{soname},
-                ", of which a process can have only the system's copy");
+  if (is_always_shared(library->role) || platform::is_whole_libc(library->image)) {
+    return find_in_place_of(*library, source);
   }
   if (transaction_.policy().debuggable && (!provenance.has_path || source.is_in_archive())) {
     DLGRAFT_TRY(library->make_debuggable(source));
@@ -237,7 +247,7 @@ Result<void> ElfLoad::find_dependencies(Library& library) {
 
   // Some functions make libc load its unwinder in mid-call if the host has none, too late to tell that of any image.
   const std::string_view unwinder = platform::native_profile().unwinder;
-  if (!mapped.runs_code() || backend_.host.find_by_name(unwinder) != nullptr) return {};
+  if (unwinder.empty() || !mapped.runs_code() || backend_.host.find_by_name(unwinder) != nullptr) return {};
   const elf::SymbolTable& symbols = mapped.image.symbols();
   const auto unwinds = [&](const elf::Symbol& symbol) { return platform::loads_unwinder(symbols.name_of(symbol)); };
   if (!backend_.host_awaits_unwinder && std::ranges::none_of(symbols.imports(), unwinds)) return {};

@@ -35,6 +35,7 @@ class ElfLoad final : public Backend::Load, link::LibraryIndex {
   Result<Library*> find_provided(std::string_view name);
   Result<Library*> open_provided(std::string_view name);
   Result<Library*> share(HostLibrary& library);
+  Result<Library*> find_in_place_of(const MappedLibrary& part, const link::Source& source);
   Result<Library*> map_companion(std::string_view name, HostLibrary& libc);
   Result<std::unique_ptr<MappedLibrary>> map_library(const link::Source& source, elf::Layout&& layout,
                                                      const Provenance& provenance);

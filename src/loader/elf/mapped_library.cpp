@@ -1,7 +1,6 @@
 #include "loader/elf/mapped_library.h"
 
-#include <cxxabi.h>
-
+#include "base/cxx_abi.h"
 #include "link/group_linker.h"
 #include "loader/elf/backend.h"
 #include "loader/lock.h"
@@ -11,20 +10,15 @@
 namespace dlgraft::loader {
 namespace {
 
-// dlgraft's own copy of the C++ runtime has caught an exception that the library's copy still counts as in flight.
+// dlgraft's own copy of the C++ runtime has caught an exception that the library's copy still counts as in flight. The
+// own count has fallen below zero, unless the two are of different makes.
 void settle_exception_count(link::Objects scope) {
-  struct Globals {
-    void* caught;
-    unsigned uncaught;
-  };
+  ExceptionGlobals* const ours = own_exception_globals();
+  if (ours->uncaught < 0) ours->uncaught = 0;
   const link::Definition found = link::find_in(scope, elf::SymbolQuery("__cxa_get_globals"));
   if (!found) return;
-  auto* theirs = pointer_to<Globals*()>(found.object->address_of(*found.symbol))();
-  auto* ours = reinterpret_cast<Globals*>(abi::__cxa_get_globals());
-  if (theirs != ours && theirs->uncaught != 0) {
-    --theirs->uncaught;
-    ++ours->uncaught;
-  }
+  auto* const theirs = pointer_to<ExceptionGlobals*()>(found.object->address_of(*found.symbol))();
+  if (theirs != ours && theirs->uncaught > 0) --theirs->uncaught;
 }
 
 }  // namespace
@@ -183,13 +177,15 @@ Result<void> MappedLibrary::initialize() {
     run_initializers();
     undo.dismiss();
     return {};
-  } catch (const abi::__forced_unwind&) {
+  } catch (const ForcedUnwind&) {
     undo.dismiss();
     throw;
   } catch (const std::exception& exception) {
     error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception: ", Untrusted{exception.what()});
   } catch (...) {
-    error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception");
+    const std::exception* const foreign = caught_std_exception();
+    error = fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "an initialiser threw an exception", foreign != nullptr ? ": " : "",
+                 Untrusted{foreign != nullptr ? foreign->what() : ""});
   }
   {
     const LoaderLock lock;
@@ -205,6 +201,7 @@ void MappedLibrary::finalize(bool is_process_ending) {
   }
   if (fini.function) pointer_to<void()>(bias + *fini.function)();
   if (is_process_ending) return;
+  if (platform::keeps_handlers_for_good) platform::retire_handlers(start(), end());
   // libstdc++ frees its emergency pool only when asked, as leak checkers do.
   const elf::Symbol* release = image.symbols().find(elf::SymbolQuery("_ZN9__gnu_cxx9__freeresEv"));
   if (release != nullptr && image.layout().is_code(LinkAddress(release->st_value))) {

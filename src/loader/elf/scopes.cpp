@@ -55,7 +55,7 @@ link::ObjectList global_scope_of(Namespace& space, bool run_code) {
   link::ObjectList scope;
   scope.reserve(host.size() + 8);
   for (const link::Object* object : host) {
-    if (space.sees_host() || is_always_shared(object->role)) scope.push_back(object);
+    if (space.sees_host() || is_taken_from_host(object->role)) scope.push_back(object);
   }
   GlobalTables::find_promoted(space.registry(run_code), [&](const link::Object& object) {
     scope.push_back(&object);

@@ -36,7 +36,7 @@ void StartupModules::drop_late_modules() {
           std::ranges::find_if(libraries_, [&](const auto& other) { return other->name() == dependency.name; });
       if (found == libraries_.end()) {
         // DT_NEEDED has a path, or another name than the soname.
-        const std::string_view file_name = file_name_of(dependency.name);
+        const std::string_view file_name = user.system->canonical_name(file_name_of(dependency.name));
         found = std::ranges::find_if(libraries_, [&](const auto& other) {
           return other->name() == file_name || other->has_file_name(file_name);
         });

@@ -52,6 +52,7 @@ uint64_t in_pages(uint64_t bytes) { return align_up(bytes, uint64_t{4096}); }
 
 // How the program's user can ask the system loader for enough. Empty where that cannot help.
 std::string way_to_start(const elf::Segment& tls, bool opens_files) {
+  if (!platform::native_profile().has_spare_tls) return "";
   // The setting replaces the system loader's default, which other modules may have used up.
   constexpr uint64_t margin = 1024;
   const uint64_t needed = tls.memory_size + tls.alignment() + margin;
@@ -72,6 +73,8 @@ std::string tls_remedy(const elf::Segment& tls, bool opens_files) {
   if (platform::has_export_table()) return concat(macro, "a C or C++ file of this static program");
   std::string way = way_to_start(tls, opens_files);
   const bool is_linked = startup_modules().find_by_address(arch::own_elf_header()) != nullptr;
+  if (!is_linked && !platform::native_profile().has_spare_tls)
+    return "link the program to dlgraft, which it now opens late";
   if (!is_linked || dl::is_preloaded()) return way;
   return concat(macro, "the host", way.empty() ? "" : ", or ", way);
 }

@@ -43,7 +43,9 @@ uint64_t key_for(const Request& request, std::string_view root_path) {
   const link::ImportPolicy& policy = request.policy->imports;
   Digest digest;
   digest.add(DLGRAFT_VERSION_STRING).add(root_path);
-  digest.add(arch::native().elf_machine).add(os::page_size()).add(arch::hwcaps_folders().size());
+  digest.add(arch::native().elf_machine).add(os::page_size());
+  const platform::SystemProfile& system = platform::native_profile();
+  system.has_hwcaps() ? digest.add(arch::hwcaps_folders().size()) : digest.add(system.name);
   digest.add(os::hardware_capabilities()).add(os::more_hardware_capabilities());
   digest.add(request.space->sees_host()).add(request.binds_deep).add(policy.resolver.function != nullptr);
   for (const auto& [name, address] : policy.symbols) digest.add(name);

@@ -1,5 +1,7 @@
 #include <malloc.h>
+#include <sys/stat.h>
 
+#include <cstdio>
 #include <cstring>
 
 #include "platform/platform.h"
@@ -19,5 +21,17 @@ void start_allocator() {
 }
 
 void trim_heap() { malloc_trim(0); }
+
+int statx(int folder, const char* path, int flags, unsigned mask, struct ::statx* result) {
+  return ::statx(folder, path, flags, mask, result);
+}
+
+int renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) {
+  return ::renameat2(from_folder, from, to_folder, to, flags);
+}
+
+// A library's own finaliser tells glibc, with __cxa_finalize.
+Address handler_function(std::string_view /*name*/) { return {}; }
+void retire_handlers(Address /*start*/, Address /*end*/) {}
 
 }  // namespace dlgraft::platform

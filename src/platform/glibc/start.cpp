@@ -126,6 +126,8 @@ arena::String origin_of_module(Address address, std::string_view path) {
   return os::absolute_path(directory_of(path));
 }
 
+std::string_view system_prefix() { return {}; }
+
 // glibc's search ends in the folders that it was built for. Debian has four, the first of them its multiarch folder.
 // Elsewhere $LIB is the last part of each.
 arena::String lib_folder() {

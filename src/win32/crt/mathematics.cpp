@@ -67,6 +67,11 @@ template <Name name, typename Float, typename... Parameters>
   auto* function = host_function<name, Float(Parameters...)>();
   errno = 0;
   const Float result = function(arguments...);
+  // Where libm sets no errno, the result tells.
+  if ((math_errhandling & MATH_ERRNO) == 0 && !std::isfinite(result)) {
+    if (std::isnan(result) && !(std::isnan(static_cast<double>(arguments)) || ...)) errno = EDOM;
+    if (std::isinf(result) && (std::isfinite(static_cast<double>(arguments)) && ...)) errno = ERANGE;
+  }
   if (errno != EDOM && errno != ERANGE) return result;
   return static_cast<Float>(report(name.text, result, static_cast<double>(arguments)...));
 }

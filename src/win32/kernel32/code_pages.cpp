@@ -111,6 +111,8 @@ class TabledCodePage final : public CodePage {
 
   std::string charset_name() const {
     if (number_ > latin1 && number_ <= latin1 + 14) return concat("ISO-8859-", number_ - latin1 + 1);
+    if (number_ == 936) return "GBK";
+    if (number_ == japanese && !os::CharsetDecoder("CP932")) return "SHIFT_JIS";
     if (number_ == 20866) return "KOI8-R";
     if (number_ == 21866) return "KOI8-U";
     if (number_ == 10000) return "MACINTOSH";
@@ -123,7 +125,10 @@ class TabledCodePage final : public CodePage {
     for (char16_t first = 0; first < 0x100; ++first) {
       char bytes[] = {static_cast<char>(first), 0};
       const auto alone = decoder.decode({bytes, 1});
-      lead_bytes_[first] = alone.needs_more;
+      // A C library may wait for the second byte before it judges the first.
+      const bool may_lead =
+          first > 0x80 && (number_ == japanese ? first < 0xa0 || (first >= 0xe0 && first < 0xfd) : first < 0xff);
+      lead_bytes_[first] = alone.needs_more && may_lead;
       // Windows gives the unassigned bytes of this range the control character of the same value.
       if (!alone.needs_more && (alone.character || (first >= 0x80 && first < 0xa0 && number_ != japanese))) {
         add(first, alone.character.value_or(first));

@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
@@ -21,6 +23,8 @@ Result<void> start_detached_thread(void* (*routine)(void*), void* argument, size
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   size_t default_size = 0;
   pthread_attr_getstacksize(&attributes, &default_size);
+  // Windows gives 1 MiB, and a C library may give less. dlgraft's own frames need some too.
+  stack_size = std::max(stack_size, size_t{2} << 20);
   int error_number = stack_size > default_size ? pthread_attr_setstacksize(&attributes, stack_size) : 0;
   pthread_t thread = {};
   if (error_number == 0) error_number = pthread_create(&thread, &attributes, routine, argument);
@@ -60,7 +64,7 @@ std::vector<uint32_t> threads_of_this_process() {
   return threads;
 }
 
-bool is_running(uint32_t thread) { return tgkill(getpid(), static_cast<pid_t>(thread), 0) == 0; }
+bool is_running(uint32_t thread) { return syscall(SYS_tgkill, getpid(), thread, 0) == 0; }
 
 bool is_asleep(uint32_t thread) {
   const std::string status = read_system_file(concat("/proc/self/task/", thread, "/stat"));
@@ -85,7 +89,7 @@ Result<void> interrupt_thread(uint32_t thread, void (*handler)(void* signal_cont
     if (sigaction(candidate, &action, nullptr) == 0) signal = candidate;
   }
   if (signal == 0) return system_error(EAGAIN, "no signal is free");
-  return checked(tgkill(getpid(), static_cast<pid_t>(thread), signal), "cannot interrupt the thread");
+  return checked(syscall(SYS_tgkill, getpid(), thread, signal), "cannot interrupt the thread");
 }
 
 int niceness_of(uint32_t thread) { return getpriority(PRIO_PROCESS, thread); }

@@ -13,6 +13,8 @@ const void* _Unwind_Find_FDE(void* address, FdeBases* bases);
 
 [[gnu::visibility("hidden")]] extern const char __ehdr_start[];
 [[gnu::visibility("hidden")]] extern const char _etext[];
+// Where the link of an archive has marked its code.
+[[gnu::weak, gnu::visibility("hidden")]] extern const char dlgraft_code_start[], dlgraft_code_end[];
 }
 
 namespace dlgraft::win32::seh {
@@ -306,6 +308,10 @@ HostStep unwind_host_frame(uint64_t address, const arch::Memory& stack, Context&
 
 Address runtime_base() { return address_of(__ehdr_start); }
 
-bool is_runtime_code(uint64_t address) { return address >= runtime_base().value && address < address_of(_etext).value; }
+bool is_runtime_code(uint64_t address) {
+  const bool is_marked = address_of(dlgraft_code_end) > runtime_base();
+  return Address(address) >= (is_marked ? address_of(dlgraft_code_start) : runtime_base()) &&
+         Address(address) < address_of(is_marked ? dlgraft_code_end : _etext);
+}
 
 }  // namespace dlgraft::win32::seh

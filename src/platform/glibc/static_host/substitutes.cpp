@@ -1,5 +1,5 @@
 // What a static host's export table offers in place of functions that libc.a lacks, or that the linker warns about.
-// generate_exports.py says which stands for which.
+// glibc_exports.py says which stands for which.
 #include <glob.h>
 #include <netdb.h>
 #include <sys/stat.h>

@@ -7,8 +7,7 @@
 // Leaves the variable's address in x17.
 .macro thread_local_address name
   mrs x17, tpidr_el0
-  adrp x9, :gottprel:\name
-  ldr x9, [x9, :gottprel_lo12:\name]
+  own_tls_offset \name, x9
   add x17, x17, x9
 .endm
 

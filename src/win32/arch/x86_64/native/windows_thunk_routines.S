@@ -6,7 +6,7 @@
   .text
 function win32_enter_dll
   // A new thread inherits its parent's %gs, so only the thread-local pointer tells whether it is attached.
-  mov win32_attached_thread@gottpoff(%rip), %rax
+  own_tls_offset win32_attached_thread, %rax
   cmpq $0, %fs:(%rax)
   je 1f
   jmp *CONTEXT
@@ -36,7 +36,7 @@ function win32_enter_dll
 end win32_enter_dll
 
 function win32_note_calling_dll
-  mov win32_calling_dll@gottpoff(%rip), %rax
+  own_tls_offset win32_calling_dll, %rax
   mov CONTEXT, %r11
   mov 8(%r11), %r10
   mov %r10, %fs:(%rax)

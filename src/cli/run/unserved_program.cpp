@@ -1,4 +1,4 @@
-#include "cli/run/static_program.h"
+#include "cli/run/unserved_program.h"
 
 #include "cli/host_program.h"
 #include "cli/installed.h"
@@ -34,15 +34,16 @@ std::optional<std::string> interpreter_of(const std::string& path) {
 
 }  // namespace
 
-void warn_if_static(const std::string& name) {
+void warn_if_unserved(const std::string& name) {
   constexpr unsigned most_scripts = 5;  // Linux follows no longer a chain
   std::optional<std::string> path = path_to_run(name);
   for (unsigned scripts = 0; path && scripts <= most_scripts; ++scripts, path = interpreter_of(*path)) {
     // To read a pipe would take input from the program.
     if (const auto info = os::file_info(path->c_str()); !info || info->kind != os::FileKind::regular) return;
-    if (!inspect::is_static_program(*path)) continue;
+    const std::string obstacle = inspect::obstacle_to_preloading(*path);
+    if (obstacle.empty()) continue;
     return print_error(concat(Untrusted{name}, ": ", scripts == 0 ? "it" : concat("its interpreter ", Untrusted{*path}),
-                              " is statically linked, so `run` can do nothing for it; running it all the same"));
+                              " is ", obstacle, ", so `run` can do nothing for it; running it all the same"));
   }
 }
 

@@ -1,3 +1,4 @@
+// glibc's loader as the reference, and where dlgraft departs from it.
 #include <gnu/libc-version.h>
 
 #include <cstring>
@@ -67,6 +68,16 @@ Row row_of(Difference difference) {
 }
 
 }  // namespace
+
+const Loader System::loader{"glibc", dlopen, dlmopen, dlsym,  dlvsym,         dlclose,
+                            dlerror, dladdr, dladdr1, dlinfo, dl_iterate_phdr};
+const char* const System::libc_file = "libc.so.6";
+
+bool System::must_fail() { return false; }
+std::string System::default_folder() { return "/usr/lib"; }
+size_t System::bytes_in_use() { return heap_bytes_in_use(); }
+
+bool glibc_finalizes_users_first() { return strverscmp(gnu_get_libc_version(), "2.37") < 0; }
 
 bool Loader::has(Difference difference) const {
   const auto [subject, glibc_since] = row_of(difference);

@@ -1,0 +1,81 @@
+// The tests of the shared suites that are about glibc, or that cannot run in a static program, and why.
+#include <fnmatch.h>
+#include <gtest/gtest.h>
+#include <sys/auxv.h>
+
+namespace dlgraft::test {
+namespace {
+
+struct Skip {
+  const char* pattern;  // for SUITE.TEST
+  const char* reason;
+  bool is_for_static_programs_only = false;
+};
+
+constexpr const char* glibcs_search = "it has glibc's rules of search; MuslSearch has musl's";
+constexpr const char* glibcs_unwinding = "it needs backtrace or forced unwinding; MuslUnwinding has the rest";
+constexpr const char* host_never_unloads = "it needs the system's loader to unload";
+constexpr const char* private_runtime = "the tests' C++ runtime cannot share its data with another copy";
+constexpr const char* not_for_musl = "Debian has no build of that library for musl";
+constexpr const char* no_versions = "musl has no symbol versions";
+constexpr const char* types_by_address = "libc++ tells types apart by address, and the plugin has another copy of it";
+constexpr const char* no_shared_libraries = "it needs a shared library that the host has loaded";
+
+constexpr Skip skips[] = {
+    {"Allocator/*", "its host wraps glibc's malloc"},
+    {"Search/*.Rpath*", glibcs_search},
+    {"Search/*.TokensInPathsAndNames", glibcs_search},
+    {"Search/*.DefaultFoldersCanBeRuledOut", glibcs_search},
+    {"Search/*.EveryLibraryOfGlibcItself", glibcs_search},
+    {"Unwinding/*.CLibraryInEveryKindOfHost", glibcs_unwinding},
+    {"Unwinding/*.InAHostWithoutASharedLibgcc", glibcs_unwinding},
+    {"Unwinding/*.ExceptionsInBothDirections*", glibcs_unwinding},
+    {"Unwinding/*.CxxLibraryInEveryKindOfCxxHost", private_runtime},
+    {"Unwinding/*.ByAnUnwinderThatTheHostOpensLater", private_runtime},
+    {"Symbols/*.HostWithCopyRelocations*", private_runtime},
+    {"Symbols/*.LibraryThatTheHostOpenedIsSharedAndKept", host_never_unloads},
+    {"PlainNames/*.HandleFromTheSystemLoaderStillWorks", host_never_unloads},
+    {"Symbols/*.IndirectFunctionThatNeedsLibm*", "musl's mathematical functions set no errno"},
+    {"Tls/*.ErrnoThroughALookup", "musl has no symbol for errno"},
+    {"Tls/*.EveryModelHoweverDlgraftIsLinked", "it needs libgomp; MuslTls has the rest"},
+    {"ArchiveInAModule/*", "a module that musl opens has no static TLS; MuslTls has the rest"},
+    {"Unloading/*.UniqueSymbolIsShared*", "no compiler for musl makes GNU_UNIQUE symbols"},
+    {"Unloading/*.FinalizedAtExitBeforeTheHostsLibrary*", "musl runs the host's atexit handlers in another order"},
+    {"Reentry/*.CallbacksOfTwoWalksNeverOverlap", "on musl, dl_iterate_phdr holds no lock"},
+    {"Threads/musl.TwoInitializersThatLoad*", "musl's loader waits for ever"},
+
+    {"InstalledHost.RunsSqlite/*", not_for_musl},
+    {"InstalledHost.RunsOpenSsl/*", not_for_musl},
+    {"InstalledHost.ServesOldSymbolVersions/*", no_versions},
+    {"StaticHost.RefusesAnOldVersion*", no_versions},
+    {"StaticHost.HasTheNameServiceOnly*", "musl's name service is always there"},
+    {"StaticHost.InCxxCatchesWhat*", types_by_address},
+    {"ElfOnlyHost.IsSmall", "the archive has a C++ runtime in it"},
+    {"CountingHost.*", "its host wraps glibc's malloc"},
+    {"Plugins.ThousandsOfLookups*", "it needs libstdc++'s thousands of functions"},
+    {"PreparedAndLdCache.*", "musl has no ld.so.cache"},
+    {"Prepared.AnotherCpuOrPageSize*", "musl's search does not depend on the CPU's level"},
+    {"Archives.ZlibIsLoadedOnFirstNeed*", "zlib is linked in"},
+    {"Memory.ExceptionsLeaveIt", types_by_address, true},
+    {"Prepared.EverythingThatDependsOn*", types_by_address, true},
+    {"Prepared.GivesTheSameMemory*", no_shared_libraries, true},
+    {"Namespaces.APluginCanHaveANewer*", "it needs libstdc++'s symbol versions"},
+    {"Namespaces.ShareOneCout*", no_shared_libraries, true},
+    {"Namespaces.SeeNeitherTheHosts*", host_never_unloads},
+    {"Providing.ALibraryThatTheHostOpened*", no_shared_libraries, true},
+};
+
+class Skipper : public testing::EmptyTestEventListener {
+  void OnTestStart(const testing::TestInfo& test) override {
+    const std::string name = std::string(test.test_suite_name()) + "." + test.name();
+    for (const auto& [pattern, reason, is_for_static_programs_only] : skips) {
+      if (is_for_static_programs_only && getauxval(AT_BASE) != 0) continue;
+      if (fnmatch(pattern, name.c_str(), 0) == 0) GTEST_SKIP() << name << ": " << reason;
+    }
+  }
+};
+
+[[gnu::constructor]] void add_skipper() { testing::UnitTest::GetInstance()->listeners().Append(new Skipper); }
+
+}  // namespace
+}  // namespace dlgraft::test
