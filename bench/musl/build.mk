@@ -16,14 +16,18 @@ $(eval $(call musl_package,skia.so,@napi-rs/canvas-linux-x64-musl@1.2.1,skia.lin
 MUSL_TIMED := $(patsubst %,$(MUSL_PACKAGES)/%.so,vector crc32 xxhash lzma sodium rollup oxide opentui fff skia)
 MUSL_BENCH := $(OUT)/bench/first-load
 
-# The program stands in for Node.js, whose functions most of them import and no initialiser needs.
+# The program stands in for Node.js, whose functions most of them import and no initialiser needs. Debian's musl
+# lacks statx.
 $(OUT)/bench/node.c: $(MUSL_TIMED)
-	$(call step,WRITE) nm -Du $^ | sed -nE 's/.* ((napi|node_api|uv)_\w+).*/int \1(void) { return 0; }/p' | sort -u > $@
+	$(call step,WRITE) nm -Du $^ | sed -nE 's/.* ((napi|node_api|uv)_\w+|statx).*/int \1(void) { return 0; }/p' | sort -u > $@
 $(MUSL_BENCH): bench/musl/first_load.c $(OUT)/bench/node.c $(SHARED_LIBRARY)
-	$(call step,LINK) musl-gcc -O2 -Iinclude -rdynamic -Wl,-z,now,--hash-style=gnu $(filter %.c,$^) $(LINK_DLGRAFT) -o $@
+	$(call step,LINK) musl-gcc -O2 -Iinclude -rdynamic -Wl,-z,now,--hash-style=gnu $(filter %.c,$^) -L$(OUT)/lib -ldlgraft -o $@
 
-.PHONY: musl-timings
+.PHONY: musl-timings first-load-profile-of-musl
+first-load-profile-of-musl: $(MUSL_BENCH) $(MUSL_TIMED)
+	sh bench/musl/profile-first-load.sh $(abspath $(SHARED_LIBRARY) $^) > $(FIRST_LOAD_ORDER)
+
 musl-timings: $(MUSL_BENCH) $(MUSL_TIMED)
 	@sync
-	@python3 bench/musl/compare_with_musl.py $^
+	@python3 bench/musl/compare_with_musl.py $(SHARED_LIBRARY) $^
 endif

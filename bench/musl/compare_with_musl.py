@@ -8,17 +8,19 @@ import tempfile
 from pathlib import Path
 
 
-def report_of(*command: str) -> list[int]:
-    return [int(word) for word in subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()]
+def report_of(dlgraft: Path, *command: str) -> list[int]:
+    environment = {"LD_LIBRARY_PATH": str(dlgraft.parent)}
+    done = subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=True)
+    return [int(word) for word in done.stdout.split()]
 
 
-def measure(program: Path, library: Path, runs: int) -> list[tuple[float, float]]:
+def measure(dlgraft: Path, program: Path, library: Path, runs: int) -> list[tuple[float, float]]:
     """The microseconds and page faults of musl's load, of a plain one and of one with a cache."""
     # Beside the program, since the system's temporary folder may be mounted noexec.
     with tempfile.TemporaryDirectory(dir=program.parent) as cache:
         ways = [("musl", str(library)), ("dlgraft", str(library)), ("dlgraft", str(library), cache)]
         # They take turns, so that a busy machine slows them alike. The first round writes the image.
-        rounds = [[report_of(str(program), *way) for way in ways] for _ in range(runs + 1)][1:]
+        rounds = [[report_of(dlgraft, str(program), *way) for way in ways] for _ in range(runs + 1)][1:]
     return [
         (statistics.median(row[0] for row in reports) / 1000, statistics.median(row[1] for row in reports))
         for reports in zip(*rounds)
@@ -27,6 +29,7 @@ def measure(program: Path, library: Path, runs: int) -> list[tuple[float, float]
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dlgraft", type=Path, help="libdlgraft.so")
     parser.add_argument("program", type=Path)
     parser.add_argument("libraries", type=Path, nargs="+")
     parser.add_argument("--runs", type=int, default=201)
@@ -37,7 +40,7 @@ def main() -> int:
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     over_plain, over_prepared = [], []
     for library in sorted(arguments.libraries, key=lambda path: path.stat().st_size):
-        costs = measure(arguments.program.resolve(), library.resolve(), arguments.runs)
+        costs = measure(arguments.dlgraft.resolve(), arguments.program.resolve(), library.resolve(), arguments.runs)
         musl, plain, prepared = (time for time, _ in costs)
         over_plain.append(musl / plain)
         over_prepared.append(musl / prepared)

@@ -1,7 +1,7 @@
 # Much of a small library's first load goes to faulting dlgraft itself in. Linux maps a file 64K at a time, so the
 # functions that such a load runs are gathered in two such blocks, and the data that it reads and writes in few pages.
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
-FIRST_LOAD_ORDER := src/build/first_load.order
+FIRST_LOAD_ORDER ?= src/build/first_load.order
 FIRST_LOAD_SOURCES := $(filter-out %/archive.cpp %/files.cpp %/zlib.cpp %/lookalikes.cpp %/foreign_files.cpp \
   %/cxx_abi.cpp %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp, \
   $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/dl src/loader/prepared \
@@ -23,7 +23,7 @@ RUN_ONCE_OBJECTS := $(call in_both_parts,run_once_objects)
 $(FIRST_LOAD_OBJECTS): EXTRA_FLAGS += -fdata-sections
 # Code that runs once is paid for by its size.
 LITTLE_INLINING := $(if $(IS_CLANG),,--param=max-inline-insns-single=16 --param=max-inline-insns-auto=6)
-SMALL_CODE_FLAGS := $(LITTLE_INLINING) $(if $(IS_CLANG),,-fno-ipa-sra -falign-functions=1 -falign-jumps=1 -falign-loops=1)
+SMALL_CODE_FLAGS := $(LITTLE_INLINING) $(if $(IS_CLANG),$(CLANG_SMALL_CODE),-fno-ipa-sra -falign-functions=1 -falign-jumps=1 -falign-loops=1)
 $(RUN_ONCE_OBJECTS): EXTRA_FLAGS += $(SMALL_CODE_FLAGS)
 
 # The arena's data is mostly its first chunk, which must stay out of the file.
@@ -47,5 +47,4 @@ BLOCK_ALIGNMENT := -Wl,-z,max-page-size=65536
 .PHONY: first-load-order
 first-load-order: ## Profile a first load again, after a change to the load path (needs valgrind)
 	@sed -i '/_OF_.*_LOAD$$/!d' $(FIRST_LOAD_ORDER) # valgrind names no function outside .text
-	$(MAKE) $(PARALLEL) $(OUT)/libexec/dlgraft-probe $(PRELOAD_LIBRARY)
-	sh src/build/profile-first-load.sh $(abspath $(OUT)) > $(FIRST_LOAD_ORDER)
+	$(MAKE) $(PARALLEL) first-load-profile-of-$(PLATFORM)

@@ -8,28 +8,10 @@ trap 'rm -rf "$work"' EXIT
 probe=$1/libexec/dlgraft-probe
 library=$1/lib/libdlgraft.so
 preload=$1/lib/dlgraft/libdlgraft-preload.so
-# Debian's valgrind is a script that sets LD_LIBRARY_PATH, which every search would then try.
-valgrind=$(command -v valgrind.bin || command -v valgrind)
-nm --defined-only --format=just-symbols "$preload" > "$work/own"
+own_code=$preload
+# shellcheck source=src/build/functions-run.sh
+. "$(dirname "$0")/functions-run.sh"
 
-# dlgraft maps images in another way where LD_PRELOAD shows valgrind.
-cc -shared -fPIC -x c - -o "$work/hide.so" << 'END'
-#include <stdlib.h>
-#include <string.h>
-__attribute__((constructor)) void hide(void) { if (strstr(getenv("LD_PRELOAD"), "vgpreload")) unsetenv("LD_PRELOAD"); }
-END
-
-# functions_run PRELOADS PROGRAM...
-# A compiler numbers the copies of a function that it specialises, gives a constructor two names, and puts a thunk in
-# the section of its function.
-functions_run() {
-  preloads=$1
-  shift
-  LD_PRELOAD=$preloads:$work/hide.so "$valgrind" -q --tool=callgrind --demangle=no --ct-verbose=1 \
-    --callgrind-out-file=/dev/null "$@" 3>/dev/null 2>&1 \
-    | sed -nE 's/^[ .]*> ([_a-z][^(]*)\(.*\[(libdlgraft|\?\?\?).*/\1/p' | sed -E "s/'[0-9]+$//" | grep -xFf "$work/own" \
-    | sed -E 's/\..*/.*/; s/([CD])[12]E/\1?E/; s/^_ZThn[0-9]+_/_Z/'
-}
 plain_load() {
   functions_run "$library" "$probe" dlgraft "$1" 0 "${2-}" ""
 }

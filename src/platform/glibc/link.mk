@@ -34,3 +34,7 @@ CXX_RUNTIME_LIBS := -lstdc++
 STATIC_HOST_FLAGS := -Wl,--wrap=_dl_find_object -Wl,-undefined=__wrap__dl_find_object -Wl,--wrap=backtrace_symbols \
   -Wl,--wrap=backtrace_symbols_fd
 NAME_SERVICE_LIBS := -Wl,-undefined=dlgraft_static_name_service -ldlgraft-static-nss
+
+.PHONY: first-load-profile-of-glibc
+first-load-profile-of-glibc: $(OUT)/libexec/dlgraft-probe $(OUT)/lib/dlgraft/libdlgraft-preload.so
+	sh src/build/profile-first-load.sh $(abspath $(OUT)) > $(FIRST_LOAD_ORDER)

@@ -37,3 +37,8 @@ $(FETCHED_ZIG)/fetched:
 OWN_TLS_FLAGS := -DDLGRAFT_DYNAMIC_TLS
 OWN_RUNTIME_SOURCES := src/api/shared/operator_new.cpp
 HAS_COMMAND :=
+# Its names are those that Clang gives with libc++.
+ifneq ($(HAS_LLVM_UNWINDER),)
+  FIRST_LOAD_ORDER := src/platform/musl/first_load.order
+endif
+CLANG_SMALL_CODE = $(if $(filter -O2,$(CXXFLAGS)),-Os)
