@@ -1,5 +1,5 @@
-/* first-load LOADER FILE [CACHE]: prints the nanoseconds and the page faults that a fresh process takes for its first
- * load, with `musl` or with `dlgraft`, and whether that came from a prepared image in CACHE. */
+/* first-load LOADER CACHE FILE...: prints the nanoseconds and the page faults that a fresh process takes to load the
+ * files, with `musl` or with `dlgraft`. CACHE is a folder for prepared images, or empty. */
 #include <dlfcn.h>
 #include <dlgraft/dlgraft.h>
 #include <stdio.h>
@@ -19,25 +19,37 @@ static long page_faults(void) {
   return usage.ru_minflt + usage.ru_majflt;
 }
 
-static dlgraft_library* load_with_dlgraft(const char* file, const char* cache) {
-  dlgraft_options* const options = cache != NULL ? dlgraft_options_new() : NULL;
-  if (cache != NULL) dlgraft_options_set_cache_dir(options, cache);
-  dlgraft_error* error = NULL;
-  dlgraft_library* const library = dlgraft_load_library(file, options, &error);
-  if (library == NULL) fprintf(stderr, "%s\n", dlgraft_error_message(error));
-  return library;
+/* These two give why a file was not loaded, or NULL. */
+static const char* load_with_musl(char** files) {
+  for (; *files != NULL; ++files) {
+    if (dlopen(*files, RTLD_NOW) == NULL) return dlerror();
+  }
+  return NULL;
+}
+
+static const char* load_with_dlgraft(char** files, const char* cache) {
+  dlgraft_options* const options = *cache != '\0' ? dlgraft_options_new() : NULL;
+  if (options != NULL) dlgraft_options_set_cache_dir(options, cache);
+  for (; *files != NULL; ++files) {
+    dlgraft_error* error = NULL;
+    if (dlgraft_load_library(*files, options, &error) == NULL) return dlgraft_error_message(error);
+  }
+  return NULL;
 }
 
 int main(int count, char** words) {
-  if (count != 3 && count != 4) return 2;
+  if (count < 4) return 2;
   const bool is_musl = strcmp(words[1], "musl") == 0;
   now_ns(); /* the clock's own first use */
   const long faults = page_faults();
   const long start = now_ns();
-  void* const library = is_musl ? dlopen(words[2], RTLD_NOW) : (void*)load_with_dlgraft(words[2], words[3]);
+  const char* const failure = is_musl ? load_with_musl(words + 3) : load_with_dlgraft(words + 3, words[2]);
   const long time = now_ns() - start;
   const long new_faults = page_faults() - faults;
-  if (library == NULL) return is_musl ? fprintf(stderr, "%s\n", dlerror()), 1 : 1;
-  printf("%ld %ld %d\n", time, new_faults, !is_musl && dlgraft_library_origin(library) == DLGRAFT_ORIGIN_PREPARED);
+  if (failure != NULL) {
+    fprintf(stderr, "%s\n", failure);
+    return 1;
+  }
+  printf("%ld %ld\n", time, new_faults);
   return 0;
 }

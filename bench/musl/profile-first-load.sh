@@ -11,13 +11,13 @@ shift 2
 
 load() { LD_LIBRARY_PATH=$(dirname "$own_code") functions_run "" "$program" dlgraft "$@"; }
 {
-  load "$1"
+  load "" "$1"
   echo END_OF_SMALL_LOAD
-  for library in "$@"; do load "$library"; done
+  for library in "$@"; do load "" "$library"; done
   echo START_OF_PREPARED_LOAD
   for library in "$@"; do
-    load "$library" "$work/cache" >/dev/null # this one writes the image
-    load "$library" "$work/cache"
+    load "$work/cache" "$library" >/dev/null # this one writes the image
+    load "$work/cache" "$library"
   done
   echo END_OF_PREPARED_LOAD
 } | awk '!seen[$0]++'

@@ -11,7 +11,7 @@ namespace {
   return {};
 }
 
-[[gnu::cold]] Definition find_successor(Objects scope, std::string_view name) {
+Definition find_successor(Objects scope, std::string_view name) {
   const auto libc = std::ranges::find(scope, SystemRole::core, &Object::role);
   const std::string_view successor = libc != scope.end() ? (*libc)->system->successor_of(name) : "";
   return successor.empty() ? Definition() : find_in({libc, 1}, elf::SymbolQuery(successor));

@@ -43,7 +43,8 @@ File::~File() {
 }
 
 File File::try_open(const char* path, int& error_number) {
-  const auto descriptor = uninterrupted([&] { return ::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); });
+  constexpr int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  const auto descriptor = uninterrupted([&] { return openat(AT_FDCWD, path, flags); });
   error_number = descriptor < 0 ? errno : 0;
   return adopt(static_cast<int>(descriptor));
 }

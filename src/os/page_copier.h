@@ -1,8 +1,8 @@
 // Gives the process its own copy of mapped pages that are about to be written, sooner than their faults would.
 //
-// Getting a page from the kernel costs several times as much as filling it, and a huge page costs about as much as
-// eighty small ones. So the copies are made in huge pages, and then moved into place piece by piece. Whatever fails
-// here is left to the faults.
+// Getting a page from the kernel costs several times as much as filling it, and a huge page costs as much as 80 to
+// 200 small ones, by the processor. So many copies are made in huge pages, and then moved into place piece by piece.
+// Whatever fails here is left to the faults.
 #pragma once
 
 #include "base/arena.h"
@@ -12,7 +12,7 @@ namespace dlgraft::os {
 
 class PageCopier {
  public:
-  static constexpr size_t worth_a_huge_page = size_t{320} << 10;
+  static constexpr size_t worth_a_huge_page = size_t{640} << 10;
 
   // Says how many bytes are about to be added, in pieces.
   void expect(size_t size);
