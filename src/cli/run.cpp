@@ -58,8 +58,7 @@ Command run_command() {
           "Runs an unmodified program, and the programs that it starts, with dlgraft in place of the dlopen family. "
           "The exit status is the program's own.\n"
           "The system loader still loads what the program is linked to, and what glibc opens for itself. A program "
-          "that is "
-          "static, set-uid or built for musl is not affected; of the first and the last, a line on standard error says "
+          "that is static, built for musl or set-uid is not affected; of the first two, a line on standard error says "
           "so.",
       .parameters = {{.name = "PROGRAM",
                       .help = "The program and its arguments",

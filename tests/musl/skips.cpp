@@ -3,13 +3,18 @@
 #include <gtest/gtest.h>
 #include <sys/auxv.h>
 
+#include "support/process.h"
+
 namespace dlgraft::test {
 namespace {
+
+enum class Where { anywhere, in_static_programs, under_emulation };
+using enum Where;
 
 struct Skip {
   const char* pattern;  // for SUITE.TEST
   const char* reason;
-  bool is_for_static_programs_only = false;
+  Where where = anywhere;
 };
 
 constexpr const char* glibcs_search = "it has glibc's rules of search; MuslSearch has musl's";
@@ -20,6 +25,8 @@ constexpr const char* not_for_musl = "Debian has no build of that library for mu
 constexpr const char* no_versions = "musl has no symbol versions";
 constexpr const char* types_by_address = "libc++ tells types apart by address, and the plugin has another copy of it";
 constexpr const char* no_shared_libraries = "it needs a shared library that the host has loaded";
+constexpr const char* by_chance = "musl's loader passes or fails by chance";
+constexpr const char* hidden_threads = "qemu does not tell where the lock on the threads is";
 
 constexpr Skip skips[] = {
     {"Allocator/*", "its host wraps glibc's malloc"},
@@ -43,6 +50,21 @@ constexpr Skip skips[] = {
     {"Unloading/*.FinalizedAtExitBeforeTheHostsLibrary*", "musl runs the host's atexit handlers in another order"},
     {"Reentry/*.CallbacksOfTwoWalksNeverOverlap", "on musl, dl_iterate_phdr holds no lock"},
     {"Threads/musl.TwoInitializersThatLoad*", "musl's loader waits for ever"},
+    {"Threads/musl.LoadWaitsForTheInitializerOfAGlobal*", by_chance},
+    {"Mapping/musl.SegmentAlignmentAbove*", by_chance},
+    {"Tls/musl.LargeBlocksAligned*", by_chance},
+    {"Mapping/musl.PackedRelative*", "GNU ld packs no relocations for aarch64", under_emulation},
+    {"Dlfcn/*.DlinfoOfTheHostsModules", "without a vDSO, musl's list ends with itself", under_emulation},
+    {"Tls/*.BlocksAreReclaimed*", "the emulator's own memory would count", under_emulation},
+    {"Tls/*.InitialValues*", hidden_threads, under_emulation},
+    {"Tls/*.InitialExecLoadedByAThread*", hidden_threads, under_emulation},
+    {"Tls/*.InitialExecWhileThreads*", hidden_threads, under_emulation},
+    {"Tls/*.VariablesOfAnotherLibrary*", hidden_threads, under_emulation},
+    {"Threads/*.LoadLookUpThrowAndFree*", hidden_threads, under_emulation},
+    {"Threads/*.ChildLoadsAfterAForkAtAnyMoment*", hidden_threads, under_emulation},
+    {"Reentry/*.TimerSignalLooksUp*", hidden_threads, under_emulation},
+    {"Staying/*.NothingThatIsClosedWhile*", hidden_threads, under_emulation},
+    {"Staying/*.LibraryThatAWalkIsIn*", hidden_threads, under_emulation},
 
     {"InstalledHost.RunsSqlite/*", not_for_musl},
     {"InstalledHost.RunsOpenSsl/*", not_for_musl},
@@ -55,21 +77,22 @@ constexpr Skip skips[] = {
     {"Plugins.ThousandsOfLookups*", "it needs libstdc++'s thousands of functions"},
     {"PreparedAndLdCache.*", "musl has no ld.so.cache"},
     {"Prepared.AnotherCpuOrPageSize*", "musl's search does not depend on the CPU's level"},
-    {"Archives.ZlibIsLoadedOnFirstNeed*", "zlib is linked in"},
-    {"Memory.ExceptionsLeaveIt", types_by_address, true},
-    {"Prepared.EverythingThatDependsOn*", types_by_address, true},
-    {"Prepared.GivesTheSameMemory*", no_shared_libraries, true},
+    {"Archives.ZlibIsLoadedOnFirstNeed*", "zlib is linked in, or Debian has none for musl"},
+    {"Memory.ExceptionsLeaveIt", types_by_address, in_static_programs},
+    {"Prepared.EverythingThatDependsOn*", types_by_address, in_static_programs},
+    {"Prepared.GivesTheSameMemory*", no_shared_libraries, in_static_programs},
     {"Namespaces.APluginCanHaveANewer*", "it needs libstdc++'s symbol versions"},
-    {"Namespaces.ShareOneCout*", no_shared_libraries, true},
+    {"Namespaces.ShareOneCout*", no_shared_libraries, in_static_programs},
     {"Namespaces.SeeNeitherTheHosts*", host_never_unloads},
-    {"Providing.ALibraryThatTheHostOpened*", no_shared_libraries, true},
+    {"Providing.ALibraryThatTheHostOpened*", no_shared_libraries, in_static_programs},
 };
 
 class Skipper : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
     const std::string name = std::string(test.test_suite_name()) + "." + test.name();
-    for (const auto& [pattern, reason, is_for_static_programs_only] : skips) {
-      if (is_for_static_programs_only && getauxval(AT_BASE) != 0) continue;
+    for (const auto& [pattern, reason, where] : skips) {
+      if ((where == in_static_programs && getauxval(AT_BASE) != 0) || (where == under_emulation && !is_emulated()))
+        continue;
       if (fnmatch(pattern, name.c_str(), 0) == 0) GTEST_SKIP() << name << ": " << reason;
     }
   }

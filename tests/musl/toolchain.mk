@@ -20,6 +20,8 @@ fixture_cc = $(LINK_C)
 fixture_cxx = $(CXX) $(TARGET_FLAGS)
 fixture_linker = $(if $(filter %.cpp,$(1)),$(LINK_CXX),$(LINK_C))
 BUILDS_GTEST := yes
+# At larger page sizes qemu leaves a part of a program's last page unmapped, and musl's loader writes there.
+EMULATED_MACHINES := $(firstword $(EMULATED_MACHINES))
 $(OUT)/obj/fixtures/%.o: EXTRA_FLAGS += -fPIE
 $(OUT)/obj/tests/%.o: EXTRA_FLAGS += -isystem $(GTEST_SOURCE)/include -Wno-sign-conversion
 # Most scenarios load a sampler, and musl's loader refuses IFUNCs. pthread_exit runs no destructors, there are no

@@ -10,7 +10,7 @@ mkdir -p "$root/lib" "$root/etc" "$root/work"
 
 cp -R "$musl/usr/include/$arch-linux-musl" "$root/include"
 cp "$musl/usr/lib/$arch-linux-musl"/*.[ao] "$root/lib"
-cp "$musl/usr/lib/$arch-linux-musl/libc.so" "$root/lib/ld-musl-$arch.so.1"
+cp "$musl/lib/ld-musl-$arch.so.1" "$root/lib/ld-musl-$arch.so.1"
 ln -s "ld-musl-$arch.so.1" "$root/lib/libc.so"
 echo "$root/lib" >"$root/etc/ld-musl-$arch.path"
 sed "s|@ROOT@|$root|g; s|@ARCH@|$arch|g" "$here/gcc.specs" >"$root/gcc.specs"
