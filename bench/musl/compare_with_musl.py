@@ -48,7 +48,8 @@ def main() -> int:
     print(f"First load in a fresh musl process, in microseconds (median of {arguments.runs})\n")
     print("| Library | KiB | musl | dlgraft | Speed-up | Prepared | Speed-up | Page faults |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    libraries = sorted((path.resolve() for path in arguments.libraries), key=lambda path: path.stat().st_size)
+    libraries: list[Path] = [path.resolve() for path in arguments.libraries]
+    libraries.sort(key=lambda path: path.stat().st_size)
     ratios = [print_row(library.stem, [library]) for library in libraries]
     plain, prepared = (statistics.geometric_mean(column) for column in zip(*ratios))
     print(f"| Geometric mean | | | | {plain:.2f} | | {prepared:.2f} | |")

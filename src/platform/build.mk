@@ -44,4 +44,5 @@ LIBRARY_FILES += $(addprefix $(OUT)/,$(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS)
 INSTALLED_LIBRARY += $(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS) libexec/dlgraft-static-exports \
   lib/pkgconfig/dlgraft-static.pc lib/pkgconfig/dlgraft-static-nss.pc lib/pkgconfig/dlgraft-elf-static.pc
 
-$(foreach cpu,x86_64 aarch64,$(eval $(BUILD)/lint/src/platform/glibc/$(cpu)/%.ok: TIDY_FLAGS += --target=$(cpu)-linux-gnu))
+$(foreach folder,$(wildcard src/platform/*/x86_64 src/platform/*/aarch64), \
+  $(eval $(BUILD)/lint/$(folder)/%.ok: TIDY_FLAGS += --target=$(notdir $(folder))-linux-gnu))

@@ -18,7 +18,8 @@ WARNING_FLAG = -Wl,$(if $(filter nss,$*),--no-fatal-warnings,--fatal-warnings)
 GO_CACHE := $(LANGUAGES)/go-cache
 $(GO_CACHE)/fresh: $(wildcard src/build/*.pc.in)
 	@rm -rf $(@D); mkdir -p $(@D); touch $@
-BUILD_GO = $(call step,GO) rm -f $@ && $(IN_STAGE) GOCACHE=$(abspath $(GO_CACHE)) CGO_ENABLED=1 CC=gcc CXX=g++ \
+GO_CC := gcc
+BUILD_GO = $(call step,GO) rm -f $@ && $(IN_STAGE) GOCACHE=$(abspath $(GO_CACHE)) CGO_ENABLED=1 CC=$(GO_CC) CXX=g++ \
   GOPATH=$(abspath $(LANGUAGES))/go-path $(GO) build -tags '$*' -ldflags '-extldflags $(WARNING_FLAG)' -o $@ $< \
   >$@.log 2>&1 || { cat $@.log; false; }
 $(STATIC_FORMS:%=$(LANGUAGES)/go_%): $(LANGUAGES)/go_%: fixtures/hosts/static_host.go $(STAGED) $(GO_CACHE)/fresh

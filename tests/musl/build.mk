@@ -1,5 +1,6 @@
 # musl hosts. From a build for glibc, `make test-musl` starts one for musl, which runs the suites that toolchain.mk names.
 TEST_PACKAGES += musl-tools
+$(BUILD)/lint/tests/musl/%.ok: TIDY_FLAGS += -Ifixtures
 
 ifeq ($(PLATFORM),glibc)
 .PHONY: test-musl musl-suites
@@ -20,7 +21,8 @@ $(OUT)/obj/tests/musl/%.o: EXTRA_FLAGS += $(GLIBC_SUITE_FLAGS)
 LONE_SOURCES += tests/musl/skips.cpp
 $(filter-out %/musl,$(PLATFORM_SUITES:%=$(OUT)/tests/%)): $(call objects_of,tests/musl/skips)
 
-MUSL_SUITE_FILES := $(call fixtures_in,elf musl hosts) $(MUSL_HOSTS)
+GO_CC := musl-gcc
+MUSL_SUITE_FILES := $(call fixtures_in,elf musl hosts) $(MUSL_HOSTS) $(if $(CROSS),,$(LANGUAGES)/go_plain)
 $(eval $(call any_suite,musl,$(MUSL_SUITE_FILES),-Xlinker $(HOST_EXPORTS),$(SHARED_LIBRARY),$$(LINK_DLGRAFT)))
 
 # The suites about what a host can ask for, in a dynamic program too. The tests that start hosts of their own run once.

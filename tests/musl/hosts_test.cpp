@@ -87,5 +87,12 @@ TEST_P(MuslHost, IsJudgedAlikeByTheCommand) {
             run_scenario("check", fixture_path("musl/libold_and_new.so")).status != 0);
 }
 
+TEST(GoHost, GivesInitialExecDataToItsOwnThreads) {
+  if (is_emulated()) GTEST_SKIP() << "Debian has no musl-gcc for another CPU";
+  const std::string plugin = fixture_path("elf/tls_models/libinitial_exec_large.so");
+  const Finished finished = run({output_path("languages/go_plain"), "threads", plugin, "check"});
+  EXPECT_EQ(finished.out, "ok\nok\nok\nok\nok\nok\nok\nok\n") << finished;
+}
+
 }  // namespace
 }  // namespace dlgraft::test

@@ -55,9 +55,9 @@ def find_libc(compiler: str) -> Path:
         source = Path(folder, "sample.c")
         source.write_text("int sample(void) { return 0; }\n")
         command = [*shlex.split(compiler), "-O2", "-fPIC", "-shared", "-v", str(source), "-o", f"{folder}/sample.so"]
-        for trace in (["-Wl,--trace"], []):
+        for attempt in ([*command, "-Wl,--trace"], command):
             try:
-                done = subprocess.run([*command, *trace], capture_output=True, text=True, errors="replace")
+                done = subprocess.run(attempt, capture_output=True, text=True, errors="replace")
             except OSError as error:
                 raise Failure(f"cannot run {command[0]}: {error.strerror}") from error
             paths = [Path(path) for path in re.findall(r"[^\s\"(]+/libc\.so\b(?!\.)", done.stdout + done.stderr)]
@@ -106,7 +106,7 @@ def generate(arguments: argparse.Namespace) -> str:
     is_cut_down = bool(arguments.plugins or arguments.symbol)
     stand_ins = []
     for soname, exports in libraries.items():
-        offered = (symbol for symbol in exports if (symbol.name in wanted if is_cut_down else symbol.name not in NOT_EVERYWHERE))
+        offered = (one for one in exports if (one.name in wanted if is_cut_down else one.name not in NOT_EVERYWHERE))
         stand_ins.append(StandIn(soname, [], {each: SUBSTITUTES.get(each.name, each.name) for each in offered}))
     names = {symbol.name for stand_in in stand_ins for symbol in stand_in.targets}
     if unmet := {name for name in arguments.symbol if name not in names and without_64(name) not in names}:

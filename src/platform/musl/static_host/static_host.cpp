@@ -19,12 +19,13 @@ DLGRAFT_HOST_NOTE(DLGRAFT_NOTE_STATIC_EXPORTS, "dlgraft_static_exports - .");
 // Debuggers know these two by their names. They take the first module for the program.
 [[gnu::noinline]] void _dl_debug_state() { asm volatile(""); }
 static constinit dlgraft::elf::LinkMap program_map{0, "", nullptr, nullptr, nullptr};
-constinit DebugRecord _r_debug{2, &program_map, _dl_debug_state, DebugRecord::consistent, 0, nullptr};
+constinit DebugRecord first_record asm("_r_debug"){2, &program_map, _dl_debug_state, DebugRecord::consistent,
+                                                   0, nullptr};
 
 [[gnu::weak]] extern int __thread_list_lock;
 
 constinit ExportTable dlgraft_static_host{
-    .libraries = dlgraft_static_libraries, .thread_list_lock = &__thread_list_lock, .debug = &_r_debug};
+    .libraries = dlgraft_static_libraries, .thread_list_lock = &__thread_list_lock, .debug = &first_record};
 
 int dlgraft_unwinder_iterate_phdr(int (*visit)(dl_phdr_info*, size_t, void*), void* context);
 

@@ -1,6 +1,7 @@
 #include <cpuid.h>
 
 #include <array>
+#include <atomic>
 
 #include "platform/platform.h"
 
