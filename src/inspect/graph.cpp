@@ -99,13 +99,21 @@ Result<link::Found> open_library(const std::string& name, const GraphOptions& op
   return found;
 }
 
+// Null if it cannot be read, or does not tell.
+static const platform::SystemProfile* system_of_library(const std::string& name, const GraphOptions& options) {
+  const auto found = open_library(name, options);
+  if (!found) return nullptr;
+  const auto module = Module::read(found->source, nullptr, link::Programs::allowed);
+  return module ? (*module)->system() : nullptr;
+}
+
 Error error_for(const Module& importer, const Need& need) {
   return link::dependency_error(*need.failure, *importer.requester());
 }
 
 Result<std::unique_ptr<Graph>> Graph::read(const std::string& library, GraphOptions options) {
   std::unique_ptr<Graph> graph(new Graph(std::move(options)));
-  DLGRAFT_TRY(graph->read_host());
+  DLGRAFT_TRY(graph->read_host(library));
   DLGRAFT_TRY_ASSIGN(graph->root_, graph->read_root(library));
   DLGRAFT_TRY(graph->walk());
   graph->group_ = breadth_first(*graph->root_);
@@ -114,11 +122,13 @@ Result<std::unique_ptr<Graph>> Graph::read(const std::string& library, GraphOpti
   return graph;
 }
 
-Result<void> Graph::read_host() {
+Result<void> Graph::read_host(const std::string& library) {
   const std::string& path = options_.host;
   if (path.empty()) return {};
   DLGRAFT_TRY_ASSIGN(const link::Source source, about(path, link::Source::open(path)));
   DLGRAFT_TRY_ASSIGN(HostProgram host, about(path, HostProgram::read(source)));
+  // Without an export table, a static program does not tell its C library.
+  if (host.is_static && host.system == nullptr) host.system = system_of_library(library, options_);
   choose_system(host.system, *host.program);
   for (auto& stand_in : host.stand_ins) stand_in->object->settle({}, *options_.system);
   is_host_static_ = host.is_static;

@@ -69,7 +69,7 @@ class Graph final : link::DependencyWalk {
     import_policy_.provided_libraries.insert(options_.provided_libraries.begin(), options_.provided_libraries.end());
   }
 
-  Result<void> read_host();
+  Result<void> read_host(const std::string& library);
   void choose_system(const platform::SystemProfile* known, Module& module);
   Result<Module*> read_root(const std::string& library);
   Result<std::unique_ptr<Module>> read_module(const link::Source& source, link::Programs programs) const;

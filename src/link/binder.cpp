@@ -1,5 +1,7 @@
 #include "link/binder.h"
 
+#include "platform/platform.h"
+
 namespace dlgraft::link {
 namespace {
 
@@ -80,7 +82,12 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
 
 [[gnu::always_inline]] inline Binding Binder::bind_found(const elf::SymbolQuery& query, Definition found,
                                                          bool is_import) {
-  if (found && !found.object->is_shared()) return bind_to(found, query);
+  if (found && !found.object->is_shared()) {
+    // Such a list would not keep a destructor's library loaded.
+    if (!platform::has_thread_destructors && is_import && find_interposer(query) == Interposer::thread_atexit)
+      return Binding::to(address_of(Interposer::thread_atexit));
+    return bind_to(found, query);
+  }
   const auto interposer = is_import ? find_interposer(query) : std::nullopt;
   if (!found && !interposer) {
     if (importer_.system->large_file_functions.empty()) return {};

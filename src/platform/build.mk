@@ -34,11 +34,12 @@ $(OUT)/lib/libdlgraft-static.a $(OUT)/lib/libdlgraft-static-nss.a:
 STATIC_HOST_SCRIPTS := $(foreach name,dlgraft dlgraft-elf,lib/lib$(name)-static-host.a lib/lib$(name)-static-host.so)
 # gold needs quotes around a plus sign, and zig takes them for a part of the name.
 quoted_if_needed = $(foreach name,$(1),$(if $(findstring +,$(name)),"$(name)",$(name)))
-write_group = $(call step,WRITE) echo 'GROUP ( $(call quoted_if_needed,$(patsubst %,lib%.a,dlgraft-static $* $(1))) )' > $@
+write_group = $(call step,WRITE) \
+  echo $(2) 'GROUP ( $(call quoted_if_needed,$(patsubst %,lib%.a,dlgraft-static $* $(1))) )' > $@
 $(OUT)/lib/lib%-static-host.a: src/platform/build.mk $(STATIC_HOST_FOLDER)/build.mk $(FLAGS_FILE)
 	$(call write_group,$(STATIC_HOST_ARCHIVES))
 $(OUT)/lib/lib%-static-host.so: src/platform/build.mk $(STATIC_HOST_FOLDER)/build.mk $(FLAGS_FILE)
-	$(call write_group,$(STATIC_HOST_ARCHIVES) $(COMPILERS_ARCHIVES))
+	$(call write_group,$(STATIC_HOST_ARCHIVES) $(COMPILERS_ARCHIVES),$(AFTER_LIBC))
 
 LIBRARY_FILES += $(addprefix $(OUT)/,$(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS))
 INSTALLED_LIBRARY += $(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS) libexec/dlgraft-static-exports \

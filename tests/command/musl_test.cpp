@@ -54,6 +54,12 @@ TEST_F(Musl, CheckJudgesALibraryForItsOwnSystemAndSaysSo) {
   EXPECT_EQ(query({"check", plugin, "--host", "/bin/sh"}, problems), R"([false,"unsupported","libc.so"])");
 }
 
+TEST_F(Musl, AStaticProgramWithoutATableIsToldHowToLink) {
+  const Finished finished = run_dlgraft({"check", plugin, "--host", fixture_path("musl/static_program")});
+  EXPECT_CONTAINS(finished.out, "a static program without an export table");
+  EXPECT_LACKS(finished.out, "glibc");
+}
+
 TEST_F(Musl, ASysrootTellsTheSystem) {
   const std::string root = alpine_root();
   const std::string needs = "[.libc, .libraries[0].needs[].path]";

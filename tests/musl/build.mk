@@ -22,7 +22,7 @@ LONE_SOURCES += tests/musl/skips.cpp
 $(filter-out %/musl,$(PLATFORM_SUITES:%=$(OUT)/tests/%)): $(call objects_of,tests/musl/skips)
 
 GO_CC := musl-gcc
-MUSL_SUITE_FILES := $(call fixtures_in,elf musl hosts) $(MUSL_HOSTS) $(if $(CROSS),,$(LANGUAGES)/go_plain)
+MUSL_SUITE_FILES := $(call fixtures_in,elf musl hosts) $(MUSL_HOSTS) $(CLEANUP_HOST) $(if $(CROSS),,$(LANGUAGES)/go_plain)
 $(eval $(call any_suite,musl,$(MUSL_SUITE_FILES),-Xlinker $(HOST_EXPORTS),$(SHARED_LIBRARY),$$(LINK_DLGRAFT)))
 
 # The suites about what a host can ask for, in a dynamic program too. The tests that start hosts of their own run once.

@@ -87,6 +87,14 @@ TEST_P(MuslHost, IsJudgedAlikeByTheCommand) {
             run_scenario("check", fixture_path("musl/libold_and_new.so")).status != 0);
 }
 
+TEST(StaticMuslHost, CleansUpInItsFirstFrameHoweverItsLibrariesAreOrdered) {
+  if (is_emulated()) GTEST_SKIP() << "Debian has no musl-gcc for another CPU";
+  const Finished finished =
+      run({fixture_path("installed/cleanup_host"), fixture_path("elf/unwinding/libexceptions.so")},
+          {.environment = {"LD_LIBRARY_PATH=" + output_path("root/lib")}});
+  EXPECT_EQ(finished.out, "cleaned up\n-1\n") << finished;
+}
+
 TEST(GoHost, GivesInitialExecDataToItsOwnThreads) {
   if (is_emulated()) GTEST_SKIP() << "Debian has no musl-gcc for another CPU";
   const std::string plugin = fixture_path("elf/tls_models/libinitial_exec_large.so");

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 #include <stdexcept>
+#include <thread>
 
 #include "elf/host.h"
 #include "glibc/scenario.h"
@@ -83,6 +85,31 @@ SCENARIO(MuslUnloading, GivesBackTheKeysThatALibraryLeaves) {
     }
   }
   EXPECT_EQ(take_notes(), "");
+}
+
+SCENARIO(MuslUnloading, WaitsForADestructorThatItsCxxRuntimeWouldKeep) {
+  const std::string plugin = fixture_path("musl/libown_list_user.so");
+  {
+    Worker outliving;
+    Library library(loader, plugin);
+    outliving.run([&] { library.call("touch"); });
+    library.free();
+    EXPECT_TRUE(loader.is_loaded(plugin));
+  }
+  EXPECT_EQ(take_notes(), "~thread_local");
+  EXPECT_FALSE(loader.is_loaded(plugin));
+}
+
+SCENARIO(MuslHandlers, FreeUnderALockOfTheHostsThatAForkWaitsFor) {
+  static std::mutex hosts;
+  static Semaphore is_waiting;
+  pthread_atfork([] { is_waiting.post(), hosts.lock(); }, [] { hosts.unlock(); }, [] { hosts.unlock(); });
+  Library library(loader, elf_fixture("unloading/libfork_handlers.so"));
+  hosts.lock();
+  const std::jthread forker([] { EXPECT_EQ(status_of_child([] { return 0; }), 0); });
+  is_waiting.wait();
+  library.free();
+  hosts.unlock();
 }
 
 SCENARIO(MuslUnloading, CyclesOfACxxPluginLeaveNoMappings) {

@@ -9,7 +9,8 @@ struct ForkHandlers {
   void (*before)();
   void (*in_parent)();
   void (*in_child)();
-  os::ThreadId forking = os::ThreadId::none;  // from before the first until after the second or the third
+  bool is_forking = false;                   // from before the first until the second or the third
+  os::ThreadId caller = os::ThreadId::none;  // while one of them runs
 };
 
 // By their age. It needs the table mutex. musl lets one fork at a time run handlers.
@@ -18,17 +19,24 @@ struct ForkTable : arena::Map<uint64_t, ForkHandlers>, arena::Allocated {
 };
 constinit ForkTable* fork_table = nullptr;
 
-void call_unlocked(void (*handler)()) {
-  const os::Unlocked unlocked(runtime::state.table_mutex);
-  if (handler != nullptr) handler();
+void call_unlocked(uint64_t age, void (*ForkHandlers::*which)()) {
+  ForkHandlers& handlers = fork_table->at(age);
+  const auto handler = handlers.*which;
+  if (handler == nullptr) return;
+  handlers.caller = os::current_thread();
+  {
+    const os::Unlocked unlocked(runtime::state.table_mutex);
+    handler();
+  }
+  if (const auto place = fork_table->find(age); place != fork_table->end()) place->second.caller = os::ThreadId::none;
 }
 
 void run_before_fork() {
   const os::Locked locked(runtime::state.table_mutex);
   for (auto place = fork_table->end(); place != fork_table->begin();) {
     const uint64_t age = (--place)->first;
-    place->second.forking = os::current_thread();
-    call_unlocked(place->second.before);
+    place->second.is_forking = true;
+    call_unlocked(age, &ForkHandlers::before);
     place = fork_table->lower_bound(age);
   }
 }
@@ -38,8 +46,7 @@ void run_after_fork() {
   const os::Locked locked(runtime::state.table_mutex);
   for (auto place = fork_table->begin(); place != fork_table->end();) {
     const uint64_t age = place->first;
-    if (place->second.forking != os::ThreadId::none) call_unlocked(place->second.*which);
-    if ((place = fork_table->find(age)) != fork_table->end()) place->second.forking = os::ThreadId::none;
+    if (std::exchange(place->second.is_forking, false)) call_unlocked(age, which);
     place = fork_table->upper_bound(age);
   }
 }
@@ -64,16 +71,16 @@ int musl::add_fork_handlers_of_image(void (*before)(), void (*in_parent)(), void
   return ENOMEM;
 }
 
-// A fork that has begun with an image's handlers must end with them.
+// It waits for a handler that runs, but not for the rest of that fork, which may need a lock that the caller holds.
 void musl::retire_fork_handlers(ImageRange image) {
   constexpr uint64_t pause_ns = 100'000;
   const os::Locked locked(runtime::state.table_mutex);
   if (fork_table == nullptr) return;
   for (auto place = fork_table->begin(); place != fork_table->end();) {
-    const auto [before, in_parent, in_child, forking] = place->second;
-    if (!image.holds(before) && !image.holds(in_parent) && !image.holds(in_child)) {
+    const ForkHandlers& handlers = place->second;
+    if (!image.holds(handlers.before) && !image.holds(handlers.in_parent) && !image.holds(handlers.in_child)) {
       ++place;
-    } else if (forking == os::ThreadId::none || forking == os::current_thread()) {
+    } else if (handlers.caller == os::ThreadId::none || handlers.caller == os::current_thread()) {
       place = fork_table->erase(place);
     } else {
       {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "arch/native.h"
 #include "platform/musl/musl.h"
@@ -44,21 +45,36 @@ struct [[gnu::packed]] FrameHeader {
 constinit FrameHeader frame_header;
 constinit std::array<elf::ProgramHeader, 32> extended_headers{};
 
-// The linker merges equal CIEs into the first, so the FDEs lead back to the start of the program's own records. A
-// record is its length, then for an FDE the distance back to its CIE.
-const uint32_t* first_frame_record() {
+// A record is its length, then zero for a CIE, or for an FDE the distance back to its CIE. A CIE goes on with its
+// version and its augmentation.
+bool is_cie(const uint32_t* record) { return record[1] == 0 && std::memcmp(record + 2, "\1z", 2) == 0; }
+
+// The CIE of the record that ends at `end`, or null if none does.
+const uint32_t* cie_before(const uint32_t* end, const uint32_t* lowest) {
+  constexpr size_t most_words = 16 << 10;
+  for (size_t words = 3; words <= std::min<size_t>(most_words, static_cast<size_t>(end - lowest)); ++words) {
+    const uint32_t* const record = end - words;
+    if (record[0] != (words - 1) * sizeof *record) continue;
+    const size_t back = record[1] == 0 ? 0 : record[1] / sizeof *record - 1;
+    if (back <= static_cast<size_t>(record - lowest) && is_cie(record - back)) return record - back;
+  }
+  return nullptr;
+}
+
+// Nothing marks the start of the section, so this walks back from CIE to CIE.
+const uint32_t* first_frame_record(const elf::PhdrInfo& program) {
   const uint32_t* first = __EH_FRAME_BEGIN__;
-  for (const uint32_t* start = nullptr; std::exchange(start, first) != first;) {
-    for (const uint32_t* record = start; record[0] != 0; record += 1 + record[0] / sizeof *record) {
-      if (record[1] != 0) first = std::min(first, record + 1 - record[1] / sizeof *record);
-    }
+  for (const elf::ProgramHeader& header : std::span(program.dlpi_phdr, program.dlpi_phnum)) {
+    const Address start(program.dlpi_addr + header.p_vaddr);
+    if (header.p_type != elf::pt_load || address_of(first) - start >= header.p_memsz) continue;
+    while (const uint32_t* const earlier = cie_before(first, pointer_to<const uint32_t>(start))) first = earlier;
   }
   return first;
 }
 
 void extend_headers() {
   const elf::PhdrInfo program = musl::program_info();
-  frame_header.records = first_frame_record();
+  frame_header.records = first_frame_record(program);
   const uint64_t place = address_of(&frame_header).value - program.dlpi_addr;
   *std::copy_n(program.dlpi_phdr, program.dlpi_phnum, extended_headers.begin()) = {
       elf::pt_gnu_eh_frame, elf::pf_r, 0, place, place, sizeof frame_header, sizeof frame_header, 1};

@@ -5,5 +5,7 @@ namespace dlgraft::platform {
 
 // Whether the C library cannot forget the exit and fork handlers of an image that is unloaded.
 inline constexpr bool keeps_handlers_for_good = true;
+// Whether the C library runs the destructors of thread_local variables. If not, a C++ runtime has a list of its own.
+inline constexpr bool has_thread_destructors = false;
 
 }  // namespace dlgraft::platform
