@@ -26,10 +26,10 @@ take cxxabi.a 'libc\+\+abi\.a' || true
 need unwinder.a 'libunwind\.a|libgcc_eh\.a'
 need builtins.a 'libgcc\.a|libcompiler_rt\.a|libclang_rt\.builtins[^/]*\.a'
 
-# zig names its archives' members by absolute paths, which objcopy refuses.
+# zig names its archives' members by paths, which objcopy refuses.
 cd "$folder"
 for archive in unwinder.a builtins.a; do
-  ar t $archive | grep -q '^/' || continue
+  ar t $archive | grep -q / || continue
   mkdir members
   ar t $archive | while read -r member; do ar pP $archive "$member" >"members/${member##*/}"; done
   rm $archive
