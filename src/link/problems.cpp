@@ -4,6 +4,7 @@
 
 #include "base/demangle.h"
 #include "link/detached_image.h"
+#include "link/files.h"
 #include "link/lookalikes.h"
 
 namespace dlgraft::link {

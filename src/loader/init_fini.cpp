@@ -4,6 +4,7 @@
 #include "loader/state.h"
 #include "loader/trace.h"
 #include "os/process.h"
+#include "platform/platform.h"
 
 namespace dlgraft::loader {
 namespace {

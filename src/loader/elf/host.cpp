@@ -1,6 +1,7 @@
 #include "loader/elf/host.h"
 
 #include "arch/native.h"
+#include "os/memory.h"
 
 namespace dlgraft::loader {
 namespace {
