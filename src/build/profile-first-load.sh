@@ -35,6 +35,7 @@ common_functions() {
   echo START_OF_PREPARED_LOAD
   prepared_load libz.so.1
   echo END_OF_PREPARED_LOAD
+  plain_load libcom_err.so.2 # a small library with TLS
   common_functions 25 # for what room is left in the second block
   prepared_load libxml2.so.2
   prepared_load libcurl.so.4
