@@ -121,6 +121,8 @@ TEST_F(ElfOnlyHost, RunsElfLibraries) {
   EXPECT_EQ(output_of("elf_archive", "cxx"), cxx_report);
 }
 
+TEST_F(StaticHost, LoadsADll) { EXPECT_EQ(output_of("static", "dll"), "loaded\n"); }
+
 TEST_F(ElfOnlyHost, SaysWhyItRefusesADll) {
   EXPECT_EQ(output_of("archive", "dll"), "loaded\n");
   for (const char* host : {"elf_archive", "elf_static"}) {
