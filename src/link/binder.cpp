@@ -83,7 +83,7 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
 [[gnu::always_inline]] inline Binding Binder::bind_found(const elf::SymbolQuery& query, Definition found,
                                                          bool is_import) {
   if (found && !found.object->is_shared()) {
-    // Such a list would not keep a destructor's library loaded.
+    // A C++ runtime's own list of thread_local destructors would not keep their libraries loaded.
     if (!platform::has_thread_destructors && is_import && find_interposer(query) == Interposer::thread_atexit)
       return Binding::to(address_of(Interposer::thread_atexit));
     return bind_to(found, query);

@@ -195,13 +195,14 @@ Result<void> check_system(const Object& object) {
 Error blame_system(Error cause, const Object& importer, std::string_view dependency) {
   Result<void> fits = cause.is_restart ? Result<void>() : about(importer.path(), check_system(importer));
   if (fits) return cause;
-  if (platform::system_named_by(dependency) == nullptr) {
+  const platform::SystemProfile* const foreign = platform::system_named_by(dependency);
+  if (foreign == nullptr) {
     add_hint(cause.message, fits.error().message);
     return cause;
   }
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{dependency}, ": it is ", platform::system_named_by(dependency)->name,
+  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{dependency}, ": it is ", foreign->name,
               ", but the host's C library is ", importer.system->name, "; get a build for ", importer.system->name,
-              ", or load it from a ", platform::system_named_by(dependency)->name, " host");
+              ", or load it from a ", foreign->name, " host");
 }
 
 Error no_export_table(std::string_view soname) {
