@@ -109,6 +109,9 @@ DLGRAFT_API dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* optio
 /* Lays out each image that has to be copied, such as a DLL or one from memory, in a sealed, named memfd, and maps it
  * from there. That is for a process in which memory that was once writable may never execute. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_use_memfd(dlgraft_options* options, bool use_memfd);
+/* Lets a host with glibc load libraries built for a newer glibc, or for musl. A host with musl loads those for glibc
+ * without it. */
+DLGRAFT_API dlgraft_status dlgraft_options_set_bridge(dlgraft_options* options, bool bridge);
 /* Measures the phases of each load, for dlgraft_library_phase_ns. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, bool timing);
 

@@ -229,6 +229,7 @@ class Options {
   Options& set_open_files(bool open_files) noexcept { return set(dlgraft_options_set_open_files, open_files); }
   Options& set_debuggable(bool debuggable) noexcept { return set(dlgraft_options_set_debuggable, debuggable); }
   Options& set_use_memfd(bool use_memfd) noexcept { return set(dlgraft_options_set_use_memfd, use_memfd); }
+  Options& set_bridge(bool bridge) noexcept { return set(dlgraft_options_set_bridge, bridge); }
   Options& set_timing(bool timing) noexcept { return set(dlgraft_options_set_timing, timing); }
   Options& set_resolver(dlgraft_resolver resolver, void* context = nullptr) noexcept {
     return set(dlgraft_options_set_resolver, resolver, context);

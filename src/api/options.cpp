@@ -130,6 +130,10 @@ dlgraft_status dlgraft_options_set_use_memfd(dlgraft_options* options, bool use_
   return change_options(options, __func__, true, [&](Policy& policy) { policy.uses_memfd = use_memfd; });
 }
 
+dlgraft_status dlgraft_options_set_bridge(dlgraft_options* options, bool bridge) {
+  return change_options(options, __func__, true, [&](Policy& policy) { policy.bridges = bridge; });
+}
+
 dlgraft_status dlgraft_options_set_timing(dlgraft_options* options, bool timing) {
   return change_options(options, __func__, true, [&](Policy& policy) { policy.timing = timing; });
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FORMATS = {"base", "arch", "elf", "pe", "zip"}
-LINKER = FORMATS | {"os", "platform", "link"}
+LINKER = FORMATS | {"os", "platform", "bridge", "link"}
 LOADER = LINKER | {"runtime", "loader"}
 # What each layer may include, besides itself and the public headers: other layers, or single headers of theirs. A
 # folder in a layer may be a layer of its own.
@@ -20,6 +20,11 @@ ALLOWED: dict[str, set[str]] = {
     "platform/glibc": {"base", "arch", "elf", "os", "platform", "runtime"},
     "platform/musl": {"base", "arch", "elf", "os", "platform", "runtime"},
     "os": {"base", "platform"},
+    "bridge": {"base", "elf", "platform"},
+    "bridge/common.h": {"base", "os", "bridge"},
+    "bridge/newer_glibc": {"base", "platform", "bridge", "bridge/common.h"},
+    "bridge/musl_on_glibc": {"base", "platform", "bridge", "bridge/common.h"},
+    "bridge/glibc_on_musl": {"base", "arch", "os", "platform", "bridge", "bridge/common.h", "bridge/newer_glibc", "loader/dl/dl.h"},
     "link": LINKER,
     "link/pe": LINKER,
     "runtime": LINKER,
@@ -68,8 +73,9 @@ def layer_of(name: str) -> str:
 def roles_of(path: Path, layer: str) -> set[str]:
     """The words of RESERVED and RESERVED_CODE that apply to a file."""
     roles = set(layer.split("/"))
-    # A platform and the code for one CPU ask the system themselves. The probe and the hosted code act as a plain host.
-    if "platform" in roles or "native" in path.parts:
+    # A platform, the bridge's functions and the code for one CPU ask the system themselves. The probe and the hosted
+    # code act as a plain host.
+    if "platform" in roles or layer.startswith("bridge/") or "native" in path.parts:
         roles.add("os")
     return roles | {"os", "platform"} if roles & {"probe", "hosted"} else roles
 

@@ -65,3 +65,13 @@ elf_library = $(call bare_elf_library,$(1),$(2),$(3),--soname=$(notdir $(1)) $(c
 elf_program = $(call elf_fixture,$(1),$(2),$(3),$$(SANITIZE_FLAGS) $(call beside,$(5)) $(4),$(5),$(6))
 shared_host = $(call elf_program,$(1),$(2),$(3),-L$(OUT)/lib -ldlgraft $(call run_path_to,lib,$(1)) $(4),$(5),$(SHARED_LIBRARY))
 archive_host = $(call elf_program,$(1),$(2),$(3),$(4) -lstdc++,$(5),$(STATIC_LIBRARY))
+
+# An installed prefix, for hosts that are linked as a user would link them.
+STAGE := $(abspath $(OUT)/stage)
+STAGED := $(OUT)/stage/lib/pkgconfig/dlgraft-static.pc
+staged = $$(PKG_CONFIG_PATH=$(STAGE)/lib/pkgconfig pkg-config $(1))
+$(STAGED): $(LIBRARY_FILES) $(EXPORT_GENERATOR) $(wildcard include/dlgraft/* src/build/*.in) | $(FIXTURE_TOOLCHAIN)
+	$(call step,STAGE) $(MAKE) install-lib PREFIX=$(STAGE) DESTDIR= >/dev/null
+
+OLD_GLIBC_VERSIONS_x86_64 := -DOLDEST_GLIBC='"GLIBC_2.2.5"' -DFINITE_MATH_GLIBC='"GLIBC_2.15"'
+OLD_GLIBC_VERSIONS_aarch64 := -DOLDEST_GLIBC='"GLIBC_2.17"' -DFINITE_MATH_GLIBC='"GLIBC_2.17"'

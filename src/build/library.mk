@@ -18,11 +18,12 @@ TLS_RESERVE_SOURCE := src/runtime/static_tls_reserve.cpp
 library_sources = $(filter-out $(TLS_RESERVE_SOURCE) $(OTHER_ARENA_SOURCE),$(call sources_of_folders,$(1)))
 
 include src/build/first_load.mk
+include src/bridge/build.mk
 
 # $(1) a part's folders, $(2) the name of its units.
 part_objects = $(call first_load_objects,$(call library_sources,$(1)),$(2)) \
   $(call joint_units_of,$(filter-out $(FIRST_LOAD_SOURCES),$(call library_sources,$(1))),$(2)/rest)
-LINKER_OBJECTS := $(call part_objects,$(LINKER_FOLDERS),linker)
+LINKER_OBJECTS := $(call part_objects,$(LINKER_FOLDERS),linker) $(BRIDGE_OBJECTS)
 LOADER_OBJECTS := $(call part_objects,$(LOADER_FOLDERS),loader)
 PE_LINKER_OBJECTS := $(call part_objects,$(PE_LINKER_FOLDERS),pe-linker)
 PE_LOADER_OBJECTS := $(call part_objects,$(PE_LOADER_FOLDERS),pe-loader)

@@ -170,6 +170,7 @@ Command call_command() {
                      search_option(),
                      allow_option(),
                      provide_option(),
+                     bridge_option(),
                      memfd_option()},
       .examples = {{"dlgraft call libz.so.1 zlibVersion --returns string", "Print zlib's version"},
                    {"dlgraft call libm.so.6 pow 2.0 0.5 --returns double", "Print the square root of two"},

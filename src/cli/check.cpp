@@ -18,13 +18,19 @@ struct Verdict {
   std::vector<Finding> findings;
 
   size_t errors() const { return static_cast<size_t>(std::ranges::count_if(findings, &Finding::is_error)); }
-  size_t warnings() const { return findings.size() - errors(); }
+  size_t notes() const { return static_cast<size_t>(std::ranges::count_if(findings, &Finding::is_note)); }
+  size_t warnings() const { return findings.size() - errors() - notes(); }
 };
+
+std::string_view severity_of(const Finding& finding) {
+  return finding.is_error() ? "error" : finding.is_note() ? "note" : "warning";
+}
 
 void print_verdict(const Verdict& verdict) {
   for (const Finding& finding : verdict.findings) {
-    print(finding.is_error() ? styled("error:", Style::red) : styled("warning:", Style::yellow), " ", finding.message,
-          "\n");
+    const std::string label = concat(severity_of(finding), ":");
+    print(finding.is_note() ? label : styled(label, finding.is_error() ? Style::red : Style::yellow), " ",
+          finding.message, "\n");
   }
   const bool loads = verdict.errors() == 0;
   print(Untrusted{verdict.library}, ": ",
@@ -35,12 +41,16 @@ void print_verdict(const Verdict& verdict) {
 }
 
 void write_finding(JsonWriter& json, const Finding& finding) {
-  json.field("severity", finding.is_error() ? "error" : "warning");
+  json.field("severity", severity_of(finding));
   json.field("code", finding.is_error() ? code_name(std::get<dlgraft_status>(finding.kind))
                                         : name_of(std::get<inspect::Warning>(finding.kind)));
   json.field("path", finding.path);
   json.field("subject", unless_empty(finding.subject));
   json.field("message", finding.message);
+  if (!finding.is_note()) return;
+  json.array("symbols", [&] {
+    for (const std::string& symbol : finding.symbols) json.value(symbol);
+  });
 }
 
 void print_json(std::span<const Verdict> verdicts, bool passes) {
@@ -92,11 +102,12 @@ Command check_command() {
               "A folder stands for the plugins that dlgraft_load_folder would load from it. A static host offers "
               "what its export table has.\n"
               "It warns of text relocations, an executable stack, static TLS, symbols that the host would override, "
-              "and Windows imports that dlgraft lacks.",
+              "and Windows imports that dlgraft lacks. A note lists the imports that go through the bridge.",
           .parameters = {libraries,
                          host_option(),
                          allow_option(),
                          provide_option(),
+                         bridge_option(),
                          search_option(),
                          sysroot_option(),
                          {.name = "--strict", .help = "Fail for warnings too"},

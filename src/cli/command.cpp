@@ -29,6 +29,10 @@ std::string joined(std::span<const std::string_view> words, std::string_view sep
 
 Parameter json_option() { return {.name = "--json", .help = "Print the report as one JSON object"}; }
 
+Parameter bridge_option() {
+  return {.name = "--bridge", .help = "Take libraries built for a newer glibc, or for musl, through the bridge"};
+}
+
 Parameter provide_option() {
   return {"--provide", "NAME", "The host has this dependency already, so seek no file for it; may be repeated",
           Occurs::any_number};

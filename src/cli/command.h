@@ -77,6 +77,7 @@ std::string joined(std::span<const std::string_view> words, std::string_view sep
 // Parameters that mean the same in every command.
 Parameter json_option();
 Parameter search_option();
+Parameter bridge_option();
 Parameter provide_option();
 
 }  // namespace dlgraft::cli

@@ -146,6 +146,7 @@ Command explain_command() {
                      search_option(),
                      repeated(sysroot_option(), Occurs::any_number),
                      host_option(),
+                     bridge_option(),
                      json_option()},
       .examples = {{"dlgraft explain libz.so.1 --follow memcpy", "Show how zlib reaches memcpy"},
                    {"dlgraft explain libz.so.1 --type jump_slot", "Work out the slots of its PLT"},

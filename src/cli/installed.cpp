@@ -66,6 +66,7 @@ Result<void> preload_dlgraft(const Arguments& arguments) {
     for (std::string& folder : folders) folder = folder.empty() ? folder : std::string(os::absolute_path(folder));
     DLGRAFT_TRY(set_lines_variable(variable, folders));
   }
+  DLGRAFT_TRY(os::set_environment_variable(preload::bridge_variable, arguments.has("--bridge") ? "1" : nullptr));
   return os::set_environment_variable(preload::memfd_variable, arguments.has("--memfd") ? "1" : nullptr);
 }
 

@@ -14,7 +14,7 @@ std::optional<std::string> program_on_path(std::string_view name);
 
 // Adds an installed library to the end of LD_PRELOAD, for the programs that have this one's C library.
 Result<void> add_preload(std::string_view file_name);
-// Has the programs that this process starts preload dlgraft, with the --cache, --search and --memfd that were given.
+// Has the programs that this process starts preload dlgraft, with the options that were given for it.
 Result<void> preload_dlgraft(const Arguments& arguments);
 Result<void> set_lines_variable(const char* name, const std::vector<std::string>& lines);
 

@@ -36,6 +36,7 @@ Loader Loader::from(const Arguments& arguments) {
   dlgraft_options_set_timing(options, true);
   dlgraft_options_set_run_code(options, !arguments.has("--no-run"));
   dlgraft_options_set_use_memfd(options, arguments.has("--memfd"));
+  dlgraft_options_set_bridge(options, arguments.has("--bridge"));
   for (const std::string& folder : arguments.values("--search")) {
     dlgraft_options_add_search_path(options, folder.c_str());
   }

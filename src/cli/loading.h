@@ -15,7 +15,7 @@ using Library = std::unique_ptr<dlgraft_library, void (*)(dlgraft_library*)>;
 // program of --host it loads into the default one, unless --namespace is given.
 class Loader {
  public:
-  // From --search, --allow, --cache, --memfd and --no-run, as far as the command has them.
+  // From --search, --allow, --cache, --bridge, --memfd and --no-run, as far as the command has them.
   static Loader from(const Arguments& arguments);
 
   // "-" is standard input.

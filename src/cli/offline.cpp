@@ -34,6 +34,7 @@ Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"),
                                 .host = arguments.value("--host"),
                                 .provided_libraries = arguments.values("--provide"),
+                                .bridges = arguments.has("--bridge"),
                                 .files = open_files(),
                                 .system = nullptr};
   if (arguments.has("--allow")) std::erase(options.allow_list.emplace(arguments.values("--allow")), "");

@@ -80,6 +80,7 @@ Command prepare_command() {
                           .completes = Completes::program},
                          namespace_option("That program loads them into a new namespace"),
                          search_option(),
+                         bridge_option(),
                          memfd_option(),
                          json_option()},
           .examples = {{"dlgraft prepare libLLVM-14.so.1 --cache cache --host ./app", "Spare app its first slow load"}},

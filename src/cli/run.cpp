@@ -77,6 +77,7 @@ Command run_command() {
                       .value = "BYTES",
                       .help =
                           "Keep this much more room in every thread for libraries' initial-exec TLS; 64 MiB at most"},
+                     bridge_option(),
                      memfd_option()},
       .examples = {{"dlgraft run --report -- python3 -c 'import ssl'", "Time each extension that Python loads"},
                    {"dlgraft run --report=loads.txt -- ./app", "See whether loading matters to app"},

@@ -35,19 +35,28 @@ void check_graph(Graph& graph, Findings& findings) {
   if (const platform::SystemProfile& system = *graph.options().system;
       is_for_here && &system != &platform::native_profile()) {
     findings.warn(Warning::other_libc, root, {}, "it is built for ", system.name, ", and is judged for a ", system.name,
-                  " host; one with ", platform::native_profile().name, ", such as this command, cannot load it");
+                  " host; one with ", platform::native_profile().name, ", such as this command, needs --bridge for it");
   }
   root.dll ? check_dlls(graph, findings) : check_elf(graph, findings);
 }
 
 // A load judges the imports of a whole group last, and the denied ones before the missing.
 int rank_of(const Finding& finding) {
-  if (!finding.is_error()) return 3;
+  if (!finding.is_error()) return finding.is_note() ? 4 : 3;
   const dlgraft_status code = std::get<dlgraft_status>(finding.kind);
   return code == DLGRAFT_ERROR_UNRESOLVED_IMPORT ? 2 : code == DLGRAFT_ERROR_IMPORT_DENIED ? 1 : 0;
 }
 
 }  // namespace
+
+void Findings::note_bridged(const Module& module, std::vector<std::string> symbols) {
+  std::ranges::sort(symbols);
+  symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());
+  warn(Warning::bridged, module, {}, "it goes through ", bridge::describe(module.object->crossing));
+  Finding& note = all_.back();
+  for (const std::string& symbol : symbols) append(note.message, &symbol == symbols.data() ? ", for " : ", ", symbol);
+  note.symbols = std::move(symbols);
+}
 
 void check_file(const Graph& graph, const Module& module, Findings& findings) {
   if (!graph.options().sysroot) findings.passes(module, check_may_execute(module, *graph.options().files));
@@ -60,9 +69,15 @@ void check_file(const Graph& graph, const Module& module, Findings& findings) {
 }
 
 std::string_view name_of(Warning warning) {
-  constexpr std::string_view names[] = {
-      "text_relocations",       "executable_stack", "static_tls", "overridden_symbol", "missing_optional_dependency",
-      "missing_windows_import", "fixed_address",    "other_libc"};
+  constexpr std::string_view names[] = {"text_relocations",
+                                        "executable_stack",
+                                        "static_tls",
+                                        "overridden_symbol",
+                                        "missing_optional_dependency",
+                                        "missing_windows_import",
+                                        "fixed_address",
+                                        "other_libc",
+                                        "bridged"};
   return names[static_cast<size_t>(warning)];
 }
 

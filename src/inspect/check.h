@@ -16,6 +16,7 @@ enum class Warning : uint8_t {
   missing_windows_import,
   fixed_address,
   other_libc,
+  bridged,  // only a note
 };
 
 // In snake case.
@@ -24,11 +25,13 @@ std::string_view name_of(Warning warning);
 struct Finding {
   // An error has the status with which the load would fail.
   std::variant<dlgraft_status, Warning> kind;
-  std::string path;     // of the file that has the problem
-  std::string subject;  // the symbol, version or library that it is about, if any
-  std::string message;  // printable
+  std::string path;                       // of the file that has the problem
+  std::string subject;                    // the symbol, version or library that it is about, if any
+  std::string message;                    // printable
+  std::vector<std::string> symbols = {};  // those that a note lists
 
   bool is_error() const { return std::holds_alternative<dlgraft_status>(kind); }
+  bool is_note() const { return !is_error() && std::get<Warning>(kind) == Warning::bridged; }
 };
 
 // The plugins that a load of a folder would take, in its order, or else the operand itself. A folder with none fails.

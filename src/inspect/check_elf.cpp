@@ -37,11 +37,16 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
     binder_.emplace(graph_.binder_for(member.object));
     link::Relocator relocator(member.object);
     DLGRAFT_TRY(relocator.apply_relative());
-    return relocator.apply_symbolic(*this, member.fixups);
+    Result<void> outcome = relocator.apply_symbolic(*this, member.fixups);
+    if (!bridged_.empty() || is_foreign(member.object.crossing)) {
+      findings_.note_bridged(Module::of(member.object), std::exchange(bridged_, {}));
+    }
+    return outcome;
   }
 
   link::Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
     const link::Binding binding = binder_->resolve(importer, symbol, purpose);
+    if (binding.is_bridged) bridged_.emplace_back(name_of({&importer, &symbol}));
     if (binding.definition && binding.definition.object->module.is_host())
       note_override(importer, symbol, binding.definition);
     return binding;
@@ -113,6 +118,7 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
   Findings& findings_;
   std::optional<link::Binder> binder_;
   std::unordered_set<const elf::Symbol*> overridden_;
+  std::vector<std::string> bridged_;  // of the member that is being relocated
 };
 
 void check_static_tls(std::span<const CheckingLinker::Member> members, bool has_spare_tls, Findings& findings) {

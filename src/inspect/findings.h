@@ -27,6 +27,8 @@ class Findings {
         {warning, std::string(module.path()), std::string(subject), concat(Untrusted{module.path()}, ": ", pieces...)});
   }
 
+  void note_bridged(const Module& module, std::vector<std::string> symbols);
+
   std::vector<Finding> take() { return std::move(all_); }
 
  private:

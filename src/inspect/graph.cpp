@@ -2,6 +2,7 @@
 
 #include "arch/native.h"
 #include "inspect/systems.h"
+#include "link/bridging.h"
 #include "link/order.h"
 #include "link/pe/binder.h"
 #include "link/pe/search.h"
@@ -26,11 +27,13 @@ link::SearchSettings settings_for(const arch::Architecture& architecture, const 
                 .library_path = options.sysroot ? "" : settings.library_path,
                 .sysroot = options.sysroot ? std::string_view(*options.sysroot) : ""};
   }
+  settings.is_for_this_cpu &= options.takes_cpu_variants;
   if (!options.takes_cpu_variants) settings.hwcaps = {};
   settings.system = options.system;
   if (settings.system == nullptr && options.sysroot) settings.system = system_of_sysroot(settings);
   if (settings.system == nullptr) settings.system = &platform::native_profile();
   settings.asks_system &= settings.system == &platform::native_profile();
+  settings.bridges = link::may_bridge(*settings.system, options.bridges);
   return settings;
 }
 
@@ -51,6 +54,8 @@ std::vector<Need> needs_of(const Module& module) {
   };
   if (module.object) {
     for (const auto& [name, kind] : module.object->image.dynamic().dependencies) add(name, kind_of(kind));
+    if (const std::string_view name = link::implied_dependency(*module.object); !name.empty())
+      add(name, Need::Kind::needed);
     return needs;
   }
   for (const pe::ImportedDll& dll : module.dll->imports) {
@@ -137,6 +142,8 @@ Result<void> Graph::read_host(const std::string& library) {
   architecture_ = host.program->architecture;
   link::SearchSettings settings = settings_for(*architecture_, options_);
   settings.loader_prefix = platform::prefix_of_loader(interpreter_of(*host.program));
+  // The system loader finds the host's own libraries.
+  const bool bridges = std::exchange(settings.bridges, false);
   search_.emplace(settings);
   DLGRAFT_TRY_ASSIGN(host_, adopt(std::move(host.program), nullptr));
   for (auto& stand_in : host.stand_ins) DLGRAFT_TRY(adopt(std::move(stand_in), host_->requester()));
@@ -149,6 +156,8 @@ Result<void> Graph::read_host(const std::string& library) {
     host_->needs.push_back({std::string(module->name()), Need::Kind::needed, module.get()});
   }
   host_modules_ = breadth_first(*host_);
+  settings.bridges = bridges;
+  search_.emplace(settings);
   return {};
 }
 
@@ -157,7 +166,7 @@ void Graph::choose_system(const platform::SystemProfile* known, Module& module) 
   const platform::SystemProfile*& system = options_.system;
   if (system == nullptr) system = known;
   if (system == nullptr && options_.sysroot) system = system_of_sysroot(settings_for(*module.architecture, options_));
-  if (system == nullptr && module.object) system = platform::system_of(module.object->image);
+  if (system == nullptr && module.object && !options_.bridges) system = platform::system_of(module.object->image);
   if (system == nullptr) system = &platform::native_profile();
   if (module.object) module.object->settle({}, *system);
 }
@@ -184,6 +193,7 @@ Result<Module*> Graph::read_root(const std::string& library) {
     if (libc && *libc != nullptr) host_modules_ = breadth_first(**libc);
     for (const auto& loaded : modules_) loaded->is_host_ = true;
   }
+  if (choose_crossing(*module, parent.get())) return find_module(options_.system->libc, Format::elf, parent);
   const auto same = std::ranges::find(modules_, module->file_key, &Module::file_key);
   return same != modules_.end() ? same->get() : adopt(std::move(module), parent);
 }
@@ -202,6 +212,12 @@ bool Graph::is_static_runtime(std::string_view soname) const {
 
 bool Graph::is_static_runtime(const Module& module) const {
   return module.object && is_host_static_ && is_always_shared(module.object->role);
+}
+
+bool Graph::choose_crossing(Module& module, const link::Requester* importer) const {
+  if (!module.object || !search_->settings().bridges) return false;
+  link::choose_crossing(*module.object, importer);
+  return link::stands_for_hosts_libc(*module.object);
 }
 
 Result<Module*> Graph::find_stand_in(std::string_view soname) const {
@@ -227,15 +243,7 @@ Result<Module*> Graph::adopt(std::unique_ptr<Module> module, link::SharedRequest
 Result<void> Graph::visit(link::Module& visited) {
   auto& module = static_cast<Module&>(visited);
   module.needs = needs_of(module);
-  if (module.object) {
-    DLGRAFT_TRY(find_needed(*module.object));
-    const auto& entries = module.object->image.dynamic().dependencies;
-    for (size_t index = 0; index < entries.size(); ++index) {
-      const link::Object* found = module.object->needed[index];
-      if (found != nullptr) need_of(module, entries[index].name).module = static_cast<Module*>(&found->module);
-    }
-    return {};
-  }
+  if (module.object) return find_needed(*module.object);
   // Every DLL that it names, and not only those that binding its imports would come to.
   for (Need& need : module.needs) {
     if (const auto family = windows::windows_runtime().family_of(need.name)) {
@@ -243,9 +251,7 @@ Result<void> Graph::visit(link::Module& visited) {
       need.is_built_in = windows::windows_runtime().is_provided(*family);
     } else if (link::provides_dll(import_policy_, need.name)) {
       need.is_provided = true;
-    } else if (auto found = find(need.name, module)) {
-      need.module = static_cast<Module*>(*found);
-    } else {
+    } else if (auto found = find(need.name, module); !found) {
       DLGRAFT_TRY(on_missing(module, need.name, need.kind == Need::Kind::needed, found.take_error()));
     }
   }
@@ -254,21 +260,24 @@ Result<void> Graph::visit(link::Module& visited) {
 
 Result<void> Graph::on_missing(link::Module& importer, std::string_view name, bool is_required, Error cause) {
   Need& need = need_of(importer, name);
+  need.module = nullptr;
   need.failure = std::move(cause);
   need.stops_load |= is_required;
   return {};
 }
 
 Result<link::Module*> Graph::locate(std::string_view name, link::Module& importer) {
-  if (const auto& earlier = need_of(importer, name).failure) return *earlier;
+  Need& need = need_of(importer, name);
+  if (need.failure) return *need.failure;
   if (root_ != nullptr && importer.as_elf() != nullptr && import_policy_.provides(name)) {
     const auto known = by_name_.find(key_of(name, Format::elf));
-    if (known != by_name_.end() && known->second->is_host()) return known->second;
-    need_of(importer, name).is_provided = true;
+    if (known != by_name_.end() && known->second->is_host()) return need.module = known->second;
+    need.is_provided = true;
     return nullptr;
   }
-  DLGRAFT_TRY_ASSIGN(Module* const found, find_module(name, importer.format(), importer.requester()));
-  return found;
+  name = link::name_in_host(name, *importer.requester(), *options_.system);
+  DLGRAFT_TRY_ASSIGN(need.module, find_module(name, importer.format(), importer.requester()));
+  return need.module;
 }
 
 Result<link::Module*> Graph::found_for(std::string_view name, const link::Module& asker) {
@@ -296,7 +305,10 @@ Result<link::Found> Graph::find_file(std::string_view name, Format format, const
 Result<Module*> Graph::find_module(std::string_view name, Format format, const link::SharedRequester& requester) {
   if (format == Format::elf) name = options_.system->canonical_name(name);
   const std::string key = key_of(name, format);
-  if (const auto known = by_name_.find(key); known != by_name_.end()) return known->second;
+  const auto is_inapt = [&](const Module& known) {
+    return known.object && requester && requester->system && is_other_cxx_runtime(*known.object, *requester->system);
+  };
+  if (const auto known = by_name_.find(key); known != by_name_.end() && !is_inapt(*known->second)) return known->second;
   if (format == Format::elf && is_static_runtime(name)) return find_stand_in(name);
 
   DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(name, format, requester.get()));
@@ -307,7 +319,9 @@ Result<Module*> Graph::find_module(std::string_view name, Format format, const l
     if (is_static_runtime(*read)) return about(found.source.name(), find_stand_in(runtime_name_of(*read)));
     // Another copy of the C library stands for the one that the host has.
     const bool is_libc = read->object && read->object->role == link::SystemRole::core && options_.system->is_one_file();
-    if (is_libc && name != options_.system->libc) return find_module(options_.system->libc, format, requester);
+    const bool is_foreign_libc = root_ != nullptr && choose_crossing(*read, requester.get());
+    if ((is_libc || is_foreign_libc) && name != options_.system->libc)
+      return find_module(options_.system->libc, format, requester);
     read->rule = found.rule;
     DLGRAFT_TRY_ASSIGN(module, adopt(std::move(read), requester));
   }

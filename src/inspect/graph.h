@@ -18,6 +18,7 @@ struct GraphOptions {
   // Globs for the host's symbols that may be imported. With no list, all may.
   std::optional<std::vector<std::string>> allow_list = {};
   std::vector<std::string> provided_libraries = {};
+  bool bridges = false;
   bool takes_cpu_variants = true;  // the builds in glibc-hwcaps that this machine's CPU can run
   std::shared_ptr<link::Files> files = std::make_shared<link::Files>();
   // Where the library's lowest page goes. The other modules follow it.
@@ -75,6 +76,8 @@ class Graph final : link::DependencyWalk {
   Result<std::unique_ptr<Module>> read_module(const link::Source& source, link::Programs programs) const;
   bool is_static_runtime(std::string_view soname) const;
   bool is_static_runtime(const Module& module) const;
+  // For a module that is no part of the host. True if the host's libc is to take its place.
+  bool choose_crossing(Module& module, const link::Requester* importer) const;
   Result<Module*> find_stand_in(std::string_view soname) const;
   Result<Module*> adopt(std::unique_ptr<Module> module, link::SharedRequester parent);
   Result<link::Found> find_file(std::string_view name, link::Format format, const link::Requester* requester) const;

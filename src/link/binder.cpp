@@ -1,17 +1,10 @@
 #include "link/binder.h"
 
+#include "link/bridging.h"
 #include "platform/platform.h"
 
 namespace dlgraft::link {
 namespace {
-
-[[gnu::noinline]] Definition find_outside_host(Objects scope, const elf::SymbolQuery& query) {
-  for (const Object* object : scope) {
-    const elf::Symbol* symbol = object->is_shared() ? nullptr : object->image.symbols().find(query);
-    if (symbol != nullptr) return {object, symbol};
-  }
-  return {};
-}
 
 Definition find_successor(Objects scope, std::string_view name) {
   const auto libc = std::ranges::find(scope, SystemRole::core, &Object::role);
@@ -80,8 +73,8 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   return bind_found(query, scope_.find(query), is_import);
 }
 
-[[gnu::always_inline]] inline Binding Binder::bind_found(const elf::SymbolQuery& query, Definition found,
-                                                         bool is_import) {
+[[gnu::always_inline]] inline Binding Binder::bind_directly(const elf::SymbolQuery& query, Definition found,
+                                                            bool is_import) {
   if (found && !found.object->is_shared()) {
     // A C++ runtime's own list of thread_local destructors would not keep their libraries loaded.
     if (!platform::has_thread_destructors && is_import && find_interposer(query) == Interposer::thread_atexit)
@@ -95,10 +88,75 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   }
 
   if (policy_.allow_list && !policy_.allows(query.name) && !(found && is_unwinder(found.object->role))) {
-    found = find_outside_host(scope_.objects(), query);
-    return found ? bind_to(found, query) : Binding::denied();
+    return bind_outside_host(query);
   }
   return interposer ? Binding::to(address_of(*interposer)) : bind_to(found, query);
+}
+
+[[gnu::always_inline]] inline Binding Binder::bind_found(const elf::SymbolQuery& query, Definition found,
+                                                         bool is_import) {
+  if (importer_.crossing != bridge::Crossing::none) [[unlikely]]
+    return bind_across_bridge(query, found, is_import);
+  return bind_directly(query, found, is_import);
+}
+
+// For a symbol that the allow-list keeps the host's from.
+[[gnu::noinline]] Binding Binder::bind_outside_host(const elf::SymbolQuery& query) {
+  for (const Object* object : scope_.objects()) {
+    const elf::Symbol* symbol = object->is_shared() ? nullptr : object->image.symbols().find(query);
+    if (symbol != nullptr) return bind_to({object, symbol}, query);
+  }
+  return Binding::denied();
+}
+
+// The bridge has the place of the C library in the scope. What the host itself defines under a name that the bridge
+// translates has the host's meaning, and is passed over.
+[[gnu::noinline]] Binding Binder::bind_across_bridge(const elf::SymbolQuery& query, Definition found, bool is_import) {
+  using Kind = bridge::Entry::Kind;
+  const bool is_foreign = bridge::is_foreign(importer_.crossing);
+  const bool is_for_libc = may_be_from_libc(importer_, query.version);
+  const auto is_apt = [&](const Object& object) {
+    return !is_c_library(object.role) && !is_other_cxx_runtime(object, *importer_.built_for);
+  };
+  bool is_settled = found && !is_foreign;
+  is_settled |=
+      found && is_apt(*found.object) && (!is_for_libc || (query.version == nullptr && !found.object->is_shared()));
+  if (is_settled || (is_import && find_interposer(query))) return bind_directly(query, found, is_import);
+
+  const bridge::Entry entry = is_for_libc ? bridge::find(importer_.crossing, query) : bridge::Entry{Kind::unknown, {}};
+  const bool is_translated = entry.kind == Kind::own || (entry.kind == Kind::hosts && entry.text != query.name);
+  bool has_met_libc = false;
+  for (const Object* object : scope_.objects()) {
+    if (is_c_library(object->role) && !std::exchange(has_met_libc, true)) {
+      const Binding binding = bind_to_entry(query, entry, is_import);
+      if (binding.kind != Binding::Kind::unresolved || binding.is_denied) return binding;
+    }
+    if (!is_apt(*object) || (is_translated && object->is_shared())) continue;
+    if (const elf::Symbol* symbol = object->image.symbols().find(query))
+      return bind_directly(query, {object, symbol}, is_import);
+  }
+  return {};
+}
+
+// The allow-list is about the name that the image asks for.
+Binding Binder::bind_to_entry(const elf::SymbolQuery& query, const bridge::Entry& entry, bool is_import) {
+  Binding binding = Binding::to(entry.address);
+  const elf::SymbolQuery target(entry.text);
+  const auto interposer =
+      entry.kind == bridge::Entry::Kind::hosts && is_import ? find_interposer(target) : std::nullopt;
+  Definition found;
+  for (const Object* object : scope_.objects()) {
+    if (entry.kind != bridge::Entry::Kind::hosts || found) break;
+    // Under another name, the host may have replaced the function, or copied the variable into the program.
+    const bool may_provide = is_c_library(object->role) || (object->is_shared() && target.name != query.name);
+    const elf::Symbol* const symbol = may_provide ? object->image.symbols().find(target) : nullptr;
+    if (symbol != nullptr && elf::is_defined(*symbol)) found = {object, symbol};
+  }
+  if (!found && !interposer && entry.kind != bridge::Entry::Kind::own) return {};
+  if (policy_.allow_list && !policy_.allows(query.name)) return bind_outside_host(query);
+  if (interposer || found) binding = interposer ? Binding::to(address_of(*interposer)) : bind_to(found, target);
+  binding.is_bridged = target.name != query.name || !bridge::is_foreign(importer_.crossing);
+  return binding;
 }
 
 }  // namespace dlgraft::link

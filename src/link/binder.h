@@ -38,6 +38,10 @@ class Binder : public Resolver {
  private:
   Binding resolve_alone(const elf::Symbol& symbol, elf::LookupPurpose purpose);
   Binding bind_found(const elf::SymbolQuery& query, Definition found, bool is_import);
+  Binding bind_directly(const elf::SymbolQuery& query, Definition found, bool is_import);
+  Binding bind_across_bridge(const elf::SymbolQuery& query, Definition found, bool is_import);
+  Binding bind_to_entry(const elf::SymbolQuery& query, const bridge::Entry& entry, bool is_import);
+  Binding bind_outside_host(const elf::SymbolQuery& query);
 
   bool is_symbolic_;
   bool has_shortcut_;

@@ -1,5 +1,6 @@
 #include "link/dependency_walk.h"
 
+#include "link/bridging.h"
 #include "link/problems.h"
 
 namespace dlgraft::link {
@@ -24,6 +25,18 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
         kind == elf::DependencyKind::optional_filtee && found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND;
     DLGRAFT_TRY(on_missing(importer.module, name, !is_optional, blame_system(found.take_error(), importer, name)));
   }
+  return importer.crossing != bridge::Crossing::none ? find_implied(importer) : Result<void>();
+}
+
+// An image that imports nothing from it can do without.
+[[gnu::cold]] Result<void> DependencyWalk::find_implied(Object& importer) {
+  const std::string_view name = implied_dependency(importer);
+  auto found = name.empty() ? nullptr : find(name, importer.module);
+  if (!found) {
+    const bool is_required = found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND;
+    return on_missing(importer.module, name, is_required, found.take_error());
+  }
+  if (*found != nullptr) importer.module.add_dependency(**found);
   return {};
 }
 

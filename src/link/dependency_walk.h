@@ -37,6 +37,8 @@ class DependencyWalk : Pinned {
   virtual Result<void> on_missing(Module& importer, std::string_view name, bool is_required, Error cause);
 
  private:
+  Result<void> find_implied(Object& importer);
+
   arena::Vector<Module*> added_;
   size_t visited_ = 0;
 };

@@ -14,13 +14,6 @@ bool is_relro_sound(const elf::Layout& layout) {
   return layout.segment_holding(relro->address, 1) != nullptr && relro->memory_size <= span + layout.alignment();
 }
 
-// The dependency that DT_NEEDED calls `name`. Null if there is no such entry, or its library is missing.
-const Object* needed_as(const Object& importer, std::string_view name) {
-  const auto& entries = importer.image.dynamic().dependencies;
-  const auto entry = std::ranges::find(entries, name, &elf::Dependency::name);
-  return entry != entries.end() ? importer.needed[static_cast<size_t>(entry - entries.begin())] : nullptr;
-}
-
 // Sorted.
 [[gnu::cold]] arena::Vector<const void*> places_bound_by_symbol(const elf::Image& image) {
   arena::Vector<const void*> places;
@@ -97,7 +90,7 @@ Result<void> GroupLinker::check_versions(const Object& importer) {
   for (const elf::Version& version : importer.image.symbols().needed_versions()) {
     if (version.file.empty()) continue;
     // A dependency's versions come in a run.
-    if (std::exchange(file, version.file).data() != version.file.data()) provider = needed_as(importer, file);
+    if (std::exchange(file, version.file).data() != version.file.data()) provider = importer.needed_as(file);
     if (provider == nullptr) continue;
     auto checked = check_version(importer, version, *provider, copies);
     if (!checked) DLGRAFT_TRY(on_fault(importer, version.name, checked.take_error()));

@@ -27,6 +27,7 @@ SharedRequester Module::make_requester(std::string_view origin, SharedRequester 
   requester->origin = origin;
   if (object_ != nullptr) {
     const elf::Dynamic& dynamic = object_->image.dynamic();
+    requester->system = object_->built_for;
     requester->rpath = dynamic.rpath;
     if (dynamic.runpath) requester->runpath.emplace(*dynamic.runpath);
     requester->skips_default_folders = (dynamic.flags_1 & elf::df_1_nodeflib) != 0;

@@ -8,6 +8,10 @@
 #include "base/arena.h"
 #include "base/lifetime.h"
 
+namespace dlgraft::platform {
+struct SystemProfile;
+}
+
 namespace dlgraft::link {
 
 struct DllImage;
@@ -23,6 +27,7 @@ struct Requester {
   arena::String origin;  // what $ORIGIN stands for; empty if the module has no folder
   arena::String rpath = {};
   std::optional<arena::String> runpath = {};
+  const platform::SystemProfile* system = nullptr;  // as Object::built_for
   bool skips_default_folders = false;
   bool is_program = false;
   std::shared_ptr<const Requester> parent = {};

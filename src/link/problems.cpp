@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/demangle.h"
+#include "link/bridging.h"
 #include "link/detached_image.h"
 #include "link/files.h"
 #include "link/lookalikes.h"
@@ -127,10 +128,18 @@ const elf::Version* newest_version(const elf::SymbolTable& symbols, const elf::V
   for_each_later_copy(provider, later_copies, budget, [&](const std::string& path, const elf::SymbolTable& symbols) {
     if (remedy.empty() && symbols.defines_version(needed)) remedy = shadowing(provider, path);
   });
+  if (remedy.empty() && is_c_library(provider.role)) remedy = advice_to_bridge(importer);
   add_hint(error.message, remedy.empty() ? "Use a newer copy of that library, or rebuild against this one" : remedy);
   return std::move(error).phrased(
       concat("version `", name_of(needed), "' not found (required by ", Untrusted{importer.path()}, ")"),
       provider.path());
+}
+
+// Its imports are judged one by one instead.
+[[gnu::cold]] Result<void> check_bridged_version(const Object& importer, const elf::Version& needed) {
+  if (bridge::accepts_version(needed.name)) return {};
+  return fail(DLGRAFT_ERROR_VERSION_NOT_FOUND, Untrusted{importer.path()}, " needs version ", name_of(needed),
+              ", which stands for a feature of glibc's loader that dlgraft does not know");
 }
 
 }  // namespace
@@ -169,6 +178,12 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
       const Object& importer = *imports[index].importer;
       if (const auto fits = about(importer.path(), check_system(importer)); !fits) add_hint(text, fits.error().message);
     }
+    if (const std::string reason = why_not_bridged(*imports[index].importer, queries[index]); !reason.empty()) {
+      add_hint(text, reason);
+      // Where the C library has the name, the bridge alone is the cause.
+      const Definition namesake = find_in(context.scope, elf::SymbolQuery(names[index]));
+      if (namesake && is_c_library(namesake.object->role)) continue;
+    }
     add_hint(text, shadowed[index]);
     add_hint(text, other_version_in(context.scope, names[index]));
     if (const Definition elsewhere = find_in(context.loaded, queries[index])) {
@@ -187,7 +202,7 @@ Error second_c_runtime(std::string_view soname) {
 
 Result<void> check_system(const Object& object) {
   const platform::SystemProfile* const own = platform::system_of(object.image);
-  if (own == nullptr || own == object.system) return {};
+  if (own == nullptr || own == object.system || is_foreign(object.crossing)) return {};
   return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is built for ", own->name, ", but the host's C library is ",
               object.system->name);
 }
@@ -200,9 +215,11 @@ Error blame_system(Error cause, const Object& importer, std::string_view depende
     add_hint(cause.message, fits.error().message);
     return cause;
   }
-  return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{dependency}, ": it is ", foreign->name,
-              ", but the host's C library is ", importer.system->name, "; get a build for ", importer.system->name,
-              ", or load it from a ", foreign->name, " host");
+  Error error = fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{dependency}, ": it is ", foreign->name,
+                     ", but the host's C library is ", importer.system->name, "; get a build for ",
+                     importer.system->name, ", or load it from a ", foreign->name, " host");
+  add_hint(error.message, advice_to_bridge(importer));
+  return error;
 }
 
 Error no_export_table(std::string_view soname) {
@@ -275,7 +292,10 @@ Error symbol_not_found(const elf::SymbolQuery& query, Objects scope) {
 Result<void> check_version(const Object& importer, const elf::Version& needed, const Object& provider,
                            LaterCopies later_copies) {
   const elf::SymbolTable& symbols = provider.image.symbols();
-  if (symbols.provide_version(needed) || needed.is_weak || std::ranges::none_of(symbols.versions(), is_own)) return {};
+  if (symbols.provide_version(needed) || needed.is_weak) return {};
+  if (importer.crossing != bridge::Crossing::none && is_c_library(provider.role))
+    return check_bridged_version(importer, needed);
+  if (std::ranges::none_of(symbols.versions(), is_own)) return {};
   return version_error(importer, needed, provider, later_copies);
 }
 

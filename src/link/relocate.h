@@ -35,8 +35,9 @@ struct Binding {
 
   Kind kind = Kind::unresolved;
   uint64_t value = 0;
-  Definition definition;   // empty where no image's symbol provides the value
-  bool is_denied = false;  // unresolved for being off the allow-list
+  Definition definition;    // empty where no image's symbol provides the value
+  bool is_denied = false;   // unresolved for being off the allow-list
+  bool is_bridged = false;  // to a function of the bridge's, or by it to one of another name or version
 };
 
 class Resolver {

@@ -1,6 +1,7 @@
 // Images with addresses, and the ordered lists of them in which a symbol is sought.
 #pragma once
 
+#include "bridge/bridge.h"
 #include "elf/image.h"
 #include "link/module.h"
 #include "platform/system_profile.h"
@@ -33,10 +34,20 @@ struct Object : Pinned {
     return symbol.st_shndx == elf::shn_abs ? Address(symbol.st_value) : bias + LinkAddress(symbol.st_value);
   }
 
+  // The dependency that DT_NEEDED calls `name`. Null if there is no such entry, or its library is missing.
+  const Object* needed_as(std::string_view name) const {
+    const auto& entries = image.dynamic().dependencies;
+    const auto index = static_cast<size_t>(std::ranges::find(entries, name, &elf::Dependency::name) - entries.begin());
+    return index < needed.size() ? needed[index] : nullptr;
+  }
+
   Module& module;
   elf::Image image;
   arch::Bias bias;
   const platform::SystemProfile* system = nullptr;  // the host's
+  // Null unless the bridge may be used, and something tells.
+  const platform::SystemProfile* built_for = nullptr;
+  bridge::Crossing crossing = bridge::Crossing::none;
   SystemRole role = SystemRole::none;
   // What the dependency walk has found for each of image.dynamic().dependencies, or null. Empty where none has run.
   arena::Vector<const Object*> needed;

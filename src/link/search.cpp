@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "arch/native.h"
+#include "link/detached_image.h"
 #include "link/identify.h"
 #include "link/sysroot.h"
 #include "os/process.h"
@@ -35,6 +36,16 @@ bool take_token(std::string_view& text, std::string_view token) {
 const Requester* program_above(const Requester* requester) {
   while (requester != nullptr && !requester->is_program) requester = requester->parent.get();
   return requester;
+}
+
+bool is_cxx_runtime(std::string_view name) {
+  return platform::native_profile().role_of(name) == platform::SystemRole::cxx_runtime;
+}
+
+[[gnu::cold]] bool is_built_for_another(const Source& source, const SearchSettings& settings) {
+  const auto copy = DetachedImage::read(source, settings.architecture);
+  const platform::SystemProfile* const system = copy ? platform::system_of(copy->image) : nullptr;
+  return system != nullptr && system != settings.system;
 }
 
 // Null if the file cannot be opened or mapped.
@@ -99,6 +110,7 @@ SearchSettings SearchSettings::of_process(Files& files, std::span<const std::str
       .hwcaps = platform::native_profile().has_hwcaps() ? arch::hwcaps_folders() : std::span<const std::string_view>(),
       .platform = os::platform_name(),
       .asks_system = files.opens_files(),
+      .is_for_this_cpu = true,
       .is_privileged = os::is_privileged()};
 }
 
@@ -269,7 +281,9 @@ bool Search::visit_candidates(std::string_view name, const Requester* requester,
 }
 
 Result<Found> Search::find(std::string_view name, const Requester* requester) {
-  if (!is_path(name) && !name.starts_with('$')) return seek(name, requester);
+  if (!is_path(name) && !name.starts_with('$')) {
+    return settings_.bridges ? seek_in_either_system(name, requester) : seek(name, requester);
+  }
   const bool is_literal = name.find('$') == std::string_view::npos && settings_.sysroot.empty();
   return is_literal ? open_path(name, requester) : open_with_tokens(name, requester);
 }
@@ -313,11 +327,33 @@ std::optional<Result<Source>> Search::open_candidate(const arena::String& path) 
   return source;
 }
 
-Result<Found> Search::seek(std::string_view name, const Requester* requester) {
+[[gnu::cold]] Search& Search::of_other_system() {
+  if (other_) return *other_;
+  SearchSettings settings = settings_;
+  settings.system = platform::all_profiles[settings_.system == platform::all_profiles[0]];
+  settings.asks_system = false;
+  if (settings.is_for_this_cpu && settings.system->has_hwcaps()) settings.hwcaps = arch::hwcaps_folders();
+  other_ = arena::make_shared<Search>(settings);
+  other_->is_other_ = true;
+  return *other_;
+}
+
+[[gnu::noinline]] Result<Found> Search::seek_in_either_system(std::string_view name, const Requester* requester) {
+  auto found = (is_foreign(requester) ? of_other_system() : *this).seek(name, requester);
+  if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND || !settings_.files->opens_files()) return found;
+  if (requester != nullptr && requester->system != nullptr && is_cxx_runtime(name)) return found;
+  Search& second = is_foreign(requester) ? *this : of_other_system();
+  if (auto elsewhere = second.seek(name, nullptr, SearchRule::cache)) return elsewhere;
+  Error error = found.take_error();
+  append(error.message, "\n  The system's folders for ", second.settings_.system->name, " do not have it either");
+  return error;
+}
+
+Result<Found> Search::seek(std::string_view name, const Requester* requester, SearchRule first_rule) {
   std::optional<Found> found;
   std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
   visit_candidates(name, requester, [&](const arena::String& path, SearchRule rule) {
-    auto candidate = open_candidate(path);
+    auto candidate = rule >= first_rule ? open_candidate(path) : std::nullopt;
     if (!candidate) return false;
     Result<Source>& source = *candidate;
     std::optional<Error> error;
@@ -329,11 +365,17 @@ Result<Found> Search::seek(std::string_view name, const Requester* requester) {
       auto architecture = elf_architecture(*source, settings_.architecture);
       if (!architecture) error = architecture.take_error();
     }
+    const bool is_inapt = !error && is_other_ && is_cxx_runtime(name) && rule != SearchRule::cache &&
+                          is_built_for_another(*source, settings_);
+    if (is_inapt) {
+      error = fail(DLGRAFT_ERROR_UNSUPPORTED, "a library for ", settings_.system->name, " needs a C++ runtime for ",
+                   settings_.system->name, ", and this is not one; put one beside it, or on the search path");
+    }
     if (!error) {
       found.emplace(Found{std::move(*source), rule});
       return true;
     }
-    const bool goes_on = error->code == DLGRAFT_ERROR_WRONG_ARCHITECTURE || error->system_error == EACCES;
+    const bool goes_on = is_inapt || error->code == DLGRAFT_ERROR_WRONG_ARCHITECTURE || error->system_error == EACCES;
     if (!failure || !goes_on) failure = std::move(*error).about(path);
     return !goes_on;
   });
@@ -342,6 +384,7 @@ Result<Found> Search::seek(std::string_view name, const Requester* requester) {
 }
 
 std::vector<std::string> Search::later_copies(std::string_view found, const Requester* requester) {
+  if (is_foreign(requester)) return of_other_system().later_copies(found, requester);
   std::vector<std::string> paths;
   std::vector<FileKey> seen;
   bool is_past = false;

@@ -26,6 +26,8 @@ struct SearchSettings {
   std::string_view platform = {};
   std::string_view loader_prefix = {};  // goes before the profile's list of folders
   bool asks_system = false;             // for that prefix, and for $LIB in place of the profile
+  bool bridges = false;                 // then the other kind of system has its turn too
+  bool is_for_this_cpu = false;         // so that the other kind's hwcaps are known
   bool is_privileged = false;           // then $ORIGIN and relative folders are not followed
 
   // For loads into this process.
@@ -99,6 +101,7 @@ class Search : Pinned {
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
+  // With the bridge, the rules are those of the requester's own system, and the other system's folders come last.
   Result<Found> find(std::string_view name, const Requester* requester);
   // The other files of the same name that the search which gave `found` would have reached next.
   [[gnu::cold]] std::vector<std::string> later_copies(std::string_view found, const Requester* requester);
@@ -117,7 +120,12 @@ class Search : Pinned {
   std::optional<Result<Source>> open_candidate(const arena::String& path) const;
   std::optional<Result<Source>> open_unusual_candidate(const arena::String& path) const;
   bool visit_archive_folders(const Requester* requester, Visit visit) const;
-  Result<Found> seek(std::string_view name, const Requester* requester);
+  Result<Found> seek(std::string_view name, const Requester* requester, SearchRule first_rule = SearchRule::path);
+  Result<Found> seek_in_either_system(std::string_view name, const Requester* requester);
+  bool is_foreign(const Requester* requester) const {
+    return requester != nullptr && requester->system != nullptr && requester->system != settings_.system;
+  }
+  Search& of_other_system();
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;
   std::string_view default_folders() const;
   bool visit_rule(SearchRule rule, const Requester* requester, Visit visit) const;
@@ -131,6 +139,8 @@ class Search : Pinned {
   LibraryIndex& index_;
   mutable std::optional<arena::String> listed_folders_;
   arena::Vector<std::pair<arena::String, bool>> hwcaps_folders_seen_;
+  std::shared_ptr<Search> other_;
+  bool is_other_ = false;
 };
 
 }  // namespace dlgraft::link

@@ -20,6 +20,7 @@ struct Policy {
   bool opens_files = true;
   bool debuggable = false;
   bool uses_memfd = false;
+  bool bridges = false;
   bool timing = false;
 
   // How many different files in a row were too small to gain from cache_dir. The loader's lock guards it.

@@ -25,6 +25,7 @@ enum class SystemRole : uint8_t {
 
 // Whether it comes only from the system, and serves every namespace.
 constexpr bool is_always_shared(SystemRole role) { return role != SystemRole::none && role <= SystemRole::unwinder; }
+constexpr bool is_c_library(SystemRole role) { return role != SystemRole::none && role <= SystemRole::companion; }
 constexpr bool is_unwinder(SystemRole role) { return role == SystemRole::unwinder || role == SystemRole::own_unwinder; }
 // Whether every namespace uses the host's copy, if it has one.
 constexpr bool is_taken_from_host(SystemRole role) { return is_always_shared(role) || is_unwinder(role); }
@@ -63,6 +64,8 @@ struct SystemProfile {
   std::string_view large_file_functions = {};  // between spaces: those whose twin with "64" is the same function
   // Whether a module that the system loader opens after the start can have initial-exec TLS.
   bool has_spare_tls = true;
+  // Whether a library for another system goes through the bridge without the option.
+  bool bridges_unasked = false;
 
   std::span<const SearchRule> search_order;
   std::string_view cache_path = {};  // of the index from names to paths that SearchRule::cache reads

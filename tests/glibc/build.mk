@@ -8,8 +8,9 @@ GLIBC_SUITE_FLAGS := -Ifixtures $(if $(filter aarch64,$(ARCH)),-DDLGRAFT_TEST_AA
 ifneq ($(and $(CROSS),$(filter glibc,$(PLATFORM))),)
   GLIBC_SUITE_FILES += $(OUT)/debian/fetched
   GLIBC_SUITE_FLAGS += -DDLGRAFT_CROSS_BUILD
-$(OUT)/debian/fetched: tests/glibc/fetch-packages.sh
-	$(call step,FETCH) sh $< $(if $(filter aarch64,$(ARCH)),arm64,amd64) $(@D) $(REAL_LIBRARY_PACKAGES) && touch $@
+$(OUT)/debian/fetched: tests/glibc/fetch-packages.sh tests/glibc/build.mk
+	$(call step,FETCH) KEEP_ROOT=1 sh $< $(if $(filter aarch64,$(ARCH)),arm64,amd64) $(@D) $(REAL_LIBRARY_PACKAGES) \
+	  musl musl-dev && touch $@
 endif
 
 $(OUT)/obj/tests/glibc/%.o: EXTRA_FLAGS += $(GLIBC_SUITE_FLAGS)

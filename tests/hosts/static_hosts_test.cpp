@@ -58,7 +58,9 @@ TEST_P(InstalledHost, GivesInitialExecDataToOldAndNewThreads) {
 }
 
 TEST_P(InstalledHost, ForgetsTheHandlersOfAnUnloadedPlugin) { EXPECT_EQ(output("unload"), "exit handler\nforked\n"); }
-TEST_P(InstalledHost, ServesOldSymbolVersions) { EXPECT_EQ(output("old_versions"), "1024 2.718 0 /\n/tmp/file\n"); }
+TEST_P(InstalledHost, ServesOldSymbolVersions) {
+  EXPECT_EQ(output("old_versions"), "1024 2.718 0 /\n7 10002 10002\n/tmp/file\n");
+}
 
 TEST_P(InstalledHost, HonoursAnAllowList) {
   const Finished finished = run_host(GetParam(), "allow_list");

@@ -87,6 +87,11 @@ def is_elf_library(path: Path) -> bool:
         return file.read(4) == b"\x7fELF"
 
 
+def libraries_in(folder: Path, patterns: list[str]) -> list[str]:
+    paths = [path for path in sorted(folder.resolve().iterdir()) if is_elf_library(path)]
+    return [str(path) for path in paths if any(fnmatch.fnmatch(path.name, pattern) for pattern in patterns)]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
@@ -95,8 +100,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", default=["*"], metavar="PATTERN")
     arguments = parser.parse_args()
     program = [*arguments.emulator.split(), str(arguments.program.resolve())]
-    paths = [path for path in sorted(arguments.folder.resolve().iterdir()) if is_elf_library(path)]
-    libraries = [str(path) for path in paths if any(fnmatch.fnmatch(path.name, pattern) for pattern in arguments.only)]
+    libraries = libraries_in(arguments.folder, arguments.only)
     totals: collections.Counter[str] = collections.Counter()
     faults = 0
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:

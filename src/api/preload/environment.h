@@ -13,6 +13,7 @@ inline constexpr char program_variable[] = "DLGRAFT_RUN_PROGRAM";
 inline constexpr char cache_variable[] = "DLGRAFT_RUN_CACHE";
 inline constexpr char search_variable[] = "DLGRAFT_RUN_SEARCH";  // a folder on each line
 inline constexpr char memfd_variable[] = "DLGRAFT_RUN_MEMFD";    // for Policy::uses_memfd, if set
+inline constexpr char bridge_variable[] = "DLGRAFT_RUN_BRIDGE";  // for Policy::bridges, if set
 // A library on each line. The program ends before its main function, once each has a prepared image.
 inline constexpr char prepare_variable[] = "DLGRAFT_RUN_PREPARE";
 inline constexpr char namespace_variable[] = "DLGRAFT_RUN_PREPARE_NAMESPACE";  // for loads into a new one, if set

@@ -18,6 +18,7 @@ loader::Policy policy_from_environment() {
   loader::Policy policy;
   policy.cache_dir = os::environment_variable(cache_variable);
   policy.uses_memfd = !os::environment_variable(memfd_variable).empty();
+  policy.bridges = !os::environment_variable(bridge_variable).empty();
   for (std::string_view list = os::environment_variable(search_variable); !list.empty();) {
     policy.search_paths.emplace_back(take_field(list, "\n"));
   }
@@ -58,7 +59,7 @@ void apply_settings() {
   // Another library's initialiser may open something before this library's has run, but no thread has started by then.
   if (is_applied.exchange(true)) return;
   loader::Policy policy = policy_from_environment();
-  if (!policy.cache_dir.empty() || !policy.search_paths.empty() || policy.uses_memfd) {
+  if (!policy.cache_dir.empty() || !policy.search_paths.empty() || policy.uses_memfd || policy.bridges) {
     loader::dl::set_host_policy(std::make_shared<const loader::Policy>(std::move(policy)));
   }
   if (const std::string_view style = os::environment_variable(report_variable); !style.empty()) start_report(style);

@@ -27,7 +27,8 @@ class Recorder final : public link::Resolver, public link::Observer {
 
   Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
     const Binding binding = binder_.resolve(importer, symbol, purpose);
-    return !binding.definition && is_built_in(symbol) ? Binding() : binding;
+    const bool is_dlgrafts = !binding.definition && (binding.is_bridged || is_built_in(symbol));
+    return is_dlgrafts ? Binding{.definition = {}, .is_bridged = binding.is_bridged} : binding;
   }
 
   void observe(const link::Step& step) override {
@@ -60,6 +61,7 @@ class Recorder final : public link::Resolver, public link::Observer {
     if (step.binding.kind == Binding::Kind::absent) return SymbolUse::absent;
     if (step.binding.kind == Binding::Kind::indirect) return SymbolUse::indirect;
     if (step.binding.kind != Binding::Kind::unresolved) return SymbolUse::known;
+    if (step.binding.is_bridged) return SymbolUse::built_in;
     return is_built_in(*image_.symbols().at(step.relocation.symbol)) ? SymbolUse::built_in : SymbolUse::unresolved;
   }
 

@@ -54,7 +54,8 @@ class ElfSearch {
       : graph_(graph),
         importer_(*graph.root().object),
         symbol_(*importer_.image.symbols().at(static_cast<elf::SymbolIndex>(reference.origin))),
-        query_(reference.name, purpose, importer_.image.symbols().version_of(symbol_)) {}
+        query_(reference.name, purpose, importer_.image.symbols().version_of(symbol_)),
+        binding_(graph.binder_for(importer_).resolve(importer_, symbol_, purpose)) {}
 
   std::vector<Probe> probes(bool is_built_in) && {
     const bool is_private =
@@ -64,7 +65,12 @@ class ElfSearch {
       return std::move(probes_);
     }
     if (is_built_in) {
-      probes_.push_back({"the loader", "dlgraft", Verdict::wins, {}, "its own function, which knows dlgraft's images"});
+      probes_.push_back({"the loader",
+                         "dlgraft",
+                         Verdict::wins,
+                         {},
+                         std::string(binding_.is_bridged ? bridge::describe(importer_.crossing)
+                                                         : "its own function, which knows dlgraft's images")});
       is_decided_ = true;
     }
     if ((importer_.image.dynamic().flags & elf::df_symbolic) != 0) ask("the library itself, by DT_SYMBOLIC", importer_);
@@ -83,6 +89,10 @@ class ElfSearch {
 
  private:
   void ask(std::string_view scope, const link::Object& object) {
+    // The bridge decides what is taken from the C library.
+    if (importer_.crossing != bridge::Crossing::none && is_c_library(object.role)) {
+      return note(scope, object, binding_.definition.object == &object ? binding_.definition.symbol : nullptr);
+    }
     note(scope, object, object.image.symbols().find(query_));
   }
 
@@ -106,6 +116,7 @@ class ElfSearch {
   const link::Object& importer_;
   const elf::Symbol& symbol_;
   const elf::SymbolQuery query_;
+  const link::Binding binding_;
   std::vector<Probe> probes_;
   bool is_decided_ = false;
   const link::Object* winner_ = nullptr;

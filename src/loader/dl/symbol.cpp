@@ -144,9 +144,9 @@ class Lookup {
 
   Value in_objects(link::Objects objects) {
     const link::Definition found = link::find_in(objects, *query_);
-    if (!found) return std::nullopt;
     // No rule concerns what is found outside the host.
-    MappedLibrary* const caller = found.object->is_shared() ? mapped_caller() : nullptr;
+    MappedLibrary* const caller = !found || found.object->is_shared() ? mapped_caller() : nullptr;
+    if (!found && (caller == nullptr || caller->crossing == bridge::Crossing::none)) return std::nullopt;
     if (caller == nullptr) return for_host(found);
     return for_loaded_code(*caller, false, [&] { return link::ObjectList(objects.begin(), objects.end()); });
   }

@@ -21,7 +21,7 @@ using link::Binding;
 }
 
 [[gnu::cold]] void trace_binding(const link::Object& importer, const elf::Symbol& symbol, const Binding& binding) {
-  std::string_view provider = "dlgraft or its options";
+  std::string_view provider = binding.is_bridged ? "the bridge" : "dlgraft or its options";
   if (binding.definition) provider = binding.definition.object->path();
   if (provider.empty()) provider = "the program";
   if (binding.kind == Binding::Kind::absent || binding.kind == Binding::Kind::unresolved) provider = "nothing";
@@ -70,12 +70,13 @@ Binding LiveBinder::resolve(const link::Object& importer, const elf::Symbol& sym
 
 Binding LiveBinder::resolve_name(const elf::SymbolQuery& query, bool is_default_scope) {
   const link::Definition found = is_default_scope ? link::Definition() : scope_.find(query);
-  if (is_default_scope || (found && found.object->is_shared())) {
+  const bool is_bridged = library_.crossing != bridge::Crossing::none;
+  if (is_default_scope || (found ? found.object->is_shared() : is_bridged)) {
     const auto supplied =
         policy_.supplied(query.name, query.version ? query.version->name : "", library_.path().c_str());
     if (supplied) return Binding::to(dlgraft::address_of(*supplied));
   }
-  if (!is_default_scope && !found) return {};
+  if (!is_default_scope && !found && !is_bridged) return {};
   records_uses_ = is_default_scope;
   return look_up(query, true);
 }

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/demangle.h"
+#include "link/bridging.h"
 #include "loader/elf/binder.h"
 #include "os/process.h"
 #include "runtime/fatal.h"
@@ -32,8 +33,10 @@ uint64_t resolve_call(Stub* stub) try {
     errno = saved_errno;
     return target->value;
   }
-  const std::string name = demangle(stub->library->image.symbols().name_of(*stub->symbol));
-  runtime::fatal_error(concat(Untrusted{stub->library->path()}, " called an undefined symbol: ", Untrusted{name}));
+  const elf::SymbolQuery query = stub->library->image.symbols().query_for(*stub->symbol, elf::LookupPurpose::call);
+  const std::string reason = link::why_not_bridged(*stub->library, query);
+  runtime::fatal_error(concat(Untrusted{stub->library->path()}, " called an undefined symbol: ",
+                              Untrusted{demangle(query.name)}, reason.empty() ? "" : "\n  ", reason));
 } catch (const std::bad_alloc&) {
   runtime::fatal_error("no memory to bind a function");
 }

@@ -2,6 +2,7 @@
 #include "loader/elf/load.h"
 
 #include "arch/native.h"
+#include "link/bridging.h"
 #include "link/group_linker.h"
 #include "link/identify.h"
 #include "loader/elf/linker.h"
@@ -30,11 +31,23 @@ Result<Host*> ElfLoad::host() {
   return &backend_.host;
 }
 
+bool ElfLoad::may_bridge() const { return link::may_bridge(platform::native_profile(), transaction_.policy().bridges); }
+
+// False for a C++ runtime of that name that is for another C library than the requester's.
+bool ElfLoad::serves(const Library* library, const link::Requester* requester) const {
+  const link::Object* const object = library != nullptr ? library->as_elf() : nullptr;
+  if (object == nullptr || object->role != SystemRole::cxx_runtime) return library != nullptr;
+  const platform::SystemProfile* const known = requester != nullptr ? requester->system : nullptr;
+  return (known == nullptr && may_bridge()) ||
+         !is_other_cxx_runtime(*object, known != nullptr ? *known : *object->system);
+}
+
 link::Search& ElfLoad::search() {
   if (search_) return *search_;
   link::SearchSettings settings =
       link::SearchSettings::of_process(transaction_.files(), transaction_.policy().search_paths);
   if (transaction_.request().is_dlopen) settings.library_path = {};
+  settings.bridges = may_bridge();
   return search_.emplace(settings, backend_.ld_cache, static_cast<LibraryIndex*>(this));
 }
 
@@ -55,7 +68,9 @@ Result<Library*> ElfLoad::find_root(std::string_view name) {
 
 Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& importer) {
   if (transaction_.policy().imports.provides(name)) return find_provided(name);
-  return find(name, importer.requester());
+  const link::SharedRequester& requester = importer.requester();
+  return find(requester->system != nullptr ? link::name_in_host(name, *requester, platform::native_profile()) : name,
+              requester);
 }
 
 // Null, unless the host has a module of that name for which the global scope does not speak. A namespace is given the
@@ -76,9 +91,9 @@ Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& import
 Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequester& requester) {
   const bool is_path = name.find('/') != std::string_view::npos;
   if (!is_path) {
-    if (Library* loaded = transaction_.registry().find_by_name(name)) return loaded;
+    if (Library* loaded = transaction_.registry().find_by_name(name); serves(loaded, requester.get())) return loaded;
     DLGRAFT_TRY_ASSIGN(Library * library, find_shared(name));
-    if (library == nullptr) {
+    if (!serves(library, requester.get())) {
       DLGRAFT_TRY_ASSIGN(library, transaction_.ask_provider(name, requester));
     }
     if (library == nullptr) {
@@ -91,7 +106,7 @@ Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequeste
   if (!found) {
     if (found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found.take_error();
     if (!is_path && transaction_.policy().opens_files) return found.take_error();
-    auto other = is_path ? find_without_its_file(name, requester) : find_hosts_cxx_runtime(name);
+    auto other = is_path ? find_without_its_file(name, requester) : find_hosts_cxx_runtime(name, requester.get());
     return other && *other == nullptr ? found.take_error() : other;
   }
   trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found->source.name()}, " (",
@@ -154,13 +169,14 @@ Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, 
     using enum link::SearchRule;
     return rule == option || rule == beside || rule == rpath || rule == runpath;
   };
-  return search().for_each_folder(requester, is_own_folder) ? nullptr : find_hosts_cxx_runtime(name);
+  return search().for_each_folder(requester, is_own_folder) ? nullptr : find_hosts_cxx_runtime(name, requester);
 }
 
 // Null for any other name.
-[[gnu::noinline]] Result<Library*> ElfLoad::find_hosts_cxx_runtime(std::string_view name) {
+[[gnu::noinline]] Result<Library*> ElfLoad::find_hosts_cxx_runtime(std::string_view name,
+                                                                   const link::Requester* requester) {
   HostLibrary* const library = backend_.host.find_by_name(name);
-  return library != nullptr && library->role == SystemRole::cxx_runtime ? share(*library) : nullptr;
+  return serves(library, requester) && library->role == SystemRole::cxx_runtime ? share(*library) : nullptr;
 }
 
 // Gives the host's copy. If the host opened it late, or has perhaps yet to initialise it, it must be pinned first, for
@@ -201,14 +217,15 @@ Result<std::unique_ptr<MappedLibrary>> ElfLoad::map_library(const link::Source& 
   if (strategy_->looks_up_symbols() || !platform::native_profile().has_hwcaps()) {
     DLGRAFT_TRY(link::check_isa_level(mapped->image));
   }
-  mapped->settle(provenance);
+  mapped->settle(provenance, may_bridge());
   return mapped;
 }
 
 // For an image that has turned out to be a part of a C runtime.
 [[gnu::cold]] Result<Library*> ElfLoad::find_in_place_of(const MappedLibrary& part, const link::Source& source) {
   DLGRAFT_TRY(link::check_system(part));
-  const std::string_view soname = part.system->is_one_file() ? part.system->libc : part.image.dynamic().soname;
+  const bool is_libc = part.system->is_one_file() || link::stands_for_hosts_libc(part);
+  const std::string_view soname = is_libc ? part.system->libc : part.image.dynamic().soname;
   if (source.stamp()) return find_shared(soname);
   return fail(DLGRAFT_ERROR_UNSUPPORTED, "it is ", Untrusted{soname},
               ", of which a process can have only the system's copy");
@@ -227,7 +244,8 @@ Result<Library*> ElfLoad::map(const link::Source& source, const Provenance& prov
 
   DLGRAFT_TRY_ASSIGN(auto library, map_library(source, std::move(layout), provenance));
   const std::string_view soname = library->image.dynamic().soname;
-  if (is_always_shared(library->role) || platform::is_whole_libc(library->image)) {
+  if (is_always_shared(library->role) || platform::is_whole_libc(library->image) ||
+      (is_foreign(library->crossing) && link::stands_for_hosts_libc(*library))) {
     return find_in_place_of(*library, source);
   }
   if (transaction_.policy().debuggable && (!provenance.has_path || source.is_in_archive())) {

@@ -27,10 +27,12 @@ class ElfLoad final : public Backend::Load, link::LibraryIndex {
 
   // The host's modules, looked at once a load.
   Result<Host*> host();
+  bool may_bridge() const;
+  bool serves(const Library* library, const link::Requester* requester) const;
   Result<Library*> find(std::string_view name, const link::SharedRequester& requester);
   Result<Library*> find_shared(std::string_view name);
   Result<Library*> find_cxx_runtime_without_files(std::string_view name, const link::Requester* requester);
-  Result<Library*> find_hosts_cxx_runtime(std::string_view name);
+  Result<Library*> find_hosts_cxx_runtime(std::string_view name, const link::Requester* requester);
   Result<Library*> find_without_its_file(std::string_view name, const link::SharedRequester& requester);
   Result<Library*> find_provided(std::string_view name);
   Result<Library*> open_provided(std::string_view name);

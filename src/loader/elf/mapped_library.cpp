@@ -1,6 +1,7 @@
 #include "loader/elf/mapped_library.h"
 
 #include "base/cxx_abi.h"
+#include "link/bridging.h"
 #include "link/group_linker.h"
 #include "loader/elf/backend.h"
 #include "loader/lock.h"
@@ -32,8 +33,9 @@ Bytes MappedLibrary::keep_copy(Bytes bytes) {
   return {kept_bytes_.data(), bytes.size()};
 }
 
-void MappedLibrary::settle(const Provenance& provenance) {
+void MappedLibrary::settle(const Provenance& provenance, bool may_bridge) {
   ElfLibrary::settle(mapping_.bias());
+  if (may_bridge) link::choose_crossing(*this, provenance.requester.get());
   const std::string_view folder = provenance.has_path ? directory_of(path()) : "";
   set_requester(folder.empty() || folder.starts_with('/') ? folder : os::absolute_path(folder), provenance.requester);
   pins_inode_ = mapping_.is_file_backed();
@@ -210,6 +212,7 @@ void MappedLibrary::finalize(bool is_process_ending) {
 }
 
 bool MappedLibrary::asks_to_stay() const {
+  if (crossing != bridge::Crossing::none && runs_code() && link::must_stay_loaded(*this)) return true;
   // Loading libstdc++ again is slow. One that has bound to a plugin goes with it, or the plugin could never go.
   return runs_code() && role == link::SystemRole::cxx_runtime &&
          std::ranges::all_of(uses(), [](Library* used) { return used->as_elf()->is_shared(); });

@@ -24,7 +24,7 @@ class MappedLibrary final : public ElfLibrary {
  public:
   // A Strategy then fills in its mapping and its image, and settle() completes it.
   explicit MappedLibrary(const link::Source& source);
-  void settle(const Provenance& provenance);
+  void settle(const Provenance& provenance, bool may_bridge);
   ~MappedLibrary() override;
 
   // Null for the host's copy of a library, and for a DLL.

@@ -2,6 +2,7 @@
 
 #include "arch/native.h"
 #include "base/digest.h"
+#include "link/bridging.h"
 #include "loader/elf/backend.h"
 #include "loader/prepared/image_file.h"
 #include "os/process.h"
@@ -46,6 +47,7 @@ uint64_t key_for(const Request& request, std::string_view root_path) {
   digest.add(arch::native().elf_machine).add(os::page_size());
   const platform::SystemProfile& system = platform::native_profile();
   system.has_hwcaps() ? digest.add(arch::hwcaps_folders().size()) : digest.add(system.name);
+  if (link::may_bridge(system, request.policy->bridges)) digest.add(bridge::table_digest());
   digest.add(os::hardware_capabilities()).add(os::more_hardware_capabilities());
   digest.add(request.space->sees_host()).add(request.binds_deep).add(policy.resolver.function != nullptr);
   for (const auto& [name, address] : policy.symbols) digest.add(name);

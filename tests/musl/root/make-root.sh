@@ -26,7 +26,10 @@ make_library() {
     -Wl,-soname,"$soname" $needs -lc -lgcc -o "$root/lib/$soname"
   ln -s "$soname" "$root/lib/$name.so"
 }
-make_library libgcc_s libgcc_s.so.1 '' "$runtime/unwinder.a"
+# With the arithmetic that Debian's libstdc++ asks of it.
+helpers=$("${cross}nm" -D --undefined-only "$("${cross}gcc" -print-file-name=libstdc++.so.6)" | sed -n 's/.* \(__.*\)@GCC_.*/-u \1/p')
+# shellcheck disable=SC2086 # a list of options
+make_library libgcc_s libgcc_s.so.1 '' "$runtime/unwinder.a" --no-whole-archive $helpers "$("${cross}gcc" -print-libgcc-file-name)"
 make_library libstdc++ libstdc++.so.6 -lgcc_s "$runtime"/cxx*.a
 # The gz functions need glibc, and no test calls them.
 "${cross}gcc" -specs "$root/gcc.specs" -shared -Wl,-Bsymbolic,-soname,libz.so.1,-u,compress,-u,uncompress,-u,zlibVersion \

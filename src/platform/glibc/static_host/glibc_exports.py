@@ -33,12 +33,20 @@ SUBSTITUTES = {
     "pow10f": "exp10f",
     "pow10l": "exp10l",
 }
-OLD_VERSION_SUBSTITUTES = {"memcpy": "memmove", "glob": "dlgraft_static_old_glob", "glob64": "dlgraft_static_old_glob"}
-# Today's function takes the arguments of the older one, and differs only in cases that were errors or undefined.
-# Any other old version with code of its own has another ABI, and is left out.
+OLD_VERSION_SUBSTITUTES = {
+    "memcpy": "memmove",
+    "glob64": "dlgraft_static_old_glob",
+    **{name: f"dlgraft_static_old_{name}" for name in "glob cfgetispeed cfgetospeed cfsetispeed cfsetospeed cfsetspeed".split()},
+}
+# Today's function takes the arguments of the older one, and differs only in cases that were errors or undefined. The
+# first are all the functions of libm that had a wrapper for SVID's matherr, which glibc is removing one by one.
 STILL_COMPATIBLE = re.compile(
-    r"(exp|exp2|exp10|log|log2|pow|hypot|lgamma|fmod|remainder)[fl]?"
-    r"|fmemopen|lio_listio(64)?|nftw(64)?|posix_spawnp?|pthread_kill|quick_exit|realpath|regexec"
+    r"(acosh?|asin|atan2|atanh|cosh|exp|exp2|exp10|fmod|hypot|[jy][01n]|[lt]gamma|log|log2|log10|pow|remainder|scalb|sinh"
+    r"|sqrt)[fl]?(_r)?|fmemopen|lio_listio(64)?|nftw(64)?|posix_spawnp?|pthread_kill|quick_exit|realpath|regexec"
+)
+# These old versions are left out for having another ABI. So is any that is in neither list, with a warning.
+OTHER_ABI = re.compile(
+    r"pthread_cond_\w+|timer_\w+|(sched|pthread|pthread_attr)_[gs]etaffinity(_np)?|(totalorder|u?fromfp)\w*"
 )
 
 # Without the name service, each of its functions is one that finds nothing. The first match counts.
@@ -135,7 +143,11 @@ class Resolver:
         if default is not None and (default.value, default.size) != (symbol.value, symbol.size):
             if name in OLD_VERSION_SUBSTITUTES:
                 return [OLD_VERSION_SUBSTITUTES[name]]
-            return [name] if STILL_COMPATIBLE.fullmatch(name) else []
+            if STILL_COMPATIBLE.fullmatch(name):
+                return [name]
+            if not OTHER_ABI.fullmatch(name):
+                print(f"warning: {name}@{symbol.version} is left out: today's version may have another ABI", file=sys.stderr)
+            return []
         if name in SUBSTITUTES:
             return [SUBSTITUTES[name]]
         if finite := re.fullmatch(r"__(\w+)_finite", name):

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <netdb.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +12,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+
+#include "platform/terminal_speeds.h"
 
 // mktemp, under the name that brings no warning.
 extern "C" char* __mktemp(char* pattern);
@@ -33,6 +36,15 @@ int no_host(void** result, int* cause, int status) {
 bool is_folder(const char* path) {
   struct stat facts {};
   return path != nullptr && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+int set_speed_by_code(termios* settings, speed_t code, int (*set_rate)(termios*, speed_t)) {
+  const auto rate = dlgraft::platform::rate_of_speed_code(code);
+  return rate ? set_rate(settings, *rate) : (errno = EINVAL, -1);
+}
+
+speed_t code_of(speed_t rate) {
+  return dlgraft::platform::speed_code_of_rate(rate).value_or(dlgraft::platform::other_speed_code);
 }
 
 }  // namespace
@@ -115,6 +127,20 @@ int dlgraft_static_xmknod(int /*version*/, const char* path, mode_t mode, const 
 
 int dlgraft_static_xmknodat(int /*version*/, int folder, const char* path, mode_t mode, const dev_t* device) {
   return mknodat(folder, path, mode, *device);
+}
+
+// Before glibc 2.42, a speed was a code. These are linked only with a glibc in which it is a rate.
+speed_t dlgraft_static_old_cfgetispeed(const termios* settings) { return code_of(cfgetispeed(settings)); }
+speed_t dlgraft_static_old_cfgetospeed(const termios* settings) { return code_of(cfgetospeed(settings)); }
+int dlgraft_static_old_cfsetispeed(termios* settings, speed_t code) {
+  return set_speed_by_code(settings, code, cfsetispeed);
+}
+int dlgraft_static_old_cfsetospeed(termios* settings, speed_t code) {
+  return set_speed_by_code(settings, code, cfsetospeed);
+}
+// This one also took a rate.
+int dlgraft_static_old_cfsetspeed(termios* settings, speed_t speed) {
+  return set_speed_by_code(settings, dlgraft::platform::speed_code_of_rate(speed).value_or(speed), cfsetspeed);
 }
 
 // Before glibc 2.27, glob never called gl_lstat, so callers left it unset.
