@@ -46,11 +46,10 @@ TEST(Conformance, CallsEveryBridgedFunction) {
   }
   Names called;
   for (const auto& file : std::filesystem::directory_iterator(logs.path())) {
-    std::istringstream log(read_file(file.path()));
-    for (std::string line; std::getline(log, line);) {
-      const size_t name = line.find('`') + 1;
-      if (line.find("binding file " + glibc_plugin) != std::string::npos)
-        called.insert(line.substr(name, line.find('\'', name) - name));
+    const std::string log = read_file(file.path());
+    for (size_t at = 0; (at = log.find("binding file " + glibc_plugin, at)) != std::string::npos;) {
+      at = log.find('`', at) + 1;
+      called.insert(log.substr(at, log.find('\'', at) - at));
     }
   }
   Words aliases;
