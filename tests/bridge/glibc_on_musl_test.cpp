@@ -1,6 +1,7 @@
 // Plugins for glibc in musl hosts, beside what they do under glibc.
 #include <sys/utsname.h>
 
+#include <cfloat>
 #include <csignal>
 #include <filesystem>
 #include <iterator>
@@ -54,7 +55,8 @@ TEST(Conformance, CallsEveryBridgedFunction) {
   }
   Words aliases;
   for (const BridgeRow& row : rows_in("glibc_on_musl")) {
-    if (called.contains(row.name)) continue;
+    // Where a long double has 128 bits, glibc has no other name for its functions.
+    if (called.contains(row.name) || (row.name.ends_with("f128") && LDBL_MANT_DIG > 64)) continue;
     EXPECT_EQ(row.kind, "alias") << row.name << " is never called";
     aliases.insert(aliases.end(), {row.name, row.detail});
   }

@@ -65,6 +65,12 @@ long least_signal_stack() {
   return std::max<long>(static_cast<long>(getauxval(at_minsigstksz)), MINSIGSTKSZ);
 }
 
+// A kernel that lacks the call supports none of the flags.
+ssize_t with_flags(long call, int file, const iovec* parts, int count, off_t offset, int flags) {
+  const long size = syscall(call, file, parts, count, offset, 0L, flags);
+  return size < 0 && errno == ENOSYS ? failing(ENOTSUP, -1) : size;
+}
+
 }  // namespace
 
 // The kernel reads only what a call takes.
@@ -84,11 +90,11 @@ BRIDGED(int, getpt, ()) { return posix_openpt(O_RDWR); }
 
 BRIDGED(ssize_t, preadv2, (int file, const iovec* parts, int count, off_t offset, int flags)) {
   if (flags == 0) return offset == -1 ? readv(file, parts, count) : preadv(file, parts, count, offset);
-  return syscall(SYS_preadv2, file, parts, count, offset, 0L, flags);
+  return with_flags(SYS_preadv2, file, parts, count, offset, flags);
 }
 BRIDGED(ssize_t, pwritev2, (int file, const iovec* parts, int count, off_t offset, int flags)) {
   if (flags == 0) return offset == -1 ? writev(file, parts, count) : pwritev(file, parts, count, offset);
-  return syscall(SYS_pwritev2, file, parts, count, offset, 0L, flags);
+  return with_flags(SYS_pwritev2, file, parts, count, offset, flags);
 }
 BRIDGE_ALIAS(preadv64v2, preadv2)
 BRIDGE_ALIAS(pwritev64v2, pwritev2)
