@@ -9,6 +9,10 @@ BRIDGE_TABLE := $(UNITS)/bridge/table.cpp
 $(BRIDGE_TABLE): $(BRIDGE_TABLE).made ;
 $(BRIDGE_TABLE).made: $(BRIDGE_INPUTS) $(FLAGS_FILE)
 	$(call step,WRITE) $(MAKE_BRIDGE_TABLE) --native $(BRIDGE_CROSSINGS) > $@ && { cmp -s $@ $(BRIDGE_TABLE) || cp $@ $(BRIDGE_TABLE); }
+# The same as text, for the generator of export tables and for tests.
+BRIDGE_ROWS := $(OUT)/obj/bridge.tsv
+$(BRIDGE_ROWS): $(BRIDGE_TABLE)
+	$(call step,WRITE) $(MAKE_BRIDGE_TABLE) > $@
 
 BRIDGE_OBJECTS := $(call joint_units_of,src/bridge/bridge.cpp $(BRIDGE_SOURCES),bridge/unit,64) $(OUT)/obj/bridge/table.o
 # A compiler must not turn one function of the C library into another, or take their errno for granted.

@@ -54,8 +54,9 @@ std::vector<Need> needs_of(const Module& module) {
   };
   if (module.object) {
     for (const auto& [name, kind] : module.object->image.dynamic().dependencies) add(name, kind_of(kind));
-    if (const std::string_view name = link::implied_dependency(*module.object); !name.empty())
-      add(name, Need::Kind::needed);
+    for (const std::string_view name : link::implied_dependencies(*module.object)) {
+      if (!name.empty()) add(name, Need::Kind::needed);
+    }
     return needs;
   }
   for (const pe::ImportedDll& dll : module.dll->imports) {
@@ -142,8 +143,6 @@ Result<void> Graph::read_host(const std::string& library) {
   architecture_ = host.program->architecture;
   link::SearchSettings settings = settings_for(*architecture_, options_);
   settings.loader_prefix = platform::prefix_of_loader(interpreter_of(*host.program));
-  // The system loader finds the host's own libraries.
-  const bool bridges = std::exchange(settings.bridges, false);
   search_.emplace(settings);
   DLGRAFT_TRY_ASSIGN(host_, adopt(std::move(host.program), nullptr));
   for (auto& stand_in : host.stand_ins) DLGRAFT_TRY(adopt(std::move(stand_in), host_->requester()));
@@ -156,8 +155,6 @@ Result<void> Graph::read_host(const std::string& library) {
     host_->needs.push_back({std::string(module->name()), Need::Kind::needed, module.get()});
   }
   host_modules_ = breadth_first(*host_);
-  settings.bridges = bridges;
-  search_.emplace(settings);
   return {};
 }
 
@@ -295,31 +292,37 @@ Result<link::Found> Graph::find_file(std::string_view name, Format format, const
   if (options_.system->is_one_file() && name == options_.system->libc)
     return open_whole_libc(search_->settings(), host_);
   const bool is_the_hosts_turn = root_ == nullptr && host_ != nullptr;
-  if (is_the_hosts_turn || !is_always_shared(options_.system->role_of(name))) return search_->find(name, requester);
-  link::SearchSettings plain = settings_for(*architecture_, options_);
+  if (!is_the_hosts_turn && !is_always_shared(options_.system->role_of(name))) return search_->find(name, requester);
+  // The system loader finds these, and knows of no option.
+  link::SearchSettings plain = search_->settings();
   plain.option_folders = {};
-  auto found = link::Search(plain).find(name, host_ != nullptr ? host_->requester().get() : nullptr);
+  plain.bridges = false;
+  auto found = link::Search(plain).find(name, is_the_hosts_turn  ? requester
+                                              : host_ != nullptr ? host_->requester().get()
+                                                                 : nullptr);
   return found ? std::move(found) : search_->find(name, requester);
 }
 
 Result<Module*> Graph::find_module(std::string_view name, Format format, const link::SharedRequester& requester) {
-  if (format == Format::elf) name = options_.system->canonical_name(name);
+  const bool may_be_runtime =
+      format == Format::elf && !link::is_namesake_of_libc(name, requester.get(), *options_.system);
+  if (may_be_runtime) name = options_.system->canonical_name(name);
   const std::string key = key_of(name, format);
   const auto is_inapt = [&](const Module& known) {
     return known.object && requester && requester->system && is_other_cxx_runtime(*known.object, *requester->system);
   };
   if (const auto known = by_name_.find(key); known != by_name_.end() && !is_inapt(*known->second)) return known->second;
-  if (format == Format::elf && is_static_runtime(name)) return find_stand_in(name);
+  if (may_be_runtime && is_static_runtime(name)) return find_stand_in(name);
 
   DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(name, format, requester.get()));
   const auto same = std::ranges::find(modules_, found.source.key(), &Module::file_key);
   Module* module = same != modules_.end() ? same->get() : nullptr;
   if (module == nullptr) {
     DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), read_module(found.source, link::Programs::refused)));
+    const bool is_foreign_libc = root_ != nullptr && choose_crossing(*read, requester.get());
     if (is_static_runtime(*read)) return about(found.source.name(), find_stand_in(runtime_name_of(*read)));
     // Another copy of the C library stands for the one that the host has.
     const bool is_libc = read->object && read->object->role == link::SystemRole::core && options_.system->is_one_file();
-    const bool is_foreign_libc = root_ != nullptr && choose_crossing(*read, requester.get());
     if ((is_libc || is_foreign_libc) && name != options_.system->libc)
       return find_module(options_.system->libc, format, requester);
     read->rule = found.rule;

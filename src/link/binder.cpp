@@ -95,7 +95,7 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
 
 [[gnu::always_inline]] inline Binding Binder::bind_found(const elf::SymbolQuery& query, Definition found,
                                                          bool is_import) {
-  if (importer_.crossing != bridge::Crossing::none) [[unlikely]]
+  if (importer_.crossing != bridge::Crossing::none || (found && is_foreign(found.object->crossing))) [[unlikely]]
     return bind_across_bridge(query, found, is_import);
   return bind_directly(query, found, is_import);
 }
@@ -114,14 +114,15 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
 [[gnu::noinline]] Binding Binder::bind_across_bridge(const elf::SymbolQuery& query, Definition found, bool is_import) {
   using Kind = bridge::Entry::Kind;
   const bool is_foreign = bridge::is_foreign(importer_.crossing);
-  const bool is_for_libc = may_be_from_libc(importer_, query.version);
+  const bool is_for_libc = importer_.crossing != bridge::Crossing::none && may_be_from_libc(importer_, query.version);
   const auto is_apt = [&](const Object& object) {
-    return !is_c_library(object.role) && !is_other_cxx_runtime(object, *importer_.built_for);
+    return !(is_foreign && is_c_library(object.role)) && !has_other_cxx_runtime(object, importer_, query.name);
   };
-  bool is_settled = found && !is_foreign;
-  is_settled |=
-      found && is_apt(*found.object) && (!is_for_libc || (query.version == nullptr && !found.object->is_shared()));
-  if (is_settled || (is_import && find_interposer(query))) return bind_directly(query, found, is_import);
+  const bool may_be_libcs =
+      is_foreign && is_for_libc && found && (query.version != nullptr || found.object->is_shared());
+  if ((found && !may_be_libcs && is_apt(*found.object)) || (is_import && find_interposer(query))) {
+    return bind_directly(query, found, is_import);
+  }
 
   const bridge::Entry entry = is_for_libc ? bridge::find(importer_.crossing, query) : bridge::Entry{Kind::unknown, {}};
   const bool is_translated = entry.kind == Kind::own || (entry.kind == Kind::hosts && entry.text != query.name);
@@ -135,7 +136,9 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
     if (const elf::Symbol* symbol = object->image.symbols().find(query))
       return bind_directly(query, {object, symbol}, is_import);
   }
-  return {};
+  // An image that names no C library may be for either.
+  const bool takes_any = importer_.built_for == nullptr && importer_.system->bridges_unasked;
+  return takes_any ? bind_directly(query, found, is_import) : Binding();
 }
 
 // The allow-list is about the name that the image asks for.

@@ -33,7 +33,10 @@ bool is_too_new(const Object& importer, const elf::Version* version) {
 void choose_crossing(Object& object, const Requester* importer) {
   object.built_for = c_library_of(object);
   if (object.built_for == nullptr && importer != nullptr) object.built_for = importer->system;
-  if (object.built_for != nullptr) object.crossing = bridge::crossing_between(*object.built_for, *object.system);
+  if (object.built_for == nullptr) return;
+  object.crossing = bridge::crossing_between(*object.built_for, *object.system);
+  if (object.role == SystemRole::merged && object.built_for->role_of(object.image.dynamic().soname) == SystemRole::none)
+    object.role = SystemRole::none;
 }
 
 std::string_view name_in_host(std::string_view name, const Requester& requester, const platform::SystemProfile& host) {
@@ -43,6 +46,11 @@ std::string_view name_in_host(std::string_view name, const Requester& requester,
              : name;
 }
 
+bool is_namesake_of_libc(std::string_view name, const Requester* requester, const platform::SystemProfile& host) {
+  return requester != nullptr && requester->system != nullptr && requester->system != &host && host.is_one_file() &&
+         host.role_of(name) == SystemRole::merged && requester->system->role_of(name) == SystemRole::none;
+}
+
 bool stands_for_hosts_libc(const Object& object) {
   if (!is_foreign(object.crossing)) return false;
   const SystemRole own = object.built_for->role_of(object.image.dynamic().soname);
@@ -50,8 +58,35 @@ bool stands_for_hosts_libc(const Object& object) {
          platform::is_whole_libc(object.image);
 }
 
-std::string_view implied_dependency(const Object& importer) {
-  return is_foreign(importer.crossing) && importer.built_for->is_one_file() ? importer.system->libm : "";
+std::string_view name_to_open_in_host(std::string_view name, const Requester& requester,
+                                      const platform::SystemProfile& host) {
+  const std::string_view own = name_in_host(name, requester, host);
+  return own.data() != name.data() && requester.system->is_one_file() ? host.libm : own;
+}
+
+std::array<std::string_view, 2> implied_dependencies(const Object& importer) {
+  if (!is_foreign(importer.crossing) || !importer.built_for->is_one_file()) return {};
+  const auto parses_answers = [](const elf::Symbol&, const elf::SymbolQuery& query) {
+    return query.name.starts_with("ns_");
+  };
+  return {importer.system->libm, any_import(importer, parses_answers) ? importer.system->libresolv : ""};
+}
+
+bool is_of_cxx_runtime(std::string_view symbol) {
+  if (!symbol.starts_with("_Z"))
+    return symbol.starts_with("__cxa_") || symbol.starts_with("__gxx_") || symbol == "__once_proxy";
+  // A vtable, a type's description or a guard has two letters before the name, and a thunk its offsets.
+  symbol.remove_prefix(2);
+  const bool is_thunk = symbol.starts_with("Th") || symbol.starts_with("Tv");
+  if (symbol.starts_with('T') || symbol.starts_with('G'))
+    symbol.remove_prefix(std::min(is_thunk ? symbol.find('N') : 2, symbol.size()));
+  symbol.remove_prefix(std::min(symbol.find_first_not_of("ZNKVROP"), symbol.size()));
+  return symbol.starts_with('S') || symbol.starts_with("9__gnu_cxx") || symbol.starts_with("10__cxxabiv1");
+}
+
+bool has_other_cxx_runtime(const Object& object, const Object& importer, std::string_view symbol) {
+  return is_foreign(object.crossing) != is_foreign(importer.crossing) && !is_c_library(object.role) &&
+         (object.role == SystemRole::cxx_runtime || is_of_cxx_runtime(symbol));
 }
 
 bool may_be_from_libc(const Object& importer, const elf::Version* version) {
@@ -70,11 +105,11 @@ bool must_stay_loaded(const Object& object) {
 
 std::string why_not_bridged(const Object& importer, const elf::SymbolQuery& query) {
   if (importer.crossing == Crossing::none || !may_be_from_libc(importer, query.version)) return {};
-  if (query.version == nullptr && importer.crossing != Crossing::musl_on_glibc) return {};
   if (importer.crossing == Crossing::newer_glibc && !is_too_new(importer, query.version)) return {};
   const bridge::Entry entry = bridge::find(importer.crossing, query);
   const std::string_view name = bridge::describe(importer.crossing);
-  if (entry.kind == bridge::Entry::Kind::unknown) return concat(name, " has no such function");
+  if (entry.kind == bridge::Entry::Kind::unknown)
+    return query.version != nullptr ? concat(name, " has no such function") : "";
   if (entry.kind == bridge::Entry::Kind::left_out) return concat(name, " leaves it out: ", entry.text);
   return concat(name, " takes ", entry.text, " from the host's C library, which lacks it");
 }

@@ -2,6 +2,8 @@
 // the imports that it lacks.
 #pragma once
 
+#include <array>
+
 #include "link/scope.h"
 
 namespace dlgraft::link {
@@ -14,15 +16,26 @@ void choose_crossing(Object& object, const Requester* importer);
 
 // The host's libc for a part of the requester's C library, where that is of another kind. Any other name stays.
 std::string_view name_in_host(std::string_view name, const Requester& requester, const platform::SystemProfile& host);
-// Whether the object is such a part itself.
+// The same for dlopen, whose handle must also lead to the functions of libm.
+std::string_view name_to_open_in_host(std::string_view name, const Requester& requester,
+                                      const platform::SystemProfile& host);
+// Whether the host would take the name for a part of its C library, where to the requester it is any library's.
+bool is_namesake_of_libc(std::string_view name, const Requester* requester, const platform::SystemProfile& host);
+// Whether the object is a part of such a C library itself.
 bool stands_for_hosts_libc(const Object& object);
-// The library that has a part of what the importer expects of its libc, or nothing.
-std::string_view implied_dependency(const Object& importer);
+// The host's libraries that have the rest of what the importer expects of its libc. Some of the names may be empty.
+std::array<std::string_view, 2> implied_dependencies(const Object& importer);
 
 // A C++ runtime has its C library's types in its interface, and so serves only code for the same one.
 inline bool is_other_cxx_runtime(const Object& object, const platform::SystemProfile& system) {
   return object.role == SystemRole::cxx_runtime && (object.built_for ? object.built_for : object.system) != &system;
 }
+
+// Whether the name is one of the C++ runtime's, which programs and libraries have copies of: std::cout, or a
+// template's.
+bool is_of_cxx_runtime(std::string_view symbol);
+// Whether `importer` is not to bind to the object's definition of that name, for being of another C++ runtime.
+bool has_other_cxx_runtime(const Object& object, const Object& importer, std::string_view symbol);
 
 // For a bridged image: whether the version names its C library as the provider, or there is none to say otherwise.
 bool may_be_from_libc(const Object& importer, const elf::Version* version);

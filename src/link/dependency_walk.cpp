@@ -28,15 +28,17 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
   return importer.crossing != bridge::Crossing::none ? find_implied(importer) : Result<void>();
 }
 
-// An image that imports nothing from it can do without.
+// An image that imports nothing from them can do without.
 [[gnu::cold]] Result<void> DependencyWalk::find_implied(Object& importer) {
-  const std::string_view name = implied_dependency(importer);
-  auto found = name.empty() ? nullptr : find(name, importer.module);
-  if (!found) {
-    const bool is_required = found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND;
-    return on_missing(importer.module, name, is_required, found.take_error());
+  for (const std::string_view name : implied_dependencies(importer)) {
+    auto found = name.empty() ? nullptr : find(name, importer.module);
+    if (!found) {
+      const bool is_required = found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND;
+      DLGRAFT_TRY(on_missing(importer.module, name, is_required, found.take_error()));
+    } else if (*found != nullptr) {
+      importer.module.add_dependency(**found);
+    }
   }
-  if (*found != nullptr) importer.module.add_dependency(**found);
   return {};
 }
 

@@ -42,10 +42,10 @@ bool is_cxx_runtime(std::string_view name) {
   return platform::native_profile().role_of(name) == platform::SystemRole::cxx_runtime;
 }
 
-[[gnu::cold]] bool is_built_for_another(const Source& source, const SearchSettings& settings) {
-  const auto copy = DetachedImage::read(source, settings.architecture);
+[[gnu::cold]] bool is_built_for_another(const Source& source, const platform::SystemProfile& wanted) {
+  const auto copy = DetachedImage::read(source, nullptr);
   const platform::SystemProfile* const system = copy ? platform::system_of(copy->image) : nullptr;
-  return system != nullptr && system != settings.system;
+  return system != nullptr && system != &wanted;
 }
 
 // Null if the file cannot be opened or mapped.
@@ -282,7 +282,7 @@ bool Search::visit_candidates(std::string_view name, const Requester* requester,
 
 Result<Found> Search::find(std::string_view name, const Requester* requester) {
   if (!is_path(name) && !name.starts_with('$')) {
-    return settings_.bridges ? seek_in_either_system(name, requester) : seek(name, requester);
+    return settings_.bridges ? seek_in_either_system(name, requester) : seek(name, requester, {});
   }
   const bool is_literal = name.find('$') == std::string_view::npos && settings_.sysroot.empty();
   return is_literal ? open_path(name, requester) : open_with_tokens(name, requester);
@@ -333,27 +333,29 @@ std::optional<Result<Source>> Search::open_candidate(const arena::String& path) 
   settings.system = platform::all_profiles[settings_.system == platform::all_profiles[0]];
   settings.asks_system = false;
   if (settings.is_for_this_cpu && settings.system->has_hwcaps()) settings.hwcaps = arch::hwcaps_folders();
-  other_ = arena::make_shared<Search>(settings);
-  other_->is_other_ = true;
-  return *other_;
+  return *(other_ = arena::make_shared<Search>(settings));
 }
 
 [[gnu::noinline]] Result<Found> Search::seek_in_either_system(std::string_view name, const Requester* requester) {
-  auto found = (is_foreign(requester) ? of_other_system() : *this).seek(name, requester);
+  const bool is_own = !is_foreign(requester);
+  const platform::SystemProfile* const runtime =
+      requester != nullptr && is_cxx_runtime(name) ? requester->system : nullptr;
+  auto found =
+      is_own ? seek(name, requester, {}) : of_other_system().seek(name, requester, {.cxx_runtime_for = runtime});
   if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND || !settings_.files->opens_files()) return found;
-  if (requester != nullptr && requester->system != nullptr && is_cxx_runtime(name)) return found;
-  Search& second = is_foreign(requester) ? *this : of_other_system();
-  if (auto elsewhere = second.seek(name, nullptr, SearchRule::cache)) return elsewhere;
+  Search& second = is_own ? of_other_system() : *this;
+  if (auto elsewhere = second.seek(name, requester, {is_own ? SearchRule::cache : SearchRule::path, runtime}))
+    return elsewhere;
   Error error = found.take_error();
-  append(error.message, "\n  The system's folders for ", second.settings_.system->name, " do not have it either");
+  append(error.message, "\n  A search as for ", second.settings_.system->name, " finds none that would do");
   return error;
 }
 
-Result<Found> Search::seek(std::string_view name, const Requester* requester, SearchRule first_rule) {
+Result<Found> Search::seek(std::string_view name, const Requester* requester, Wanted wanted) {
   std::optional<Found> found;
   std::optional<Error> failure;  // what ended the search, or else the first file that was passed over
   visit_candidates(name, requester, [&](const arena::String& path, SearchRule rule) {
-    auto candidate = rule >= first_rule ? open_candidate(path) : std::nullopt;
+    auto candidate = rule >= wanted.first_rule ? open_candidate(path) : std::nullopt;
     if (!candidate) return false;
     Result<Source>& source = *candidate;
     std::optional<Error> error;
@@ -365,11 +367,14 @@ Result<Found> Search::seek(std::string_view name, const Requester* requester, Se
       auto architecture = elf_architecture(*source, settings_.architecture);
       if (!architecture) error = architecture.take_error();
     }
-    const bool is_inapt = !error && is_other_ && is_cxx_runtime(name) && rule != SearchRule::cache &&
-                          is_built_for_another(*source, settings_);
+    // ld.so.cache lists only libraries for its own system.
+    const platform::SystemProfile* const system = wanted.cxx_runtime_for;
+    const bool is_inapt =
+        !error && system != nullptr &&
+        (rule == SearchRule::cache ? settings_.system != system : is_built_for_another(*source, *system));
     if (is_inapt) {
-      error = fail(DLGRAFT_ERROR_UNSUPPORTED, "a library for ", settings_.system->name, " needs a C++ runtime for ",
-                   settings_.system->name, ", and this is not one; put one beside it, or on the search path");
+      error = fail(DLGRAFT_ERROR_UNSUPPORTED, "a library for ", system->name, " needs a C++ runtime for ", system->name,
+                   ", and this is not one; put one beside it, or on the search path");
     }
     if (!error) {
       found.emplace(Found{std::move(*source), rule});

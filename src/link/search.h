@@ -101,7 +101,8 @@ class Search : Pinned {
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
-  // With the bridge, the rules are those of the requester's own system, and the other system's folders come last.
+  // With the bridge, the rules are those of the requester's own system, and then the host's. A requester of the
+  // host's system gets the other's folders last.
   Result<Found> find(std::string_view name, const Requester* requester);
   // The other files of the same name that the search which gave `found` would have reached next.
   [[gnu::cold]] std::vector<std::string> later_copies(std::string_view found, const Requester* requester);
@@ -120,7 +121,11 @@ class Search : Pinned {
   std::optional<Result<Source>> open_candidate(const arena::String& path) const;
   std::optional<Result<Source>> open_unusual_candidate(const arena::String& path) const;
   bool visit_archive_folders(const Requester* requester, Visit visit) const;
-  Result<Found> seek(std::string_view name, const Requester* requester, SearchRule first_rule = SearchRule::path);
+  struct Wanted {
+    SearchRule first_rule = SearchRule::path;
+    const platform::SystemProfile* cxx_runtime_for = nullptr;  // files for another system are passed over
+  };
+  Result<Found> seek(std::string_view name, const Requester* requester, Wanted wanted);
   Result<Found> seek_in_either_system(std::string_view name, const Requester* requester);
   bool is_foreign(const Requester* requester) const {
     return requester != nullptr && requester->system != nullptr && requester->system != settings_.system;
@@ -140,7 +145,6 @@ class Search : Pinned {
   mutable std::optional<arena::String> listed_folders_;
   arena::Vector<std::pair<arena::String, bool>> hwcaps_folders_seen_;
   std::shared_ptr<Search> other_;
-  bool is_other_ = false;
 };
 
 }  // namespace dlgraft::link

@@ -6,7 +6,7 @@ $(STATIC_HOST_OBJECTS): EXTRA_FLAGS += $(LIBRARY_FLAGS) $(LIGHT_FLAGS)
 # One file, as a Python zipapp.
 EXPORT_GENERATOR := $(OUT)/libexec/dlgraft-static-exports
 GENERATOR_MODULES := $(OUT)/obj/generator
-$(EXPORT_GENERATOR): $(STATIC_HOST_FOLDER)/$(PLATFORM)_exports.py $(wildcard src/platform/static_exports/*.py)
+$(EXPORT_GENERATOR): $(STATIC_HOST_FOLDER)/$(PLATFORM)_exports.py $(wildcard src/platform/static_exports/*.py) $(BRIDGE_ROWS)
 	$(call step,PACK) rm -rf $(GENERATOR_MODULES) && mkdir -p $(GENERATOR_MODULES) \
 	  && cp $(filter-out $<,$^) $(GENERATOR_MODULES) && cp $< $(GENERATOR_MODULES)/__main__.py \
 	  && python3 -m zipapp -p '/usr/bin/env python3' $(GENERATOR_MODULES) -o $@

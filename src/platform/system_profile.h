@@ -56,6 +56,7 @@ struct SystemProfile {
   // Sonames.
   std::string_view libc;
   std::string_view libm;
+  std::string_view libresolv = {};
   std::string_view unwinder;  // empty if the C library uses none
   std::string_view zlib;
   std::string_view loader_prefix;  // of the file name of a program's interpreter

@@ -1,7 +1,6 @@
 // Plugins for glibc in musl hosts, beside what they do under glibc.
 #include <sys/utsname.h>
 
-#include <cfloat>
 #include <csignal>
 #include <filesystem>
 #include <iterator>
@@ -33,6 +32,8 @@ INSTANTIATE_TEST_SUITE_P(, GlibcOnMusl, testing::Values("dynamic_host", "static_
 
 TEST_P(GlibcOnMusl, AnswersAsUnderGlibc) {
   for (const std::string& section : sections_of(glibc_plugin)) {
+    // Debian's glibc for another CPU comes without its converters.
+    if (is_emulated() && section == "section_of_charsets") continue;
     const std::string expected = transcript_of(run_host("glibc_host", {glibc_plugin, section}));
     EXPECT_TRUE(expected.ends_with("status 0\n")) << expected;
     EXPECT_EQ(transcript_of(load({glibc_plugin, section})), expected) << section;
@@ -53,10 +54,11 @@ TEST(Conformance, CallsEveryBridgedFunction) {
       called.insert(log.substr(at, log.find('\'', at) - at));
     }
   }
+  // glibc has these two on x86-64 alone.
+  called.merge(ask_about("glibc_host", "absent_names", {"__issignalingf128", "__secure_getenv"}));
   Words aliases;
   for (const BridgeRow& row : rows_in("glibc_on_musl")) {
-    // Where a long double has 128 bits, glibc has no other name for its functions.
-    if (called.contains(row.name) || (row.name.ends_with("f128") && LDBL_MANT_DIG > 64)) continue;
+    if (called.contains(row.name)) continue;
     EXPECT_EQ(row.kind, "alias") << row.name << " is never called";
     aliases.insert(aliases.end(), {row.name, row.detail});
   }
@@ -94,10 +96,20 @@ TEST_P(GlibcOnMusl, GivesEachPluginTheCxxRuntimeOfItsOwnCLibrary) {
   EXPECT_EQ(load({search, "--first=" + for_glibc, for_musl, "run"}).status, 42);
 }
 
+// musl would take libutil.so for its own.
+TEST_P(GlibcOnMusl, FindsADependencyWithANameLikeLibcs) {
+  EXPECT_EQ(load({built("libutil_user.so"), "use"}).out, "hello\n");
+}
+
+TEST(CutDownTable, HasWhatTheBridgeTakesFromTheHost) {
+  const Words words{built("libcxx.so"), "report"};
+  EXPECT_EQ(transcript_of(run_host("cut_down_host", words)), transcript_of(run_host("glibc_host", words)));
+}
+
 TEST(CxxHost, KeepsItsRuntimeApartAndLetsExceptionsCross) {
   const std::string expected = run_host("glibc_host", {built("libcxx.so"), "report"}).out;
   const Finished finished = run_host("cxx_host", {built("libcxx.so")});
-  EXPECT_EQ(finished.out, expected + "destroyed in passing\nfrom the host\ncaught\n") << finished;
+  EXPECT_EQ(finished.out, expected + "destroyed in passing\nfrom the host\ncaught ff\n") << finished;
 }
 
 TEST_P(GlibcOnMusl, NamesWhatItLacksAtTheLoadOrAtTheCall) {

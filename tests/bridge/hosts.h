@@ -38,6 +38,7 @@ inline Names dynamic_symbols(const std::string& library, bool are_imports) {
   Names names;
   std::istringstream listing(run({"readelf", "--wide", "--dyn-syms", library}).out);
   for (std::string line; std::getline(listing, line);) {
+    if (line.find(" GLOBAL ") == std::string::npos && line.find(" WEAK ") == std::string::npos) continue;
     const size_t end = std::min(line.find('@'), line.size());
     const size_t start = line.rfind(' ', end) + 1;
     if ((line.find(" UND ") != std::string::npos) == are_imports) names.insert(line.substr(start, end - start));
@@ -61,7 +62,7 @@ struct BridgeRow {
 // Those that one folder of src/bridge has, or with an empty name the shared ones.
 inline std::vector<BridgeRow> rows_in(const std::string& folder) {
   std::vector<BridgeRow> rows;
-  std::istringstream table(read_file(built("rows.tsv")));
+  std::istringstream table(read_file(output_path("obj/bridge.tsv")));
   for (std::string line; std::getline(table, line);) {
     std::istringstream fields(line);
     BridgeRow row;

@@ -1,5 +1,7 @@
 // What a glibc host does with the option, and without it.
 #include <dlgraft/dlgraft.hpp>
+#include <filesystem>
+#include <iostream>
 
 #include "bridge/hosts.h"
 
@@ -25,12 +27,34 @@ TEST(MuslOnGlibc, ThePluginUsesEveryRow) {
   }
 }
 
+// Or the option would be advised where it cannot help.
+TEST(MuslOnGlibc, HasARowForAllThatMuslOffers) {
+  if (is_emulated()) GTEST_SKIP() << "the names are the same on both CPUs";
+  const std::string table = "\n" + read_file(output_path("obj/bridge.tsv"));
+  const std::string loaders =
+      " __dls2b __dls3 __tls_get_addr _dlstart _fini _init dl_iterate_phdr dladdr dlclose dlerror dlinfo dlopen dlsym ";
+  for (const auto& file : std::filesystem::directory_iterator("/lib")) {
+    if (!file.path().filename().string().starts_with("ld-musl-")) continue;
+    for (const std::string& name : dynamic_symbols(file.path(), false)) {
+      EXPECT_TRUE(contains(table, "\n" + name + "\t") || contains(loaders, " " + name + " ")) << name;
+    }
+    return;
+  }
+  FAIL() << "musl is not installed";
+}
+
 TEST(MuslOnGlibc, UnloadsWhatHasLeftNoHandler) {
   for (int round = 0; round < 2; ++round) {
     const auto plugin = Library::load(built("libcounter_for_musl.so"), Options().set_bridge(true));
     ASSERT_TRUE(plugin) << plugin.error().message();
     EXPECT_EQ((*plugin->symbol<int()>("count_up"))(), 1);
   }
+}
+
+TEST(MuslOnGlibc, KeepsItsCxxRuntimeApartFromTheHosts) {
+  const auto plugin = Library::load(built("libcounter_for_musl.so"), Options().set_bridge(true));
+  ASSERT_TRUE(plugin) << plugin.error().message();
+  EXPECT_NE((*plugin->symbol<void*()>("find_cout"))(), &std::cout);
 }
 
 TEST(WithoutTheOption, ALoadIsRefusedAndToldOfIt) {

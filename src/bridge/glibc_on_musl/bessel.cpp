@@ -23,6 +23,24 @@ struct Bessel {
   Real wanted_j = 0;
 };
 
+// log(x / 2) + Euler's constant. On aarch64 musl's logl and powl have only a double's precision.
+Real neumann_logarithm(Real x) {
+  constexpr Real log_of_two = 0.693147180559945309417232121458176568L;
+  if (x == 0) return -std::numeric_limits<Real>::infinity();
+  int exponent = 0;
+  const Real fraction = frexpl(x, &exponent);
+  const Real ratio = (fraction - 1) / (fraction + 1);
+  Real series = 0;
+  for (int odd = 79; odd > 0; odd -= 2) series = series * ratio * ratio + Real{2} / odd;
+  return series * ratio + (exponent - 1) * log_of_two + euler_gamma;
+}
+
+Real first_term(int64_t order, Real x) {
+  Real term = 1;
+  for (int64_t k = 1; k <= order && term != 0; ++k) term *= x / (2 * k);
+  return term;
+}
+
 // Hankel's expansions.
 Bessel bessel_of_large(Real x) {
   const Real scale = 1 / (sqrtl(pi) * sqrtl(x));
@@ -64,7 +82,7 @@ Bessel bessel_by_recurrence(int64_t order, Real x) {
   norm += here;
   const Real j0 = here / norm;
   const Real j1 = above / norm;
-  const Real logarithm = logl(x / 2) + euler_gamma;
+  const Real logarithm = neumann_logarithm(x);
   return {{j0, j1},
           {2 / pi * (logarithm * j0 - 2 * sums[0] / norm), 2 / pi * (logarithm * j1 - j0 / x + 2 * sums[1] / norm)},
           order == 0 ? j0 : wanted / norm};
@@ -79,7 +97,7 @@ Real recur_upwards(int64_t order, Real x, const Real first[2]) {
 
 Real first_kind(int64_t order, Real x) {
   if (__builtin_isnan(x) || __builtin_isinf(x)) return __builtin_isnan(x) ? x : 0;
-  if (x < tiny_argument) return order > 400 ? 0 : powl(x / 2, order) / tgammal(order + 1);
+  if (x < tiny_argument) return first_term(order, x);
   if (x >= large_argument && order < x) return recur_upwards(order, x, bessel_of_large(x).j);
   return bessel_by_recurrence(order, x).wanted_j;
 }
@@ -87,7 +105,7 @@ Real first_kind(int64_t order, Real x) {
 Real second_kind(int64_t order, Real x) {
   if (x < 0) return failing(EDOM, std::numeric_limits<Real>::quiet_NaN());
   if (__builtin_isnan(x) || __builtin_isinf(x)) return __builtin_isnan(x) ? x : 0;
-  const Bessel values = x < tiny_argument    ? Bessel{{}, {2 / pi * (logl(x / 2) + euler_gamma), -2 / pi / fabsl(x)}}
+  const Bessel values = x < tiny_argument    ? Bessel{{}, {2 / pi * neumann_logarithm(x), -2 / pi / fabsl(x)}}
                         : x < large_argument ? bessel_by_recurrence(0, x)
                                              : bessel_of_large(x);
   const Real result = recur_upwards(order, x, values.y);

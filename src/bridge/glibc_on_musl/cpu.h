@@ -4,6 +4,7 @@
 #include <setjmp.h>
 
 #include "base/units.h"
+#include "bridge/rows.h"
 
 namespace dlgraft::bridge::from_glibc {
 
@@ -14,5 +15,8 @@ size_t login_record_size();
 // What glibc's ilogb gives.
 int exponent_of_zero();
 int exponent_of_nan();
+
+int bridged_feenableexcept(int exceptions) BRIDGE_LABEL(feenableexcept, 2.0);
+int bridged_fedisableexcept(int exceptions) BRIDGE_LABEL(fedisableexcept, 2.0);
 
 }  // namespace dlgraft::bridge::from_glibc

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "bridge/common.h"
+#include "bridge/glibc_on_musl/times.h"
 
 namespace dlgraft::bridge::from_glibc {
 namespace {
@@ -36,6 +37,8 @@ struct DateField {
     const char format[] = {'%', asked, '\0'};
     if (conversion == 'Z' && time.tm_zone != nullptr) {
       snprintf(text, sizeof text, "%s", time.tm_zone);
+    } else if (tm copy = time; conversion == 's') {
+      snprintf(text, sizeof text, "%ld", mktime(&copy));
     } else if (conversion == 'Z') {
       tzset();
       snprintf(text, sizeof text, "%s", time.tm_isdst < 0 ? "" : tzname[time.tm_isdst > 0]);
@@ -108,6 +111,7 @@ class DateParser {
     if (century_ >= 0)
       time_.tm_year = static_cast<int>(century_ - 19) * 100 + (has_short_year_ ? time_.tm_year % 100 : 0);
     if (has_short_hour_) time_.tm_hour = time_.tm_hour % 12 + (is_afternoon_ ? 12 : 0);
+    if (week_ >= 0 && has_weekday_ && !has_day_of_year_) take_day_from_week();
     if (!has_date_) return text;
     tm day{};
     day.tm_year = time_.tm_year;
@@ -123,6 +127,16 @@ class DateParser {
   }
 
  private:
+  void take_day_from_week() {
+    tm first{};
+    first.tm_year = time_.tm_year;
+    first.tm_mday = 1;
+    timegm(&first);
+    time_.tm_yday =
+        (7 + week_start_ - first.tm_wday) % 7 + 7 * static_cast<int>(week_ - 1) + (time_.tm_wday + 7 - week_start_) % 7;
+    has_date_ = has_day_of_year_ = true;
+  }
+
   static const char* after_spaces(const char* text) { return text + strspn(text, " \t\n\v\f\r"); }
 
   static const char* take_number(const char* text, int most_digits, int64_t highest, int64_t& number) {
@@ -177,17 +191,21 @@ class DateParser {
       case 'r':
         return parse_fields(text, "%I:%M:%S %p");
       case 'C':
-        return text = take_number(text, 2, 99, century_);
+        return take_number(text, 2, 99, century_);
       case 'G':
       case 'g':
       case 'V':
         return take_number(text, conversion == 'G' ? 18 : 2, conversion == 'V' ? 53 : INT64_MAX, number);
+      case 'U':
+      case 'W':
+        week_start_ = conversion == 'W';
+        return take_number(text, 2, 53, week_);
       case 'u':
         if ((text = take_number(text, 1, 7, number)) != nullptr) time_.tm_wday = static_cast<int>(number % 7);
         return number != 0 ? text : nullptr;
       case 's':
         text = take_number(text, 18, INT64_MAX, number);
-        return text != nullptr && localtime_r(&number, &time_) != nullptr ? text : nullptr;
+        return text != nullptr && local_time(&number, &time_) != nullptr ? text : nullptr;
       case 'p':
         is_afternoon_ = strncasecmp(text, "PM", 2) == 0;
         return is_afternoon_ || strncasecmp(text, "AM", 2) == 0 ? text + 2 : nullptr;
@@ -203,6 +221,8 @@ class DateParser {
 
   tm& time_;
   int64_t century_ = -1;
+  int64_t week_ = -1;
+  int week_start_ = 0;
   bool has_date_ = false;
   bool has_weekday_ = false;
   bool has_day_of_month_ = false;
@@ -229,9 +249,5 @@ BRIDGED(const char*, strptime, (const char* text, const char* format, tm* time))
   return DateParser(*time).parse(text, format);
 }
 BRIDGE_ALIAS(strptime_l, strptime)
-
-BRIDGED(int, timespec_getres, (timespec * resolution, int base)) {
-  return base == TIME_UTC && clock_getres(CLOCK_REALTIME, resolution) == 0 ? base : 0;
-}
 
 }  // namespace dlgraft::bridge::from_glibc

@@ -96,6 +96,13 @@ BRIDGED(void, error_at_line, (int status, int error_number, const char* file, un
   report_error(status, error_number, file, line, format, arguments);
 }
 
+[[noreturn]] void fail_assertion(const char* claim, const char* file, int line,
+                                 const char* function) asm("__assert_fail");
+BRIDGED(void, __assert, (const char* claim, const char* file, int line)) { fail_assertion(claim, file, line, ""); }
+BRIDGED(void, __assert_perror_fail, (int error_number, const char* file, int line, const char* function)) {
+  fail_assertion(strerror(error_number), file, line, function);
+}
+
 // Libraries that offer a parser to their program's argp_parse import these two.
 static void report_argp_failure(const glibc::ArgpState* state, int status, int error_number, bool points_to_help,
                                 const char* format, va_list arguments) {

@@ -39,7 +39,7 @@ struct PrintDirective {
     is_floating = is_among(conversion, "aAeEfFgG");
     const bool takes_argument = is_integer || is_floating || is_among(conversion, "cCsSp");
     position = !takes_argument ? 0 : is_numbered ? position : ++last;
-    is_special |= is_among(conversion, "bBp") ||
+    is_special |= is_among(conversion, "bBp") || is_wide_text() ||
                   (takes_argument ? !is_known_length(next) : end - start > 2 || !is_among(conversion, "%m"));
   }
 
@@ -82,6 +82,7 @@ struct PrintDirective {
            (*length == 'l' ? conversion != 'C' && conversion != 'S' : is_floating && *length == 'L');
   }
 
+  bool is_wide_text() const { return conversion == 'S' || (conversion == 's' && size >= 8); }
   bool has_flag(char flag) const { return std::find(flags, flags_end, flag) != flags_end; }
 
   int type() const {
@@ -234,6 +235,7 @@ class Rewriter {
     const char conversion = directive.conversion;
     if (conversion == 'b' || conversion == 'B') return put_binary(directive);
     if (conversion == 'p' && values_[directive.position] == 0) return put_field(directive, "", 0, "(nil)");
+    if (directive.is_wide_text() && values_[directive.position] == 0) return put_field(directive, "", 0, "(null)");
     if (conversion == 'm' && directive.has_flag('#')) {
       char number[16];
       std::snprintf(number, sizeof number, "%d", error_number_);

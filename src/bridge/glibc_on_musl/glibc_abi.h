@@ -25,6 +25,13 @@ struct UnwindBuffer {
   void* spare[4];
 };
 
+// The same with -fexceptions.
+struct CleanupFrame {
+  void (*function)(void*);
+  void* argument;
+  int is_due;
+};
+
 // ---- Locales ----
 
 inline constexpr int last_locale_category = 12;
@@ -193,6 +200,14 @@ struct RandomData {
   int32_t* end;
 };
 
+struct Random48Data {
+  uint16_t state[3];
+  uint16_t old_state[3];
+  uint16_t addend;
+  uint16_t is_seeded;
+  uint64_t factor;
+};
+
 struct ArgpState {
   void* parser;
   int count;
@@ -212,6 +227,8 @@ struct LoginRecord {
   char line[32];
   char id[4];
 };
+
+inline constexpr long environment_with_traps = -2;  // FE_NOMASK_ENV
 
 // For sysconf. Each cache has three in a row: its size, its ways and the size of its lines.
 inline constexpr int first_cache_setting = 185;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "bridge/common.h"
@@ -132,6 +133,17 @@ BRIDGED(HeapCounts<size_t>, mallinfo2, ()) { return {}; }
 // Zero says that nothing was given back, and that the setting was not made.
 BRIDGED(int, malloc_trim, (size_t)) { return 0; }
 BRIDGED(int, mallopt, (int, int)) { return 0; }
+
+// A size of zero frees the block.
+BRIDGED(void*, realloc, (void* block, size_t size)) {
+  return block != nullptr && size == 0 ? (free(block), nullptr) : realloc(block, size);
+}
+BRIDGED(void*, reallocarray, (void* block, size_t count, size_t size)) {
+  return __builtin_mul_overflow(count, size, &size) ? failing(ENOMEM, nullptr) : bridged_realloc(block, size);
+}
+BRIDGED(void*, memalign, (size_t alignment, size_t size)) {
+  return alignment <= SIZE_MAX / 2 ? memalign(std::bit_ceil(alignment), size) : failing(EINVAL, nullptr);
+}
 
 BRIDGED(void*, pvalloc, (size_t size)) {
   const auto page = static_cast<size_t>(getpagesize());

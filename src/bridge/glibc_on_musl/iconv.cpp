@@ -3,6 +3,7 @@
 #include <langinfo.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cstring>
 #include <string_view>
@@ -28,6 +29,10 @@ struct Charset {
   }
 
   bool is(std::string_view other) const { return other == name; }
+  size_t unit_size() const {
+    const std::string_view text = name;
+    return text.starts_with("UTF16") || text.starts_with("UCS2") ? 2 : has_every_letter() && !is("UTF8") ? 4 : 1;
+  }
   bool has_every_letter() const {
     return std::string_view(name).starts_with("UTF") || std::string_view(name).starts_with("UCS4") || is("WCHART");
   }
@@ -80,7 +85,10 @@ struct Converter {
       if (stars == iconv_failure && errno == EINVAL && in_left == offered) continue;
       taken = offered - in_left;
       size -= out_left;
-      return stars;
+      // For UCS-2 musl writes the replacement character instead, and counts nothing.
+      const bool is_replaced = stars == 0 && size == 2 && taken == 4 && std::string_view(to.name).starts_with("UCS2") &&
+                               letter[0] + letter[1] == '\xff' + '\xfd';
+      return is_replaced ? 1 : stars;
     }
     return iconv_failure;
   }
@@ -95,7 +103,7 @@ struct Converter {
       const size_t stars = convert_letter(buffers, taken, letter, size);
       if (stars == iconv_failure && errno != EILSEQ) return iconv_failure;
       if (stars == 1 && replaces) {
-        letter[size - 1] = '?';
+        std::fill_n(letter, size, '\0')[to.is("UCS2LE") ? -2 : -1] = '?';
         ++replaced;
       } else if (stars != 0) {
         if (!drops) return failing(EILSEQ, iconv_failure);
@@ -103,7 +111,7 @@ struct Converter {
         size = 0;
       }
       if (!buffers.put(letter, size)) return iconv_failure;
-      buffers.skip(taken != 0 ? taken : 1);
+      buffers.skip(taken != 0 ? taken : from.unit_size());
     }
     return has_dropped ? failing(EILSEQ, iconv_failure) : replaced;
   }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <clocale>
+#include <cstdio>
 #include <cstring>
 #include <string_view>
 
+#include "base/text.h"
 #include "bridge/common.h"
 #include "bridge/glibc_on_musl/glibc_abi.h"
 #include "bridge/glibc_on_musl/musl_abi.h"
@@ -34,7 +36,6 @@ constexpr auto upper_table = make_case_table('a', 'A');
 constexpr const int32_t* lower_origin = &lower_table[case_table_origin];
 constexpr const int32_t* upper_origin = &upper_table[case_table_origin];
 
-constexpr int musl_categories = (1 << LC_ALL) - 1;
 constexpr size_t self_slot = musl::locale_size / sizeof(void*);
 
 glibc::Locale* widen_locale(locale_t source) {
@@ -45,20 +46,74 @@ glibc::Locale* widen_locale(locale_t source) {
   locale->classes = *class_table();
   locale->lower = lower_origin;
   locale->upper = upper_origin;
+  std::ranges::fill(locale->names, "C");
   return locale;
 }
 
+// By their numbers, which musl shares as far as it has the categories.
+constexpr char category_names[][20] = {
+    "LC_CTYPE", "LC_NUMERIC", "LC_TIME",    "LC_COLLATE",   "LC_MONETARY",    "LC_MESSAGES",      "LC_ALL",
+    "LC_PAPER", "LC_NAME",    "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION"};
+
 // musl takes any name, and makes it a C.UTF-8. That is right for what the user has chosen, but for no other.
 bool is_available(std::string_view name) {
-  if (name.empty() || name == "C" || name == "POSIX" || name == "C.UTF-8" || name == "C.utf8") return true;
   const auto is_name = [&](const char* other) { return other != nullptr && name == other; };
-  constexpr char variables[][12] = {"LC_CTYPE",    "LC_NUMERIC",  "LC_TIME", "LC_COLLATE",
-                                    "LC_MONETARY", "LC_MESSAGES", "LC_ALL",  "LANG"};
-  // A list is what setlocale has given for LC_ALL.
-  return name.find(';') != std::string_view::npos ||
-         std::ranges::any_of(variables, [&](const char* variable) { return is_name(getenv(variable)); }) ||
-         std::ranges::any_of(std::array{LC_CTYPE, LC_NUMERIC, LC_TIME, LC_COLLATE, LC_MONETARY, LC_MESSAGES},
-                             [&](int category) { return is_name(setlocale(category, nullptr)); });
+  if (std::ranges::any_of(std::array{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, is_name) || is_name(getenv("LANG")))
+    return true;
+  for (int category = 0; category <= glibc::last_locale_category; ++category) {
+    if (is_name(getenv(category_names[category])) || (category < LC_ALL && is_name(setlocale(category, nullptr))))
+      return true;
+  }
+  return false;
+}
+
+using LocaleName = std::array<char, 24>;
+using LocaleNames = std::array<LocaleName, glibc::last_locale_category + 1>;
+
+// Of one name, or of a list such as "LC_CTYPE=C.UTF-8;LC_NUMERIC=C;...". Nothing unless each in `mask` is available.
+std::optional<LocaleNames> names_in(std::string_view given, int mask) {
+  LocaleNames names{};
+  for (size_t category = 0; category < names.size(); ++category) {
+    if ((mask >> category & 1) == 0) continue;
+    std::string_view name = given;
+    for (std::string_view rest = given; rest.find('=') != std::string_view::npos;) {
+      std::string_view part = take_field(rest, ";");
+      if (take_field(part, "=") == category_names[category]) name = part;
+    }
+    if (name.size() >= sizeof(LocaleName) || !is_available(name)) return failing(ENOENT, std::nullopt);
+    name.copy(names[category].data(), name.size());
+  }
+  return names;
+}
+
+// The categories that musl lacks have only a name. Nor does it keep "C.UTF-8" as the name of any but LC_CTYPE.
+constinit LocaleNames global_names{};
+
+const char* name_of_category(int category) {
+  const char* const hosts = category < LC_ALL ? setlocale(category, nullptr) : "C";
+  const char* const own = global_names[static_cast<size_t>(category)].data();
+  return category != LC_CTYPE && hosts == std::string_view("C") && *own != '\0' ? own : hosts;
+}
+
+void set_category(int category, const char* name) {
+  for (const char* variable : {"LC_ALL", category_names[category], "LANG"}) {
+    if (*name == '\0' && getenv(variable) != nullptr) name = getenv(variable);
+  }
+  if (*name == '\0' || name == std::string_view("POSIX")) name = "C";
+  if (category < LC_ALL) setlocale(category, name);
+  snprintf(global_names[static_cast<size_t>(category)].data(), sizeof(LocaleName), "%s", name);
+}
+
+const char* name_of_all_categories() {
+  static constinit char list[sizeof category_names + sizeof global_names]{};
+  char* end = list;
+  bool is_uniform = true;
+  for (int category = 0; category <= glibc::last_locale_category; ++category) {
+    if (category == LC_ALL) continue;
+    is_uniform &= std::strcmp(name_of_category(category), name_of_category(LC_CTYPE)) == 0;
+    end += sprintf(end, "%s%s=%.23s", end != list ? ";" : "", category_names[category], name_of_category(category));
+  }
+  return is_uniform ? name_of_category(LC_CTYPE) : list;
 }
 
 const wchar_t* wide_time_item(int index) {
@@ -128,9 +183,13 @@ BRIDGED(void, freelocale, (locale_t locale)) {
 BRIDGED(glibc::Locale*, newlocale, (int mask, const char* name, locale_t base)) {
   if (mask == 1 << LC_ALL) mask = glibc::every_category_mask;
   if ((mask & ~glibc::every_category_mask) != 0 || name == nullptr) return failing(EINVAL, nullptr);
-  if (!is_available(name)) return failing(ENOENT, nullptr);
-  Block<glibc::Locale> locale(widen_locale(base));
-  if (!locale || !newlocale(mask & musl_categories, name, reinterpret_cast<locale_t>(locale.get()))) return nullptr;
+  const auto names = names_in(name, mask);
+  Block<glibc::Locale> locale(names ? widen_locale(base) : nullptr);
+  if (!locale) return nullptr;
+  for (size_t category = 0; category < LC_ALL; ++category) {
+    if (!newlocale(mask & 1 << category, (*names)[category].data(), reinterpret_cast<locale_t>(locale.get())))
+      return nullptr;
+  }
   if (base != nullptr) bridged_freelocale(base);
   return locale.release();
 }
@@ -143,10 +202,20 @@ BRIDGED(glibc::Locale*, duplocale, (locale_t source)) {
   return locale;
 }
 
-// The categories that musl lacks stay as they are in C.
 BRIDGED(const char*, setlocale, (int category, const char* name)) {
-  if (name != nullptr && !is_available(name)) return failing(ENOENT, nullptr);
-  return category > LC_ALL && category <= glibc::last_locale_category ? "C" : setlocale(category, name);
+  if (category < 0 || category > glibc::last_locale_category) return failing(EINVAL, nullptr);
+  const int mask = name == nullptr ? 0 : category == LC_ALL ? glibc::every_category_mask : 1 << category;
+  const auto names = names_in(name != nullptr ? name : "", mask);
+  if (!names) return nullptr;
+  for (int each = 0; each <= glibc::last_locale_category; ++each) {
+    if ((mask >> each & 1) != 0) set_category(each, (*names)[static_cast<size_t>(each)].data());
+  }
+  return category == LC_ALL ? name_of_all_categories() : name_of_category(category);
+}
+
+// musl's catalogues are in UTF-8, and it converts them to nothing else.
+BRIDGED(const char*, bind_textdomain_codeset, (const char* /*domain*/, const char* charset)) {
+  return charset != nullptr && strcasecmp(charset, "UTF-8") == 0 ? "UTF-8" : nullptr;
 }
 
 BRIDGED(const void*, nl_langinfo, (int item)) { return describe_item(item, nullptr); }

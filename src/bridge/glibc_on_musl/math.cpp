@@ -1,4 +1,5 @@
 // glibc's libm sets errno, and musl's only raises exceptions.
+#include <fenv.h>
 #include <math.h>
 
 #include <bit>
@@ -7,6 +8,8 @@
 
 #include "bridge/common.h"
 #include "bridge/glibc_on_musl/cpu.h"
+#include "bridge/glibc_on_musl/glibc_abi.h"
+#include "bridge/glibc_on_musl/quadruple.h"
 
 namespace dlgraft::bridge::from_glibc {
 namespace {
@@ -33,9 +36,6 @@ bool is_signaling(Bits bits, unsigned fraction_size, unsigned exponent_size) {
   const Bits infinity = ((Bits{1} << exponent_size) - 1) << fraction_size;
   return magnitude > infinity && magnitude < (infinity | Bits{1} << (fraction_size - 1));
 }
-
-// It is passed in the register that a _Float128 is.
-using Quadruple [[gnu::vector_size(16)]] = uint64_t;
 
 template <typename Number>
 Number round_to_even(Number number, Number (*round_away)(Number)) {
@@ -148,5 +148,19 @@ BRIDGED(double, roundeven, (double x)) { return round_to_even<double>(x, ::round
 BRIDGED(long double, roundevenl, (long double x)) { return round_to_even(x, ::roundl); }
 
 BRIDGED_FOR_EACH_CPU(feenableexcept, fedisableexcept, fegetexcept)
+
+// musl knows nothing of traps.
+BRIDGED(int, feholdexcept, (fenv_t * saved)) {
+  feholdexcept(saved);
+  return bridged_fedisableexcept(FE_ALL_EXCEPT) < 0;
+}
+BRIDGED(int, fesetenv, (const fenv_t* state)) {
+  const bool traps_all = address_of(state).value == static_cast<uint64_t>(glibc::environment_with_traps);
+  return fesetenv(traps_all ? FE_DFL_ENV : state) != 0 || (traps_all && bridged_feenableexcept(FE_ALL_EXCEPT) < 0);
+}
+BRIDGED(int, feupdateenv, (const fenv_t* state)) {
+  const int raised = fetestexcept(FE_ALL_EXCEPT);
+  return bridged_fesetenv(state) != 0 || feraiseexcept(raised) != 0;
+}
 
 }  // namespace dlgraft::bridge::from_glibc

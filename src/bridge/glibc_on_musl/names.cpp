@@ -114,7 +114,6 @@ LEFT_OUT_BEFORE(2.3.4, "that version takes no size of the set", pthread_attr_get
 LEFT_OUT("musl's does nothing, and reports success", lckpwdf, ulckpwdf, pututline, pututxline, updwtmp, updwtmpx)
 LEFT_OUT("musl's takes a signal, where glibc's takes a mask", sigpause)
 LEFT_OUT("musl's takes a buffer of another layout", _pthread_cleanup_push, _pthread_cleanup_pop)
-LEFT_OUT("the bridge keeps its own default for threads", pthread_setattr_default_np)
 LEFT_OUT("musl has no mutexes with a priority ceiling", pthread_mutexattr_getprioceiling,
          pthread_mutexattr_setprioceiling)
 LEFT_OUT("musl has only POSIX's interface to regular expressions", re_comp, re_compile_fastmap, re_compile_pattern,

@@ -3,6 +3,7 @@
 #include <cwchar>
 
 #include "bridge/common.h"
+#include "bridge/glibc_on_musl/any_letter.h"
 #include "bridge/newer_glibc/integers.h"
 #include "bridge/newer_glibc/scanning.h"
 
@@ -15,6 +16,12 @@ auto parse_floating(const Char* text, Char** end) {
   const auto number = function(text, end);
   if (errno == EINVAL) errno = before;
   return number;
+}
+
+using bridge::scan;
+int scan(Dialect dialect, const wchar_t* text, const wchar_t* format, va_list arguments) {
+  const AnyLetter any_letter;
+  return bridge::scan(dialect, text, format, arguments);
 }
 
 }  // namespace

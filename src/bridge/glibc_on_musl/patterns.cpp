@@ -18,6 +18,38 @@ struct CompiledRegex {
   int flags;
 };
 
+// The end of the bracket expression that starts there, or of the pattern.
+const char* after_bracket(const char* next) {
+  next += next[1] == '^' ? 2 : 1;
+  if (*next == ']') ++next;
+  for (; *next != '\0' && *next != ']'; ++next) {
+    const char ending[] = {next[1], ']', '\0'};
+    const bool is_class = *next == '[' && next[1] != '\0' && std::strchr(":.=", next[1]) != nullptr;
+    if (const char* const end = is_class ? std::strstr(next + 2, ending) : nullptr) next = end + 1;
+  }
+  return next + (*next != '\0');
+}
+
+// musl has escapes of its own, lacks two of glibc's, and takes "\1" in an extended expression for the digit. `out` has
+// twice the room. False for what musl cannot be told.
+bool translate_pattern(const char* next, int flags, char* out) {
+  const bool is_extended = (flags & REG_EXTENDED) != 0;
+  while (*next != '\0') {
+    const char* const start = next;
+    const char escaped = *next == '\\' ? next[1] : '\0';
+    next = *next == '[' ? after_bracket(next) : next + 1 + (escaped != '\0');
+    const bool is_anchor = escaped == '`' || escaped == '\'';
+    if ((is_extended && escaped >= '1' && escaped <= '9') || (is_anchor && (flags & REG_NEWLINE) != 0)) return false;
+    if (is_anchor) {
+      *out++ = escaped == '`' ? '^' : '$';
+    } else {
+      out = std::copy(start + (escaped != '\0' && std::strchr("adDefnrtx", escaped) != nullptr), next, out);
+    }
+    if ((is_extended ? *start : escaped) == '{' && *next == ',') *out++ = '0';
+  }
+  return true;
+}
+
 bool has_wildcard(const char* pattern, bool takes_escapes) {
   for (bool has_bracket = false; *pattern != '\0'; ++pattern) {
     if (*pattern == '*' || *pattern == '?' || (*pattern == ']' && has_bracket)) return true;
@@ -70,8 +102,10 @@ int glob_with_braces(std::string_view pattern, int flags, GlobErrorHandler on_er
 BRIDGED(int, regcomp, (glibc::Regex * regex, const char* pattern, int flags)) {
   *regex = {};
   auto compiled = allocate<CompiledRegex>(1);
-  if (!compiled) return REG_ESPACE;
-  if (const int status = regcomp(&compiled[0].hosts, pattern, compiled[0].flags = flags)) return status;
+  const auto translated = allocate<char>(2 * std::strlen(pattern) + 1);
+  if (!compiled || !translated) return REG_ESPACE;
+  if (!translate_pattern(pattern, flags, translated.get())) return REG_BADPAT;
+  if (const int status = regcomp(&compiled[0].hosts, translated.get(), compiled[0].flags = flags)) return status;
   regex->group_count = compiled[0].hosts.re_nsub;
   regex->buffer = compiled.release();
   return 0;

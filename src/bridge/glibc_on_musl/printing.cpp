@@ -7,6 +7,7 @@
 #include <climits>
 #include <cwchar>
 
+#include "bridge/glibc_on_musl/any_letter.h"
 #include "bridge/glibc_on_musl/format.h"
 
 namespace dlgraft::bridge::from_glibc {
@@ -26,12 +27,27 @@ int print_within(char* text, size_t size, int level, size_t room, const char* fo
 
 int print_within(wchar_t* text, size_t size, int level, size_t room, const wchar_t* format, va_list arguments) {
   check_room(size, room);
+  const AnyLetter any_letter;
   return print_with<vswprintf>(level, format, arguments, text, std::min<size_t>(size, INT_MAX));
 }
 
 int print_unbounded(char* text, int level, size_t room, const char* format, va_list arguments) {
   const int length = print_within(text, room, level, room, format, arguments);
   if (length >= 0) check_room(static_cast<size_t>(length) + 1, room);
+  return length;
+}
+
+// Old code appends with sprintf(text, "%s...", text), and musl's starts by emptying the text.
+int print_perhaps_onto_itself(char* text, const char* format, va_list arguments) {
+  char small[512];
+  va_list again;
+  va_copy(again, arguments);
+  const ScopeExit end([&] { va_end(again); });
+  char* large = nullptr;
+  int length = print_within(small, sizeof small, 0, sizeof small, format, arguments);
+  if (length >= std::ssize(small)) length = print_to_heap(&large, 0, format, again);
+  if (length >= 0) std::copy_n(large != nullptr ? large : small, static_cast<size_t>(length) + 1, text);
+  if (length >= 0) free(large);
   return length;
 }
 
@@ -66,7 +82,7 @@ int print_to_heap(char** text, int level, const char* format, va_list arguments)
     return call;                                                                                                   \
   }
 namespace unfortified {
-constexpr int level = 0;
+constexpr int level = -1;
 constexpr size_t room = SIZE_MAX;
 }  // namespace unfortified
 
@@ -77,7 +93,7 @@ BRIDGED_PRINTERS(dprintf, char, (int file,), (int level,), print_with<vdprintf>(
 BRIDGED_PRINTERS(asprintf, char, (char** text,), (int level,), print_to_heap(text, level, format, arguments))
 BRIDGED_PRINTERS(syslog, char, (int priority,), (int level,), print_with<log_message>(level, format, arguments, priority))
 BRIDGED_PRINTERS(sprintf, char, (char* text,), (int level, size_t room,),
-                 print_unbounded(text, level, room, format, arguments))
+                 level < 0 ? print_perhaps_onto_itself(text, format, arguments) : print_unbounded(text, level, room, format, arguments))
 BRIDGED_PRINTERS(snprintf, char, (char* text, size_t size,), (int level, size_t room,),
                  print_within(text, size, level, room, format, arguments))
 BRIDGED_PRINTERS(wprintf, wchar_t, (), (int level,), print_with<vfwprintf>(level, format, arguments, stdout))

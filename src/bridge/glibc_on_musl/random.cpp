@@ -126,4 +126,26 @@ BRIDGED(int, rand_r, (unsigned* seed)) {
   return static_cast<int>(result);
 }
 
+// ---- The reentrant forms of POSIX's generator of 48 bits. ----
+
+static uint64_t next_of_48(uint16_t* state) {
+  const uint64_t next = (state[0] | uint64_t{state[1]} << 16 | uint64_t{state[2]} << 32) * 0x5deece66d + 11;
+  for (const int part : {0, 1, 2}) state[part] = static_cast<uint16_t>(next >> 16 * part);
+  return next << 16 >> 16;
+}
+
+BRIDGED(int, srand48_r, (long seed, glibc::Random48Data* data)) {
+  *data = {{0x330e, static_cast<uint16_t>(seed), static_cast<uint16_t>(seed >> 16)}, {}, 11, 1, 0x5deece66d};
+  return 0;
+}
+BRIDGED(int, drand48_r, (glibc::Random48Data * data, double* result)) {
+  return *result = static_cast<double>(next_of_48(data->state)) * 0x1p-48, 0;
+}
+BRIDGED(int, lrand48_r, (glibc::Random48Data * data, long* result)) {
+  return *result = static_cast<long>(next_of_48(data->state) >> 17), 0;
+}
+BRIDGED(int, mrand48_r, (glibc::Random48Data * data, long* result)) {
+  return *result = static_cast<int32_t>(next_of_48(data->state) >> 16), 0;
+}
+
 }  // namespace dlgraft::bridge::from_glibc

@@ -80,6 +80,10 @@ BRIDGED(long, gethostid, ()) {
   return static_cast<int32_t>(std::rotl(id, 16));
 }
 
+BRIDGED(void, freeaddrinfo, (addrinfo * list)) {
+  if (list != nullptr) freeaddrinfo(list);
+}
+
 // A name in ASCII needs no encoding. For any other, musl refuses the flags.
 BRIDGED(int, getaddrinfo, (const char* name, const char* service, const addrinfo* hints, addrinfo** result)) {
   const auto is_ascii = [](char letter) { return static_cast<unsigned char>(letter) < 0x80; };

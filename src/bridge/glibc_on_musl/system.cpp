@@ -119,6 +119,8 @@ BRIDGED(long, sysconf, (int setting)) {
     case _SC_GETPW_R_SIZE_MAX:
     case _SC_GETGR_R_SIZE_MAX:
       return 1024;
+    case _SC_LINE_MAX:
+      return 2048;
     case _SC_NGROUPS_MAX:
       return 65536;
     // PTHREAD_STACK_MIN, MINSIGSTKSZ and SIGSTKSZ are these calls since glibc 2.34.

@@ -1,5 +1,6 @@
 // Starting threads. Code for glibc counts on a stack of megabytes, where musl gives 128 KiB.
-#include <pthread.h>
+#include "bridge/glibc_on_musl/threads.h"
+
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/auxv.h>
@@ -18,6 +19,8 @@
 
 namespace dlgraft::bridge::from_glibc {
 namespace {
+
+constinit std::atomic<size_t> chosen_stack_size{0};
 
 std::optional<size_t> stack_limit() {
   rlimit limit{};
@@ -69,12 +72,27 @@ int create_pinned(pthread_t* thread, const pthread_attr_t* attributes, PinnedSta
 
 }  // namespace
 
-BRIDGED(int, pthread_attr_init, (pthread_attr_t * attributes)) {
+pthread_attr_t usual_thread_attributes() {
   constexpr size_t without_limit = 2 << 20;
+  pthread_attr_t attributes;
   size_t hosts = 0;
-  pthread_attr_init(attributes);
-  pthread_attr_getstacksize(attributes, &hosts);
-  return pthread_attr_setstacksize(attributes, std::max(hosts, stack_limit().value_or(without_limit)));
+  pthread_attr_init(&attributes);
+  pthread_attr_getstacksize(&attributes, &hosts);
+  const size_t chosen = chosen_stack_size;
+  pthread_attr_setstacksize(&attributes, chosen != 0 ? chosen : std::max(hosts, stack_limit().value_or(without_limit)));
+  return attributes;
+}
+
+BRIDGED(int, pthread_attr_init, (pthread_attr_t * attributes)) { return *attributes = usual_thread_attributes(), 0; }
+// Only the size of the stack, and only for bridged code.
+BRIDGED(int, pthread_setattr_default_np, (const pthread_attr_t* attributes)) {
+  size_t size = 0;
+  pthread_attr_getstacksize(attributes, &size);
+  pthread_attr_t usual = usual_thread_attributes();
+  pthread_attr_setstacksize(&usual, size);
+  if (std::memcmp(&usual, attributes, sizeof usual) != 0) return ENOTSUP;
+  chosen_stack_size = size;
+  return 0;
 }
 BRIDGE_ALIAS(pthread_getattr_default_np, pthread_attr_init)
 
@@ -104,7 +122,7 @@ BRIDGED(int, pthread_attr_getaffinity_np, (const pthread_attr_t* attributes, siz
 BRIDGED(int, pthread_create,
         (pthread_t * thread, const pthread_attr_t* attributes, void* (*function)(void*), void* argument)) {
   pthread_attr_t usual;
-  if (attributes == nullptr) bridged_pthread_attr_init(&usual), attributes = &usual;
+  if (attributes == nullptr) attributes = &(usual = usual_thread_attributes());
   Affinity* const affinity = affinity_in(attributes);
   return affinity != nullptr ? create_pinned(thread, attributes, {function, argument, *affinity})
                              : pthread_create(thread, attributes, function, argument);
@@ -132,8 +150,12 @@ BRIDGED(int, pthread_getattr_np, (pthread_t thread, pthread_attr_t* attributes))
   return pthread_attr_setstack(attributes, pointer_to(Address(top.value - size)), size);
 }
 
+BRIDGED(int, pthread_join, (pthread_t thread, void** result)) {
+  return pthread_equal(thread, pthread_self()) ? EDEADLK : pthread_join(thread, result);
+}
+
 BRIDGED(int, pthread_clockjoin_np, (pthread_t thread, void** result, clockid_t clock, const timespec* deadline)) {
-  if (deadline == nullptr) return pthread_join(thread, result);
+  if (deadline == nullptr) return bridged_pthread_join(thread, result);
   return wait_until(clock, *deadline, CLOCK_REALTIME,
                     [&](const timespec& moment) { return pthread_timedjoin_np(thread, result, &moment); });
 }

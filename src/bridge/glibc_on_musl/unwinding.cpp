@@ -74,6 +74,11 @@ BRIDGED(void, __pthread_register_cancel, (glibc::UnwindBuffer * buffer)) {
 BRIDGED(void, __pthread_unregister_cancel, (glibc::UnwindBuffer * buffer)) { musl::pop_cleanup(cleanup_in(buffer), 0); }
 BRIDGED(void, __pthread_unwind_next, (glibc::UnwindBuffer*)) { unwind_thread(address_of(__builtin_return_address(0))); }
 
+// What pthread_cleanup_push leaves to a call, with -fexceptions and no optimisation.
+BRIDGED(void, __pthread_cleanup_routine, (const glibc::CleanupFrame* frame)) {
+  if (frame->is_due != 0) frame->function(frame->argument);
+}
+
 // By dlgraft's own unwinder. It ends at the first frame of musl's, which has no tables.
 BRIDGED(int, backtrace, (void** frames, int room)) {
   struct Trace {

@@ -33,3 +33,10 @@ LEFT_OUT("struct utmpx has another layout in glibc", getutent, getutid, getutlin
          pututline, pututxline, updwtmp, updwtmpx)
 LEFT_OUT("it reads musl's own streams", __freadahead, __freadptr, __freadptrinc, __fseterr, fgetln)
 LEFT_OUT("glibc's getopt starts again when optind is zero", optreset)
+LEFT_OUT("glibc's has an FTSENT of another layout", fts_children, fts_close, fts_open, fts_read, fts_set)
+LEFT_OUT("glibc has nothing like it", isastream, membarrier, stime)
+LEFT_OUT("it is a part of musl's own start, or loader", __libc_start_main, _dl_debug_addr, _dl_debug_state)
+LEFT_OUT("it is musl's inner name for something that glibc has under another", _IO_feof_unlocked, _IO_ferror_unlocked,
+         _IO_getc_unlocked, _IO_putc_unlocked, ___environ, __fgetwc_unlocked, __fputwc_unlocked, __lgammal_r,
+         __nl_langinfo, __optpos, __optreset, __setjmp, __strerror_l, __strtoimax_internal, __strtoumax_internal,
+         _ns_flagdata, h_errno)

@@ -1,6 +1,7 @@
 // Functions whose structures or constants are others in musl.
 #include <ftw.h>
 #include <regex.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <termios.h>
 
@@ -132,6 +133,16 @@ BRIDGED(void, setbuf, (FILE * stream, char* buffer)) { setbuffer(stream, buffer,
 BRIDGED_EXPONENT(ilogbf, float, frexpf)
 BRIDGED_EXPONENT(ilogb, double, frexp)
 BRIDGED_EXPONENT(ilogbl, long double, frexpl)
+
+BRIDGED(int, tcgetwinsize, (int terminal, winsize* size)) { return ioctl(terminal, TIOCGWINSZ, size); }
+BRIDGED(int, tcsetwinsize, (int terminal, const winsize* size)) { return ioctl(terminal, TIOCSWINSZ, size); }
+
+// FLT_ROUNDS, by what sums do, as fegetround would take libm.
+BRIDGED(int, __flt_rounds, ()) {
+  const volatile double one = 1;
+  const volatile double little = 0x1p-80;
+  return one + little > one ? 2 : -one - little < -one ? 3 : one - little < one ? 0 : 1;
+}
 
 BRIDGED(int, issetugid, ()) { return os::is_privileged(); }
 

@@ -56,7 +56,9 @@ Result<Library*> ElfLoad::find_root(std::string_view name) {
   DLGRAFT_TRY(host());
   if (transaction_.request().is_dlopen && transaction_.policy().imports.provides(name)) return open_provided(name);
   Library* const caller = transaction_.request().caller;
-  if (const MappedLibrary* mapped = MappedLibrary::from(caller)) return find(name, mapped->requester());
+  if (const MappedLibrary* mapped = MappedLibrary::from(caller)) {
+    return find(link::name_to_open_in_host(name, *mapped->requester(), *mapped->system), mapped->requester());
+  }
   if (!transaction_.policy().opens_files) return find(name, nullptr);
   const auto has_token = [](std::string_view path) { return path.find('$') != std::string_view::npos; };
   const link::SearchSettings& settings = search().settings();
@@ -92,7 +94,9 @@ Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequeste
   const bool is_path = name.find('/') != std::string_view::npos;
   if (!is_path) {
     if (Library* loaded = transaction_.registry().find_by_name(name); serves(loaded, requester.get())) return loaded;
-    DLGRAFT_TRY_ASSIGN(Library * library, find_shared(name));
+    const bool is_namesake =
+        may_bridge() && link::is_namesake_of_libc(name, requester.get(), platform::native_profile());
+    DLGRAFT_TRY_ASSIGN(Library * library, is_namesake ? nullptr : find_shared(name));
     if (!serves(library, requester.get())) {
       DLGRAFT_TRY_ASSIGN(library, transaction_.ask_provider(name, requester));
     }

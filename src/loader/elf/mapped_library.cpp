@@ -77,7 +77,11 @@ link::Definition MappedLibrary::unique_definition(const elf::Symbol& symbol) {
   const os::Locked locked(runtime::state.table_mutex);
   if (!is_registered()) return own;
   GlobalTables::UniqueSymbols& table = GlobalTables::of(registry_of(*this)).unique_symbols;
-  const std::string_view symbol_name = image.symbols().name_of(symbol);
+  std::string_view symbol_name = image.symbols().name_of(symbol);
+  // The C++ runtime for another C library has objects of its own, such as the ids of its facets.
+  arena::String apart;
+  if (is_foreign(crossing) && link::is_of_cxx_runtime(symbol_name))
+    symbol_name = apart = arena::concat(built_for->name, " ", symbol_name);
   const auto place = table.lower_bound(symbol_name);
   if (place != table.end() && place->first == symbol_name) {
     return ElfLibrary::of(*place->second.object).is_condemned() ? own : place->second;

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from bridge_rows import bridged_to
 from exports_command import run
 from shared_libraries import SYMBOL_LINE, Failure, SharedLibrary, Symbol, imports_of, output_of, read_shared_library
 from stand_ins import StandIn, table_source
@@ -19,6 +20,7 @@ LIBC = "libc.so.6"
 # In the order of the global scope. The system loader follows them, under the name that libc needs it by.
 SHARED_LIBRARIES = [LIBC, "libm.so.6", "libgcc_s.so.1", "libresolv.so.2", "librt.so.1", "libmvec.so.1"]
 EMPTY_LIBRARIES = ["libpthread.so.0", "libdl.so.2", "libutil.so.1", "libanl.so.1"]
+NAME_OF_MUSL = re.compile(r"libc\.so|libc\.musl-.*|ld-musl-.*")
 ARCHIVES = ["libresolv.a", "libm.a", "libgcc.a", "libgcc_eh.a", "libc.a"]
 
 # What stands for a name, or for one version of it. substitutes.cpp has those that start with dlgraft_static_.
@@ -189,9 +191,10 @@ def generate(arguments: argparse.Namespace) -> str:
     wanted = set(arguments.symbol) | imports_of(
         arguments.plugins,
         arguments.search,
-        lambda name: name in libraries or name in EMPTY_LIBRARIES,
+        lambda name: name in libraries or name in EMPTY_LIBRARIES or NAME_OF_MUSL.fullmatch(name) is not None,
         lambda name: find_in_toolchain(arguments.cc, name),
     )
+    wanted |= bridged_to(wanted, "newer_glibc", "musl_on_glibc")
     archives = Archives(find_archives(arguments.cc))
 
     stand_ins = []

@@ -14,13 +14,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bridge_rows import bridged_to
 from exports_command import run
 from shared_libraries import Failure, SharedLibrary, Symbol, imports_of, output_of, read_shared_library
 from stand_ins import StandIn, table_source
 
 LIBC = "libc.so"
 UNWINDER = "libgcc_s.so.1"
-NAME_OF_LIBC = re.compile(r"lib(c|pthread|rt|m|dl|util|xnet)\..*|ld-musl-.*")
+# In a plugin for musl, and then what only one for glibc needs.
+NAME_OF_LIBC = re.compile(
+    r"lib(c|pthread|rt|m|dl|util|xnet)\..*|ld-musl-.*|ld-linux-.*|lib(anl|BrokenLocale|mvec|nsl|thread_db)\.so\.1|libresolv\.so\.2"
+)
 
 # The system loader's own, and what linkers add to a shared library.
 NOT_IN_ARCHIVE = re.compile(r"_dl_debug_\w+|_dlstart|__dls\w+|_init|_fini|_end|_edata|__bss_\w+|__end__|_bss_end__")
@@ -86,21 +90,25 @@ def exports_of_unwinder(libc: Path) -> list[Symbol]:
     return [*(function(f"_Unwind_{name}") for name in UNWINDER_FUNCTIONS), *(function(f"__{name}") for name in helpers)]
 
 
-def find_in_system(name: str) -> Path | None:
-    listed = Path(f"/etc/ld-musl-{os.uname().machine}.path")
-    folders = re.split(r"[:\n]", listed.read_text()) if listed.exists() else ["/lib", "/usr/local/lib", "/usr/lib"]
-    return next((path for folder in folders if folder and (path := Path(folder, name)).exists()), None)
+def system_folders(is_for_glibc: bool) -> list[str]:
+    cpu = os.uname().machine
+    listed = Path(f"/etc/ld-musl-{cpu}.path")
+    musls = re.split(r"[:\n]", listed.read_text()) if listed.exists() else ["/lib", "/usr/local/lib", "/usr/lib"]
+    glibcs = [f"{top}/{folder}" for folder in (f"lib/{cpu}-linux-gnu", "lib64") for top in ("", "/usr")]
+    return glibcs + musls if is_for_glibc else musls + glibcs
 
 
 def generate(arguments: argparse.Namespace) -> str:
     libc = find_libc(arguments.cc)
     libraries = {LIBC: exports_of_libc(read_shared_library(libc)), UNWINDER: exports_of_unwinder(libc)}
+    folders = system_folders(any("libc.so.6" in read_shared_library(plugin).needed for plugin in arguments.plugins))
     wanted = set(arguments.symbol) | imports_of(
         arguments.plugins,
         arguments.search,
         lambda name: name == UNWINDER or NAME_OF_LIBC.fullmatch(name) is not None,
-        find_in_system,
+        lambda name: next((path for folder in folders if folder and (path := Path(folder, name)).exists()), None),
     )
+    wanted |= bridged_to(wanted, "glibc_on_musl")
     # dlgraft itself calls these, for an exception that the program's unwinder has begun.
     wanted |= {without_64(name) for name in wanted} | {f"_Unwind_{name}" for name in UNWINDER_FUNCTIONS}
     is_cut_down = bool(arguments.plugins or arguments.symbol)
