@@ -33,7 +33,7 @@ using Block = std::unique_ptr<T, FreeBlock>;
 // Zeroed, or null.
 template <typename T>
 Block<T[]> allocate(size_t count) {
-  return Block<T[]>(static_cast<T*>(std::calloc(count, sizeof(T))));
+  return Block<T[]>(static_cast<T*>(std::calloc(count, sizeof(T[1]))));
 }
 
 // Ends the process as a failed check of _FORTIFY_SOURCE does.

@@ -12,7 +12,7 @@ ifeq ($(PLATFORM)$(SANITIZE),glibc)
 .PHONY: test-bridge-headers test-sid-libraries
 suites: test-bridge-headers
 test-bridge-headers: $(MUSL_FETCHED)
-	@python3 tests/bridge/headers/compare.py $(ARCH) '$(CROSS)' $(MUSL_HEADERS)
+	@python3 tests/bridge/headers/compare_headers.py $(ARCH) '$(CROSS)' $(MUSL_HEADERS)
 
 SID_ROOT ?= $(BUILD)/sid-libraries
 SID_PACKAGES := libarchive13t64,libcurl4t64,libgfortran5,libglib2.0-0t64,libjq1,libreadline8t64,libsqlite3-0,libxml2-dev

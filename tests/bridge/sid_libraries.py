@@ -46,7 +46,7 @@ def main() -> int:
         (run(build / "fixtures/installed/static", scenario, folder, build / "fixtures/hosts", BRIDGE="1", PLUGIN=xml), answer)
         for scenario, answer in static_answers.items()
     ]
-    call = [command, "call", "--bridge", "--search", folder]
+    call: list[str | Path] = [command, "call", "--bridge", "--search", folder]
     answers.append((run(*call, "libglib-2.0.so.0", "g_compute_checksum_for_string", "0", "abc", "3", "--returns", "string"),
                     "900150983cd24fb0d6963f7d28e17f72\n"))  # fmt: skip
     script = f"import ctypes; print(ctypes.CDLL('{folder}/libgmp.so.10').__gmpn_popcount(bytes(range(16)), 2))"

@@ -3,6 +3,8 @@
 
 #include <setjmp.h>
 
+#include <cstddef>
+
 #include "base/units.h"
 #include "bridge/rows.h"
 

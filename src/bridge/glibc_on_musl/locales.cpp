@@ -24,10 +24,10 @@ namespace {
 constexpr int case_table_origin = 128;
 constexpr std::array<int32_t, 384> make_case_table(char from, char to) {
   std::array<int32_t, 384> table{};
-  for (int letter = -128; letter < 256; ++letter) {
+  size_t index = 0;
+  for (int letter = -case_table_origin; letter < 256; ++letter) {
     const int same = letter < EOF ? letter + 256 : letter;
-    table[static_cast<size_t>(letter + case_table_origin)] =
-        letter >= from && letter < from + 26 ? letter - from + to : same;
+    table[index++] = letter >= from && letter < from + 26 ? letter - from + to : same;
   }
   return table;
 }

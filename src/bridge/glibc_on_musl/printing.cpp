@@ -15,7 +15,7 @@ namespace {
 
 template <auto function, typename Char, typename... Destination>
 int print_with(int level, const Char* format, va_list arguments, Destination... destination) {
-  const Format translated(format, arguments, level);
+  const Format<Char> translated(format, arguments, level);
   return translated.get() != nullptr ? function(destination..., translated.get(), arguments) : -1;
 }
 

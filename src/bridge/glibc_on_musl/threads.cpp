@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/bytes.h"
 #include "bridge/common.h"
 #include "bridge/glibc_on_musl/deadlines.h"
 #include "bridge/glibc_on_musl/musl_abi.h"
@@ -90,7 +91,7 @@ BRIDGED(int, pthread_setattr_default_np, (const pthread_attr_t* attributes)) {
   pthread_attr_getstacksize(attributes, &size);
   pthread_attr_t usual = usual_thread_attributes();
   pthread_attr_setstacksize(&usual, size);
-  if (std::memcmp(&usual, attributes, sizeof usual) != 0) return ENOTSUP;
+  if (Bytes(&usual, sizeof usual).as_text() != Bytes(attributes, sizeof usual).as_text()) return ENOTSUP;
   chosen_stack_size = size;
   return 0;
 }

@@ -88,7 +88,8 @@ struct ScanDirective {
     } else if (*conversion != 'n' && *conversion != 0) {
       put(" ");
     }
-    put({"%n", 3});
+    put("%n");
+    *out = 0;
   }
 
   const Char* start;

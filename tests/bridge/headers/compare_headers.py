@@ -1,4 +1,4 @@
-"""compare.py CPU CROSS MUSL_HEADERS: holds what the bridge relies on against the headers of glibc and of musl.
+"""compare_headers.py CPU CROSS MUSL_HEADERS: holds what the bridge relies on against the headers of glibc and of musl.
 
 The shared names rely on all that both define: each constant, each size and each member's offset must be equal, or be in
 differences.txt. The bridge's own copies of either's definitions are held by glibc.inc and musl.inc. Nothing is run.
@@ -106,7 +106,8 @@ def main() -> int:
         print(f"{name}: glibc {'not constant' if glibcs[name] == NOT_CONSTANT else glibcs[name]}, musl {musls[name]}")
 
     syntax = [f"{cross}g++", "-std=c++20", "-fsyntax-only", "-w", "-x", "c++", "-Isrc"]
-    failures = [subprocess.run([*syntax, *flags, HERE / name]).returncode for flags, name in (([], "glibc.inc"), (for_musl, "musl.inc"))]
+    copies = {"glibc.inc": [], "musl.inc": for_musl}
+    failures = [subprocess.run([*syntax, *flags, HERE / name]).returncode for name, flags in copies.items()]
     has_passed = not unknown and not any(failures) and "regex_t.re_nsub" in differing and "FTW_D" in differing
     print(f"== headers of glibc and musl on {cpu}: {len(shared)} facts, of which {len(differing)} differ", "" if has_passed else "FAILED")
     return 0 if has_passed else 1
