@@ -120,7 +120,9 @@ def main() -> None:
         print(table_source(rows, arguments.native), end="")
         return
     for row in sorted(rows, key=lambda row: row.name):
-        print(row.name, row.kind, row.folder, ",".join(sorted(row.crossings)), row.since, row.before, row.detail, sep="\t")
+        print(
+            row.name, row.kind, row.folder, ",".join(sorted(row.crossings)), row.since, row.before, row.detail, sep="\t"
+        )
 
 
 if __name__ == "__main__":

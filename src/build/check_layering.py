@@ -24,7 +24,8 @@ ALLOWED: dict[str, set[str]] = {
     "bridge/common.h": {"base", "os", "bridge"},
     "bridge/newer_glibc": {"base", "platform", "bridge", "bridge/common.h"},
     "bridge/musl_on_glibc": {"base", "platform", "bridge", "bridge/common.h"},
-    "bridge/glibc_on_musl": {"base", "arch", "os", "platform", "bridge", "bridge/common.h", "bridge/newer_glibc", "loader/dl/dl.h"},
+    "bridge/glibc_on_musl": {"base", "os", "platform", "bridge", "bridge/common.h", "bridge/newer_glibc", "arch"}
+    | {"loader/dl/dl.h"},
     "link": LINKER,
     "link/pe": LINKER,
     "runtime": LINKER,

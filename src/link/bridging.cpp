@@ -35,6 +35,7 @@ void choose_crossing(Object& object, const Requester* importer) {
   if (object.built_for == nullptr && importer != nullptr) object.built_for = importer->system;
   if (object.built_for == nullptr) return;
   object.crossing = bridge::crossing_between(*object.built_for, *object.system);
+  // To musl, a library such as libutil.so is itself.
   if (object.role == SystemRole::merged && object.built_for->role_of(object.image.dynamic().soname) == SystemRole::none)
     object.role = SystemRole::none;
 }

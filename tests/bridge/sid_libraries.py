@@ -43,7 +43,12 @@ def main() -> int:
         "cxx": "sum 1092, destroyed 9, from the plugin 2.5\n",
     }
     answers = [
-        (run(build / "fixtures/installed/static", scenario, folder, build / "fixtures/hosts", BRIDGE="1", PLUGIN=xml), answer)
+        (
+            run(
+                build / "fixtures/installed/static", scenario, folder, build / "fixtures/hosts", BRIDGE="1", PLUGIN=xml
+            ),
+            answer,
+        )
         for scenario, answer in static_answers.items()
     ]
     call: list[str | Path] = [command, "call", "--bridge", "--search", folder]

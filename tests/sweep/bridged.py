@@ -19,13 +19,20 @@ STOOD_FOR = "it loads, as a part of glibc: the host's C library stands for it"
 def load(command: list[str]) -> subprocess.CompletedProcess[str]:
     with tempfile.TemporaryDirectory() as folder:
         return subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=TIMEOUT_SECONDS,
         )
 
 
 def cause_of(failed: subprocess.CompletedProcess[str]) -> str:
     if names := re.findall(r"undefined symbol: (\S+) .*\n\s*(.*)", failed.stderr):
-        return f"{names[0][1]} ({', '.join(sorted({name for name, _ in names})[:3])}{', ...' if len(names) > 3 else ''})"
+        return (
+            f"{names[0][1]} ({', '.join(sorted({name for name, _ in names})[:3])}{', ...' if len(names) > 3 else ''})"
+        )
     return f"status {failed.returncode}: {failed.stderr.partition(chr(10))[0]}"
 
 
@@ -45,7 +52,9 @@ def main() -> int:
         parser.add_argument(name, type=Path)
     parser.add_argument("--emulator", default="")
     arguments = parser.parse_args()
-    reference, host = ([*arguments.emulator.split(), str(path.resolve())] for path in (arguments.reference, arguments.host))
+    reference, host = (
+        [*arguments.emulator.split(), str(path.resolve())] for path in (arguments.reference, arguments.host)
+    )
     libraries = libraries_in(arguments.folder, ["*"])
     by_cause = collections.defaultdict(list)
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -30,7 +30,9 @@ class Headers:
 
     def compile(self, source: str, *options: str) -> str:
         command = [*self.compiler, *options, "-x", "c", "-"]
-        return subprocess.run(command, input=self.includes + source, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run(
+            command, input=self.includes + source, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
 
     def macros(self) -> set[str]:
         return set(re.findall(r"(?m)^#define (?!__|_[A-Z]+_H\b)(_?[A-Z]\w*) \S", self.compile("", "-E", "-dM")))
@@ -47,7 +49,9 @@ class Headers:
     def layouts(self) -> dict[str, int]:
         with tempfile.NamedTemporaryFile() as output:
             self.compile("", "-c", "-g", "-fno-eliminate-unused-debug-types", "-o", output.name)
-            dump = subprocess.run(["readelf", "--debug-dump=info", output.name], capture_output=True, text=True, check=True)
+            dump = subprocess.run(
+                ["readelf", "--debug-dump=info", output.name], capture_output=True, text=True, check=True
+            )
         return dict(facts_in(dump.stdout))
 
 
@@ -67,7 +71,11 @@ def facts_in(dump: str) -> Iterator[tuple[str, int]]:
             entry[attribute[1]] = attribute[2]
 
     def underlying(key: str) -> str:
-        is_alias = key in entries and entries[key]["tag"] in ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type")
+        is_alias = key in entries and entries[key]["tag"] in (
+            "DW_TAG_typedef",
+            "DW_TAG_const_type",
+            "DW_TAG_volatile_type",
+        )
         return underlying(entries[key].get("type", "")) if is_alias else key
 
     def describe(name: str, key: str, offset: int) -> Iterator[tuple[str, int]]:
@@ -92,9 +100,13 @@ def main() -> int:
     gcc = f"{cross}gcc"
     for_musl = ["-nostdinc", "-isystem", musl_folder]
     names = sorted(str(path.relative_to(musl_folder)) for path in Path(musl_folder).rglob("*.h"))
-    includes = "".join(f"#if __has_include(<{name}>)\n#include <{name}>\n#endif\n" for name in names if not UNREAD_HEADERS.match(name))
+    includes = "".join(
+        f"#if __has_include(<{name}>)\n#include <{name}>\n#endif\n" for name in names if not UNREAD_HEADERS.match(name)
+    )
     glibc, musl = Headers([gcc], includes), Headers([gcc, *for_musl], includes)
-    constants = musl.expanding_to(r"[-+~|&()<>* ]|0x[0-9a-fA-F]+[uUlL]*|\d+[uUlL]*", sorted(glibc.macros() & musl.macros()))
+    constants = musl.expanding_to(
+        r"[-+~|&()<>* ]|0x[0-9a-fA-F]+[uUlL]*|\d+[uUlL]*", sorted(glibc.macros() & musl.macros())
+    )
     constants = glibc.expanding_to(r"(?!sizeof)[^{\n]", constants)
     glibcs, musls = (headers.constants(constants) | headers.layouts() for headers in (glibc, musl))
 
@@ -106,10 +118,13 @@ def main() -> int:
         print(f"{name}: glibc {'not constant' if glibcs[name] == NOT_CONSTANT else glibcs[name]}, musl {musls[name]}")
 
     syntax = [f"{cross}g++", "-std=c++20", "-fsyntax-only", "-w", "-x", "c++", "-Isrc"]
-    copies = {"glibc.inc": [], "musl.inc": for_musl}
+    copies: dict[str, list[str]] = {"glibc.inc": [], "musl.inc": for_musl}
     failures = [subprocess.run([*syntax, *flags, HERE / name]).returncode for name, flags in copies.items()]
     has_passed = not unknown and not any(failures) and "regex_t.re_nsub" in differing and "FTW_D" in differing
-    print(f"== headers of glibc and musl on {cpu}: {len(shared)} facts, of which {len(differing)} differ", "" if has_passed else "FAILED")
+    print(
+        f"== headers of glibc and musl on {cpu}: {len(shared)} facts, of which {len(differing)} differ",
+        "" if has_passed else "FAILED",
+    )
     return 0 if has_passed else 1
 
 

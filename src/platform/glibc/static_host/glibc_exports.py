@@ -38,7 +38,10 @@ SUBSTITUTES = {
 OLD_VERSION_SUBSTITUTES = {
     "memcpy": "memmove",
     "glob64": "dlgraft_static_old_glob",
-    **{name: f"dlgraft_static_old_{name}" for name in "glob cfgetispeed cfgetospeed cfsetispeed cfsetospeed cfsetspeed".split()},
+    **{
+        name: f"dlgraft_static_old_{name}"
+        for name in "glob cfgetispeed cfgetospeed cfsetispeed cfsetospeed cfsetspeed".split()
+    },
 }
 # Today's function takes the arguments of the older one, and differs only in cases that were errors or undefined. The
 # first are all the functions of libm that had a wrapper for SVID's matherr, which glibc is removing one by one.
@@ -148,7 +151,10 @@ class Resolver:
             if STILL_COMPATIBLE.fullmatch(name):
                 return [name]
             if not OTHER_ABI.fullmatch(name):
-                print(f"warning: {name}@{symbol.version} is left out: today's version may have another ABI", file=sys.stderr)
+                print(
+                    f"warning: {name}@{symbol.version} is left out: today's version may have another ABI",
+                    file=sys.stderr,
+                )
             return []
         if name in SUBSTITUTES:
             return [SUBSTITUTES[name]]
