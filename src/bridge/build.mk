@@ -14,7 +14,7 @@ BRIDGE_ROWS := $(OUT)/obj/bridge.tsv
 $(BRIDGE_ROWS): $(BRIDGE_TABLE)
 	$(call step,WRITE) $(MAKE_BRIDGE_TABLE) > $@
 
-BRIDGE_OBJECTS := $(call joint_units_of,src/bridge/bridge.cpp $(BRIDGE_SOURCES),bridge/unit,64) $(OUT)/obj/bridge/table.o
+BRIDGE_OBJECTS := $(call joint_units_of,$(BRIDGE_SOURCES),bridge/unit,64) $(OUT)/obj/bridge/table.o
 # A compiler must not turn one function of the C library into another, or take their errno for granted.
 $(BRIDGE_OBJECTS): EXTRA_FLAGS += -fno-builtin -U_FORTIFY_SOURCE -Wno-deprecated-declarations
 

@@ -2,7 +2,7 @@
 PLATFORM_FOLDERS := src/platform $(wildcard src/platform/$(PLATFORM) src/platform/$(PLATFORM)/$(ARCH))
 # The library's parts, each a list of folders. A unit does not span two, so a program can link some and not others.
 LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix src/,base os elf zip link runtime))) \
-  $(PLATFORM_FOLDERS)
+  $(PLATFORM_FOLDERS) src/bridge
 LOADER_FOLDERS := $(filter-out src/loader/pe,$(call folders_in,src/loader)) src/api
 PE_LINKER_FOLDERS := src/pe src/link/pe
 PE_LOADER_FOLDERS := src/loader/pe src/api/pe

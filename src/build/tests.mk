@@ -24,6 +24,11 @@ LONE_SOURCES += tests/glibc/synthetic.cpp $(addprefix tests/faults/,harness.cpp 
 SUITE_OBJECTS :=
 
 TEST_MACHINES := $(if $(CROSS),$(EMULATED_MACHINES),native)
+# Emulation is slow. The suites that take longest, and depend least on the page size, leave machines out.
+# test-NAME-on-MACHINE runs any suite on any of them.
+$(foreach suite,bridge static_check,$(eval MACHINES_OF_$(suite) := $(firstword $(TEST_MACHINES))))
+MACHINES_OF_faults := $(lastword $(TEST_MACHINES))
+$(foreach suite,archives hosts unit,$(eval MACHINES_OF_$(suite) := $(filter-out %-16k,$(TEST_MACHINES))))
 ifeq ($(CROSS)$(BUILDS_GTEST),)
   GTEST_LIBS := -lgtest_main -lgtest
 else
@@ -43,7 +48,7 @@ $(OUT)/tests/$(1): $(call test_objects,$(call suite_sources,$(1))) $(TEST_SUPPOR
 	$$(call step,LINK) $$(LINK_CXX) $$(filter %.o,$$^) $(3) $(5) $$(GTEST_LIBS) -o $$@
 suites: $(addprefix test-,$(filter $(or $(PLATFORM_SUITES),%),$(1)))
 .PHONY: test-$(1) $(TEST_MACHINES:%=test-$(1)-on-%)
-test-$(1): $(TEST_MACHINES:%=test-$(1)-on-%)
+test-$(1): $(addprefix test-$(1)-on-,$(or $(MACHINES_OF_$(1)),$(TEST_MACHINES)))
 $(TEST_MACHINES:%=test-$(1)-on-%): test-$(1)-on-%: $(OUT)/tests/$(1) $$(FILES_OF_$(1))
 	@sh src/build/run-suite.sh "$(1) on $$*" '$$(EMULATOR_$$*)' $$< $$(if $$(FILTER),--gtest_filter='$$(FILTER)')
 endef

@@ -340,12 +340,13 @@ std::optional<Result<Source>> Search::open_candidate(const arena::String& path) 
   const bool is_own = !is_foreign(requester);
   const platform::SystemProfile* const runtime =
       requester != nullptr && is_cxx_runtime(name) ? requester->system : nullptr;
-  auto found =
-      is_own ? seek(name, requester, {}) : of_other_system().seek(name, requester, {.cxx_runtime_for = runtime});
+  auto found = is_own ? seek(name, requester, {}) : of_other_system().seek(name, requester, {.built_for = runtime});
   if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND || !settings_.files->opens_files()) return found;
+  if (is_own && runtime != nullptr) return found;
+  // The other system's folders serve only for its own libraries.
   Search& second = is_own ? of_other_system() : *this;
-  if (auto elsewhere = second.seek(name, requester, {is_own ? SearchRule::cache : SearchRule::path, runtime}))
-    return elsewhere;
+  const Wanted wanted = is_own ? Wanted{SearchRule::cache, second.settings_.system} : Wanted{.built_for = runtime};
+  if (auto elsewhere = second.seek(name, requester, wanted)) return elsewhere;
   Error error = found.take_error();
   append(error.message, "\n  A search as for ", second.settings_.system->name, " finds none that would do");
   return error;
@@ -368,13 +369,13 @@ Result<Found> Search::seek(std::string_view name, const Requester* requester, Wa
       if (!architecture) error = architecture.take_error();
     }
     // ld.so.cache lists only libraries for its own system.
-    const platform::SystemProfile* const system = wanted.cxx_runtime_for;
+    const platform::SystemProfile* const system = wanted.built_for;
     const bool is_inapt =
         !error && system != nullptr &&
         (rule == SearchRule::cache ? settings_.system != system : is_built_for_another(*source, *system));
     if (is_inapt) {
-      error = fail(DLGRAFT_ERROR_UNSUPPORTED, "a library for ", system->name, " needs a C++ runtime for ", system->name,
-                   ", and this is not one; put one beside it, or on the search path");
+      error = fail(DLGRAFT_ERROR_UNSUPPORTED, "it is not built for ", system->name,
+                   ", as its importer is; put a copy that is on the search path");
     }
     if (!error) {
       found.emplace(Found{std::move(*source), rule});

@@ -123,7 +123,7 @@ class Search : Pinned {
   bool visit_archive_folders(const Requester* requester, Visit visit) const;
   struct Wanted {
     SearchRule first_rule = SearchRule::path;
-    const platform::SystemProfile* cxx_runtime_for = nullptr;  // files for another system are passed over
+    const platform::SystemProfile* built_for = nullptr;  // files for another system are passed over
   };
   Result<Found> seek(std::string_view name, const Requester* requester, Wanted wanted);
   Result<Found> seek_in_either_system(std::string_view name, const Requester* requester);

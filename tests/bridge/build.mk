@@ -2,11 +2,7 @@
 FOREIGN_FILES += $(addprefix tests/bridge/,$(if $(filter musl,$(PLATFORM)),musl_on_glibc_test.cpp command_test.cpp,glibc_on_musl_test.cpp) \
   $(if $(CROSS),command_test.cpp))
 THIRD_PARTY_PACKAGES += libosmesa6
-# Its hosts are programs of their own, and one page size is enough for them.
-ALL_TEST_MACHINES := $(TEST_MACHINES)
-TEST_MACHINES := $(firstword $(TEST_MACHINES))
 $(eval $(call library_suite,bridge,$(BRIDGE_FILES) $(MUSL_HOSTS) $(if $(CROSS),,$(COMMAND_FILES))))
-TEST_MACHINES := $(ALL_TEST_MACHINES)
 
 ifeq ($(PLATFORM)$(SANITIZE),glibc)
 .PHONY: test-bridge-headers test-sid-libraries

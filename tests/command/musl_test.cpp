@@ -74,7 +74,7 @@ TEST_F(Musl, ASysrootTellsTheSystem) {
 
   const Finished foreign = run_dlgraft(
       {"check", std::filesystem::canonical("/usr/lib/" + cpu() + "-linux-gnu/libz.so.1"), "--sysroot", root});
-  EXPECT_CONTAINS(foreign.out, "built for glibc, but the host's C library is musl");
+  EXPECT_CONTAINS(foreign.out, "it goes through the bridge from glibc to musl");
 }
 
 TEST_F(Musl, WithoutMuslOnlyThatIsReported) {

@@ -5,11 +5,13 @@ FUZZ_TARGETS ?= elf pe load caching large explain unwind ld_cache zip prepared
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 1000
 
-FUZZ := $(OUT)/fuzz
+# The short run is over before the optimiser would have paid for itself, so it has a build of its own.
+FUZZ_IS_LONG := $(filter fuzz fuzz-ready fuzz-seeds,$(MAKECMDGOALS))
+FUZZ := $(OUT)/fuzz$(if $(FUZZ_IS_LONG),,-short)
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe zip link loader/elf loader/pe loader/prepared inspect)) \
   $(wildcard arch/*.cpp arch/*/*.cpp src/win32/arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) \
-  src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp src/os/arena_on_heap.cpp \
+  src/bridge/bridge.cpp src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp src/os/arena_on_heap.cpp \
   $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp)
 FUZZED_OBJECTS := $(patsubst $(OUT)/%,$(FUZZ)/%, \
   $(call units_of,$(filter %.cpp,$(FUZZED_SOURCES)) $(wildcard tests/fuzz/*_targets.cpp) tests/faults/verdicts.cpp,fuzzed))
@@ -17,15 +19,15 @@ FUZZED_OBJECTS := $(patsubst $(OUT)/%,$(FUZZ)/%, \
 UNFUZZED_REST := $(call joint_units_of,$(filter-out $(FUZZED_SOURCES) $(ARENA_SOURCE), \
   $(call library_sources,$(LINKER_FOLDERS) $(LOADER_FOLDERS) $(PE_LOADER_FOLDERS))),unfuzzed/unit)
 $(filter-out $(LIBRARY_OBJECTS),$(UNFUZZED_REST)): EXTRA_FLAGS += $(LIBRARY_FLAGS)
-UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(UNFUZZED_REST) \
+UNFUZZED_OBJECTS := $(LARGE_TLS_RESERVE) $(UNFUZZED_REST) $(BRIDGE_OBJECTS) \
   $(filter-out $(call objects_of,$(FUZZED_SOURCES)),$(WIN32_OBJECTS)) \
   $(call objects_of,tests/fuzz/main src/cli/output src/cli/explain/page_files) \
   $(call units_of,src/cli/command.cpp src/cli/report_file.cpp,unfuzzed)
 $(call objects_of,tests/fuzz/main): EXTRA_FLAGS += -O2
 
 # ASan knows no bounds within a mapped image, so libstdc++ checks each index into a view.
-COMPILE_FUZZED = clang++ -std=c++20 $(ARCH_FLAGS) $(INCLUDES) -Itests -O1 -gline-tables-only -MMD -MP $(FUZZ_FLAGS) \
-  -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS
+COMPILE_FUZZED = clang++ -std=c++20 $(ARCH_FLAGS) $(INCLUDES) -Itests -gline-tables-only -MMD -MP $(FUZZ_FLAGS) \
+  $(if $(FUZZ_IS_LONG),-O1,-O0) -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS
 $(FUZZ)/standard_headers.pch: src/build/precompiled.mk
 	$(call step,CXX) printf '#include <%s>\n' $(STANDARD_HEADERS) functional variant \
 	  > $(@:.pch=.h) && $(COMPILE_FUZZED) -fpch-instantiate-templates -x c++-header $(@:.pch=.h) -o $@

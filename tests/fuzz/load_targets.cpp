@@ -27,6 +27,7 @@ class Options {
   Options() {
     dlgraft_options_set_namespace(options_, space_);
     dlgraft_options_set_run_code(options_, false);
+    dlgraft_options_set_bridge(options_, true);
     dlgraft_options_add_search_path(options_, dependency_folder);
   }
   Options(const Options&) = delete;

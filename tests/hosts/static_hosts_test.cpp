@@ -24,6 +24,8 @@ std::string output_of(const std::string& host, const std::string& scenario) {
   return finished.out;
 }
 
+size_t size_of(const std::string& host) { return read_file(fixture_path("installed/" + host)).size(); }
+
 constexpr const char* cxx_report = "sum 1092, destroyed 9, from the plugin 2.5\n";
 
 class InstalledHost : public testing::TestWithParam<std::string> {
@@ -96,9 +98,10 @@ TEST_F(StaticHost, ACutDownTableServesItsPluginAndNoMore) {
   const Finished finished = run_host("cut_down", "one_libc");
   EXPECT_EQ(finished.status, DLGRAFT_ERROR_UNRESOLVED_IMPORT) << finished;
   EXPECT_CONTAINS(finished.err, "dlgraft-static-exports");
-  const auto size_of = [](const std::string& host) { return read_file(fixture_path("installed/" + host)).size(); };
-  EXPECT_LT(size_of("cut_down"), size_of("static") * 9 / 10);
+  EXPECT_LT(size_of("cut_down"), size_of("static"));
 }
+
+TEST_F(StaticHost, ACutDownTableSavesATenth) { EXPECT_LT(size_of("cut_down"), size_of("static") * 9 / 10); }
 
 TEST_F(StaticHost, MayNameItsOwnAllocatorAfterThePackage) {
   EXPECT_EQ(output_of("own_allocator", "cxx"), cxx_report);
@@ -134,7 +137,14 @@ TEST_F(ElfOnlyHost, SaysWhyItRefusesADll) {
   }
 }
 
-TEST_F(ElfOnlyHost, IsSmall) { EXPECT_LT(read_file(fixture_path("installed/elf_archive")).size(), 900'000U); }
+TEST_F(ElfOnlyHost, IsSmall) {
+#ifdef __aarch64__
+  constexpr size_t thunks = 2 * 65536;  // their block fills the largest page, and is aligned as far
+#else
+  constexpr size_t thunks = 0;
+#endif
+  EXPECT_LT(size_of("elf_archive"), 900'000 + thunks);
+}
 
 TEST_F(ElfOnlyHost, HasEveryPublicFunction) {
   const auto functions_of = [](const std::string& archive) {

@@ -11,10 +11,6 @@ namespace {
 
 class MuslHost : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override {
-    if (is_emulated() && GetParam() != "zig_static") GTEST_SKIP() << "Debian has no musl-gcc for another CPU";
-  }
-
   static bool is_static() { return GetParam().ends_with("static"); }
   static std::string program() { return fixture_path("installed/" + GetParam()); }
   static Finished run_scenario(const std::string& scenario, const std::string& plugin = "") {
@@ -28,8 +24,13 @@ class MuslHost : public testing::TestWithParam<std::string> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, MuslHost, testing::Values("musl_gcc", "musl_gcc_static", "musl_gcc_archive", "zig_static"),
-                         [](const auto& host) { return host.param; });
+// Debian has no musl-gcc for another CPU.
+std::vector<std::string> hosts() {
+  if (is_emulated()) return {"zig_static"};
+  return {"musl_gcc", "musl_gcc_static", "musl_gcc_archive"};
+}
+
+INSTANTIATE_TEST_SUITE_P(, MuslHost, testing::ValuesIn(hosts()), [](const auto& host) { return host.param; });
 
 TEST_P(MuslHost, RunsPluginsOnItsOwnLibc) {
   EXPECT_EQ(output("zlib"), "1 4000 0 cbf43926\n");

@@ -103,16 +103,14 @@ SCENARIO(MuslSearch, EveryNameAndEveryCopyOfTheCLibraryIsTheHosts) {
   }
 }
 
-TEST(MuslMessages, ALibraryForGlibcIsNamedAsSuch) {
+TEST(MuslMessages, TellWhereGlibcWouldLookForADependencyOfItsLibrary) {
   const TemporaryFolder folder;
-  const auto for_glibc = [] { return SyntheticLibrary("libglibc.so").needs("libc.so.6"); };
-  for (const SyntheticLibrary& library :
-       {for_glibc().refers("slot", "__printf_chk"), for_glibc().needs("libabsent.so.1")}) {
-    EXPECT_CONTAINS(Dlgraft::loader.refusal(library.write(folder)),
-                    "built for glibc, but the host's C library is musl");
-  }
-  EXPECT_CONTAINS(Dlgraft::loader.refusal(for_glibc().needs("ld-linux-x86-64.so.2").write(folder)),
-                  "it is glibc, but the host's C library is musl");
+  const auto refusal = [&](const std::string& libc) {
+    return Dlgraft::loader.refusal(SyntheticLibrary("libplugin.so").needs(libc).needs("libabsent.so.1").write(folder));
+  };
+  EXPECT_CONTAINS(refusal("libc.so.6"), "/etc/ld.so.cache");
+  EXPECT_CONTAINS(refusal("libc.so"), "libabsent.so.1");
+  EXPECT_LACKS(refusal("libc.so"), "/etc/ld.so.cache");
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ constexpr Skip skips[] = {
     {"StaticHost.RefusesAnOldVersion*", no_versions},
     {"StaticHost.HasTheNameServiceOnly*", "musl's name service is always there"},
     {"StaticHost.InCxxCatchesWhat*", types_by_address},
+    {"StaticHost.ACutDownTableSavesATenth", "the bridge from glibc needs much of musl in any case"},
     {"ElfOnlyHost.IsSmall", "the archive has a C++ runtime in it"},
     {"CountingHost.*", "its host wraps glibc's malloc"},
     {"Plugins.ThousandsOfLookups*", "it needs libstdc++'s thousands of functions"},

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <clocale>
-#include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <limits>
 
 #include "bridge/common.h"
 #include "bridge/musl_on_glibc/musl_abi.h"
@@ -123,16 +123,18 @@ BRIDGE_ALIAS(cfsetspeed, cfsetospeed)
 
 BRIDGED(void, setbuf, (FILE * stream, char* buffer)) { setbuffer(stream, buffer, musl_library::stream_buffer_size); }
 
-// On aarch64 glibc has other results for zero and for a NaN. frexp needs no libm.
-#define BRIDGED_EXPONENT(name, Number, split)                                                \
-  BRIDGED(int, name, (Number x)) {                                                           \
-    int exponent = 0;                                                                        \
-    if (x == 0 || !__builtin_isfinite(x)) return __builtin_isinf(x) ? INT32_MAX : INT32_MIN; \
-    return ::split(x, &exponent), exponent - 1;                                              \
-  }
-BRIDGED_EXPONENT(ilogbf, float, frexpf)
-BRIDGED_EXPONENT(ilogb, double, frexp)
-BRIDGED_EXPONENT(ilogbl, long double, frexpl)
+// On aarch64 glibc has other results for zero and for a NaN. dlgraft does not link libm, so this reads the bits.
+BRIDGED(int, ilogbl, (long double x)) {
+  using Limits = std::numeric_limits<long double>;
+  if (x == 0 || !__builtin_isfinite(x)) return __builtin_isinf(x) ? INT32_MAX : INT32_MIN;
+  const int scale = __builtin_isnormal(x) ? 0 : 200;
+  if (scale != 0) x *= 0x1p200L;
+  uint16_t words[8];
+  std::memcpy(words, &x, sizeof words);
+  return (words[Limits::digits > 64 ? 7 : 4] & 0x7fff) - (Limits::max_exponent - 1) - scale;
+}
+BRIDGED(int, ilogb, (double x)) { return bridged_ilogbl(x); }
+BRIDGED(int, ilogbf, (float x)) { return bridged_ilogbl(x); }
 
 BRIDGED(int, tcgetwinsize, (int terminal, winsize* size)) { return ioctl(terminal, TIOCGWINSZ, size); }
 BRIDGED(int, tcsetwinsize, (int terminal, const winsize* size)) { return ioctl(terminal, TIOCSWINSZ, size); }
