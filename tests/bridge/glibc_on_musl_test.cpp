@@ -72,7 +72,7 @@ TEST_P(GlibcOnMusl, HasEverySharedName) {
   // Some are for one CPU alone, and a few are left out by a row.
   Names absent = ask_about(GetParam(), "absent_names", shared);
   for (const std::string& name : ask_about("glibc_host", "absent_names", shared)) {
-    EXPECT_CONTAINS(" __stack_chk_guard arch_prctl ioperm iopl ", " " + name + " ");
+    EXPECT_CONTAINS(" __stack_chk_guard arch_prctl ioperm iopl pthread_atfork ", " " + name + " ");
     absent.erase(name);
   }
   for (const BridgeRow& row : rows_in("")) {

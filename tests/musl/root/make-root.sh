@@ -21,7 +21,7 @@ make_library() {
   shift 3
   "${cross}ld" -r --strip-debug --whole-archive "$@" -o "$root/work/$name.o"
   python3 "$here/unhide.py" "$root/work/$name.o"
-  # shellcheck disable=SC2086 # none, or one word
+  # shellcheck disable=SC2086 # a list of options
   "${cross}gcc" -specs "$root/gcc.specs" -shared -nodefaultlibs "$root/work/$name.o" -Wl,-Bsymbolic \
     -Wl,-soname,"$soname" $needs -lc -lgcc -o "$root/lib/$soname"
   ln -s "$soname" "$root/lib/$name.so"
@@ -30,7 +30,7 @@ make_library() {
 helpers=$("${cross}nm" -D --undefined-only "$("${cross}gcc" -print-file-name=libstdc++.so.6)" | sed -n 's/.* \(__.*\)@GCC_.*/-u \1/p')
 # shellcheck disable=SC2086 # a list of options
 make_library libgcc_s libgcc_s.so.1 '' "$runtime/unwinder.a" --no-whole-archive $helpers "$("${cross}gcc" -print-libgcc-file-name)"
-make_library libstdc++ libstdc++.so.6 -lgcc_s "$runtime"/cxx*.a
+make_library libstdc++ libstdc++.so.6 '-lgcc -lgcc_s' "$runtime"/cxx*.a
 # The gz functions need glibc, and no test calls them.
 "${cross}gcc" -specs "$root/gcc.specs" -shared -Wl,-Bsymbolic,-soname,libz.so.1,-u,compress,-u,uncompress,-u,zlibVersion \
   "$musl/usr/lib/$arch-linux-gnu/libz.a" -o "$root/lib/libz.so.1"
