@@ -12,6 +12,17 @@ Definition find_successor(Objects scope, std::string_view name) {
   return successor.empty() ? Definition() : find_in({libc, 1}, elf::SymbolQuery(successor));
 }
 
+// Under another name than the import's, the host may have replaced the function, or copied the variable into the
+// program.
+Definition find_bridges_target(Objects scope, const elf::SymbolQuery& target, bool is_renamed) {
+  for (const Object* object : scope) {
+    const bool may_provide = is_c_library(object->role) || (is_renamed && object->is_shared());
+    const elf::Symbol* const symbol = may_provide ? object->image.symbols().find(target) : nullptr;
+    if (symbol != nullptr && elf::is_defined(*symbol)) return {object, symbol};
+  }
+  return {};
+}
+
 }  // namespace
 
 Binder::Binder(const Object& importer, const Scope& scope, const ImportPolicy& policy, Options options)
@@ -145,20 +156,14 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
 Binding Binder::bind_to_entry(const elf::SymbolQuery& query, const bridge::Entry& entry, bool is_import) {
   Binding binding = Binding::to(entry.address);
   const elf::SymbolQuery target(entry.text);
-  const auto interposer =
-      entry.kind == bridge::Entry::Kind::hosts && is_import ? find_interposer(target) : std::nullopt;
-  Definition found;
-  for (const Object* object : scope_.objects()) {
-    if (entry.kind != bridge::Entry::Kind::hosts || found) break;
-    // Under another name, the host may have replaced the function, or copied the variable into the program.
-    const bool may_provide = is_c_library(object->role) || (object->is_shared() && target.name != query.name);
-    const elf::Symbol* const symbol = may_provide ? object->image.symbols().find(target) : nullptr;
-    if (symbol != nullptr && elf::is_defined(*symbol)) found = {object, symbol};
-  }
+  const bool is_hosts = entry.kind == bridge::Entry::Kind::hosts;
+  const bool is_renamed = target.name != query.name;
+  const auto interposer = is_hosts && is_import ? find_interposer(target) : std::nullopt;
+  const Definition found = is_hosts ? find_bridges_target(scope_.objects(), target, is_renamed) : Definition();
   if (!found && !interposer && entry.kind != bridge::Entry::Kind::own) return {};
   if (policy_.allow_list && !policy_.allows(query.name)) return bind_outside_host(query);
   if (interposer || found) binding = interposer ? Binding::to(address_of(*interposer)) : bind_to(found, target);
-  binding.is_bridged = target.name != query.name || !bridge::is_foreign(importer_.crossing);
+  binding.is_bridged = is_renamed || !bridge::is_foreign(importer_.crossing);
   return binding;
 }
 

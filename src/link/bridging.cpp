@@ -41,14 +41,14 @@ void choose_crossing(Object& object, const Requester* importer) {
 }
 
 std::string_view name_in_host(std::string_view name, const Requester& requester, const platform::SystemProfile& host) {
-  const bool is_foreign = requester.system != nullptr && requester.system != &host;
-  return is_foreign && is_c_library(requester.system->role_of(name)) && host.role_of(name) == SystemRole::none
+  return requester.is_foreign_to(host) && is_c_library(requester.system->role_of(name)) &&
+                 host.role_of(name) == SystemRole::none
              ? host.libc
              : name;
 }
 
 bool is_namesake_of_libc(std::string_view name, const Requester* requester, const platform::SystemProfile& host) {
-  return requester != nullptr && requester->system != nullptr && requester->system != &host && host.is_one_file() &&
+  return requester != nullptr && requester->is_foreign_to(host) && host.is_one_file() &&
          host.role_of(name) == SystemRole::merged && requester->system->role_of(name) == SystemRole::none;
 }
 

@@ -23,6 +23,8 @@ inline constexpr size_t format_count = 2;
 // What a search needs to know of the module that asks for a library, and of those that asked for it in turn. It may
 // outlive them all.
 struct Requester {
+  bool is_foreign_to(const platform::SystemProfile& host) const { return system != nullptr && system != &host; }
+
   arena::String name;
   arena::String origin;  // what $ORIGIN stands for; empty if the module has no folder
   arena::String rpath = {};

@@ -128,7 +128,7 @@ class Search : Pinned {
   Result<Found> seek(std::string_view name, const Requester* requester, Wanted wanted);
   Result<Found> seek_in_either_system(std::string_view name, const Requester* requester);
   bool is_foreign(const Requester* requester) const {
-    return requester != nullptr && requester->system != nullptr && requester->system != settings_.system;
+    return requester != nullptr && requester->is_foreign_to(*settings_.system);
   }
   Search& of_other_system();
   bool visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const;

@@ -22,8 +22,7 @@ inline Finished run_host(const std::string& host, const Words& words, Words envi
   const TemporaryFolder folder;
   Words command{"env", "-C", folder.path(), "-u", "LANG", "-u", "LC_ALL", "-u", "LC_CTYPE"};
   command.insert(command.end(), environment.begin(), environment.end());
-  std::istringstream emulator(is_emulated() ? std::getenv("DLGRAFT_TEST_EMULATOR") : "");
-  for (std::string word; emulator >> word;) command.push_back(word);
+  for (const std::string& word : emulator()) command.push_back(word);
   command.push_back(host.starts_with('/') ? host : built(host));
   command.insert(command.end(), words.begin(), words.end());
   return run(command);

@@ -8,7 +8,6 @@
 #include <functional>
 #include <memory>
 #include <random>
-#include <sstream>
 #include <thread>
 
 #include "prepared/images.h"
@@ -220,11 +219,8 @@ TEST_F(Prepared, AnotherCpuOrPageSizeGetsAnImageOfItsOwn) {
     EXPECT_EQ(twice_in_new_processes({"GLIBC_TUNABLES=glibc.cpu.hwcaps=-SSE4_2"}), "plain 1, prepared 1");
     return;
   }
-  std::vector<std::string> emulator;
-  std::istringstream words(getenv("DLGRAFT_TEST_EMULATOR"));
-  for (std::string word; words >> word;) emulator.push_back(word);
   for (const auto& [cpu, page] : {std::pair("cortex-a72", "16384"), {"cortex-a72", "65536"}, {"cortex-a76", "65536"}}) {
-    std::vector<std::string> command = emulator;
+    std::vector<std::string> command = emulator();
     command.insert(command.end(), {"-cpu", cpu, "-p", page, fixture_path("prepared/host"), cache, plugin});
     EXPECT_EQ(run(command).out, "plain 1");
     EXPECT_EQ(run(command).out, "prepared 1");

@@ -20,14 +20,6 @@ extern "C" [[gnu::weak]] HeapCounts heap_counts() asm("mallinfo2");
 namespace dlgraft::test {
 namespace {
 
-std::vector<std::string> emulator() {
-  const char* setting = std::getenv("DLGRAFT_TEST_EMULATOR");
-  std::istringstream stream(setting ? setting : "");
-  std::vector<std::string> words;
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
-}
-
 void redirect(int descriptor, const std::string& path, int flags) {
   const int opened = open(path.c_str(), flags | O_CLOEXEC, 0600);
   if (opened < 0 || dup2(opened, descriptor) < 0) _exit(126);
@@ -83,6 +75,14 @@ Finished run_built(const std::vector<std::string>& command, const RunSettings& s
 Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& settings) {
   arguments.insert(arguments.begin(), output_path("bin/dlgraft"));
   return run(arguments, settings);
+}
+
+std::vector<std::string> emulator() {
+  const char* setting = std::getenv("DLGRAFT_TEST_EMULATOR");
+  std::istringstream stream(setting ? setting : "");
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
 }
 
 bool is_emulated() { return !emulator().empty(); }

@@ -31,6 +31,8 @@ Finished run_built(const std::vector<std::string>& command, const RunSettings& s
 // Runs the dlgraft command.
 Finished run_dlgraft(std::vector<std::string> arguments, const RunSettings& settings = {});
 
+// The words that start the emulator, or none.
+std::vector<std::string> emulator();
 bool is_emulated();
 
 // Zero if malloc keeps no count.

@@ -1,7 +1,6 @@
 // strftime and strptime, which in glibc have more conversions and flags than in musl.
 #include <algorithm>
 #include <cctype>
-#include <climits>
 #include <clocale>
 #include <cstdio>
 #include <cstring>
@@ -11,28 +10,26 @@
 
 #include "bridge/common.h"
 #include "bridge/glibc_on_musl/times.h"
+#include "bridge/newer_glibc/directives.h"
 
 namespace dlgraft::bridge::from_glibc {
 namespace {
-
-bool has_letter(std::string_view letters, int letter) { return std::ranges::find(letters, letter) != letters.end(); }
 
 struct DateField {
   // Leaves `format` at the conversion.
   template <typename Char>
   explicit DateField(const Char*& format) {
-    for (; has_letter("_-0^#", static_cast<int>(*format)); ++format) {
+    for (; is_one_of(*format, "_-0^#"); ++format) {
       (*format == '^' || *format == '#' ? casing : padding) = static_cast<char>(*format);
     }
-    for (; *format >= '0' && *format <= '9'; ++format)
-      width = std::min<size_t>(width * 10 + static_cast<size_t>(*format - '0'), INT_MAX);
+    width = static_cast<size_t>(take_decimal(format));
     if (*format == 'E' || *format == 'O') ++format;
     conversion = *format > 0 && *format < 0x7f ? static_cast<char>(*format) : '?';
   }
 
   // False if there is no such conversion.
   bool fill(const tm& time, locale_t locale) {
-    if (!has_letter("aAbBcCdDeFgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%", conversion)) return false;
+    if (!is_one_of(conversion, "aAbBcCdDeFgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%")) return false;
     const char asked = conversion == 'k' ? 'H' : conversion == 'l' ? 'I' : conversion == 'P' ? 'p' : conversion;
     const char format[] = {'%', asked, '\0'};
     if (conversion == 'Z' && time.tm_zone != nullptr) {
@@ -46,9 +43,9 @@ struct DateField {
       locale != nullptr ? strftime_l(text, sizeof text, format, &time, locale)
                         : strftime(text, sizeof text, format, &time);
     }
-    if (has_letter("CdegGHIjklmMsSuUVwWyY", conversion)) pad_as_number();
-    const bool is_lower = conversion == 'P' || (casing == '#' && has_letter("pZ", conversion));
-    if (is_lower || casing == '^' || (casing == '#' && has_letter("aAbBh", conversion))) {
+    if (is_one_of(conversion, "CdegGHIjklmMsSuUVwWyY")) pad_as_number();
+    const bool is_lower = conversion == 'P' || (casing == '#' && is_one_of(conversion, "pZ"));
+    if (is_lower || casing == '^' || (casing == '#' && is_one_of(conversion, "aAbBh"))) {
       for (char* letter = text; *letter != '\0'; ++letter)
         *letter = static_cast<char>(is_lower ? tolower(*letter) : toupper(*letter));
     }
@@ -56,8 +53,8 @@ struct DateField {
   }
 
   void pad_as_number() {
-    const size_t usual = has_letter("GYs", conversion) ? 1 : std::strlen(text);
-    if (padding == '\0') padding = has_letter("ekls", conversion) ? '_' : '0';
+    const size_t usual = is_one_of(conversion, "GYs") ? 1 : std::strlen(text);
+    if (padding == '\0') padding = is_one_of(conversion, "ekls") ? '_' : '0';
     if (padding != '-') width = std::max(width, usual);
     snprintf(text, sizeof text, "%lld", strtoll(text, nullptr, 10));
   }
@@ -173,12 +170,12 @@ class DateParser {
   }
 
   const char* parse_field(const char* text, char conversion) {
-    has_date_ |= has_letter("bBhCdemyY", conversion);
-    has_weekday_ |= has_letter("aAuw", conversion);
-    has_day_of_month_ |= has_letter("de", conversion);
+    has_date_ |= is_one_of(conversion, "bBhCdemyY");
+    has_weekday_ |= is_one_of(conversion, "aAuw");
+    has_day_of_month_ |= is_one_of(conversion, "de");
     has_day_of_year_ |= conversion == 'j';
-    if (has_letter("yY", conversion)) has_short_year_ = conversion == 'y';
-    if (has_letter("HkIl", conversion)) has_short_hour_ = has_letter("Il", conversion);
+    if (is_one_of(conversion, "yY")) has_short_year_ = conversion == 'y';
+    if (is_one_of(conversion, "HkIl")) has_short_hour_ = is_one_of(conversion, "Il");
     int64_t number = 0;
     switch (conversion) {
       case 'c':
@@ -215,7 +212,7 @@ class DateParser {
         return after_spaces(text) + strcspn(after_spaces(text), " \t\n\v\f\r");
       default:
         const char format[] = {'%', conversion == 'k' ? 'H' : conversion == 'l' ? 'I' : conversion, '\0'};
-        return strptime(has_letter("aAbBh%", conversion) ? text : after_spaces(text), format, &time_);
+        return strptime(is_one_of(conversion, "aAbBh%") ? text : after_spaces(text), format, &time_);
     }
   }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cinttypes>
-#include <climits>
 #include <cstdio>
 #include <string>
 
 #include "bridge/glibc_on_musl/errors.h"
 #include "bridge/glibc_on_musl/glibc_abi.h"
+#include "bridge/newer_glibc/directives.h"
 
 namespace dlgraft::bridge::from_glibc {
 namespace {
@@ -16,68 +16,43 @@ namespace {
 using Position = unsigned;
 
 template <typename Char>
-bool is_among(Char letter, std::string_view letters) {
-  return std::find(letters.begin(), letters.end(), letter) != letters.end();
-}
-
-template <typename Char>
 struct PrintDirective {
   // `last` is the argument that was last taken in turn.
   PrintDirective(const Char* percent, Position& last) : start(percent) {
     const Char* next = percent + 1;
     position = take_position(next);
     is_numbered = position != 0;
-    for (flags = next; is_among(*next, "-+ #0'I"); ++next) is_special |= *next == 'I';
+    for (flags = next; is_one_of(*next, "-+ #0'I"); ++next) is_special |= *next == 'I';
     flags_end = next;
     width = take_amount(next, width_position, last);
     if (*next == '.') precision = take_amount(++next, precision_position, last);
     length = next;
-    take_length(next);
+    size = take_length(next, "jzZt");
     conversion = *next > 0 && *next < 0x7f ? static_cast<char>(*next) : '\0';
     end = next + (*next != 0);
-    is_integer = is_among(conversion, "bBdinouxX");
-    is_floating = is_among(conversion, "aAeEfFgG");
-    const bool takes_argument = is_integer || is_floating || is_among(conversion, "cCsSp");
+    is_integer = is_one_of(conversion, "bBdinouxX");
+    is_floating = is_one_of(conversion, "aAeEfFgG");
+    const bool takes_argument = is_integer || is_floating || is_one_of(conversion, "cCsSp");
     position = !takes_argument ? 0 : is_numbered ? position : ++last;
-    is_special |= is_among(conversion, "bBp") || is_wide_text() ||
-                  (takes_argument ? !is_known_length(next) : end - start > 2 || !is_among(conversion, "%m"));
-  }
-
-  static int take_number(const Char*& next) {
-    int64_t number = 0;
-    for (; *next >= '0' && *next <= '9'; ++next) number = std::min<int64_t>(number * 10 + (*next - '0'), INT_MAX);
-    return static_cast<int>(number);
+    is_special |= is_one_of(conversion, "bBp") || is_wide_text() ||
+                  (takes_argument ? !is_known_length(next) : end - start > 2 || !is_one_of(conversion, "%m"));
   }
 
   static Position take_position(const Char*& next) {
     const Char* after = next;
-    const auto number = static_cast<Position>(take_number(after));
+    const auto number = static_cast<Position>(take_decimal(after));
     return *after == '$' && number != 0 ? (next = after + 1, number) : 0;
   }
 
   static int take_amount(const Char*& next, Position& from, Position& last) {
-    if (*next != '*') return take_number(next);
+    if (*next != '*') return take_decimal(next);
     if ((from = take_position(++next)) == 0) from = ++last;
     return 0;
   }
 
-  void take_length(const Char*& next) {
-    if (*next == 'w') {
-      const bool is_fast = *++next == 'f';
-      size = take_number(next += is_fast) / 8;
-      if (is_fast && size > 1) size = 8;
-    } else if (*next == 'h') {
-      size = *++next == 'h' ? (++next, 1) : 2;
-    } else if (*next == 'l') {
-      size = *++next == 'l' ? (++next, 16) : 8;
-    } else if (is_among(*next, "LqjzZt")) {
-      size = is_among(*next++, "Lq") ? 16 : 8;
-    }
-  }
-
   bool is_known_length(const Char* length_end) const {
     if (length == length_end) return true;
-    if (is_integer) return is_among(*length, "hljzt");
+    if (is_integer) return is_one_of(*length, "hljzt");
     return length_end - length == 1 &&
            (*length == 'l' ? conversion != 'C' && conversion != 'S' : is_floating && *length == 'L');
   }
@@ -105,7 +80,7 @@ struct PrintDirective {
   Position precision_position = 0;
   int width;
   int precision = -1;
-  int size = 4;  // 16 stands for "ll" and "L"
+  int size;  // as take_length() gives it
   char conversion;
   bool is_numbered;
   bool is_integer;
@@ -253,7 +228,7 @@ class Rewriter {
     const int size = directive.size;
     if (directive.is_integer) put(size == 1 ? "hh" : size == 2 ? "h" : size == 4 ? "" : "l");
     if (directive.is_floating && size == 16) put("L");
-    if (is_among(conversion, "cs") && size >= 8) put("l");
+    if (is_one_of(conversion, "cs") && size >= 8) put("l");
     put(directive.end - 1, directive.end);
   }
 

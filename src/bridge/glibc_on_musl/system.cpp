@@ -14,6 +14,7 @@
 
 #include "bridge/common.h"
 #include "bridge/glibc_on_musl/glibc_abi.h"
+#include "bridge/newer_glibc/system_call.h"
 
 namespace dlgraft::bridge::from_glibc {
 namespace {
@@ -73,18 +74,15 @@ ssize_t with_flags(long call, int file, const iovec* parts, int count, off_t off
 
 }  // namespace
 
-// The kernel reads only what a call takes.
-#define BRIDGED_CALL(name, number)                                                      \
-  BRIDGED(long, name, (long first, long second, long third, long fourth, long fifth)) { \
-    return syscall(number, first, second, third, fourth, fifth, long{_NSIG / 8});       \
-  }
-BRIDGED_CALL(close_range, 436)
-BRIDGED_CALL(epoll_pwait2, 441)
-BRIDGED_CALL(execveat, SYS_execveat)
-BRIDGED_CALL(renameat2, SYS_renameat2)
-BRIDGED_CALL(statx, SYS_statx)
-BRIDGED_CALL(tgkill, SYS_tgkill)
+BRIDGED_SYSTEM_CALL(2.0, close_range, 436)
+BRIDGED_SYSTEM_CALL(2.0, execveat, SYS_execveat)
+BRIDGED_SYSTEM_CALL(2.0, renameat2, SYS_renameat2)
+BRIDGED_SYSTEM_CALL(2.0, statx, SYS_statx)
+BRIDGED_SYSTEM_CALL(2.0, tgkill, SYS_tgkill)
 
+BRIDGED(long, epoll_pwait2, (long poller, void* events, long room, const timespec* timeout, const sigset_t* mask)) {
+  return syscall(441, poller, events, room, timeout, mask, long{_NSIG / 8});
+}
 BRIDGED(long, getcpu, (unsigned* cpu, unsigned* node)) { return syscall(SYS_getcpu, cpu, node, nullptr); }
 BRIDGED(int, getpt, ()) { return posix_openpt(O_RDWR); }
 

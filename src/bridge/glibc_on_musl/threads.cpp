@@ -16,6 +16,7 @@
 #include "bridge/common.h"
 #include "bridge/glibc_on_musl/deadlines.h"
 #include "bridge/glibc_on_musl/musl_abi.h"
+#include "os/thread.h"
 #include "platform/platform.h"
 
 namespace dlgraft::bridge::from_glibc {
@@ -59,9 +60,7 @@ struct PinnedStart {
 };
 
 int create_pinned(pthread_t* thread, const pthread_attr_t* attributes, PinnedStart start) {
-  int cancellation = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-  const ScopeExit restore([&] { pthread_setcancelstate(cancellation, nullptr); });
+  const os::CancellationBlocked blocked;
   sem_init(&start.has_status, 0, 0);
   if (const int status = pthread_create(thread, attributes, PinnedStart::run, &start)) return status;
   while (sem_wait(&start.has_status) != 0) continue;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bridge/common.h"
+#include "bridge/newer_glibc/directives.h"
 #include "bridge/newer_glibc/integers.h"
 
 namespace dlgraft::bridge {
@@ -17,18 +18,6 @@ int host_scan(FILE* stream, const wchar_t* format, va_list arguments) { return v
 int host_scan(const char* text, const char* format, va_list arguments) { return vsscanf(text, format, arguments); }
 int host_scan(const wchar_t* text, const wchar_t* format, va_list list) { return vswscanf(text, format, list); }
 
-template <typename Char>
-bool is_one_of(Char letter, std::string_view letters) {
-  return letter > 0 && letter < 0x7f && letters.find(static_cast<char>(letter)) != std::string_view::npos;
-}
-
-template <typename Char>
-unsigned take_scanned_number(const Char*& text) {
-  unsigned number = 0;
-  for (; *text >= '0' && *text <= '9'; ++text) number = number * 10 + static_cast<unsigned>(*text - '0');
-  return number;
-}
-
 // The text up to a conversion, and that conversion.
 template <typename Char>
 struct ScanDirective {
@@ -37,15 +26,15 @@ struct ScanDirective {
     conversion = end = percent;
     if (*percent == 0) return;
     const Char* next = percent + 1;
-    position = take_scanned_number(next);
+    position = static_cast<unsigned>(take_decimal(next));
     if (*next++ != '$') next = percent + 1, position = 0;
     for (; is_one_of(*next, "*'I"); ++next) (*next == '*' ? is_suppressed : is_special) = true;
-    width = take_scanned_number(next);
+    width = static_cast<unsigned>(take_decimal(next));
     const bool is_old_flag = dialect == Dialect::gnu && *next == 'a' && is_one_of(next[1], "sS[");
     if ((allocates = is_old_flag || *next == 'm')) ++next;
     is_special |= is_old_flag;
     const Char* const length = next;
-    take_length(next);
+    size = static_cast<unsigned>(take_length(next, "jzt"));
     end = (conversion = next) + (*next != 0);
     if (*conversion == '[') {
       if (*end == '^') ++end;
@@ -55,21 +44,6 @@ struct ScanDirective {
     is_integer = is_one_of(*conversion, "bdinouxX");
     is_special |= is_one_of(*length, is_integer ? "Lqw" : "q") || (!is_integer && size == 16 && *length == 'l');
     is_special |= *conversion == 'b' || (*conversion == 'i' && dialect == Dialect::c23);
-  }
-
-  void take_length(const Char*& next) {
-    if (*next == 'w') {
-      const bool is_fast = *++next == 'f';
-      next += is_fast;
-      size = take_scanned_number(next) / 8;
-      if (is_fast && size > 1) size = 8;
-    } else if (*next == 'h') {
-      size = *++next == 'h' ? (++next, 1) : 2;
-    } else if (*next == 'l') {
-      size = *++next == 'l' ? (++next, 16) : 8;
-    } else if (is_one_of(*next, "Lqjzt")) {
-      size = is_one_of(*next++, "Lq") ? 16 : 8;
-    }
   }
 
   bool assigns() const { return *conversion != 0 && *conversion != '%' && !is_suppressed; }
@@ -98,7 +72,7 @@ struct ScanDirective {
   const Char* end;
   unsigned position = 0;
   unsigned width = 0;
-  unsigned size = 4;  // 16 stands for "ll" and "L"
+  unsigned size = 4;  // as take_length() gives it
   bool is_suppressed = false;
   bool allocates = false;
   bool is_integer = false;

@@ -7,14 +7,10 @@
 #include <cstdint>
 
 #include "bridge/common.h"
+#include "bridge/newer_glibc/system_call.h"
 
 namespace dlgraft::bridge::newer {
 
-// Calls from 424 on have one number on every CPU, which older headers lack. The kernel reads only what a call takes.
-#define BRIDGED_SYSTEM_CALL(version, name, number)                                                     \
-  BRIDGED_SINCE(version, long, name, (long first, long second, long third, long fourth, long fifth)) { \
-    return syscall(number, first, second, third, fourth, fifth);                                       \
-  }
 BRIDGED_SYSTEM_CALL(2.36, pidfd_send_signal, 424)
 BRIDGED_SYSTEM_CALL(2.36, open_tree, 428)
 BRIDGED_SYSTEM_CALL(2.36, move_mount, 429)
