@@ -9,6 +9,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include src/build/toolchain.mk
 include src/build/units.mk
+ifeq ($(PLATFORM),windows)
+include src/platform/windows/library.mk src/build/install.mk tests/windows/programs.mk
+else
 include src/build/library.mk
 include src/platform/build.mk $(if $(HAS_COMMAND),src/api/build.mk src/cli/build.mk)
 include src/build/install.mk
@@ -20,6 +23,7 @@ include $(wildcard fixtures/*/build.mk tests/*/build.mk bench/build.mk bench/*/b
 include src/build/precompiled.mk
 include src/build/lint.mk
 include src/build/ci.mk
+endif
 
 .PHONY: all lib deps test clean help
 

@@ -1,4 +1,4 @@
-"""Times first loads of real DLLs through dlgraft, plain and from prepared images, beside LoadLibraryA inside Wine."""
+"""Times first loads of real DLLs beside LoadLibraryA inside Wine: through dlgraft on Linux, and inside Wine."""
 
 import argparse
 import statistics
@@ -57,9 +57,17 @@ def measure(program: Path, dll: Path, symbol: str, runs: int) -> tuple[Cost, Cos
     return median_cost(plain), median_cost(prepared), statistics.median(report[0] for report in wines) / 1000
 
 
+def measure_in_wine(program: Path, dll: Path, symbol: str, runs: int) -> tuple[float, float]:
+    """The microseconds in a Windows host: through dlgraft, and through LoadLibraryA."""
+    commands = [["wine", f"{program}{kind}.exe", str(dll), symbol] for kind in ("-dlgraft", "")]
+    rounds = [[report_of(command, dll)[0] / 1000 for command in commands] for _ in range(runs + 1)]
+    ours, systems = (statistics.median(times) for times in zip(*rounds[1:]))
+    return ours, systems
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="first-load, with first-load.exe beside it")
+    parser.add_argument("program", type=Path, help="first-load, with its two builds for Windows beside it")
     parser.add_argument("msvc_folder", type=Path)
     parser.add_argument("duckdb", type=Path)
     parser.add_argument("--runs", type=int, default=21)
@@ -90,6 +98,15 @@ def main() -> int:
         )
     means = " | ".join(f"{statistics.geometric_mean(ratios):.1f}" for ratios in (over_wine, over_plain))
     print(f"| Geometric mean | | | | | {means} | | |")
+
+    print(f"\nThe same in a Windows host, inside Wine: microseconds (median of {arguments.runs})\n")
+    print("| DLL | Built by | dlgraft | LoadLibrary | LoadLibrary / dlgraft |\n|---|---|--:|--:|--:|")
+    ratios = []
+    for compiler, dll, symbol in cases:
+        ours, systems = measure_in_wine(arguments.program.resolve(), dll, symbol, arguments.runs)
+        ratios.append(systems / ours)
+        print(f"| {dll.name} | {compiler} | {ours:.0f} | {systems:.0f} | {ratios[-1]:.2f} |", flush=True)
+    print(f"| Geometric mean | | | | {statistics.geometric_mean(ratios):.2f} |")
     return 0
 
 

@@ -1,9 +1,10 @@
 /* first-load DLL SYMBOL [CACHE]: prints the nanoseconds that a fresh process takes to load a DLL and find one export.
- * Built for Wine over LoadLibraryA, and for Linux over dlgraft. That one also prints the KiB of private memory that the
- * process has gained, and whether the DLL came from a prepared image in CACHE. */
+ * It is built for Windows over LoadLibraryA and over dlgraft, and for Linux. That one also prints the KiB of private
+ * memory that the process has gained, and whether the DLL came from a prepared image in CACHE. */
 #include <stdio.h>
 
 #ifdef _WIN32
+#include <dlgraft/dlgraft.h>
 #include <windows.h>
 
 static double now_ns(void) {
@@ -18,8 +19,13 @@ int main(int argc, char** argv) {
   if (argc != 3) return 2;
   now_ns();
   const double start = now_ns();
+#ifdef THROUGH_DLGRAFT
+  dlgraft_library* dll = dlgraft_load_library(argv[1], NULL, NULL);
+  if (dll == NULL || dlgraft_get_symbol(dll, argv[2], NULL) == NULL) return 1;
+#else
   HMODULE dll = LoadLibraryA(argv[1]);
   if (dll == NULL || GetProcAddress(dll, argv[2]) == NULL) return 1;
+#endif
   printf("%.0f\n", now_ns() - start);
   return 0;
 }

@@ -3,9 +3,13 @@
 #ifndef DLGRAFT_DLFCN_H
 #define DLGRAFT_DLFCN_H
 
-#include <dlfcn.h>
 #include <dlgraft/dlgraft.h>
+
+/* In a Windows host each function fails, and dlgraft_dlerror says so. */
+#ifndef _WIN32
+#include <dlfcn.h>
 #include <link.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -10,7 +10,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#if defined(__has_include)
+#if __has_include(<io.h>)
+#include <io.h>
+#define DLGRAFT_HAS_DESCRIPTORS
+#endif
+#endif
+#define DLGRAFT_API /* the same for the DLL and for the archive */
+#else
 #define DLGRAFT_API __attribute__((visibility("default")))
+#endif
+
+/* The convention of ELF code. In a Windows host, every pointer to a function of an ELF plugin needs it, and every
+ * function that such a plugin calls. Microsoft's own compiler does not have it. */
+#if !defined(_WIN32)
+#define DLGRAFT_SYSV
+#elif defined(__GNUC__) || defined(__clang__)
+#define DLGRAFT_SYSV __attribute__((sysv_abi))
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,8 +44,8 @@ DLGRAFT_API const char* dlgraft_version(void);
 
 /* ---- Loading. Each returns a counted handle, or NULL. ---- */
 
-/* A name with a slash is a path. Any other is sought in the options' folders, then where glibc would look. Any path
- * may lead into a ZIP file, as "app.zip!/lib/plugin.so" does. */
+/* A name with a slash is a path. Any other is sought in the options' folders, then where the system would look. Any
+ * path may lead into a ZIP file, as "app.zip!/lib/plugin.so" does. */
 DLGRAFT_API dlgraft_library* dlgraft_load_library(const char* name, const dlgraft_options* options,
                                                   dlgraft_error** error);
 /* Always makes a new library, from a copy of the bytes. Later loads can depend on it by `name` or by its soname. */
@@ -36,6 +54,18 @@ DLGRAFT_API dlgraft_library* dlgraft_load_memory(const void* bytes, size_t size,
 /* A `size` of 0 runs to the end of the file. The descriptor keeps its position, and may be closed at once. */
 DLGRAFT_API dlgraft_library* dlgraft_load_fd(int fd, uint64_t offset, uint64_t size, const char* name,
                                              const dlgraft_options* options, dlgraft_error** error);
+
+/* The same for a file's HANDLE, in a Windows host. */
+DLGRAFT_API dlgraft_library* dlgraft_load_handle(void* handle, uint64_t offset, uint64_t size, const char* name,
+                                                 const dlgraft_options* options, dlgraft_error** error);
+#ifdef DLGRAFT_HAS_DESCRIPTORS
+/* Each C runtime has descriptors of its own, so the caller's is asked. */
+#define dlgraft_load_fd dlgraft_load_callers_fd
+static __inline dlgraft_library* dlgraft_load_callers_fd(int fd, uint64_t offset, uint64_t size, const char* name,
+                                                         const dlgraft_options* options, dlgraft_error** error) {
+  return dlgraft_load_handle((void*)(fd < 0 ? -1 : _get_osfhandle(fd)), offset, size, name, options, error);
+}
+#endif
 
 /* Seeks in the library, then in its dependencies. For a thread-local variable it gives the calling thread's copy.
  * Of a DLL it gives only its own exports, as GetProcAddress does, and takes "#12" for an ordinal. */
@@ -98,7 +128,7 @@ DLGRAFT_API dlgraft_status dlgraft_options_allow_import(dlgraft_options* options
 /* With false, no initialiser, finaliser or IFUNC resolver of a loaded image runs, and no normal load gets the image. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_run_code(dlgraft_options* options, bool run_code);
 /* Keeps prepared images there, which make later loads faster, and let processes share a DLL's pages. NULL, the
- * default, uses none. */
+ * default, uses none. A Windows host keeps no images, and puts the files that DLLs' thread-local data needs there. */
 DLGRAFT_API dlgraft_status dlgraft_options_set_cache_dir(dlgraft_options* options, const char* directory);
 /* With false, a load never turns to the file system: a library that is neither loaded nor provided is missing. That
  * makes it an error, where a sandbox would kill the process for searching. */
@@ -192,6 +222,9 @@ DLGRAFT_API dlgraft_status dlgraft_list_exports(dlgraft_library* library, dlgraf
 /* ---- Room for plugins' initial-exec thread-local data ---- */
 
 /* At file scope in the host. Every thread pays for it out of its stack. 4096 bytes or more are aligned to 4096. */
+#ifdef _WIN32
+#define DLGRAFT_STATIC_TLS(bytes) struct dlgraft_library
+#else
 #define DLGRAFT_STATIC_TLS(bytes)                                                                          \
   static __thread char dlgraft_static_tls_area[bytes]                                                      \
       __attribute__((section(".tdata"), tls_model("initial-exec"), aligned((bytes) >= 4096 ? 4096 : 64))); \
@@ -199,6 +232,7 @@ DLGRAFT_API dlgraft_status dlgraft_list_exports(dlgraft_library* library, dlgraf
     dlgraft_add_static_tls(dlgraft_static_tls_area, sizeof dlgraft_static_tls_area);                       \
   }                                                                                                        \
   struct dlgraft_library
+#endif
 
 /* For that macro alone. */
 DLGRAFT_API void dlgraft_add_static_tls(void* area, size_t size);

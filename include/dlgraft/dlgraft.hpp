@@ -22,6 +22,12 @@
 #include <variant>
 #include <vector>
 
+#if defined(__GNUC__) || defined(__clang__)
+#define DLGRAFT_NOT_INLINED [[gnu::noinline]]
+#else
+#define DLGRAFT_NOT_INLINED
+#endif
+
 namespace dlgraft {
 // Keeps these names apart from the ones inside libdlgraft.a.
 inline namespace v1 {
@@ -69,7 +75,7 @@ class [[nodiscard]] Result {
  private:
   void check() const {
     if (has_value()) return;
-#ifdef __cpp_exceptions
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
     throw Error(error());
 #else
     std::fprintf(stderr, "dlgraft: %s\n", error().what());
@@ -123,7 +129,7 @@ Result<std::vector<Item>> gather(dlgraft_status (*list)(Subject*, bool (*)(Visit
 
 // Not inlined, because GCC may merge two calls that differ only in their convention.
 template <typename Returned, typename... Parameters>
-[[gnu::noinline]] Returned call_windows(void* function, Parameters... arguments) {
+DLGRAFT_NOT_INLINED Returned call_windows(void* function, Parameters... arguments) {
   return reinterpret_cast<Returned(DLGRAFT_WINAPI*)(Parameters...)>(function)(std::forward<Parameters>(arguments)...);
 }
 
@@ -172,6 +178,36 @@ struct Windows<Returned(Parameters..., ...) noexcept(is_noexcept)> {
     return call_windows<Returned>(function, arguments..., as_variadic(rest)...);
   }
 };
+
+// Calls a function of type T with ELF's convention, which only in a Windows host is not that of T itself.
+template <typename T>
+struct SystemV {
+  template <typename... Arguments>
+  static decltype(auto) call(void* function, Arguments&&... arguments) {
+#ifndef DLGRAFT_SYSV
+    std::fputs("dlgraft: this compiler cannot call a function of an ELF plugin\n", stderr);
+    std::abort();
+#endif
+    return reinterpret_cast<T*>(function)(std::forward<Arguments>(arguments)...);
+  }
+};
+
+#if defined(_WIN32) && defined(DLGRAFT_SYSV)
+template <typename Returned, typename... Parameters, bool is_noexcept>
+struct SystemV<Returned(Parameters...) noexcept(is_noexcept)> {
+  DLGRAFT_NOT_INLINED static Returned call(void* function, Parameters... arguments) {
+    return reinterpret_cast<Returned(DLGRAFT_SYSV*)(Parameters...)>(function)(std::forward<Parameters>(arguments)...);
+  }
+};
+
+template <typename Returned, typename... Parameters, bool is_noexcept>
+struct SystemV<Returned(Parameters..., ...) noexcept(is_noexcept)> {
+  template <typename... Rest>
+  DLGRAFT_NOT_INLINED static Returned call(void* function, Parameters... arguments, Rest... rest) {
+    return reinterpret_cast<Returned(DLGRAFT_SYSV*)(Parameters..., ...)>(function)(arguments..., rest...);
+  }
+};
+#endif
 
 }  // namespace detail
 
@@ -301,6 +337,11 @@ class Library {
     return load_with(dlgraft_load_fd, options, fd, offset, size, name);
   }
 
+  static Result<Library> load_handle(void* file, uint64_t offset, uint64_t size, CString name,
+                                     const Options& options = {}) {
+    return load_with(dlgraft_load_handle, options, file, offset, size, name);
+  }
+
   // T is the type of a function, such as int(int), or of a variable.
   template <typename T>
   Result<Symbol<T>> symbol(CString symbol_name, CString version = nullptr) const {
@@ -371,8 +412,10 @@ class Symbol {
   auto operator()(Arguments&&... arguments) const -> std::invoke_result_t<T*, Arguments...> {
     if constexpr (std::is_function_v<T>) {
       if (is_in_dll_) return detail::Windows<T>::call(address_, std::forward<Arguments>(arguments)...);
+      return detail::SystemV<T>::call(address_, std::forward<Arguments>(arguments)...);
+    } else {
+      return get()(std::forward<Arguments>(arguments)...);
     }
-    return get()(std::forward<Arguments>(arguments)...);
   }
 
  private:
@@ -393,5 +436,7 @@ inline Result<std::vector<Library>> libraries() {
 
 }  // namespace v1
 }  // namespace dlgraft
+
+#undef DLGRAFT_NOT_INLINED
 
 #endif

@@ -32,7 +32,11 @@ DLGRAFT_API dlgraft_status dlgraft_get_entry_points(dlgraft_library* library, co
                                                     size_t count, dlgraft_error** error);
 
 /* The format of this platform's own libraries. */
+#ifdef _WIN32
+#define DLGRAFT_FORMAT_NATIVE DLGRAFT_FORMAT_PE
+#else
 #define DLGRAFT_FORMAT_NATIVE DLGRAFT_FORMAT_ELF
+#endif
 
 /* "z" and "1" give "libz.so.1" for ELF and "z1.dll" for PE. `version` may be NULL or empty. Like snprintf, it writes at
  * most `size` bytes and returns the whole length; 0 for a name or format that is not valid. */

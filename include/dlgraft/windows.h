@@ -6,7 +6,7 @@
 
 /* Windows' calling convention. Every pointer to a function of a DLL needs it, and every function that a DLL calls:
  *   typedef int (DLGRAFT_WINAPI *add_function)(int, int); */
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(_WIN32)
 #define DLGRAFT_WINAPI __attribute__((ms_abi))
 #else
 #define DLGRAFT_WINAPI

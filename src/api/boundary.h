@@ -3,6 +3,8 @@
 
 #include <dlgraft/dlgraft.h>
 
+#include <charconv>
+
 #include "loader/transaction.h"
 
 struct dlgraft_error {
@@ -15,6 +17,7 @@ struct dlgraft_options {
   dlgraft::loader::NamespaceRef space;
   dlgraft_status failure = DLGRAFT_OK;
   const char* failed_call = nullptr;
+  const char* failure_reason = "";
 };
 
 namespace dlgraft::api {
@@ -63,5 +66,22 @@ dlgraft_status change_options(dlgraft_options* options, const char* call, bool a
 // Runs `load` with the request that the options stand for.
 Result<loader::Library*> with_options(const dlgraft_options* options,
                                       FunctionRef<Result<loader::Library*>(const loader::Request&)> load);
+
+// dlgraft_load_fd and dlgraft_load_handle, for the file that `borrow` gives.
+dlgraft_library* load_open_file(FunctionRef<Result<os::File>()> borrow, uint64_t offset, uint64_t size,
+                                std::string_view label, const dlgraft_options* options, dlgraft_error** error);
+
+// What stands for the name of an image from a descriptor, if none is given. It needs no memory.
+class DescriptorLabel {
+ public:
+  DescriptorLabel(const char* name, int descriptor) : name_(name) {
+    *std::to_chars(text_ + std::strlen(text_), std::end(text_) - 2, descriptor).ptr = '>';
+  }
+  operator std::string_view() const { return name_ != nullptr ? name_ : text_; }
+
+ private:
+  const char* name_;
+  char text_[32] = "<descriptor ";
+};
 
 }  // namespace dlgraft::api

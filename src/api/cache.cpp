@@ -17,10 +17,6 @@ dlgraft_status in_folder(const char* directory, dlgraft_error** error, FunctionR
 
 }  // namespace
 
-dlgraft_status dlgraft_options_set_cache_limit(dlgraft_options* options, uint64_t bytes) {
-  return api::change_options(options, __func__, true, [&](loader::Policy& policy) { policy.cache_limit = bytes; });
-}
-
 dlgraft_status dlgraft_cache_list(const char* directory, bool verify, dlgraft_prepared_visitor visit, void* context,
                                   dlgraft_error** error) {
   return in_folder(directory, error, [&]() -> Result<void> {

@@ -4,7 +4,6 @@
 
 #include "api/boundary.h"
 #include "loader/state.h"
-#include "runtime/state.h"
 
 using namespace dlgraft;
 using api::unwrap;
@@ -42,6 +41,16 @@ dlgraft_library* load_with(const dlgraft_options* options, dlgraft_error** error
 
 }  // namespace
 
+dlgraft_library* api::load_open_file(FunctionRef<Result<os::File>()> borrow, uint64_t offset, uint64_t size,
+                                     std::string_view label, const dlgraft_options* options, dlgraft_error** error) {
+  return load_with(options, error, [&](const loader::Request& request) -> Result<Library*> {
+    DLGRAFT_TRY_ASSIGN(os::File file, about(label, borrow()));
+    DLGRAFT_TRY_ASSIGN(const link::Source source,
+                       about(label, link::Source::from_file(std::move(file), label, FileOffset(offset), size)));
+    return loader::load_source(request, source);
+  });
+}
+
 dlgraft_library* dlgraft_load_library(const char* name, const dlgraft_options* options, dlgraft_error** error) {
   return load_with(options, error, [&](const loader::Request& request) -> Result<Library*> {
     if (name == nullptr) return null_argument("the library's name");
@@ -54,17 +63,6 @@ dlgraft_library* dlgraft_load_memory(const void* bytes, size_t size, const char*
   return load_with(options, error, [&](const loader::Request& request) -> Result<Library*> {
     if (bytes == nullptr && size != 0) return null_argument("the image");
     return loader::load_source(request, link::Source::from_memory({bytes, size}, name != nullptr ? name : "<memory>"));
-  });
-}
-
-dlgraft_library* dlgraft_load_fd(int fd, uint64_t offset, uint64_t size, const char* name,
-                                 const dlgraft_options* options, dlgraft_error** error) {
-  return load_with(options, error, [&](const loader::Request& request) -> Result<Library*> {
-    const arena::String label = name != nullptr ? name : arena::concat("<descriptor ", fd, ">");
-    if (fd < 0) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, Untrusted{label}, ": the descriptor is negative");
-    DLGRAFT_TRY_ASSIGN(const link::Source source,
-                       about(label, link::Source::from_file(os::File::borrow(fd), label, FileOffset(offset), size)));
-    return loader::load_source(request, source);
   });
 }
 
@@ -111,8 +109,4 @@ dlgraft_status dlgraft_promote_library(dlgraft_library* handle) {
     loader::Namespace& space = is_in_default ? loader::namespaces().the_default() : library.space();
     return library.promote(space, library.policy()->run_code) ? DLGRAFT_OK : DLGRAFT_ERROR_UNSUPPORTED;
   });
-}
-
-void dlgraft_add_static_tls(void* area, size_t size) {
-  runtime::state.static_tls.add_area({static_cast<std::byte*>(area), size});
 }

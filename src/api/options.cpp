@@ -1,3 +1,4 @@
+#include <dlgraft/cache.h>
 #include <dlgraft/windows.h>
 
 #include "api/boundary.h"
@@ -11,6 +12,18 @@ using loader::Policy;
 namespace {
 
 bool has_text(const char* text) { return text != nullptr && *text != '\0'; }
+
+// For an option that this host cannot turn on.
+dlgraft_status refuse_option(dlgraft_options* options, const char* call, const char* reason) {
+  if (options == nullptr) return DLGRAFT_ERROR_INVALID_ARGUMENT;
+  const LoaderLock lock;
+  if (options->failure == DLGRAFT_OK) {
+    options->failure = DLGRAFT_ERROR_UNSUPPORTED;
+    options->failed_call = call;
+    options->failure_reason = reason;
+  }
+  return DLGRAFT_ERROR_UNSUPPORTED;
+}
 
 }  // namespace
 
@@ -35,8 +48,8 @@ Result<loader::Library*> api::with_options(const dlgraft_options* options,
                                            FunctionRef<Result<loader::Library*>(const loader::Request&)> load) {
   const LoaderLock lock;
   if (options != nullptr && options->failure != DLGRAFT_OK) {
-    return fail(options->failure, "the options cannot be used, because a call of ", options->failed_call,
-                " has failed");
+    return fail(options->failure, "the options cannot be used, because a call of ", options->failed_call, " has failed",
+                *options->failure_reason != '\0' ? ": " : "", options->failure_reason);
   }
   loader::Namespace* const chosen = options != nullptr ? options->space.get() : nullptr;
   const loader::NamespaceRef space(chosen != nullptr ? chosen : &loader::namespaces().the_default());
@@ -118,19 +131,28 @@ dlgraft_status dlgraft_options_set_cache_dir(dlgraft_options* options, const cha
                         [&](Policy& policy) { policy.cache_dir = directory != nullptr ? directory : ""; });
 }
 
+dlgraft_status dlgraft_options_set_cache_limit(dlgraft_options* options, uint64_t bytes) {
+  return api::change_options(options, __func__, true, [&](loader::Policy& policy) { policy.cache_limit = bytes; });
+}
+
 dlgraft_status dlgraft_options_set_open_files(dlgraft_options* options, bool open_files) {
   return change_options(options, __func__, true, [&](Policy& policy) { policy.opens_files = open_files; });
 }
 
 dlgraft_status dlgraft_options_set_debuggable(dlgraft_options* options, bool debuggable) {
+  if (!platform::has_mmap && debuggable)
+    return refuse_option(options, __func__, "Windows has no memfds for a debugger to read");
   return change_options(options, __func__, true, [&](Policy& policy) { policy.debuggable = debuggable; });
 }
 
 dlgraft_status dlgraft_options_set_use_memfd(dlgraft_options* options, bool use_memfd) {
+  if (!platform::has_mmap && use_memfd) return refuse_option(options, __func__, "Windows has no memfds");
   return change_options(options, __func__, true, [&](Policy& policy) { policy.uses_memfd = use_memfd; });
 }
 
 dlgraft_status dlgraft_options_set_bridge(dlgraft_options* options, bool bridge) {
+  if (platform::has_system_dlls && bridge)
+    return refuse_option(options, __func__, "Windows has no C library for ELF plugins to be bridged to");
   return change_options(options, __func__, true, [&](Policy& policy) { policy.bridges = bridge; });
 }
 

@@ -49,6 +49,11 @@ class FirstMade : Pinned {
   std::atomic<T*> made_{nullptr};
 };
 
+// The type of a member that only some platforms have.
+struct Absent {};
+template <bool is_present, typename T>
+using OnlyIf = std::conditional_t<is_present, T, Absent>;
+
 // Gives a variable another value for a scope.
 template <typename T>
 class ScopedValue : Pinned {

@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <charconv>
-#include <cstring>
 
 namespace dlgraft {
 namespace {
@@ -50,6 +49,18 @@ void append_printable(Text& out, std::string_view text) {
   }
 }
 
+size_t start_of_file_name(std::string_view path) {
+  size_t start = path.size();
+  while (start > (has_drive(path) ? 2 : 0) && !is_separator(path[start - 1])) --start;
+  return start;
+}
+
+// The kind that the folder has already.
+std::string_view separator_after(std::string_view directory) {
+  if (!directory.empty() && is_separator(directory.back())) return "";
+  return platform::has_drives && directory.find('\\') != std::string_view::npos ? "\\" : "/";
+}
+
 }  // namespace
 
 template <typename Text>
@@ -84,25 +95,22 @@ void append_pieces(arena::String& out, std::initializer_list<TextPiece> pieces) 
 
 std::string printable(std::string_view text) { return concat(Untrusted{text}); }
 
-std::string_view file_name_of(std::string_view path) {
-  const void* slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());
-  return slash != nullptr ? path.substr(static_cast<size_t>(static_cast<const char*>(slash) - path.data()) + 1) : path;
-}
+std::string_view file_name_of(std::string_view path) { return path.substr(start_of_file_name(path)); }
 
 std::string_view directory_of(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return path.substr(0, slash == 0 ? 1 : slash);
+  const size_t end = start_of_file_name(path);
+  if (end == 0) return ".";
+  return path.substr(0, end <= (has_drive(path) ? 3 : 1) ? end : end - 1);
 }
 
 std::string join_path(std::string_view directory, std::string_view name) {
-  return concat(directory, directory.ends_with('/') ? "" : "/", name);
+  return concat(directory, separator_after(directory), name);
 }
 
 arena::String arena::join_path(std::string_view directory, std::string_view name) {
   String path;
   path.reserve(directory.size() + 1 + name.size());
-  path.append(directory).append(directory.ends_with('/') ? 0 : 1, '/').append(name);
+  path.append(directory).append(separator_after(directory)).append(name);
   return path;
 }
 

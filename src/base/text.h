@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/arena.h"
+#include "traits.h"
 
 namespace dlgraft {
 
@@ -62,6 +63,20 @@ std::string concat(const Pieces&... pieces) {
 
 // Valid UTF-8 that cannot steer a terminal: control characters, bidirectional overrides and stray bytes become \xNN.
 std::string printable(std::string_view text);
+
+inline constexpr std::string_view path_separators = platform::has_drives ? "/\\" : "/";
+constexpr bool is_separator(char letter) { return letter == '/' || (platform::has_drives && letter == '\\'); }
+// Whether it starts as "C:" does.
+constexpr bool has_drive(std::string_view path) { return platform::has_drives && path.size() >= 2 && path[1] == ':'; }
+// As opposed to a bare file name.
+constexpr bool is_path(std::string_view name) {
+  return name.find('/') != name.npos || (platform::has_drives && name.find('\\') != name.npos) || has_drive(name);
+}
+// Whether it starts at a root.
+constexpr bool is_absolute(std::string_view path) {
+  if (has_drive(path)) path.remove_prefix(2);
+  return !path.empty() && is_separator(path[0]);
+}
 
 // "a/b/c" gives "c".
 std::string_view file_name_of(std::string_view path);

@@ -11,7 +11,7 @@ LOADER = LINKER | {"runtime", "loader"}
 # What each layer may include, besides itself and the public headers: other layers, or single headers of theirs. A
 # folder in a layer may be a layer of its own.
 ALLOWED: dict[str, set[str]] = {
-    "base": set(),
+    "base": {"traits.h"},
     "arch": {"base", "platform"},
     "elf": {"base", "arch"},
     "pe": {"base", "arch"},
@@ -19,7 +19,9 @@ ALLOWED: dict[str, set[str]] = {
     "platform": {"base", "arch", "elf", "traits.h"},
     "platform/glibc": {"base", "arch", "elf", "os", "platform", "runtime"},
     "platform/musl": {"base", "arch", "elf", "os", "platform", "runtime"},
-    "os": {"base", "platform"},
+    # It stands in for parts of every layer that the library has.
+    "platform/windows": LOADER | {"link/pe", "windows", "loader/pe", "api"},
+    "os": {"base", "platform", "thread_primitives.h"},
     "bridge": {"base", "elf", "platform"},
     "bridge/common.h": {"base", "os", "bridge"},
     "bridge/newer_glibc": {"base", "platform", "bridge", "bridge/common.h"},
@@ -31,9 +33,9 @@ ALLOWED: dict[str, set[str]] = {
     "runtime": LINKER,
     "windows": {"base", "os", "link/pe"},
     "win32/os": {"base", "os"},
-    "win32/arch": {"base", "arch", "platform"},
+    "win32/arch": {"base", "arch", "platform", "windows"},
     "win32": {"base", "os", "arch", "pe", "platform", "runtime", "windows", "win32/os", "win32/arch"},
-    "loader": LOADER - {"elf", "pe"} | {"loader/dl/state.h"},
+    "loader": LOADER - {"elf", "pe"} | {"loader/dl/state.h", "traits.h"},
     "loader/elf": LOADER - {"pe"} | {"loader/dl", "loader/prepared/choice.h"},
     "loader/pe": LOADER - {"elf"} | {"link/pe", "windows", "loader/prepared/folder.h", "loader/prepared/image_file.h"},
     "loader/dl": LOADER - {"pe"} | {"loader/elf"},
@@ -51,6 +53,7 @@ RESERVED: dict[str, str] = {
     r"(link|dlfcn|execinfo|features|sys/single_threaded)\.h|(gnu|sys/platform)/.*": "platform",
     r"sys/(?!types\.h).*|linux/.*|(unistd|fcntl|dirent|pthread|sched|spawn|poll)\.h": "os",
     r"(libelf|gelf)\.h|capstone/.*": "inspect",
+    r"(windows|psapi)\.h": "platform",
     r"elf\.h": "nobody",
 }
 # Code that only the layers with this word in their names may have.

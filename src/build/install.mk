@@ -2,8 +2,8 @@
 PREFIX ?= /usr/local
 DEST := $(DESTDIR)$(abspath $(PREFIX))
 
-INSTALLED_LIBRARY += $(wildcard include/dlgraft/*) lib/$(SONAME) lib/libdlgraft.so lib/libdlgraft.a \
-  lib/libdlgraft-elf.a lib/pkgconfig/dlgraft.pc lib/pkgconfig/dlgraft-elf.pc \
+INSTALLED_LIBRARY += $(wildcard include/dlgraft/*) lib/libdlgraft.a lib/libdlgraft-elf.a \
+  $(patsubst src/build/%.in,lib/pkgconfig/%,$(wildcard src/build/*.pc.in)) \
   lib/cmake/dlgraft/dlgraft-config.cmake lib/cmake/dlgraft/dlgraft-config-version.cmake
 
 .PHONY: install install-lib uninstall dist always
@@ -31,7 +31,8 @@ $(DIST_ARCHIVE): always
 	  --numeric-owner --transform 's|^|$(DIST_NAME)/|S' --null -T - && rm $@.list
 
 FILL_TEMPLATE = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|g' $(foreach name,VERSION SONAME CXX_RUNTIME_LIBS \
-  STATIC_HOST_FLAGS NAME_SERVICE_LIBS,-e 's|@$(name)@|$($(name))|g') $< > $@ && chmod 644 $@
+  STATIC_HOST_LIBS ELF_STATIC_HOST_LIBS NAME_SERVICE_LIBS SHARED_LIBRARY_PLACE, \
+  -e 's|@$(name)@|$($(name))|g') $< > $@ && chmod 644 $@
 
 $(DEST)/include/%: include/% always
 	$(call step,COPY) install -m 644 $< $@

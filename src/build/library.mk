@@ -6,7 +6,7 @@ LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix sr
 LOADER_FOLDERS := $(filter-out src/loader/pe,$(call folders_in,src/loader)) src/api
 PE_LINKER_FOLDERS := src/pe src/link/pe
 PE_LOADER_FOLDERS := src/loader/pe src/api/pe
-WIN32_FOLDERS := $(call folders_in,src/win32)
+WIN32_FOLDERS := $(call folders_in,src/win32) src/windows
 # The two CPUs' files have the same names in them. The fuzzer takes those of src/win32 out of the library's objects.
 LONE_SOURCES += $(wildcard arch/*/architecture.cpp src/win32/arch/*/windows_unwind.cpp) src/win32/static_tls.cpp
 # A sanitizer must see each block.
@@ -61,6 +61,9 @@ SHARED_LIBRARY := $(OUT)/lib/libdlgraft.so
 STATIC_LIBRARY := $(OUT)/lib/libdlgraft.a
 ELF_ONLY_LIBRARY := $(OUT)/lib/libdlgraft-elf.a
 LIBRARY_FILES := $(SHARED_LIBRARY) $(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY)
+
+SHARED_LIBRARY_PLACE := lib
+INSTALLED_LIBRARY += lib/$(SONAME) lib/libdlgraft.so
 
 $(SHARED_LIBRARY): $(OUT)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@

@@ -18,9 +18,9 @@ ifeq ($(origin CXX),default)
 endif
 CXX_MACHINE := $(shell $(CXX) -dumpmachine 2>/dev/null)
 # The host's C library. It is the compiler's own, unless another is asked for.
-PLATFORM := $(if $(findstring musl,$(CXX_MACHINE)),musl,glibc)
+PLATFORM := $(if $(findstring mingw,$(CXX_MACHINE)),windows,$(if $(findstring musl,$(CXX_MACHINE)),musl,glibc))
 ifeq ($(wildcard src/platform/$(PLATFORM)/toolchain.mk),)
-  $(error PLATFORM must be glibc or musl, not $(PLATFORM))
+  $(error PLATFORM must be glibc, musl or windows, not $(PLATFORM))
 endif
 # It sets IS_CLANG, CC, TARGET_FLAGS and BUILD_NAME, and may replace CXX and add to BUILD_PACKAGES and TOOLCHAIN_FILES.
 include src/platform/$(PLATFORM)/toolchain.mk

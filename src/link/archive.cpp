@@ -64,7 +64,7 @@ Result<Archive::Node> Archive::find(std::string_view path) {
   unsigned links = 0;
   arena::String followed;
   for (std::string_view rest = path; !rest.empty();) {
-    const std::string_view name = take_field(rest, "/");
+    const std::string_view name = take_field(rest, path_separators);
     if (name.empty()) continue;
     if (node.file != nullptr || (name == ".." && node.path.empty())) return no_such_entry(path);
     if (name == "..") node.path.resize(std::max<size_t>(node.path.rfind('/') + 1, 1) - 1);

@@ -7,13 +7,15 @@ namespace {
 Result<void> place_segment(const Source& source, const elf::Segment& segment, std::byte* memory) {
   const size_t page = os::page_size();
   const uint64_t head = align_up(address_of(memory), page) - address_of(memory);
-  const bool is_mappable =
-      source.file() != nullptr && (source.start_in_file().value + segment.offset.value + head) % page == 0;
+  const bool is_mappable = platform::has_mmap && source.file() != nullptr &&
+                           (source.start_in_file().value + segment.offset.value + head) % page == 0;
   if (!is_mappable || segment.file_size < head + page) return source.read(segment.offset, {memory, segment.file_size});
   const uint64_t tail = head + align_down(segment.file_size - head, page);
   DLGRAFT_TRY(source.read(segment.offset, {memory, head}));
-  DLGRAFT_TRY(os::map_file_over({memory + head, tail - head}, *source.file(),
-                                source.start_in_file() + segment.offset.value + head, os::read_write));
+  if constexpr (platform::has_mmap) {
+    DLGRAFT_TRY(os::map_file_over({memory + head, tail - head}, *source.file(),
+                                  source.start_in_file() + segment.offset.value + head, os::read_write));
+  }
   return source.read(segment.offset + tail, {memory + tail, segment.file_size - tail});
 }
 

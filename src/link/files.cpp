@@ -12,18 +12,25 @@ namespace {
 std::optional<std::string_view> after_mark(std::string_view path, size_t mark) {
   const std::string_view rest = path.substr(mark);
   if (rest == "!") return "";
-  return rest.starts_with("!/") ? std::optional(rest.substr(2)) : std::nullopt;
+  return rest.starts_with('!') && is_separator(rest[1]) ? std::optional(rest.substr(2)) : std::nullopt;
 }
 
 std::string_view without_root(std::string_view path) {
-  while (path.starts_with('/') || path.starts_with("./")) path.remove_prefix(1);
+  while (!path.empty() && (is_separator(path[0]) || (path.size() > 1 && path[0] == '.' && is_separator(path[1])))) {
+    path.remove_prefix(1);
+  }
   return path;
+}
+
+bool starts_with_path(std::string_view path, std::string_view start) {
+  const auto is_same = [](char a, char b) { return a == b || (is_separator(a) && is_separator(b)); };
+  return std::ranges::equal(path.substr(0, start.size()), start, is_same);
 }
 
 }  // namespace
 
 void offer_archive(std::vector<OfferedArchive>& archives, std::string_view path, Bytes bytes) {
-  const OfferedArchive offered{concat("/", without_root(path)), bytes};
+  const OfferedArchive offered{concat(has_drive(path) ? "" : "/", without_root(path)), bytes};
   const auto earlier = std::ranges::find(archives, offered.path, &OfferedArchive::path);
   (earlier != archives.end() ? *earlier : archives.emplace_back()) = offered;
 }
@@ -46,8 +53,9 @@ Result<Files::Place> Files::locate(std::string_view path) {
   if (is_plain(path)) return Place{};
   for (const OfferedArchive& offered : rules_.offered) {
     const std::string_view name = without_root(offered.path);
-    const auto inner =
-        without_root(path).starts_with(name) ? after_mark(without_root(path), name.size()) : std::nullopt;
+    // One that has no drive appears on each.
+    const std::string_view rest = without_root(path.substr(has_drive(path) && !has_drive(name) ? 2 : 0));
+    const auto inner = starts_with_path(rest, name) ? after_mark(rest, name.size()) : std::nullopt;
     if (!inner) continue;
     const auto from_memory = [&] { return Source::from_memory(offered.bytes, offered.path); };
     DLGRAFT_TRY_ASSIGN(Archive* const archive, open_archive(offered.path, from_memory));

@@ -1,10 +1,9 @@
 #include "link/import_policy.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "os/glob.h"
 
 namespace dlgraft::link {
 namespace {
@@ -48,9 +47,8 @@ std::optional<void*> ImportPolicy::supplied(std::string_view name, std::string_v
 bool ImportPolicy::allows(std::string_view name) const {
   if (!allow_list || is_compiler_support(name)) return true;
   const arena::String terminated(name);
-  return std::ranges::any_of(*allow_list, [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), terminated.c_str(), FNM_NOESCAPE) == 0;
-  });
+  return std::ranges::any_of(
+      *allow_list, [&](const std::string& glob) { return os::matches_glob(glob.c_str(), terminated.c_str()); });
 }
 
 }  // namespace dlgraft::link

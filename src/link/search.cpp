@@ -11,8 +11,6 @@
 namespace dlgraft::link {
 namespace {
 
-bool is_path(std::string_view name) { return name.find('/') != std::string_view::npos; }
-
 // Removes NAME or {NAME} from the start of `text`.
 bool take_token(std::string_view& text, std::string_view token) {
   const bool is_braced = text.starts_with('{');
@@ -89,7 +87,7 @@ std::string_view describe(SearchRule rule) {
     case SearchRule::rpath:
       return "RPATH";
     case SearchRule::library_path:
-      return "LD_LIBRARY_PATH";
+      return platform::has_system_dlls ? "the program's folder, System32 and PATH" : "LD_LIBRARY_PATH";
     case SearchRule::runpath:
       return "RUNPATH";
     case SearchRule::cache:
@@ -105,7 +103,7 @@ SearchSettings SearchSettings::of_process(Files& files, std::span<const std::str
       .files = &files,
       .architecture = &arch::native(),
       .option_folders = option_folders,
-      .library_path = os::environment_variable("LD_LIBRARY_PATH"),
+      .library_path = platform::has_system_dlls ? "" : os::environment_variable("LD_LIBRARY_PATH"),
       .starting_library_path = platform::starting_library_path(),
       .hwcaps = platform::native_profile().has_hwcaps() ? arch::hwcaps_folders() : std::span<const std::string_view>(),
       .platform = os::platform_name(),

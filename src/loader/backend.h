@@ -52,7 +52,9 @@ struct BackendEntry {
   Backend* (*create)();
 };
 
-// A format registers itself with this, so a link that leaves its objects out has no reference to them.
+std::span<const BackendEntry> linked_backends();
+
+// In an ELF link a format registers itself with this, so one that leaves its objects out has no reference to them.
 #define DLGRAFT_REGISTER_BACKEND(format, Type)                                                                \
   [[gnu::used, gnu::retain, gnu::section("dlgraft_backends")]] constinit const BackendEntry entry_of_##Type { \
     format, []() -> Backend* { return new Type; }                                                             \

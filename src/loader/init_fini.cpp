@@ -55,9 +55,6 @@ void keep_users_of(const Library& used, Libraries& order) {
   std::erase_if(order, [&](const Library* library) { return !is_reached(library); });
 }
 
-// Among the host's own finalisers, and so after every exit handler, as with glibc.
-[[gnu::destructor(101)]] void finalize_all_at_exit() { state.init_fini.finalize_at_exit(); }
-
 }  // namespace
 
 // A load whose initialisers are running, or an unload whose finalisers are.

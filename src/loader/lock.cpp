@@ -17,6 +17,7 @@ LoaderLock::LoaderLock() {
   prefetch_code_of_a_load();
   ForkGuard::add_handlers();
   state.mutex.mutex_.lock();
+  if (state.mutex.mutex_.depth() == 1) state.mutex.wait_out_loans();
 }
 
 LoaderLock::~LoaderLock() { state.mutex.mutex_.unlock(); }
@@ -27,6 +28,7 @@ LoaderUnlocked::LoaderUnlocked() : depth_(state.mutex.is_kept() ? 0 : state.mute
 
 LoaderUnlocked::~LoaderUnlocked() {
   for (unsigned count = 0; count < depth_; ++count) state.mutex.mutex_.lock();
+  if (depth_ != 0) state.mutex.wait_out_loans();
 }
 
 LockKept::LockKept() { ++state.mutex.keepers_; }

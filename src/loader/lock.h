@@ -5,15 +5,21 @@
 
 #include "base/function_ref.h"
 #include "os/thread.h"
+#include "traits.h"
 
 namespace dlgraft::loader {
+
+class LockLent;
 
 class LoaderMutex : Pinned {
  public:
   // Whether a LockKept is in force.
   bool is_kept() const { return keepers_ != 0; }
   // Lets go of the lock until notify_all(), or for this long.
-  void wait_at_most(uint64_t nanoseconds) { condition_.wait_at_most(mutex_, nanoseconds); }
+  void wait_at_most(uint64_t nanoseconds) {
+    mutex_.wait_at_most(condition_, nanoseconds);
+    wait_out_loans();
+  }
   void notify_all() { condition_.notify_all(); }
   // For a caller that may not wait: runs `body` under the lock unless any thread holds that, and says whether it did.
   bool if_free(FunctionRef<void()> body);
@@ -23,10 +29,19 @@ class LoaderMutex : Pinned {
   friend class LoaderLock;
   friend class LoaderUnlocked;
   friend class LockKept;
+  friend class LockLent;
+
+  // For a thread that has just got the lock.
+  void wait_out_loans() {
+    if constexpr (platform::has_system_dlls) wait_for_lender();
+  }
+  void wait_for_lender();
 
   os::RecursiveMutex mutex_;
   os::Condition condition_;
   unsigned keepers_ = 0;
+  OnlyIf<platform::has_system_dlls, const LockLent*> newest_loan_{};
+  OnlyIf<platform::has_system_dlls, uint64_t> ended_loans_{};
 };
 
 // Every entry into the loader holds one.
@@ -54,6 +69,32 @@ class LockKept : Pinned {
  public:
   LockKept();
   ~LockKept();
+};
+
+// Around a call of Windows' loader, with or without the lock. Windows runs DllMain and TLS callbacks under a lock of
+// its own, and one of those may be waiting for dlgraft's. It may have that meanwhile, as if this call had called back.
+class LockLent : Pinned {
+ public:
+  // A callback of the host's may call that loader too, but may also take long for reasons of its own.
+  enum class During : bool { system_call, callback };
+
+  explicit LockLent(During during = During::system_call) : during_(during) {
+    if constexpr (platform::has_system_dlls) lend();
+  }
+  ~LockLent() {
+    if constexpr (platform::has_system_dlls) take_back();
+  }
+
+ private:
+  friend class LoaderMutex;
+
+  void lend();
+  void take_back();
+
+  During during_;
+  os::ThreadId lender_ = os::ThreadId::none;
+  const LockLent* older_ = nullptr;
+  unsigned depth_ = 0;
 };
 
 }  // namespace dlgraft::loader

@@ -1,14 +1,10 @@
 #include "loader/state.h"
 
-// The linker gathers the entries of DLGRAFT_REGISTER_BACKEND between these.
-extern "C" [[gnu::visibility("hidden")]] const dlgraft::loader::BackendEntry __start_dlgraft_backends[];
-extern "C" [[gnu::visibility("hidden")]] const dlgraft::loader::BackendEntry __stop_dlgraft_backends[];
-
 namespace dlgraft::loader {
 
 State::Tables::Tables() {
   plain_policies[false].run_code = false;
-  for (const BackendEntry& entry : std::span(__start_dlgraft_backends, __stop_dlgraft_backends)) {
+  for (const BackendEntry& entry : linked_backends()) {
     backends[static_cast<size_t>(entry.format)].reset(entry.create());
   }
 }

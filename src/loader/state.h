@@ -32,7 +32,7 @@ class State : Pinned {
   ForkGuard forks;
   Collector collector;
   InitFini init_fini;
-  dl::State dl;
+  OnlyIf<!platform::has_system_dlls, dl::State> dl;
   zip::Zlib zlib;                  // empty until a deflated entry of an archive has needed it
   Transaction* linking = nullptr;  // the innermost whose libraries are half linked
   uint64_t newest_load_order = 0;  // of the last library that any namespace has adopted

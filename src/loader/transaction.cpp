@@ -98,7 +98,11 @@ Result<Library*> Transaction::ask_provider(std::string_view name, const link::Sh
   const auto& provider = policy().provider;
   if (provider.function == nullptr) return nullptr;
   size_t size = 0;
-  const void* bytes = provider.function(arena::String(name).c_str(), &size, provider.context);
+  const void* bytes = nullptr;
+  {
+    const LockLent lent(LockLent::During::callback);
+    bytes = provider.function(arena::String(name).c_str(), &size, provider.context);
+  }
   if (bytes == nullptr) return nullptr;
   return take(link::Source::from_memory({bytes, size}, name), {name, requester, false});
 }
@@ -127,7 +131,7 @@ Result<void> Transaction::adopt(std::unique_ptr<Library> owned, const link::Sour
   Registry& registry = registry_of(library);
   registry.add_file(library, source);
   registry.add_name(library, provenance.asked_name);
-  if (!provenance.has_path || source.name().find('/') != arena::String::npos) registry.add_name(library, source.name());
+  if (!provenance.has_path || is_path(source.name())) registry.add_name(library, source.name());
 
   library.phase_ns[DLGRAFT_PHASE_SEARCH] = std::exchange(search_ns_, 0);
   trace(Topic::libs, "libs: mapped ", Untrusted{library.path()}, " at ", Hex{library.start().value}, " in namespace ",

@@ -25,8 +25,6 @@ Result<Library*> find_zlib(const Policy& asker) {
 
 }  // namespace
 
-[[gnu::weak]] zip::Zlib linked_zlib() { return {}; }
-
 Result<void> load_zlib(const Policy& policy, std::string_view need) {
   if (!state.zlib) state.zlib = linked_zlib();
   if (state.zlib) return {};

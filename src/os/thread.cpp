@@ -14,37 +14,12 @@ timespec timespec_of(uint64_t nanoseconds) {
 
 }  // namespace
 
-void RecursiveMutex::lock() {
-  if (owner_.load(std::memory_order_relaxed) != current_thread()) {
-    mutex_.lock();
-    owner_.store(current_thread(), std::memory_order_relaxed);
-  }
-  ++depth_;
-}
-
-bool RecursiveMutex::try_first_lock() {
-  if (!mutex_.try_lock()) return false;
-  owner_.store(current_thread(), std::memory_order_relaxed);
-  depth_ = 1;
-  return true;
-}
-
-void RecursiveMutex::unlock() {
-  if (--depth_ != 0) return;
-  owner_.store(ThreadId::none, std::memory_order_relaxed);
-  mutex_.unlock();
-}
-
-void Condition::wait_at_most(RecursiveMutex& mutex, uint64_t nanoseconds) {
+void Condition::wait_at_most(Mutex& mutex, uint64_t nanoseconds) {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
   timespec until = timespec_of(static_cast<uint64_t>(now.tv_nsec) + nanoseconds);
   until.tv_sec += now.tv_sec;
-  const unsigned depth = std::exchange(mutex.depth_, 0);
-  mutex.owner_.store(ThreadId::none, std::memory_order_relaxed);
-  pthread_cond_timedwait(&condition_, &mutex.mutex_.mutex_, &until);
-  mutex.owner_.store(current_thread(), std::memory_order_relaxed);
-  mutex.depth_ = depth;
+  pthread_cond_timedwait(&condition_, &mutex.mutex_, &until);
 }
 
 bool ThreadExitHook::make_key() {

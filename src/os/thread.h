@@ -1,30 +1,11 @@
 // Locks that need no constructor to run, and can be made new again in the child of a fork.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
-#include <bit>
-#include <cstdint>
 
-#include "base/lifetime.h"
+#include "thread_primitives.h"  // of the chosen platform
 
 namespace dlgraft::os {
-
-// Unlike the kernel's id, it stays the same in the child of a fork.
-enum class ThreadId : uintptr_t { none = 0 };
-inline ThreadId current_thread() { return std::bit_cast<ThreadId>(pthread_self()); }
-
-class Mutex : Pinned {
- public:
-  void lock() { pthread_mutex_lock(&mutex_); }
-  bool try_lock() { return pthread_mutex_trylock(&mutex_) == 0; }
-  void unlock() { pthread_mutex_unlock(&mutex_); }
-
- private:
-  friend class Condition;
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-};
 
 // glibc's recursive mutex records the kernel's thread id, so a forked child could not unlock it.
 class RecursiveMutex : Pinned {
@@ -33,26 +14,17 @@ class RecursiveMutex : Pinned {
   // Fails if any thread holds it, the caller too.
   bool try_first_lock();
   void unlock();
+  bool is_held_by_caller() const { return owner_.load(std::memory_order_relaxed) == current_thread(); }
   // How many times the caller, who holds it, has locked it.
   unsigned depth() const { return depth_; }
 
+  // Lets go of it, however deeply it is held, for the wait.
+  void wait_at_most(Condition& condition, uint64_t nanoseconds);
+
  private:
-  friend class Condition;
   Mutex mutex_;
   std::atomic<ThreadId> owner_{ThreadId::none};
   unsigned depth_ = 0;
-};
-
-class Condition : Pinned {
- public:
-  void wait(Mutex& mutex) { pthread_cond_wait(&condition_, &mutex.mutex_); }
-  void wait_at_most(RecursiveMutex& mutex, uint64_t nanoseconds);
-  void notify_all() { pthread_cond_broadcast(&condition_); }
-  // The threads that waited do not exist in the child.
-  void reset_after_fork() { pthread_cond_init(&condition_, nullptr); }
-
- private:
-  pthread_cond_t condition_ = PTHREAD_COND_INITIALIZER;
 };
 
 template <typename Lockable>
@@ -76,16 +48,6 @@ class Unlocked : Pinned {
   Lockable& lock_;
 };
 
-// Keeps pthread_cancel from acting within a scope.
-class CancellationBlocked : Pinned {
- public:
-  CancellationBlocked() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
-  ~CancellationBlocked() { pthread_setcancelstate(previous_, nullptr); }
-
- private:
-  int previous_ = 0;
-};
-
 // Calls a function, with the value that a thread has set, when that thread ends. It is never deleted.
 class ThreadExitHook : Pinned {
  public:
@@ -98,7 +60,7 @@ class ThreadExitHook : Pinned {
 
  private:
   void (*on_exit_)(void*);
-  std::atomic<pthread_key_t> key_plus_one_{0};
+  std::atomic<unsigned> key_plus_one_{0};
 };
 
 void sleep_ns(uint64_t nanoseconds);

@@ -51,6 +51,21 @@ Result<std::optional<Tls>> read_tls(const Image& image) {
   return tls;
 }
 
+bool has_tls_variables(const Image& image, const Tls& tls) {
+  // A runtime starts the data with a mark: MSVC's has one byte, and MinGW's eight. So eight may also be the former and
+  // a variable, and then some code has the distance to the index in it.
+  const uint64_t size = uint64_t{tls.data_size} + tls.zero_fill;
+  if (size > sizeof(uint64_t)) return true;
+  for (const Section& section : image.headers().sections) {
+    const Bytes code = section.is_executable() ? *image.slice(section.address, section.file_size) : Bytes();
+    const auto from_start = static_cast<uint32_t>(tls.index - section.address - sizeof(uint32_t));
+    for (uint32_t at = 0; const auto distance = code.read<uint32_t>(at); ++at) {
+      if (*distance == from_start - at) return true;
+    }
+  }
+  return false;
+}
+
 Result<LoadConfig> read_load_config(const Image& image) {
   LoadConfig config;
   const LinkAddress address(image.headers().directory(Directory::load_config).address);

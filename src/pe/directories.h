@@ -17,6 +17,9 @@ struct Tls {
 // Nothing if the image has no TLS directory.
 Result<std::optional<Tls>> read_tls(const Image& image);
 
+// False where the directory is there for its callbacks alone, as in every DLL that MinGW's GCC builds. For x64.
+bool has_tls_variables(const Image& image, const Tls& tls);
+
 struct LoadConfig {
   LinkAddress security_cookie;  // zero, or 8 bytes in a section
 };

@@ -42,8 +42,9 @@ $(OUT)/lib/lib%-static-host.so: src/platform/build.mk $(STATIC_HOST_FOLDER)/buil
 	$(call write_group,$(STATIC_HOST_ARCHIVES) $(COMPILERS_ARCHIVES),$(AFTER_LIBC))
 
 LIBRARY_FILES += $(addprefix $(OUT)/,$(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS))
-INSTALLED_LIBRARY += $(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS) libexec/dlgraft-static-exports \
-  lib/pkgconfig/dlgraft-static.pc lib/pkgconfig/dlgraft-static-nss.pc lib/pkgconfig/dlgraft-elf-static.pc
+INSTALLED_LIBRARY += $(STATIC_HOST_FILES) $(STATIC_HOST_SCRIPTS) libexec/dlgraft-static-exports
+STATIC_HOST_LIBS = $(STATIC_HOST_FLAGS) -ldlgraft-static-host
+ELF_STATIC_HOST_LIBS = $(STATIC_HOST_FLAGS) -ldlgraft-elf-static-host
 
 $(foreach folder,$(wildcard src/platform/*/x86_64 src/platform/*/aarch64), \
   $(eval $(BUILD)/lint/$(folder)/%.ok: TIDY_FLAGS += --target=$(notdir $(folder))-linux-gnu))

@@ -1,6 +1,5 @@
 #include "runtime/readers.h"
 
-#include "arch/native.h"
 #include "runtime/state.h"
 
 namespace dlgraft::runtime {
@@ -11,7 +10,7 @@ constinit thread_local std::array<uint32_t, 2> own_sections{};  // by parity
 }  // namespace
 
 Readers::Counts& Readers::own_counts() {
-  return counts_[(arch::thread_pointer().value * 0x9e3779b97f4a7c15 >> 32) % counts_.size()];
+  return counts_[(address_of(&own_sections).value * 0x9e3779b97f4a7c15 >> 32) % counts_.size()];
 }
 
 ReadSection::ReadSection() noexcept : parity_(state.readers.epoch_.load(std::memory_order_relaxed) % 2) {

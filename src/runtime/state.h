@@ -20,10 +20,10 @@ struct State {
 
   Readers readers;
   AddressMap addresses;
-  ImageList images;
+  OnlyIf<!platform::has_system_dlls, ImageList> images;
   ThunkPool thunks;
-  TlsSlots tls;
-  StaticTlsPool static_tls;
+  OnlyIf<!platform::has_system_dlls, TlsSlots> tls;
+  OnlyIf<!platform::has_system_dlls, StaticTlsPool> static_tls;
 
   os::Mutex fatal_mutex;
   FatalHandler fatal_handler = nullptr;

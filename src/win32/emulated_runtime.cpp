@@ -1,4 +1,5 @@
 // This folder, as the loader sees it.
+#include "arch/native.h"
 #include "win32/arch/windows_thunks.h"
 #include "win32/callbacks.h"
 #include "win32/module_loader.h"
@@ -38,9 +39,13 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
     return needs_calling_dll(record_of(found)) ? dlgraft::address_of(win32_note_calling_dll) : Address();
   }
   Address entering_target() const override { return dlgraft::address_of(win32_enter_dll); }
+  Address reporting_target() const override {
+    arch::prepare_register_saving();
+    return dlgraft::address_of(dlgraft_arch_resolve_and_call);
+  }
   Result<void*> callback_for(void* function) override { return win32::callback_for(function); }
   Result<void*> import_from_host(void* address) override { return win32::import_from_host(address); }
-  std::unique_ptr<windows::TlsIndex> reserve_tls(const TlsTemplate& contents) override {
+  Result<std::unique_ptr<windows::TlsIndex>> reserve_tls(const TlsTemplate& contents) override {
     return std::make_unique<StaticTls>(contents);
   }
 

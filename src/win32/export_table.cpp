@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "pe/imports.h"
-#include "pe/names.h"
+#include "pe/windows_dlls.h"
 
 // The linker marks the ends of the section.
 extern "C" [[gnu::visibility("hidden")]] const std::byte __start_win32_exports[], __stop_win32_exports[];
@@ -41,24 +41,6 @@ class Index {
   std::array<uint16_t, 4096> slots_{};  // a record's number, from 1; a test keeps the table under three quarters full
 };
 
-// Whether `stem` is among the words of `list`. A word that ends in '*' is a prefix.
-bool is_listed(std::string_view stem, std::string_view list) {
-  while (!list.empty()) {
-    const std::string_view word = take_field(list, " ");
-    if (word.ends_with('*') ? stem.starts_with(word.substr(0, word.size() - 1)) : stem == word) return true;
-  }
-  return false;
-}
-
-constexpr std::string_view other_parts_of_windows =
-    "api-ms-* ext-ms-* authz avrt bluetoothapis cabinet cfgmgr32 combase comctl32 comdlg32 credui crypt32 cryptui d2d1 "
-    "d3d9 d3d10 d3d11 d3d12 d3dcompiler_47 dbgcore dbgeng dbghelp dcomp ddraw dhcpcsvc dinput8 dnsapi dsound dwmapi "
-    "dwrite dxcore dxgi dxva2 gdi32 gdiplus glu32 hid httpapi imagehlp imm32 iphlpapi ktmw32 mf mfplat mfreadwrite "
-    "mmdevapi mpr msacm32 mscms msi msimg32 mswsock ncrypt netapi32 normaliz ntdsapi odbc32 ole32 oleacc oleaut32 "
-    "opengl32 pathcch pdh powrprof propsys rpcrt4 rstrtmgr secur32 setupapi shcore shell32 shlwapi sspicli "
-    "uiautomationcore urlmon user32 userenv usp10 uxtheme version wer wevtapi windowscodecs winhttp wininet winscard "
-    "winspool.drv wintrust winusb wldap32 wtsapi32 xinput1_4 xmllite";
-
 }  // namespace
 
 void* ExportRecord::address() const {
@@ -66,16 +48,14 @@ void* ExportRecord::address() const {
 }
 
 std::optional<Provider> provider_of(std::string_view dll) {
-  std::string stem = pe::lower_case(dll);
-  if (stem.ends_with(".dll")) stem.resize(stem.size() - 4);
-  if (is_listed(stem, "kernel32 kernelbase ntdll psapi api-ms-win-core-*")) return Provider::kernel32;
-  if (is_listed(stem, "api-ms-win-crt-* ucrtbase vcruntime140 vcruntime140_1")) return Provider::crt;
-  if (is_listed(stem, "msvcrt msvcr80 msvcr90 msvcr100 msvcr110 msvcr120")) return Provider::msvcrt;
-  if (is_listed(stem, "advapi32 cryptbase cryptsp sechost api-ms-win-security-*")) return Provider::advapi32;
-  if (is_listed(stem, "bcrypt bcryptprimitives")) return Provider::bcrypt;
-  if (is_listed(stem, "winmm api-ms-win-mm-*")) return Provider::winmm;
-  if (is_listed(stem, "ws2_32 wsock32")) return Provider::ws2_32;
-  if (is_listed(stem, other_parts_of_windows)) return Provider::none;
+  if (pe::is_listed(dll, "kernel32 kernelbase ntdll psapi api-ms-win-core-*")) return Provider::kernel32;
+  if (pe::is_listed(dll, "api-ms-win-crt-* ucrtbase vcruntime140 vcruntime140_1")) return Provider::crt;
+  if (pe::is_listed(dll, "msvcrt msvcr80 msvcr90 msvcr100 msvcr110 msvcr120")) return Provider::msvcrt;
+  if (pe::is_listed(dll, "advapi32 cryptbase cryptsp sechost api-ms-win-security-*")) return Provider::advapi32;
+  if (pe::is_listed(dll, "bcrypt bcryptprimitives")) return Provider::bcrypt;
+  if (pe::is_listed(dll, "winmm api-ms-win-mm-*")) return Provider::winmm;
+  if (pe::is_listed(dll, "ws2_32 wsock32")) return Provider::ws2_32;
+  if (pe::is_part_of_windows(dll)) return Provider::none;
   return std::nullopt;
 }
 

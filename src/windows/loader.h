@@ -27,7 +27,7 @@ enum class Hold : uint8_t { none, counted, pinned };
 // Loads and lookups on behalf of one DLL: in its namespace, from its folder, and under its options.
 class ModuleLoader {
  public:
-  // `name` is an absolute path of the host, or a file name. The result is counted.
+  // `name` is a path of the host, or a file name. The result is counted, and may be a DLL that Windows has loaded.
   virtual Result<ModuleHandle> load(const std::string& name, std::span<const std::string> more_folders) = 0;
   // Null if it is not loaded.
   virtual ModuleHandle find(const std::string& name, Hold hold) = 0;
@@ -46,6 +46,9 @@ class Loader {
  public:
   // The DLL that holds `address`. It takes no lock, so a signal handler may ask.
   virtual std::optional<ModuleView> module_at(Address address) = 0;
+
+  // The same DLL, to ask on its behalf. Null if there is none.
+  virtual ModuleLoader* loader_at(Address address) = 0;
 
   // These fail if `module` is not the handle of a loaded DLL.
   virtual bool hold(ModuleHandle module, Hold hold) = 0;

@@ -1,4 +1,5 @@
-// What the loader needs from Windows in order to run a DLL. On Linux, src/win32 emulates it.
+// What the loader needs from Windows in order to run a DLL. On Linux, src/win32 emulates it. On Windows
+// src/platform/windows/runtime asks the system.
 #pragma once
 
 #include <memory>
@@ -14,6 +15,8 @@ struct TlsTemplate {
   Bytes data;
   size_t zero_fill = 0;
   size_t alignment = 1;
+  // Where the system needs a file for it. Empty stands for the user's temporary folder, and nothing for none at all.
+  std::optional<std::string_view> folder = {};
 };
 
 // Holds an index in the TEB's array of TLS blocks, and under it a block in each thread.
@@ -21,6 +24,12 @@ class TlsIndex : Pinned {
  public:
   virtual ~TlsIndex() = default;
   virtual uint32_t value() const = 0;
+};
+
+// While it lasts, the system can unwind the frames of a DLL.
+class UnwindRegistration : Pinned {
+ public:
+  virtual ~UnwindRegistration() = default;
 };
 
 // DllMain's second argument.
@@ -40,19 +49,25 @@ class WindowsRuntime : public link::SystemDlls {
     ModuleLoader* caller = nullptr;
   };
   virtual Address caller_noting_target(const Export& system_export) const = 0;
-  // The target of the thunk through which the host calls a DLL's function, which is the context.
+  // The target of the thunk through which the host calls a DLL's function, which is the context. Zero if it needs none.
   virtual Address entering_target() const = 0;
+  // The target of a thunk that calls the function with which its context starts, with that context.
+  virtual Address reporting_target() const = 0;
   // A function of the host's as a DLL can safely call it. The same one gives the same pointer, which lasts for ever.
   virtual Result<void*> callback_for(void* function) = 0;
   // For a symbol that the host supplies: callback_for() a function, and data as it is.
   virtual Result<void*> import_from_host(void* address) = 0;
   // `contents` must outlive the result.
-  virtual std::unique_ptr<TlsIndex> reserve_tls(const TlsTemplate& contents) = 0;
+  virtual Result<std::unique_ptr<TlsIndex>> reserve_tls(const TlsTemplate& contents) = 0;
+  // Null where the runtime's own unwinder asks the loader.
+  virtual Result<std::unique_ptr<UnwindRegistration>> publish(const ModuleView& /*module*/) { return nullptr; }
 
   // ---- Running. ----
   // These give the calling thread what Windows code needs, unless it has that. A failure of the second is fatal.
   virtual Result<void> try_to_attach_thread() = 0;
   virtual void attach_thread() = 0;
+  // Around the calls for DLL_PROCESS_ATTACH, where the system announces threads: those that `body` starts wait for it.
+  virtual void with_new_threads_held(FunctionRef<void()> body) { body(); }
   // A DllMain or a TLS callback, in a guarded call. Gives whether it returned TRUE.
   virtual Result<bool> call_entry_point(Address function, ModuleHandle module, Reason reason,
                                         bool is_process_ending) = 0;

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <dlgraft/dlgraft.hpp>
 #include <future>
-#include <sstream>
+
 #include <thread>
 
 #include "support/dlls.h"
@@ -30,18 +30,6 @@ double DLGRAFT_WINAPI host_weigh(int a, double b, int c, double d, int e, double
   return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j + 11 * k + 12 * l + 13 * m;
 }
 constexpr double sum_of_squares_to_13 = 819;
-
-// "r-xp", from the kernel's list.
-std::string protection_at(const void* address) {
-  std::istringstream maps(read_file("/proc/self/maps"));
-  for (std::string line; std::getline(maps, line);) {
-    const auto at = reinterpret_cast<uintptr_t>(address);
-    const bool holds =
-        std::stoull(line, nullptr, 16) <= at && at < std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
-    if (holds) return line.substr(line.find(' ') + 1, 4);
-  }
-  return "none";
-}
 
 class Basic : public testing::Test {
  protected:
@@ -120,12 +108,21 @@ TEST_F(Basic, EachThreadHasItsOwnTebTlsAndLastError) {
     EXPECT_EQ(dlgraft_last_windows_error(), 5);
     EXPECT_TRUE(dll_.call("stack_is_within_teb_limits"));
     EXPECT_EQ(*dll_.call<const char**>("thread_pointer"), dll_.symbol("greeting"));
-    EXPECT_EQ(dll_.call<uintptr_t>("thread_aligned") % 256, 0);
   });
   destroy_teb_register();
   EXPECT_EQ(dll_.call("swap_thread_value", 0), 1);
-  EXPECT_EQ(dlgraft_last_windows_error(), 77);
+  if (!is_on_windows) {
+    EXPECT_EQ(dlgraft_last_windows_error(), 77);
+  }
   EXPECT_TRUE(dll_.call("stack_is_within_teb_limits"));
+}
+
+TEST_F(Basic, TlsIsAlignedAsItAsks) {
+  const auto check = [&] { EXPECT_EQ(dll_.call<uintptr_t>("thread_aligned") % 256, 0); };
+  check();
+  std::thread first(check);
+  on_new_thread(check);
+  first.join();
 }
 
 TEST_F(Basic, AThreadOlderThanALoadGetsItsTls) {
@@ -188,7 +185,7 @@ TEST(Listing, ShowsADllsExportsDependenciesAndMissingImports) {
   const std::vector<Library> dependencies = importer.dependencies().value();
   ASSERT_EQ(dependencies.size(), 2);
   const Library& basic = dependencies[0];
-  EXPECT_STREQ(basic.name(), "basic.dll");
+  EXPECT_STREQ(basic.name(), is_on_windows ? "BASIC.DLL" : "basic.dll");
   EXPECT_EQ(dlgraft_library_base(basic.get()), basic.symbol<void*()>("image_base").value()());
   std::string listed;
   for (const Export& entry : std::vector(basic.exports().value())) {
@@ -196,7 +193,8 @@ TEST(Listing, ShowsADllsExportsDependenciesAndMissingImports) {
       listed += (entry.is_function ? std::to_string(entry.ordinal) : "") + entry.name + " ";
   }
   EXPECT_EQ(listed, "3zebra 6 9aardvark __security_cookie counter greeting ");
-  EXPECT_EQ(Library::load(dll_path("gaps")).value().missing_imports().value().at(0).name, "MessageBoxA");
+  EXPECT_EQ(Library::load(dll_path("gaps")).value().missing_imports().value().at(0).name,
+            is_on_windows ? "NoSuchFunction" : "MessageBoxA");
   EXPECT_EQ(Library::load(dll_path("gaps"), Options().refuse_missing_imports()).code(),
             DLGRAFT_ERROR_UNRESOLVED_IMPORT);
 }

@@ -128,7 +128,7 @@ TEST(DelayImports, LoadTheirDllAtTheFirstCall) {
     EXPECT_EQ(dll.call("delayed_add", 5, 6), 11);
     EXPECT_EQ(dll.call("delayed_ordinal"), 99);
     EXPECT_TRUE(dll.call("is_loaded", "basic.dll"));
-    EXPECT_EQ(missing_imports_of(dll), "USER32.dll!MessageBoxA ");
+    EXPECT_EQ(missing_imports_of(dll), is_on_windows ? "" : "USER32.dll!MessageBoxA ");
   }
   EXPECT_NO_THROW(load_bytes(DllFile("delayed").bytes, "far from basic.dll"));
 }
@@ -136,10 +136,13 @@ TEST(DelayImports, LoadTheirDllAtTheFirstCall) {
 TEST(MissingImports, DoNotStopTheLoadAndAreListed) {
   const LoadedDll dll(dll_path("gaps"));
   EXPECT_EQ(dll.call("works"), 3);
-  EXPECT_EQ(missing_imports_of(dll), "USER32.dll!MessageBoxA WS2_32.dll!#3 kernel32.dll!NoSuchFunction ");
+  EXPECT_EQ(missing_imports_of(dll),
+            std::string(is_on_windows ? "" : "USER32.dll!MessageBoxA WS2_32.dll!#3 ") + "kernel32.dll!NoSuchFunction ");
 }
 
 TEST(MissingImportsDeathTest, CallingOneNamesTheDllAndTheFunction) {
+  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("call_others"), "gaps.dll called NoSuchFunction of kernel32.dll");
+  if (is_on_windows) return;
   EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("show"), "gaps.dll called MessageBoxA of USER32.dll");
   EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("hang_up"), "called #3 \\(closesocket\\) of WS2_32.dll");
   EXPECT_DEATH(LoadedDll(dll_path("delayed")).call("delayed_show"), "delayed.dll called MessageBoxA of USER32.dll");
@@ -152,9 +155,9 @@ TEST(MissingImports, CanAllBeRefused) {
   EXPECT_EQ(load_failure(dll_path("gaps"), options).code, DLGRAFT_ERROR_POLICY_CONFLICT);
   const DllFailure failure = failure_of([&] { return load_bytes(DllFile("gaps").bytes, "copy.dll", options); });
   EXPECT_EQ(failure.code, DLGRAFT_ERROR_UNRESOLVED_IMPORT);
-  for (const char* part : {"copy.dll", "MessageBoxA", "USER32.dll", "NoSuchFunction", "#3"}) {
-    EXPECT_CONTAINS(failure.what(), part);
-  }
+  for (const char* part : {"copy.dll", "NoSuchFunction"}) EXPECT_CONTAINS(failure.what(), part);
+  if (is_on_windows) return;
+  for (const char* part : {"MessageBoxA", "USER32.dll", "#3"}) EXPECT_CONTAINS(failure.what(), part);
 }
 
 int DLGRAFT_WINAPI host_message_box(void*, const char* text, const char*, int type) {
@@ -202,7 +205,7 @@ TEST(Resolver, IsToldTheDllOfEachImport) {
   dlgraft_options_set_resolver(options, resolve, nullptr);
   const LoadedDll dll(dll_path("gaps"), options);
   EXPECT_EQ(dll.call("call_others"), 22);
-  EXPECT_EQ(missing_imports_of(dll), "USER32.dll!MessageBoxA ");
+  EXPECT_EQ(missing_imports_of(dll), is_on_windows ? "" : "USER32.dll!MessageBoxA ");
 }
 
 TEST(Provider, SuppliesDependenciesFromMemory) {
@@ -238,6 +241,9 @@ TEST(AllowList, GovernsTheWindowsRuntime) {
   EXPECT_CONTAINS(failure.what(), "SetLastError");
 
   dlgraft_options_allow_import(options, "?etLastError");
+  if (is_on_windows) {
+    for (const char* name : {"MessageBoxA", "closesocket"}) dlgraft_options_allow_import(options, name);
+  }
   const LoadedDll dll(dll_path("gaps"), options);
   EXPECT_TRUE(dll.call("probe", "GetLastError"));
   EXPECT_FALSE(dll.call("probe", "LoadLibraryA"));

@@ -11,6 +11,13 @@
 
 namespace dlgraft::test {
 
+// There the system's DLLs are all present, and a thread's last error is the host's too.
+#ifdef _WIN32
+inline constexpr bool is_on_windows = true;
+#else
+inline constexpr bool is_on_windows = false;
+#endif
+
 inline std::string dll_path(std::string_view name) { return fixture_path("windows/" + std::string(name) + ".dll"); }
 
 // Options with a namespace of their own, so that each test starts afresh.

@@ -89,6 +89,17 @@ bool is_emulated() { return !emulator().empty(); }
 
 size_t heap_bytes_in_use() { return heap_counts != nullptr ? heap_counts().in_use + heap_counts().in_own_mappings : 0; }
 
+std::string protection_at(const void* address) {
+  std::istringstream maps(read_file("/proc/self/maps"));
+  for (std::string line; std::getline(maps, line);) {
+    const auto at = reinterpret_cast<uintptr_t>(address);
+    const bool holds =
+        std::stoull(line, nullptr, 16) <= at && at < std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+    if (holds) return line.substr(line.find(' ') + 1, 4);
+  }
+  return "none";
+}
+
 size_t private_kib_at(const void* address) {
   std::istringstream lines(read_file("/proc/self/smaps"));
   bool is_wanted = false;

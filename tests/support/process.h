@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <ostream>
 #include <string>
 #include <vector>
@@ -22,7 +20,7 @@ struct RunSettings {
 };
 
 // For what fork has returned. Gives a status as Finished has it.
-int wait_for(pid_t child);
+int wait_for(int child);
 
 // Runs a program of this machine, sought on PATH.
 Finished run(const std::vector<std::string>& command, const RunSettings& settings = {});
@@ -38,6 +36,8 @@ bool is_emulated();
 // Zero if malloc keeps no count.
 size_t heap_bytes_in_use();
 
+// "r-xp", as the kernel lists the mapping that holds `address`.
+std::string protection_at(const void* address);
 // Of the mapping that holds `address`, the KiB that no file backs.
 size_t private_kib_at(const void* address);
 

@@ -6,7 +6,7 @@
 
 #include "win32/arch/aarch64/windows_unwind.h"
 #include "win32/arch/x86_64/windows_unwind.h"
-#include "win32/seh/type_names.h"
+#include "windows/type_names.h"
 
 namespace dlgraft::arch {
 namespace {
@@ -195,7 +195,7 @@ TEST(UnwindArm64, SurvivesRandomTables) {
 }
 
 std::string readable(std::string_view name) {
-  return win32::seh::readable_type_name(name, win32::seh::TypeStyle::brief);
+  return dlgraft::windows::readable_type_name(name, dlgraft::windows::TypeStyle::brief);
 }
 
 TEST(MsvcTypeNames, AreReadable) {

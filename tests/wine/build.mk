@@ -15,4 +15,4 @@ test-wine: ## Check that the Windows runtime's test DLLs print the same under Wi
 	@$(MAKE) $(PARALLEL) wine-comparison
 
 wine-comparison: $(RUN_DLL) $(RUN_DLL).exe $(WINE_READY) $(WINE_COMPARED_DLLS)
-	@$(WINE_ENVIRONMENT) sh tests/wine/compare.sh $(abspath $(RUN_DLL) $(WINE_COMPARED_DLLS))
+	@$(WINE_ENVIRONMENT) sh tests/wine/compare.sh $(abspath $(RUN_DLL).exe $(RUN_DLL) $(WINE_COMPARED_DLLS))

@@ -1,8 +1,9 @@
 #!/bin/sh
-# compare.sh RUN-DLL DLL...
-# Runs each DLL through dlgraft and through Wine, each time in an empty folder. Both must succeed, and print the same.
-runner=$1
-shift
+# compare.sh RUN-DLL.exe RUN-DLL DLL...
+# Runs each DLL through Wine's LoadLibrary with the first program, and through dlgraft with the second, which may be for
+# Linux or for Windows. Each run has an empty folder. Both must succeed, and print the same.
+reference=$1 runner=$2
+shift 2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -24,7 +25,11 @@ failures=0
 for dll; do
   # Wine seeks dependencies beside a DLL only if its path has a drive.
   windows_path=Z:$(printf %s "$dll" | tr / '\134')
-  if observe wine wine "$runner.exe" "$windows_path" && observe dlgraft "$runner" "$dll" &&
+  case $runner in
+    *.exe) set -- env IMAGES_ARE_COPIES=1 wine "$runner" "$windows_path" ;;
+    *) set -- "$runner" "$dll" ;;
+  esac
+  if observe wine wine "$reference" "$windows_path" && observe dlgraft "$@" &&
     diff -au "$work/wine.txt" "$work/dlgraft.txt"; then
     echo "same under Wine: $(basename "$dll") ($(wc -l <"$work/wine.txt") lines)"
   else

@@ -46,7 +46,10 @@ Address thread_pointer() {
   return Address(pointer);
 }
 
-Address call_ifunc_resolver(Address resolver) { return Address(pointer_to<uint64_t()>(resolver)()); }
+Address call_ifunc_resolver(Address resolver) {
+  using Resolver = uint64_t __attribute__((sysv_abi)) ();  // also in a Windows host
+  return Address(reinterpret_cast<Resolver*>(resolver.value)());
+}
 
 void flush_instruction_cache(std::span<std::byte> /*code*/) {}  // the caches are coherent
 

@@ -4,11 +4,8 @@
 #include <dlgraft/windows.h>
 
 #include "api/boundary.h"
-#include "platform/host_notes.h"
 
 using namespace dlgraft;
-
-DLGRAFT_HOST_NOTE(DLGRAFT_NOTE_NO_PE_BACKEND, "0");
 
 void* dlgraft_wrap_dll_function(void* function, dlgraft_error** error) {
   return api::returning_pointer(error, [&]() -> Result<void*> {

@@ -35,7 +35,7 @@ dlgraft_status dlgraft_list_missing_imports(dlgraft_library* library, dlgraft_mi
     // The caller's handle keeps them all, and neither they nor their lists change.
     for (loader::Library* member : api::unwrap(library)->closure()) {
       const Dll* dll = Dll::from(member);
-      if (dll == nullptr) break;
+      if (dll == nullptr) continue;
       for (const loader::MissingImport& missing : dll->missing_imports()) {
         const dlgraft_missing_import import{dll->path().c_str(), missing.dll.c_str(), missing.name.c_str()};
         if (!visit(&import, context)) return DLGRAFT_OK;

@@ -35,6 +35,9 @@ std::optional<void*> defined_by(const ImportPolicy& policy, std::string_view dll
   return symbol.is_ordinal() ? std::nullopt : policy.defined(text);
 }
 
+// For a forwarder: the allow-list is about what a DLL imports itself.
+DllTarget unless_denied(const DllTarget& target) { return target.kind != TargetKind::denied ? target : DllTarget{}; }
+
 }  // namespace
 
 bool provides_dll(const ImportPolicy& policy, std::string_view dll) {
@@ -45,7 +48,7 @@ bool provides_dll(const ImportPolicy& policy, std::string_view dll) {
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
                         const ImportPolicy& other) {
   for (const pe::ImportedDll& imported : dll.imports) {
-    const bool is_system = system.family_of(imported.name).has_value();
+    const bool is_system = (imported.is_delayed && system.delays_loads()) || system.family_of(imported.name);
     for (const auto& [symbol, slot] : imported.imports) {
       const auto defined = defined_by(one, imported.name, symbol);
       if (defined != defined_by(other, imported.name, symbol)) return false;
@@ -71,14 +74,15 @@ Result<DllTarget> ExportFinder::follow(Module& dll, pe::SymbolName symbol) {
     on_forwarder(*current, *forwarder);
     symbol = forwarder->symbol;
     if (const auto family = system_.family_of(forwarder->dll)) {
-      // The allow-list is about what a DLL imports itself.
-      const DllTarget target = find_in_system(*current, forwarder->dll, *family, symbol);
-      return target.kind != TargetKind::denied ? target : DllTarget{};
+      return unless_denied(find_in_system(*current, forwarder->dll, *family, symbol));
     }
     if (provides_dll(policy_of(*current), forwarder->dll)) return find_in_host(*current, forwarder->dll, symbol);
     auto next = find_dll(forwarder->dll, *current);
     has_search_failed_ = !next;
-    DLGRAFT_TRY_ASSIGN(current, std::move(next));
+    DLGRAFT_TRY_ASSIGN(Module* const target, std::move(next));
+    if (target->is_host())
+      return unless_denied(find_in_system(*current, forwarder->dll, family_of_host(*target), symbol));
+    current = target;
   }
   return bad_image("its forwarders go round in a circle, or through more than ", pe::max_forwarder_chain, " DLLs");
 }
@@ -86,6 +90,10 @@ Result<DllTarget> ExportFinder::follow(Module& dll, pe::SymbolName symbol) {
 DllTarget ExportFinder::find_in_system(Module& asker, std::string_view dll, SystemDlls::Family family,
                                        const pe::SymbolName& symbol) {
   if (const DllTarget hosts = find_in_host(asker, dll, symbol); hosts.kind == TargetKind::supplied) return hosts;
+  return find_systems_own(asker, family, symbol);
+}
+
+DllTarget ExportFinder::find_systems_own(Module& asker, SystemDlls::Family family, const pe::SymbolName& symbol) {
   const auto found = system_.find_export(family, symbol);
   if (!found) return {};
   return {.kind = is_allowed(policy_of(asker), found->name) ? TargetKind::system : TargetKind::denied,
@@ -110,10 +118,10 @@ Result<void> ImportBinder::bind_imports() {
   return {};
 }
 
-// A delay import of Windows' own or the host's is bound now, so that a missing one is listed and named like any other.
-// The rest are left to the DLL's helper, which calls LoadLibrary.
+// A delay import of the host's or of an emulated Windows is bound now, so that a missing one is listed and named like
+// any other. The rest are left to the DLL's helper, which calls LoadLibrary.
 Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
-  const auto family = system_.family_of(dll.name);
+  const auto family = dll.is_delayed && system_.delays_loads() ? std::nullopt : system_.family_of(dll.name);
   const bool is_provided = provides_dll(policy_of(importer_), dll.name);
   arena::Vector<const pe::Import*> unbound;
   for (const pe::Import& import : dll.imports) {
@@ -132,7 +140,10 @@ Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
   auto exporter = find_dll(dll.name, importer_);
   if (!exporter) return on_fault(dll.name, exporter.take_error());
   for (const pe::Import* import : unbound) {
-    if (auto target = follow(**exporter, import->symbol)) {
+    if ((*exporter)->is_host()) {
+      DLGRAFT_TRY(
+          settle(dll, *import, find_systems_own(importer_, family_of_host(**exporter), import->symbol), *exporter));
+    } else if (auto target = follow(**exporter, import->symbol)) {
       DLGRAFT_TRY(settle(dll, *import, *target, *exporter));
     } else {
       DLGRAFT_TRY(on_fault(import->symbol.text(),

@@ -49,6 +49,11 @@ class ExportFinder : Pinned {
   // What the policy defines, or else what its resolver gives. The host's ELF exports follow another calling convention.
   DllTarget find_in_host(const Module& asker, std::string_view dll, const pe::SymbolName& symbol);
 
+  // The system's export, under the allow-list.
+  DllTarget find_systems_own(Module& asker, SystemDlls::Family family, const pe::SymbolName& symbol);
+
+  // For a DLL that Windows has loaded, which only a Windows host can have.
+  virtual SystemDlls::Family family_of_host(const Module& /*dll*/) const { return {}; }
   // The DLL that an import or a forwarder of `asker` names.
   virtual Result<Module*> find_dll(std::string_view name, Module& asker) = 0;
   virtual const ImportPolicy& policy_of(const Module& module) const = 0;

@@ -37,6 +37,8 @@ std::optional<std::string> path_in(std::string_view folder, std::string_view nam
   for (std::string path : {join_path(folder, name), join_path(folder, pe::lower_case(name))}) {
     if (files.examine(path)) return path;
   }
+  // A file system with drives has no regard for letter case itself.
+  if (platform::has_drives && files.is_plain(folder)) return std::nullopt;
   const auto entries = files.list(folder);
   // Opening a path in a damaged archive tells what is wrong with it.
   if (!entries) return entries.error().system_error == 0 ? std::optional(join_path(folder, name)) : std::nullopt;
@@ -53,7 +55,7 @@ std::optional<std::string> spelled_as_in_archive(std::string_view path, Files& f
   if (!inner) return std::nullopt;
   std::string spelled(path.substr(0, path.size() - inner->size()));
   for (std::string_view rest = *inner; !rest.empty();) {
-    const std::string_view name = take_field(rest, "/");
+    const std::string_view name = take_field(rest, path_separators);
     if (name.empty()) continue;
     auto next = path_in(spelled, name, files);
     if (!next) return std::nullopt;
@@ -91,7 +93,7 @@ std::optional<std::string> entry_for_dll_path(std::string_view path, const Reque
 
 Result<Found> find_dll(std::string_view name, const Requester* requester, const SearchSettings& settings) {
   Files& files = *settings.files;
-  if (name.starts_with('/')) return open_path(name, requester, files);
+  if (is_dll_path(name)) return open_path(name, requester, files);
   const std::vector<Folder> folders = folders_for(requester, settings);
   std::optional<Error> passed_over;
   for (const Folder& folder : folders) {

@@ -1,4 +1,5 @@
-// Which DLLs are part of Windows, and what they export. Asking runs none of them, so reports can ask too.
+// Which DLLs are part of Windows, and what they export. Where that is emulated, asking runs nothing, so reports ask
+// too.
 #pragma once
 
 #include "pe/imports.h"
@@ -8,7 +9,7 @@ namespace dlgraft::link {
 class SystemDlls {
  public:
   // A family of DLLs that share their exports. The numbers are the implementation's.
-  enum class Family : uint8_t {};
+  enum class Family : uintptr_t {};
   struct Export {
     const void* record = nullptr;  // the implementation's
     std::string_view name;         // also for one that was asked for by ordinal
@@ -17,6 +18,8 @@ class SystemDlls {
 
   // Nothing if `dll` is not part of Windows.
   virtual std::optional<Family> family_of(std::string_view dll) const = 0;
+  // Whether a delay import is to bring in no part of Windows until it is called.
+  virtual bool delays_loads() const { return false; }
   // False for a part of Windows of which this host has nothing.
   virtual bool is_provided(Family family) const = 0;
   virtual std::optional<Export> find_export(Family family, const pe::SymbolName& symbol) const = 0;

@@ -95,26 +95,4 @@ Error ElfLibrary::lookup_error(const char* symbol, const char* version) {
   return bad_image(Untrusted{found.object->path()}, ": the symbol ", Untrusted{symbol}, " lies outside the image");
 }
 
-void ElfLibrary::for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const {
-  for (const elf::Segment& segment : image.layout().segments()) {
-    if (!visit({pointer_to(bias + segment.address), segment.memory_size, segment.is_readable(), segment.is_writable(),
-                segment.is_executable()})) {
-      return;
-    }
-  }
-}
-
-void ElfLibrary::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const {
-  const elf::SymbolTable& symbols = image.symbols();
-  for (const elf::Symbol& symbol : symbols.all()) {
-    const std::string_view symbol_name = symbols.name_of(symbol);
-    if (!elf::is_defined(symbol) || !elf::is_offered(symbol) || symbol_name.empty()) continue;
-    const elf::Version* version = symbols.version_of(symbol);
-    if (version != nullptr && version->name == symbol_name) continue;  // a linker's marker for the version itself
-    const std::string version_name(version != nullptr ? version->name : "");
-    const bool is_function = elf::type_of(symbol) == elf::stt_func || elf::type_of(symbol) == elf::stt_gnu_ifunc;
-    if (!visit({symbol_name.data(), version != nullptr ? version_name.c_str() : nullptr, 0, is_function})) return;
-  }
-}
-
 }  // namespace dlgraft::loader

@@ -1,6 +1,7 @@
 // What the ELF libraries that dlgraft maps have in common with the host's own.
 #pragma once
 
+#include "link/listing.h"
 #include "link/relocate.h"
 #include "loader/library.h"
 #include "runtime/image_list.h"
@@ -25,8 +26,12 @@ class ElfLibrary : public Library, public link::Object {
 
   std::optional<void*> find_symbol(const char* symbol, const char* version) final;
   Error lookup_error(const char* symbol, const char* version) final;
-  void for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const final;
-  void for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const final;
+  void for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const final {
+    link::for_each_segment(*this, visit);
+  }
+  void for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const final {
+    link::for_each_export(*this, visit);
+  }
   void prepare_for_lookups() final;
   bool promote(Namespace& space, bool run_code) final;
   bool initializes_first() const final { return (image.dynamic().flags_1 & elf::df_1_initfirst) != 0; }

@@ -91,7 +91,7 @@ Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& import
 
 // What is loaded already, the host's copy, the provider's image, then a search.
 Result<Library*> ElfLoad::find(std::string_view name, const link::SharedRequester& requester) {
-  const bool is_path = name.find('/') != std::string_view::npos;
+  const bool is_path = dlgraft::is_path(name);
   if (!is_path) {
     if (Library* loaded = transaction_.registry().find_by_name(name); serves(loaded, requester.get())) return loaded;
     const bool is_namesake =

@@ -6,6 +6,7 @@
 #include "link/pe/search.h"
 #include "link/problems.h"
 #include "loader/pe/binder.h"
+#include "loader/pe/host_dlls.h"
 #include "loader/pe/image_cache.h"
 #include "pe/names.h"
 
@@ -24,14 +25,16 @@ Result<Library*> seek(Transaction& transaction, std::string_view name, const lin
   trace(Topic::libs, "libs: ", Untrusted{name}, " is ", Untrusted{found.source.name()}, " (",
         link::describe(found.rule), ")");
   DLGRAFT_TRY_ASSIGN(const link::Format format, about(found.source.name(), link::identify(found.source)));
-  if (format != link::Format::pe) return link::wrong_format(format).about(found.source.name());
+  // The host may ask for either format by any name.
+  const bool takes_any = platform::has_system_dlls && requester == nullptr;
+  if (format != link::Format::pe && !takes_any) return link::wrong_format(format).about(found.source.name());
   return transaction.take(found.source, {.requester = requester});
 }
 
 // Null if there is no provider, or that has no such library.
 Result<Library*> ask_provider(Transaction& transaction, std::string_view name, const link::SharedRequester& requester) {
   DLGRAFT_TRY_ASSIGN(Library* const provided, transaction.ask_provider(name, requester));
-  if (provided == nullptr || Dll::from(provided) != nullptr) return provided;
+  if (provided == nullptr || provided->format() == link::Format::pe || requester == nullptr) return provided;
   return link::wrong_format(provided->format()).about(provided->path());
 }
 
@@ -73,8 +76,12 @@ class PeLoad final : public Backend::Load {
   explicit PeLoad(Transaction& transaction) : transaction_(transaction), cache_(transaction) {}
 
   Result<Library*> find_root(std::string_view name) override {
+    if (is_path(name)) return nullptr;
+    if constexpr (platform::has_system_dlls) {
+      return locate_dll(transaction_, concat(name, name.find('.') == name.npos ? ".dll" : ""), nullptr);
+    }
     const std::string lower = pe::lower_case(name);
-    if (lower.find('/') != std::string::npos || !lower.ends_with(".dll")) return nullptr;
+    if (!lower.ends_with(".dll")) return nullptr;
     if (Dll* loaded = Dll::from(transaction_.registry().find_by_name(lower))) return loaded;
     return seek(transaction_, name, nullptr, {});
   }
@@ -85,6 +92,10 @@ class PeLoad final : public Backend::Load {
 
   Result<Library*> map(const link::Source& source, const Provenance& provenance) override {
     windows::windows_runtime().serve(PeBackend::get().services);
+    if constexpr (platform::has_system_dlls) {
+      auto hosts = provenance.has_path ? host_dlls::find_in_place_of(source, *transaction_.request().space) : nullptr;
+      if (!hosts || *hosts != nullptr) return hosts;
+    }
     DLGRAFT_TRY_ASSIGN(auto image, cache_.map(source));
     const std::string linked_name = provenance.has_path ? "" : pe::lower_case(image->exports.dll_name());
     auto owned = std::make_unique<Dll>(std::move(image), source, provenance);
@@ -127,12 +138,14 @@ class PeLoad final : public Backend::Load {
   DllImageCache cache_;
 };
 
-DLGRAFT_REGISTER_BACKEND(link::Format::pe, PeBackend);
-
 }  // namespace
 
 std::unique_ptr<Backend::Load> PeBackend::begin(Transaction& transaction) {
   return std::make_unique<PeLoad>(transaction);
+}
+
+void PeBackend::release_unused() noexcept {
+  if constexpr (platform::has_system_dlls) host_dlls::release_unused();
 }
 
 void PeBackend::before_fork() noexcept {
@@ -150,7 +163,7 @@ void PeBackend::after_fork(bool is_child) noexcept {
 
 Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
                             std::span<const std::string> more_folders) {
-  if (name.starts_with('/')) {
+  if (link::is_dll_path(name)) {
     auto found = seek(transaction, name, requester, more_folders);
     if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found;
     if (Dll* const earlier = Dll::provided_for(name, transaction.registry())) return earlier;
@@ -158,7 +171,14 @@ Result<Library*> locate_dll(Transaction& transaction, std::string_view name, con
     return provided && *provided == nullptr ? found : provided;
   }
   DLGRAFT_TRY(windows::windows_runtime().check_is_supported(name));
+  if constexpr (platform::has_system_dlls) {
+    if (Library* shared = host_dlls::find_shared(name)) return shared;
+  }
   if (Dll* loaded = Dll::from(transaction.registry().find_by_name(pe::lower_case(name)))) return loaded;
+  if constexpr (platform::has_system_dlls) {
+    if (Library* hosts = transaction.request().space->sees_host() ? host_dlls::find_loaded(name) : nullptr)
+      return hosts;
+  }
   DLGRAFT_TRY_ASSIGN(Library* const provided, ask_provider(transaction, name, requester));
   return provided != nullptr ? provided : seek(transaction, name, requester, more_folders);
 }

@@ -12,6 +12,7 @@ class PeBackend final : public Backend {
   static PeBackend& get() { return *static_cast<PeBackend*>(of(link::Format::pe)); }
 
   std::unique_ptr<Load> begin(Transaction& transaction) override;
+  void release_unused() noexcept override;
   void before_fork() noexcept override;
   void after_fork(bool is_child) noexcept override;
 

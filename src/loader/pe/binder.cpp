@@ -1,8 +1,8 @@
 #include "loader/pe/binder.h"
 
-#include "arch/native.h"
 #include "link/pe/binder.h"
 #include "loader/pe/backend.h"
+#include "loader/pe/host_dlls.h"
 #include "loader/state.h"
 #include "pe/names.h"
 
@@ -11,6 +11,8 @@ namespace {
 
 using link::DllTarget;
 using windows::windows_runtime;
+
+constexpr std::string_view system_name = platform::has_system_dlls ? "Windows" : "dlgraft's Windows runtime";
 
 // MSVC imports Berkeley's socket functions by their fixed ordinals, which say nothing to a reader.
 constexpr std::string_view socket_ordinals =
@@ -63,6 +65,13 @@ class LiveImportBinder final : public link::ImportBinder {
 
  private:
   const link::ImportPolicy& policy_of(const link::Module& module) const override { return import_policy_of(module); }
+  link::SystemDlls::Family family_of_host(const link::Module& dll) const override { return host_dlls::family_of(dll); }
+
+  std::optional<void*> ask_resolver(const link::Module& asker, std::string_view dll,
+                                    const pe::SymbolName& symbol) override {
+    const LockLent lent(LockLent::During::callback);
+    return ExportFinder::ask_resolver(asker, dll, symbol);
+  }
 
   Result<link::Module*> locate(std::string_view name, link::Module& asker) override {
     transaction_.stopwatch().lap(dll_, DLGRAFT_PHASE_BIND);
@@ -75,16 +84,16 @@ class LiveImportBinder final : public link::ImportBinder {
       dll_.note_denied_import(concat(target.system.name, " of ", dll.name));
       return {};
     }
-    std::string_view source = target.kind == DllTarget::Kind::supplied ? "the host" : "dlgraft's Windows runtime";
+    std::string_view source = target.kind == DllTarget::Kind::supplied ? "the host" : system_name;
     if (exporter != nullptr) source = exporter->path();
     DLGRAFT_TRY_ASSIGN(Target located, locate_target(target));
     if (target.kind == DllTarget::Kind::missing) {
       source = "nothing";
       MissingImport& missing =
           dll_.note_missing_import({report_call, &dll_, std::string(dll.name), import.symbol.text()});
-      arch::prepare_register_saving();
+
       DLGRAFT_TRY_ASSIGN(missing.thunk,
-                         about(dll_.path(), runtime::Thunk::make(address_of(dlgraft_arch_resolve_and_call), &missing)));
+                         about(dll_.path(), runtime::Thunk::make(windows_runtime().reporting_target(), &missing)));
       located.address = pointer_to(missing.thunk.address());
     }
     dll_.note_binding(import.slot, located.address);
@@ -107,19 +116,21 @@ class RunningExportFinder final : public link::ExportFinder {
 
  private:
   const link::ImportPolicy& policy_of(const link::Module& module) const override { return import_policy_of(module); }
+  link::SystemDlls::Family family_of_host(const link::Module& dll) const override { return host_dlls::family_of(dll); }
 
   std::optional<void*> ask_resolver(const link::Module& asker, std::string_view dll,
                                     const pe::SymbolName& symbol) override {
     const LoaderLock lock;
+    const LockLent lent(LockLent::During::callback);
     return ExportFinder::ask_resolver(asker, dll, symbol);
   }
 
   // The DLL that has the forwarder keeps the one that it names.
   Result<link::Module*> find_dll(std::string_view name, link::Module& asker) override {
     Dll& forwarding = dll_of(asker);
-    if (Dll* const known = forwarding.known_target(name)) return known;
+    if (Library* const known = forwarding.known_target(name)) return known;
     const LoaderLock lock;
-    DLGRAFT_TRY_ASSIGN(Dll* const target, forwarding.load_for_self(name, {}));
+    DLGRAFT_TRY_ASSIGN(Library* const target, forwarding.load_for_self(name, {}));
     const ScopeExit drop([&] { state.collector.drop_handle(*target, &forwarding.space()); });
     forwarding.add_target(name, *target);
     return target;

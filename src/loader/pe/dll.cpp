@@ -1,27 +1,16 @@
 #include "loader/pe/dll.h"
 
-#include "link/lookalikes.h"
 #include "link/pe/binder.h"
 #include "link/pe/search.h"
 #include "loader/pe/backend.h"
 #include "loader/pe/binder.h"
+#include "loader/pe/host_dlls.h"
+#include "loader/pe/listing.h"
 #include "loader/state.h"
 #include "pe/names.h"
 
 namespace dlgraft::loader {
 namespace {
-
-std::string hint_about(const std::string& name, const pe::Exports& exports, std::string_view path) {
-  const std::string_view missing[] = {name};
-  link::Lookalikes lookalikes(missing);
-  const auto all = exports.list();
-  if (!all) return "";
-  for (const pe::NamedExport& entry : *all) {
-    if (!name.empty() && pe::same_name(entry.name, name)) return concat("It has ", Untrusted{entry.name}, ".");
-    lookalikes.offer(entry.name, path);
-  }
-  return lookalikes.hint_for(name);
-}
 
 dlgraft_origin origin_of(const MappedImage& image, const link::Source& source) {
   if (image.is_prepared()) return DLGRAFT_ORIGIN_PREPARED;
@@ -55,14 +44,21 @@ bool Dll::binds_alike_under(const link::ImportPolicy& other) const {
 Result<void> Dll::link() {
   DLGRAFT_TRY(image_->seed_security_cookie());
   for (const auto& [slot, address] : std::exchange(bindings_, {})) image_->store(slot, address_of(address));
-  if (const auto& tls = image_->tls) {
-    tls_ = windows::windows_runtime().reserve_tls(
-        {{image_->at(tls->data), tls->data_size}, tls->zero_fill, tls->alignment});
-    image_->store(tls->index, tls_->value());
-  }
+  if (image_->tls) DLGRAFT_TRY(reserve_tls(*image_->tls));
   if (policy()->uses_memfd) image_->apply_pseudo_relocations_in_code();
   DLGRAFT_TRY(image_->seal(policy()->uses_memfd ? os::MemfdName(file_name_of(path())) : std::nullopt));
+  DLGRAFT_TRY_ASSIGN(unwinding_, windows::windows_runtime().publish(view()));
   claim_addresses();
+  return {};
+}
+
+Result<void> Dll::reserve_tls(const pe::Tls& tls) {
+  // An index from Windows costs a file.
+  if (platform::has_system_dlls && !pe::has_tls_variables(image_->image, tls)) return {};
+  windows::TlsTemplate contents{{image_->at(tls.data), tls.data_size}, tls.zero_fill, tls.alignment};
+  if (policy()->opens_files || !policy()->cache_dir.empty()) contents.folder = policy()->cache_dir;
+  DLGRAFT_TRY_ASSIGN(tls_, windows::windows_runtime().reserve_tls(contents));
+  image_->store(tls.index, tls_->value());
   return {};
 }
 
@@ -78,6 +74,7 @@ Result<void*> Dll::export_for_host(const pe::SymbolName& symbol) {
 }
 
 Result<void*> Dll::entry_thunk(void* function) {
+  if (windows::windows_runtime().entering_target() == Address()) return function;
   const os::Locked locked(PeBackend::get().thunks_mutex);
   runtime::Thunk& thunk = entry_thunks_[function];
   if (!thunk) {
@@ -86,7 +83,7 @@ Result<void*> Dll::entry_thunk(void* function) {
   return pointer_to(thunk.address());
 }
 
-void Dll::add_target(std::string_view name, Dll& target) {
+void Dll::add_target(std::string_view name, Library& target) {
   add_use(target);
   // One that is still being initialised is sought again, so that another thread waits for it.
   if (!target.is_ready()) return;
@@ -94,9 +91,9 @@ void Dll::add_target(std::string_view name, Dll& target) {
   targets_.emplace(name, &target);
 }
 
-Dll* Dll::known_target(std::string_view name) {
+Library* Dll::known_target(std::string_view name) {
   for (Library* dependency : dependencies()) {
-    if (pe::same_name(dependency->name(), name)) return from(dependency);
+    if (pe::same_name(dependency->name(), name)) return dependency;
   }
   const os::Locked locked(PeBackend::get().thunks_mutex);
   const auto found = targets_.find(name);
@@ -110,33 +107,18 @@ std::optional<void*> Dll::find_symbol(const char* symbol, const char* version) {
 }
 
 Error Dll::lookup_error(const char* symbol, const char* version) {
-  Error error =
-      fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{path()}, ": it exports no ", link::readable_symbol(symbol));
-  if (version != nullptr) {
-    append(error.message, " of version ", Untrusted{version}, "; a DLL's exports have no versions");
-  } else if (auto address = export_for_host(pe::SymbolName::parse(symbol)); !address) {
+  if (auto address = version == nullptr ? export_for_host(pe::SymbolName::parse(symbol)) : nullptr; !address) {
     return address.take_error().about(concat(path(), ": ", symbol));
-  } else if (const std::string hint = hint_about(symbol, image_->exports, path()); !hint.empty()) {
-    append(error.message, "\n  ", hint);
   }
-  return error;
+  return no_such_export(path(), image_->exports, symbol, version);
 }
 
 void Dll::for_each_segment(FunctionRef<bool(const dlgraft_segment&)> visit) const {
-  for (const pe::Section& section : image_->headers().sections) {
-    if (!visit({image_->at(section.address), section.size, true, section.is_writable(), section.is_executable()}))
-      return;
-  }
+  list_sections(image_->image, visit);
 }
 
 void Dll::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const {
-  const auto all = image_->exports.list();
-  if (!all) return;
-  for (const pe::NamedExport& entry : *all) {
-    const std::string name(entry.name);
-    const bool is_function = !entry.forwarder.empty() || image_->headers().is_code(entry.address);
-    if (!visit({name.empty() ? nullptr : name.c_str(), nullptr, entry.ordinal, is_function})) return;
-  }
+  list_exports(image_->image, image_->exports, visit);
 }
 
 // ---- What it asks for while it runs ----
@@ -158,18 +140,22 @@ void* Dll::system_symbol(std::string_view dll, link::SystemDlls::Family family, 
   return find_system_export(*this, dll, family, symbol).address;
 }
 
-Result<Dll*> Dll::load_for_self(std::string_view name, std::span<const std::string> more_folders) {
-  const auto find_root = [&](Transaction& transaction) {
+Result<Library*> Dll::load_for_self(std::string_view name, std::span<const std::string> more_folders) {
+  const auto find_root = [&](Transaction& transaction) -> Result<Library*> {
     return locate_dll(transaction, name, requester(), more_folders);
   };
-  DLGRAFT_TRY_ASSIGN(Library* const library,
-                     loader::load({.space = &space(), .policy = policy(), .caller = this}, find_root));
-  return from(library);
+  return loader::load({.space = &space(), .policy = policy(), .caller = this}, find_root);
 }
 
 Result<windows::ModuleHandle> Dll::load(const std::string& name, std::span<const std::string> more_folders) {
-  DLGRAFT_TRY_ASSIGN(const Dll* const dll, load_for_self(name, more_folders));
-  return dll->image_->base();
+  DLGRAFT_TRY_ASSIGN(Library* const library, load_for_self(name, more_folders));
+  if constexpr (platform::has_system_dlls) {
+    if (library->is_host()) {
+      const ScopeExit drop([&] { free_handle(*library); });
+      return host_dlls::counted_handle(*library);
+    }
+  }
+  return from(library)->image_->base();
 }
 
 void Dll::hold(windows::Hold hold) {
@@ -195,7 +181,7 @@ bool Dll::is_provided_by_host(std::string_view name) const { return link::provid
 
 windows::ModuleHandle Dll::find(const std::string& name, windows::Hold hold) {
   const LoaderLock lock;
-  Dll* dll = name.starts_with('/') ? find_by_path(name) : from(registry_of(*this).find_by_name(pe::lower_case(name)));
+  Dll* dll = link::is_dll_path(name) ? find_by_path(name) : from(registry_of(*this).find_by_name(pe::lower_case(name)));
   // While it unloads it is no longer registered, and one from memory has no file.
   if (dll == nullptr && pe::same_name(file_name_of(name), this->name()) && (!is_registered() || !file())) dll = this;
   if (dll == nullptr) return nullptr;

@@ -68,12 +68,12 @@ class Dll final : public Library, public windows::ModuleLoader {
   Result<void> link();
   // These two need the loader's lock. The second is for a DLL that one of its forwarders names, and keeps that.
   void hold(windows::Hold hold);
-  void add_target(std::string_view name, Dll& target);
+  void add_target(std::string_view name, Library& target);
 
   // The rest need no lock. As LoadLibrary from inside this DLL: the result has a handle.
-  Result<Dll*> load_for_self(std::string_view name, std::span<const std::string> more_folders);
+  Result<Library*> load_for_self(std::string_view name, std::span<const std::string> more_folders);
   // The DLL of a forwarder, if this one imports that or has been given it by add_target(). Otherwise null.
-  Dll* known_target(std::string_view name);
+  Library* known_target(std::string_view name);
   // An export as the host is given it: a function is behind a thunk that attaches the thread. Null if there is no such
   // export.
   Result<void*> export_for_host(const pe::SymbolName& symbol);
@@ -91,12 +91,14 @@ class Dll final : public Library, public windows::ModuleLoader {
     runtime::Thunk thunk;
   };
 
+  Result<void> reserve_tls(const pe::Tls& tls);
   Dll* find_by_path(const std::string& path);
 
   std::unique_ptr<MappedImage> image_;
   arena::String absolute_path_;  // or the label, if it has no path
   std::shared_ptr<EntryPoints> entry_points_;
   std::unique_ptr<windows::TlsIndex> tls_;
+  std::unique_ptr<windows::UnwindRegistration> unwinding_;
   arena::Vector<Binding> bindings_;
   std::deque<MissingImport> missing_imports_;
   std::vector<std::string> denied_imports_;
@@ -104,7 +106,7 @@ class Dll final : public Library, public windows::ModuleLoader {
   // Under PeBackend::thunks_mutex.
   arena::Map<void*, runtime::Thunk> entry_thunks_;
   arena::Map<void*, NotingThunk> noting_thunks_;
-  arena::Map<arena::String, Dll*> targets_;
+  arena::Map<arena::String, Library*> targets_;
 };
 
 }  // namespace dlgraft::loader

@@ -8,7 +8,7 @@ namespace {
 
 using Listeners = arena::Vector<std::shared_ptr<EntryPoints>>;
 
-constinit thread_local unsigned own_running_calls = 0;
+constinit thread_local unsigned own_entry_calls = 0;
 
 Listeners current_listeners() {
   const os::Locked locked(PeBackend::get().listeners_mutex);
@@ -19,8 +19,10 @@ Listeners current_listeners() {
 
 // Guarded, since an exception would leave the loader's frames without releasing their locks.
 Result<bool> EntryPoints::call(LinkAddress function, Reason reason, bool is_process_ending) const {
-  ++own_running_calls;
-  const ScopeExit end([] { --own_running_calls; });
+  if (platform::has_forks) ++own_entry_calls;
+  const ScopeExit end([] {
+    if (platform::has_forks) --own_entry_calls;
+  });
   return windows::windows_runtime().call_entry_point(address_of(image_.at(function)), image_.base(), reason,
                                                      is_process_ending);
 }
@@ -45,22 +47,30 @@ void EntryPoints::notify(Reason reason, bool is_process_ending) const {
   if (const LinkAddress dll_main = image_.headers().entry_point; dll_main.value != 0) tell(dll_main);
 }
 
+Result<bool> EntryPoints::offer_process() {
+  const auto listen = [&] {
+    const os::Locked list_locked(PeBackend::get().listeners_mutex);
+    PeBackend::get().listeners.push_back(shared_from_this());
+    wants_threads_ = true;
+  };
+  const os::Locked locked(mutex_);
+  ScopeExit stop([&] { stop_thread_events(); });
+  // Windows announces a thread under its loader's lock, which DllMain may need. So there no thread may wait for mutex_.
+  if (!platform::has_system_dlls) listen();
+  auto has_accepted = accepts_process();
+  if (!has_accepted || !*has_accepted) return has_accepted;
+  if (platform::has_system_dlls) listen();
+  stop.dismiss();
+  return true;
+}
+
 Result<void> EntryPoints::attach_process() {
   // First, since the loading thread is not announced to the DLL.
   DLGRAFT_TRY(windows::windows_runtime().try_to_attach_thread());
-  bool has_accepted = false;
-  {
-    const os::Locked locked(mutex_);
-    {
-      const os::Locked list_locked(PeBackend::get().listeners_mutex);
-      PeBackend::get().listeners.push_back(shared_from_this());
-    }
-    wants_threads_ = true;
-    ScopeExit stop([&] { stop_thread_events(); });
-    DLGRAFT_TRY_ASSIGN(has_accepted, accepts_process());
-    if (has_accepted) stop.dismiss();
-  }
-  if (has_accepted) return {};
+  Result<bool> has_accepted = false;
+  windows::windows_runtime().with_new_threads_held([&] { has_accepted = offer_process(); });
+  if (!has_accepted) return has_accepted.take_failure();
+  if (*has_accepted) return {};
   notify(Reason::process_detach);
   return fail(DLGRAFT_ERROR_INITIALIZER_FAILED, "its DllMain returned FALSE");
 }
@@ -84,7 +94,7 @@ void EntryPoints::announce(Reason reason) {
 }
 
 void EntryPoints::forget_other_threads_calls() noexcept {
-  if (own_running_calls != 0) return;  // one of the locks is this thread's
+  if (own_entry_calls != 0) return;  // one of the locks is this thread's
   for (const auto& listener : PeBackend::get().listeners) std::construct_at(&listener->mutex_);
 }
 

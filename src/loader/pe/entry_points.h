@@ -37,6 +37,8 @@ class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
 
   Result<bool> call(LinkAddress function, Reason reason, bool is_process_ending = false) const;
   Result<bool> accepts_process() const;
+  // That, and if it does, it hears of threads from then on.
+  Result<bool> offer_process();
   // For the events that cannot fail. As on Windows, an exception ends only the call that it leaves.
   void notify(Reason reason, bool is_process_ending = false) const;
   void announce(Reason reason);

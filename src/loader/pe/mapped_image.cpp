@@ -43,13 +43,17 @@ Result<os::Mapping> reserve(const pe::Headers& headers, size_t lead_in, Address 
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "it has no relocations, and its address ", Hex{headers.image_base},
                 " is not free; link it without /FIXED");
   }
+
   const size_t dense = align_up(lead_in + dense_size(headers), os::page_size());
-  const size_t huge = huge_part_of(dense);
+  const size_t huge = platform::has_mmap ? huge_part_of(dense) : 0;
   const size_t alignment = huge != 0 ? os::huge_page_size : allocation_granularity;
   DLGRAFT_TRY_ASSIGN(os::Mapping mapping, reserve_anywhere(std::max(size, huge), alignment, preferred));
-  if (huge != 0) os::prefer_huge_pages(mapping.range().first(huge));
-  os::populate_for_writing(mapping.range().first(dense));
-  return mapping.split_front(size);
+  if constexpr (platform::has_mmap) {
+    if (huge != 0) os::prefer_huge_pages(mapping.range().first(huge));
+    os::populate_for_writing(mapping.range().first(dense));
+    return mapping.split_front(size);
+  }
+  return mapping;
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ std::optional<windows::ModuleView> RuntimeServices::module_at(Address address) {
   return dll != nullptr ? std::optional(dll->view()) : std::nullopt;
 }
 
+windows::ModuleLoader* RuntimeServices::loader_at(Address address) { return Dll::at(address); }
+
 bool RuntimeServices::hold(windows::ModuleHandle module, windows::Hold hold) {
   const LoaderLock lock;
   Dll* dll = Dll::with_handle(module);

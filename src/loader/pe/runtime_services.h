@@ -7,6 +7,7 @@ namespace dlgraft::loader {
 
 class RuntimeServices final : public windows::Loader {
   std::optional<windows::ModuleView> module_at(Address address) override;
+  windows::ModuleLoader* loader_at(Address address) override;
   bool hold(windows::ModuleHandle module, windows::Hold hold) override;
   bool release(windows::ModuleHandle module) override;
   bool disable_thread_events(windows::ModuleHandle module) override;

@@ -1,6 +1,8 @@
 // What other code must know of this platform when it is compiled.
 #pragma once
 
+#include "platform/linux_traits.h"
+
 namespace dlgraft::platform {
 
 // Whether the C library cannot forget the exit and fork handlers of an image that is unloaded.

@@ -7,24 +7,11 @@
 #include <span>
 
 #include "base/bytes.h"
+#include "windows/memory.h"
 
 namespace dlgraft::arch {
 
-class Memory {
- public:
-  // False, with `out` unchanged, if any of the range cannot be read.
-  virtual bool copy(uint64_t position, void* out, size_t size) const = 0;
-
-  template <typename T>
-  std::optional<T> read(uint64_t position) const {
-    T value;
-    if (!copy(position, &value, sizeof(T))) return std::nullopt;
-    return value;
-  }
-
- protected:
-  ~Memory() = default;
-};
+using dlgraft::windows::Memory;
 
 // Bytes whose first one stands at `origin`.
 class BytesAt final : public Memory {

@@ -13,6 +13,7 @@
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/threads.h"
 #include "win32/module_loader.h"
+#include "windows/loading.h"
 
 namespace dlgraft::win32 {
 
@@ -117,27 +118,6 @@ std::optional<HMODULE> stand_in_named(const ModuleName& name, const ModuleLoader
   return nullptr;
 }
 
-ErrorCode error_of_load(dlgraft_status status) {
-  switch (status) {
-    case DLGRAFT_ERROR_FILE_NOT_FOUND:
-    case DLGRAFT_ERROR_MISSING_DEPENDENCY:
-      return ERROR_MOD_NOT_FOUND;
-    case DLGRAFT_ERROR_UNRESOLVED_IMPORT:
-      return ERROR_PROC_NOT_FOUND;
-    case DLGRAFT_ERROR_PERMISSION_DENIED:
-    case DLGRAFT_ERROR_IMPORT_DENIED:
-    case DLGRAFT_ERROR_POLICY_CONFLICT:
-      return ERROR_ACCESS_DENIED;
-    case DLGRAFT_ERROR_OUT_OF_MEMORY:
-      return ERROR_NOT_ENOUGH_MEMORY;
-    case DLGRAFT_ERROR_INITIALIZER_FAILED:
-    case DLGRAFT_ERROR_EXCEPTION:
-      return ERROR_DLL_INIT_FAILED;
-    default:
-      return ERROR_BAD_EXE_FORMAT;
-  }
-}
-
 constexpr DWORD without_running = 0x1 | 0x2 | 0x20 | 0x40;  // DONT_RESOLVE_DLL_REFERENCES, and as data or resources
 constexpr DWORD search_system32 = 0x800;
 constexpr DWORD search_flags = 0x1f00;
@@ -152,7 +132,7 @@ HMODULE load_for(ModuleLoader& caller, const std::string& given, DWORD flags) {
     return failure((flags & without_running) != 0 ? ERROR_NOT_SUPPORTED : ERROR_MOD_NOT_FOUND);
   }
   const auto module = caller.load(name.for_loader, DllFolders::get().all());
-  if (!module) return failure(error_of_load(module.error().code));
+  if (!module) return failure(static_cast<ErrorCode>(windows::error_of_load(module.error().code)));
   return *module;
 }
 
@@ -330,26 +310,14 @@ WIN32_EXPORT(kernel32, BOOL, RemoveDllDirectory, (void* cookie)) {
 
 // The delay-load helper of newer DLLs leaves all its work to this.
 WIN32_EXPORT(kernel32, void*, ResolveDelayLoadedAPI,
-             (HMODULE importer, const void* unaligned_descriptor, void*, void*, void** slot, ULONG)) {
-  pe::DelayImportDescriptor descriptor;
-  std::memcpy(&descriptor, unaligned_descriptor, sizeof descriptor);
+             (HMODULE importer, const void* descriptor, void*, void*, void** slot, ULONG)) {
   ModuleLoader& caller = *win32_calling_dll;
-  const pe::Image* image = loader().image(importer);
-  if (image == nullptr) return failure(ERROR_MOD_NOT_FOUND);
-  const Address base = address_of(importer);
-  const uint64_t place_in_table = address_of(slot) - (base + descriptor.address_table);
-  const auto symbol = pe::read_lookup_entry(*image, LinkAddress(descriptor.lookup_table) + place_in_table);
-  const auto dll = image->name_at(LinkAddress(descriptor.name));
-  if (!symbol || !dll) return failure(ERROR_INVALID_PARAMETER);
-
-  HMODULE& module = *pointer_to<HMODULE>(base + descriptor.module_handle);
-  if (module == nullptr) module = load_for(caller, std::string(*dll), 0);
-  void* address = module != nullptr ? find_symbol(caller, module, *symbol) : nullptr;
-  if (address == nullptr) {
-    runtime::fatal_error(concat(Untrusted{view_of(importer)->path}, " called ", Untrusted{symbol->text()}, " of ",
-                                Untrusted{*dll}, module != nullptr ? ", which lacks it" : ", which cannot be loaded"));
-  }
-  return *slot = address;
+  if (!view_of(importer)) return failure(ERROR_MOD_NOT_FOUND);
+  const auto load = [&](std::string_view dll) { return load_for(caller, std::string(dll), 0); };
+  const auto find = [&](HMODULE module, const pe::SymbolName& symbol) { return find_symbol(caller, module, symbol); };
+  auto address = windows::bind_delay_import(loader(), importer, descriptor, slot, load, find);
+  if (!address) runtime::fatal_error(address.error().message);
+  return *address;
 }
 
 }  // namespace dlgraft::win32

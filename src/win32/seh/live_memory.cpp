@@ -46,15 +46,6 @@ bool LiveMemory::copy(uint64_t address, void* out, size_t size) const {
   return true;
 }
 
-std::string LiveMemory::text_at(uint64_t address) const {
-  constexpr size_t longest = 4096;
-  std::string text;
-  for (char letter = 0; text.size() < longest && copy(address + text.size(), &letter, 1) && letter != 0;) {
-    text += letter;
-  }
-  return text;
-}
-
 ImageMemory::ImageMemory(uint64_t base, const std::optional<ModuleView>& module) : base_(base) {
   if (module && address_of(module->image.data()).value == base) module_ = module->image;
 }

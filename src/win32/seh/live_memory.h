@@ -20,8 +20,6 @@ class LiveMemory final : public arch::Memory {
   static LiveMemory with_module_at(uint64_t address);
 
   bool copy(uint64_t address, void* out, size_t size) const override;
-  // What can be read of a string, up to a length that suits a message.
-  std::string text_at(uint64_t address) const;
 
  private:
   bool is_readable(uint64_t address, size_t size) const;

@@ -3,17 +3,14 @@
 #include <array>
 
 #include "win32/seh/dispatch.h"
-#include "win32/seh/type_names.h"
+
 #include "win32/thread.h"
 
 namespace dlgraft::win32::seh {
 namespace {
 
-enum Parameter : uint8_t { magic, thrown_object, throw_info, image_base, parameter_count };
-
-bool is_msvc_record(const ExceptionRecord& record) {
-  return record.is(msvc_exception_code, parameter_count) && record.parameters[magic] - msvc_magic <= 2;
-}
+using enum windows::MsvcParameter;
+using windows::is_msvc_record;
 
 template <typename T>
 T& object_at(uint64_t address) {
@@ -21,15 +18,6 @@ T& object_at(uint64_t address) {
 }
 
 }  // namespace
-
-uint64_t BasePath::from(uint64_t object) const {
-  if (table_pointer >= 0) {
-    object += static_cast<uint64_t>(table_pointer);
-    object +=
-        static_cast<uint64_t>(object_at<int32_t>(object_at<uint64_t>(object) + static_cast<uint64_t>(table_entry)));
-  }
-  return object + static_cast<uint64_t>(offset);
-}
 
 bool is_same_type(const arch::Memory& one, uint64_t one_type, const arch::Memory& other, uint64_t other_type) {
   for (uint64_t at = type_name_offset;; ++at) {
@@ -62,16 +50,6 @@ std::optional<CatchableType> MsvcException::as_type(const arch::Memory& memory, 
     if (is_same_type(image_, catchable->type, memory, type)) return catchable;
   }
   return std::nullopt;
-}
-
-ThrownObject MsvcException::description() const {
-  static constexpr char standard_type[] = "0123456789abcdef.?AVexception@std@@";
-  const auto own_type = catchable_type(0);
-  const std::string name = own_type ? LiveMemory().text_at(image_.base() + own_type->type + type_name_offset) : "?";
-  ThrownObject described{readable_type_name(name, TypeStyle::brief), {}, 1};
-  const auto standard = as_type(arch::BytesAt(Bytes(standard_type, sizeof standard_type)), 0);
-  if (standard && LiveMemory().read<uint64_t>(object_)) described.standard_base = Address(standard->path.from(object_));
-  return described;
 }
 
 void MsvcException::copy_to(uint64_t parameter, const CatchableType& type, bool by_reference) const {

@@ -4,6 +4,7 @@
 #include "win32/arch/windows_exceptions.h"
 #include "win32/arch/windows_status.h"
 #include "win32/types.h"
+#include "windows/exception_record.h"
 
 namespace dlgraft::win32::seh {
 
@@ -21,22 +22,7 @@ enum ExceptionFlag : DWORD {
   collided_unwind = 0x40,
 };
 
-// EXCEPTION_RECORD.
-struct ExceptionRecord {
-  static constexpr DWORD most_parameters = 15;
-
-  DWORD code = 0;
-  DWORD flags = 0;
-  ExceptionRecord* cause = nullptr;
-  uint64_t address = 0;
-  DWORD parameter_count = 0;
-  uint64_t parameters[most_parameters] = {};
-
-  bool has(DWORD flag) const { return (flags & flag) != 0; }
-  bool is(DWORD expected_code, DWORD least_parameters) const {
-    return code == expected_code && parameter_count >= least_parameters;
-  }
-};
+using windows::ExceptionRecord;
 
 // EXCEPTION_POINTERS.
 struct ExceptionPointers {

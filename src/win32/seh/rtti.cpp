@@ -5,7 +5,7 @@
 #include "win32/export.h"
 #include "win32/seh/rtti_tables.h"
 #include "win32/seh/standard_exceptions.h"
-#include "win32/seh/type_names.h"
+#include "windows/type_names.h"
 
 namespace dlgraft::win32::seh {
 namespace {
@@ -154,7 +154,7 @@ WIN32_EXPORT(crt, size_t, __std_type_info_hash, (const TypeData* type)) {
 
 WIN32_EXPORT(crt, const char*, __std_type_info_name, (TypeData * type, NameNode** names)) {
   if (const char* known = type->readable_name) return known;
-  const std::string name = readable_type_name(type->decorated_name, TypeStyle::msvc);
+  const std::string name = windows::readable_type_name(type->decorated_name, windows::TypeStyle::msvc);
   const os::Locked locked(names_mutex);
   if (type->readable_name == nullptr) {
     auto* node = static_cast<NameNode*>(std::malloc(sizeof(NameNode) + name.size() + 1));

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace dlgraft::win32::seh {
+namespace dlgraft::windows {
 
 enum class TypeStyle : uint8_t {
   msvc,   // as std::type_info::name() has it: "class std::vector<char const * __ptr64>"
@@ -15,4 +15,4 @@ enum class TypeStyle : uint8_t {
 // as it is.
 std::string readable_type_name(std::string_view decorated, TypeStyle style);
 
-}  // namespace dlgraft::win32::seh
+}  // namespace dlgraft::windows

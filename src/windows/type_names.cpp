@@ -1,4 +1,4 @@
-#include "win32/seh/type_names.h"
+#include "windows/type_names.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace dlgraft::win32::seh {
+namespace dlgraft::windows {
 namespace {
 
 // Back-references can double a name at each step.
@@ -219,4 +219,4 @@ std::string readable_type_name(std::string_view decorated, TypeStyle style) {
   return reader.succeeded() ? name : std::string(decorated);
 }
 
-}  // namespace dlgraft::win32::seh
+}  // namespace dlgraft::windows

@@ -1,0 +1,35 @@
+#include "pe/windows_dlls.h"
+
+#include "base/text.h"
+#include "pe/names.h"
+
+namespace dlgraft::pe {
+namespace {
+
+constexpr std::string_view parts_of_windows =
+    "api-ms-* ext-ms-* kernel32 kernelbase ntdll psapi advapi32 cryptbase cryptsp sechost bcrypt bcryptprimitives "
+    "winmm "
+    "ws2_32 wsock32 authz avrt bluetoothapis cabinet cfgmgr32 combase comctl32 comdlg32 credui crypt32 cryptui d2d1 "
+    "d3d9 d3d10 d3d11 d3d12 d3dcompiler_47 dbgcore dbgeng dbghelp dcomp ddraw dhcpcsvc dinput8 dnsapi dsound dwmapi "
+    "dwrite dxcore dxgi dxva2 gdi32 gdiplus glu32 hid httpapi imagehlp imm32 iphlpapi ktmw32 mf mfplat mfreadwrite "
+    "mmdevapi mpr msacm32 mscms msi msimg32 mswsock ncrypt netapi32 normaliz ntdsapi odbc32 ole32 oleacc oleaut32 "
+    "opengl32 pathcch pdh powrprof propsys rpcrt4 rstrtmgr secur32 setupapi shcore shell32 shlwapi sspicli "
+    "uiautomationcore urlmon user32 userenv usp10 uxtheme version wer wevtapi windowscodecs winhttp wininet winscard "
+    "winspool.drv wintrust winusb wldap32 wtsapi32 xinput1_4 xmllite";
+
+}  // namespace
+
+bool is_listed(std::string_view dll, std::string_view list) {
+  constexpr std::string_view extension = ".dll";
+  const size_t dot = dll.size() - std::min(dll.size(), extension.size());
+  const std::string stem = lower_case(same_name(dll.substr(dot), extension) ? dll.substr(0, dot) : dll);
+  while (!list.empty()) {
+    const std::string_view word = take_field(list, " ");
+    if (word.ends_with('*') ? stem.starts_with(word.substr(0, word.size() - 1)) : stem == word) return true;
+  }
+  return false;
+}
+
+bool is_part_of_windows(std::string_view dll) { return is_listed(dll, parts_of_windows); }
+
+}  // namespace dlgraft::pe

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "os/posix_threads.h"
