@@ -170,7 +170,8 @@ class BareElfLoad final : public Backend::Load, link::GroupLinker {
   Result<void> on_unresolved(std::span<const link::Import> missing, std::span<const link::Import> /*denied*/) override {
     std::vector<link::Import> imports(missing.begin(), missing.end());
     std::ranges::sort(imports, {}, &link::Import::symbol);
-    imports.erase(std::ranges::unique(imports, {}, &link::Import::symbol).begin(), imports.end());
+    const auto is_same = [](const link::Import& a, const link::Import& b) { return a.symbol == b.symbol; };
+    imports.erase(std::unique(imports.begin(), imports.end(), is_same), imports.end());
     const auto no_copies = [](const link::Object&) { return std::vector<std::string>(); };
     Error error = link::missing_symbols(imports, {scope_.objects(), {}, no_copies});
     const auto has_runtime = [](const link::Import& import) {
