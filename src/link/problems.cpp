@@ -208,6 +208,7 @@ Result<void> check_system(const Object& object) {
 }
 
 Error blame_system(Error cause, const Object& importer, std::string_view dependency) {
+  if (importer.system->libc.empty()) return cause;
   Result<void> fits = cause.is_restart ? Result<void>() : about(importer.path(), check_system(importer));
   if (fits) return cause;
   const platform::SystemProfile* const foreign = platform::system_named_by(dependency);

@@ -87,7 +87,7 @@ std::string_view describe(SearchRule rule) {
     case SearchRule::rpath:
       return "RPATH";
     case SearchRule::library_path:
-      return platform::has_system_dlls ? "the program's folder, System32 and PATH" : "LD_LIBRARY_PATH";
+      return platform::has_system_dlls ? "Windows' order" : "LD_LIBRARY_PATH";
     case SearchRule::runpath:
       return "RUNPATH";
     case SearchRule::cache:

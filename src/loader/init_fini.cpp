@@ -118,7 +118,15 @@ void InitFini::wait_for_change(uint64_t& blocking_ns) {
 void InitFini::wait_while_busy(const Library& library) {
   if (state.mutex.is_kept()) return;  // that initialiser could never end
   uint64_t blocking_ns = 0;
-  while (library.is_busy() && !would_wait_for_self(&library)) {
+  for (unsigned rounds = 0; library.is_busy() && !would_wait_for_self(&library); ++rounds) {
+    if constexpr (platform::has_system_dlls) {
+      // That DllMain may be waiting for Windows' lock, which cannot be lent. Its holder goes on as on a cycle.
+      constexpr unsigned patient_rounds = 10;
+      if (rounds == patient_rounds) {
+        const LoaderUnlocked unlocked;
+        if (platform::holds_load_lock()) return;
+      }
+    }
     Waiter waiter{os::current_thread(), &library, waiters_};
     waiters_ = &waiter;
     wait_for_change(blocking_ns);

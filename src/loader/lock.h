@@ -71,14 +71,12 @@ class LockKept : Pinned {
   ~LockKept();
 };
 
-// Around a call of Windows' loader, with or without the lock. Windows runs DllMain and TLS callbacks under a lock of
-// its own, and one of those may be waiting for dlgraft's. It may have that meanwhile, as if this call had called back.
+// Around a call of Windows' loader, or of a callback that may make one, with or without the lock. Windows runs DllMain
+// and TLS callbacks under a lock of its own, and one of those may be waiting for dlgraft's. It may have that meanwhile,
+// as if this call had called back.
 class LockLent : Pinned {
  public:
-  // A callback of the host's may call that loader too, but may also take long for reasons of its own.
-  enum class During : bool { system_call, callback };
-
-  explicit LockLent(During during = During::system_call) : during_(during) {
+  LockLent() {
     if constexpr (platform::has_system_dlls) lend();
   }
   ~LockLent() {
@@ -91,8 +89,8 @@ class LockLent : Pinned {
   void lend();
   void take_back();
 
-  During during_;
   os::ThreadId lender_ = os::ThreadId::none;
+  mutable os::ThreadId borrower_ = os::ThreadId::none;  // one that has been found to hold Windows' lock
   const LockLent* older_ = nullptr;
   unsigned depth_ = 0;
 };

@@ -100,7 +100,7 @@ Result<Library*> Transaction::ask_provider(std::string_view name, const link::Sh
   size_t size = 0;
   const void* bytes = nullptr;
   {
-    const LockLent lent(LockLent::During::callback);
+    const LockLent lent;
     bytes = provider.function(arena::String(name).c_str(), &size, provider.context);
   }
   if (bytes == nullptr) return nullptr;

@@ -139,6 +139,9 @@ bool is_blocking_other_loads();
 // For such a caller: lets the others have the lock while `body` runs. To the system loader, that is as if the
 // initialiser made their calls itself.
 void with_load_lock_lent(FunctionRef<void()> body);
+// Where has_system_dlls: whether the caller holds the load lock, as it does in a DllMain that Windows runs. Finding out
+// may take a moment and a thread, so it is for a caller that has waited long, and holds none of dlgraft's locks.
+bool holds_load_lock();
 // For a caller that holds none of dlgraft's locks. Where the load lock is not to be found, `body` runs without it.
 void with_load_lock_held(FunctionRef<void()> body);
 

@@ -62,6 +62,15 @@ TEST_F(Elf, RunsItsInitialisersAndFinalisersUnlessToldNotTo) {
   EXPECT_EQ(elf_notes, "start stop ");
 }
 
+TEST_F(Elf, MayBeCxx) {
+  {
+    const auto first_of = Library::load(elf_path("objects"), options_).value().symbol<int(int)>("first_of").value();
+    EXPECT_EQ(first_of(3), 3);
+    EXPECT_EQ(first_of(4), 3);
+  }
+  EXPECT_EQ(elf_notes, "made gone ");
+}
+
 TEST_F(Elf, ComesFromMemoryAnArchiveOrASearch) {
   const std::string bytes = read_file(elf_path("portable"));
   EXPECT_EQ(Library::load_memory(bytes.data(), bytes.size(), "copy", options_).code(),

@@ -65,6 +65,17 @@ TEST(MingwExceptions, AreCaughtByTheHost) {
   EXPECT_EQ(thrower.call("objects_alive"), 0);
 }
 
+TEST(MingwExceptions, OfTheHostsRuntimeAreNoLongerInFlightAfterAGuardedCall) {
+  const LoadedDll basic(dll_path("basic"));
+  const int before = std::uncaught_exceptions();
+  EXPECT_CONTAINS(exception_from([&] {
+                    basic.call<double>(
+                        "call_back", +[] { throw std::logic_error("own"); });
+                  }),
+                  "logic_error: own");
+  EXPECT_EQ(std::uncaught_exceptions(), before);
+}
+
 TEST(UnwindTables, GoWithTheirDllAndMayNotReachBeyondIt) {
   LoadedDll dll(dll_path("seh_escapes"));
   const auto function = reinterpret_cast<DWORD64>(dll.symbol("throw_number"));

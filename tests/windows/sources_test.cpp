@@ -62,7 +62,7 @@ TEST(Paths, AnErrorNamesTheFileAndTheCause) {
   EXPECT_CONTAINS(absent.what(), R"(Q:\nowhere\ü.dll: cannot open: )");
   EXPECT_CONTAINS(load_failure(folder.path()).what(), "it is a folder");
   EXPECT_CONTAINS(load_failure(folder.write("notes.dll", "words")).what(), "text file");
-  EXPECT_CONTAINS(load_failure("absent.dll").what(), "System32");
+  EXPECT_CONTAINS(load_failure("absent.dll").what(), "system32");
 }
 
 TEST(Search, GoesThroughPathButNotTheCurrentFolder) {
@@ -77,6 +77,31 @@ TEST(Search, GoesThroughPathButNotTheCurrentFolder) {
   EXPECT_EQ(LoadedDll("Importer").call("by_name"), 42);
   SetEnvironmentVariableA("PATH", path.c_str());
   EXPECT_LACKS(system_module_names(), "importer");
+}
+
+TEST(Search, ADllsFlagsKeepItOffPath) {
+  const auto check = [] {
+    SetEnvironmentVariableA("PATH", fixture_path("windows").c_str());
+    const LoadedDll dll = load_bytes(DllFile("host_modules").bytes, "asker.dll");
+    const bool obeys_flags = !dll.call<void*>("load_with", L"journal", DWORD{LOAD_LIBRARY_SEARCH_DEFAULT_DIRS});
+    const bool has_path = dll.call<void*>("load", L"basic");
+    dll.call("set_default_folders", DWORD{LOAD_LIBRARY_SEARCH_DEFAULT_DIRS});
+    std::exit(obeys_flags && has_path && !dll.call<void*>("load", L"journal") ? 0 : 1);
+  };
+  EXPECT_EXIT(check(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Handles, ACompletionPortHearsNothing) {
+  const HANDLE file = CreateFileA(dll_path("journal").c_str(), GENERIC_READ, FILE_SHARE_READ, nullptr, OPEN_EXISTING,
+                                  FILE_FLAG_OVERLAPPED, nullptr);
+  const HANDLE port = CreateIoCompletionPort(file, nullptr, 1, 0);
+  EXPECT_TRUE(Library::load_handle(file, 0, 0, "journal.dll"));
+  DWORD count = 0;
+  ULONG_PTR key = 0;
+  OVERLAPPED* packet = nullptr;
+  EXPECT_FALSE(GetQueuedCompletionStatus(port, &count, &key, &packet, 0));
+  CloseHandle(file);
+  CloseHandle(port);
 }
 
 TEST(Descriptors, AndHandlesKeepTheirPosition) {

@@ -14,6 +14,7 @@ class SystemDlls {
     const void* record = nullptr;  // the implementation's
     std::string_view name;         // also for one that was asked for by ordinal
     bool is_code = false;
+    const void* stand_in = nullptr;  // the implementation's, where a DLL is to get another function
   };
 
   // Nothing if `dll` is not part of Windows.

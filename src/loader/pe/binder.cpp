@@ -69,7 +69,7 @@ class LiveImportBinder final : public link::ImportBinder {
 
   std::optional<void*> ask_resolver(const link::Module& asker, std::string_view dll,
                                     const pe::SymbolName& symbol) override {
-    const LockLent lent(LockLent::During::callback);
+    const LockLent lent;
     return ExportFinder::ask_resolver(asker, dll, symbol);
   }
 
@@ -121,7 +121,7 @@ class RunningExportFinder final : public link::ExportFinder {
   std::optional<void*> ask_resolver(const link::Module& asker, std::string_view dll,
                                     const pe::SymbolName& symbol) override {
     const LoaderLock lock;
-    const LockLent lent(LockLent::During::callback);
+    const LockLent lent;
     return ExportFinder::ask_resolver(asker, dll, symbol);
   }
 

@@ -8,7 +8,7 @@
 namespace dlgraft::loader::host_dlls {
 
 // These give null where the DLL is dlgraft's to map.
-// A part of Windows or of its C runtime, which Windows loads if need be.
+// The program, or a part of Windows or of its C runtime, which Windows loads if need be.
 Library* find_shared(std::string_view name);
 // One that the host has already, by its file name or its path.
 Library* find_loaded(std::string_view name);

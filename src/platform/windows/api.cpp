@@ -3,7 +3,7 @@
 #include <dlgraft/dlfcn.h>
 
 #include "api/boundary.h"
-#include "platform/windows/runtime/thread_word.h"
+#include "platform/windows/thread_word.h"
 
 using namespace dlgraft;
 

@@ -48,6 +48,18 @@ int errno_for(DWORD code);
 inline int descriptor_of(HANDLE handle) { return HandleToLong(handle); }
 inline HANDLE handle_of(const os::File& file) { return LongToHandle(file.descriptor()); }
 
+// Narrows where DLLs are sought, by LoadLibraryEx's LOAD_LIBRARY_SEARCH_ flags: for the calling thread while one
+// exists, and otherwise for the process. With no flags PATH has its turn too.
+class SearchFlags : Pinned {
+ public:
+  explicit SearchFlags(DWORD flags);
+  ~SearchFlags();
+  static void set_default(DWORD flags);
+
+ private:
+  uintptr_t outer_;
+};
+
 // While one exists, this thread is known to hold the lock of Windows' loader.
 class InsideSystemLoader : Pinned {
  public:

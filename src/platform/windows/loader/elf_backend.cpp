@@ -15,7 +15,8 @@ using link::Binding;
 
 constexpr std::string_view flags_advice =
     "\n  An ELF plugin for a Windows host is built with -shared -fPIC -ffreestanding -nostdlib -fno-stack-protector "
-    "-mno-red-zone -fstack-clash-protection, and C++ also with -fno-exceptions -fno-rtti. The host defines what it "
+    "-mno-red-zone -fstack-clash-protection, and C++ also with -fno-exceptions -fno-rtti -fno-threadsafe-statics "
+    "-fno-use-cxa-atexit. The host defines what it "
     "imports.";
 
 Error needs_linux(std::string_view what) { return fail(DLGRAFT_ERROR_UNSUPPORTED, what, flags_advice); }
@@ -58,7 +59,7 @@ class BareBinder final : public link::Binder {
   Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
     if (!elf::is_defined(symbol) && elf::type_of(symbol) != elf::stt_tls) {
       const elf::SymbolQuery query = importer.image.symbols().query_for(symbol, purpose);
-      const LockLent lent(LockLent::During::callback);
+      const LockLent lent;
       const auto supplied = library_.policy()->imports.supplied(query.name, query.version ? query.version->name : "",
                                                                 importer.path().c_str());
       if (supplied) return Binding::to(dlgraft::address_of(*supplied));

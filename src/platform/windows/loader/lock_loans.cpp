@@ -1,6 +1,7 @@
 // The loans of the loader's lock. They nest as calls do: a lender goes on only once every later loan has ended.
 #include "loader/state.h"
 #include "os/process.h"
+#include "platform/platform.h"
 #include "platform/windows/system.h"
 
 namespace dlgraft::loader {
@@ -10,19 +11,26 @@ constexpr uint64_t loan_pause_ns = 50'000'000;
 
 }  // namespace
 
-// Any other thread waits for the lender, as if that had kept the lock. It may still be in a DllMain that dlgraft knows
-// nothing of, so its patience is limited.
+// Only the holder of Windows' lock may borrow. Any other thread waits, as if the lender had kept the lock.
 void LoaderMutex::wait_for_lender() {
-  constexpr uint64_t patience_ns = 2'000'000'000;
-  if (newest_loan_ == nullptr || platform::InsideSystemLoader::is_this_thread()) return;
-  uint64_t waited_ns = 0;
-  while (newest_loan_ != nullptr && newest_loan_->lender_ != os::current_thread() && waited_ns < patience_ns) {
-    const uint64_t ended = ended_loans_;
-    const uint64_t start_ns = os::monotonic_ns();
-    mutex_.wait_at_most(condition_, loan_pause_ns);
-    const bool is_stuck =
-        ended == ended_loans_ && newest_loan_ != nullptr && newest_loan_->during_ == LockLent::During::system_call;
-    waited_ns = is_stuck ? waited_ns + (os::monotonic_ns() - start_ns) : 0;
+  constexpr uint64_t patience_ns = 200'000'000;
+  const os::ThreadId self = os::current_thread();
+  uint64_t start_ns = 0;
+  for (uint64_t seen = UINT64_MAX; newest_loan_ != nullptr;) {
+    if (newest_loan_->lender_ == self || newest_loan_->borrower_ == self ||
+        platform::InsideSystemLoader::is_this_thread())
+      return;
+    if (std::exchange(seen, ended_loans_) != ended_loans_) start_ns = os::monotonic_ns();
+    if (os::monotonic_ns() < start_ns + patience_ns) {
+      mutex_.wait_at_most(condition_, loan_pause_ns);
+      continue;
+    }
+    const unsigned depth = mutex_.depth();
+    for (unsigned count = 0; count < depth; ++count) mutex_.unlock();
+    const bool may_borrow = platform::holds_load_lock();
+    for (unsigned count = 0; count < depth; ++count) mutex_.lock();
+    if (may_borrow && newest_loan_ != nullptr) newest_loan_->borrower_ = self;
+    start_ns = INT64_MAX;  // the answer stands
   }
 }
 

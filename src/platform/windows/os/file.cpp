@@ -63,9 +63,12 @@ Result<size_t> File::read_at(FileOffset offset, std::span<std::byte> buffer) con
   const ScopeExit go_back([&] {
     if (has_position) SetFilePointerEx(handle, position, nullptr, FILE_BEGIN);
   });
+  // The low bit keeps a completion port that the host has bound the file to from hearing of these reads.
+  const File event = adopt(owned_ ? -1 : platform::descriptor_of(CreateEventW(nullptr, TRUE, FALSE, nullptr)));
   size_t done = 0;
   while (done < buffer.size()) {
     OVERLAPPED at{};
+    if (event.descriptor() > 0) at.hEvent = LongToHandle(event.descriptor() | 1);
     at.Offset = static_cast<DWORD>(offset.value + done);
     at.OffsetHigh = static_cast<DWORD>((offset.value + done) >> 32);
     const auto wanted = static_cast<DWORD>(std::min<size_t>(buffer.size() - done, 1 << 30));

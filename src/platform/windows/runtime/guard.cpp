@@ -1,9 +1,11 @@
 #include "platform/windows/runtime/guard.h"
 
+#include <cxxabi.h>
 #include <malloc.h>
 
 #include "platform/windows/runtime/interposers.h"
-#include "platform/windows/runtime/thread_word.h"
+#include "platform/windows/runtime/system_modules.h"
+#include "platform/windows/thread_word.h"
 #include "windows/describe_exception.h"
 #include "windows/gcc_throw.h"
 #include "windows/msvc_throw.h"
@@ -127,12 +129,24 @@ void destroy_msvc_object(const ExceptionRecord& record) {
   call_quietly([&] { pointer_to<void(uint64_t)>(Address(destructor))(record.parameters[thrown_object]); });
 }
 
+// A function of the C++ runtime that has `code`. Null if that does not export it, unless it is dlgraft's own.
+void* function_beside(Address code, const char* name, void* own) {
+  if (const auto view = has_served_loader() ? served_loader().module_at(code) : std::nullopt) {
+    return served_loader().symbol(view->handle(), {name});
+  }
+  void* module = nullptr;
+  void* own_module = nullptr;
+  if (RtlPcToFileHeader(pointer_to(code), &module) == RtlPcToFileHeader(own, &own_module)) return own;
+  return module != nullptr ? export_of(static_cast<HMODULE>(module), {name}) : nullptr;
+}
+
 // As a catch block would, so that std::uncaught_exceptions() stays right.
 void destroy_gcc_object(GccUnwindHeader& header) {
   constexpr int caught_by_another_language = 1;
-  const auto library = served_loader().module_at(Address(header.release));
-  void* const begin = library ? served_loader().symbol(library->handle(), {"__cxa_begin_catch"}) : nullptr;
-  void* const end = library ? served_loader().symbol(library->handle(), {"__cxa_end_catch"}) : nullptr;
+  void* const begin =
+      function_beside(Address(header.release), "__cxa_begin_catch", reinterpret_cast<void*>(abi::__cxa_begin_catch));
+  void* const end =
+      function_beside(Address(header.release), "__cxa_end_catch", reinterpret_cast<void*>(abi::__cxa_end_catch));
   call_quietly([&] {
     if (begin != nullptr && end != nullptr) {
       reinterpret_cast<void* (*)(GccUnwindHeader*)>(begin)(&header);

@@ -77,7 +77,10 @@ HMODULE with_count(Address address) {
 }  // namespace
 
 Library* find_shared(std::string_view name) {
-  const HMODULE module = windows::shared_module(name);
+  HMODULE module = windows::shared_module(name);
+  if (pe::lower_case(name).ends_with(".exe") && pe::same_name(name, file_name_of(platform::path_of_module(nullptr)))) {
+    module = GetModuleHandleW(nullptr);
+  }
   return module != nullptr ? adopt(with_count(address_of(module))) : nullptr;
 }
 

@@ -22,8 +22,9 @@ struct Interposer {
 std::span<const Interposer> module_interposers();
 std::span<const Interposer> process_interposers();
 std::span<const Interposer> throw_interposers();
-// `system` is the function that `name` has in some DLL. Null unless it starts threads.
-void* thread_interposer(std::string_view name, void* system);
+inline bool starts_threads(std::string_view name) { return name == "CreateThread" || name == "_beginthreadex"; }
+// For such a function of any DLL. Null in a process with very many C runtimes.
+const Interposer* thread_interposer(void* system);
 void with_started_threads_held(FunctionRef<void()> body);
 
 // Whoever has a DLL of dlgraft's may ask.

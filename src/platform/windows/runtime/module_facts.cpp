@@ -61,10 +61,9 @@ BOOL get_module_information(HANDLE process, HMODULE module, MODULEINFO* informat
   return TRUE;
 }
 
-// Windows' modules, and then those of the caller's namespace. No register is left for a CallerNote.
-[[gnu::noinline]] BOOL enum_process_modules(HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed) try {
-  ModuleLoader* const caller = served_loader().loader_at(address_of(__builtin_return_address(0)));
-  if (!K32EnumProcessModules(process, modules, capacity, needed)) return FALSE;
+// Adds those of the caller's namespace to Windows' modules. No register is left for a CallerNote.
+BOOL add_own_modules(const void* return_address, HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed) try {
+  ModuleLoader* const caller = served_loader().loader_at(address_of(return_address));
   if (caller == nullptr || !is_this_process(process)) return TRUE;
   for (const ModuleHandle own : caller->modules()) {
     if (*needed + sizeof own <= capacity) modules[*needed / sizeof own] = static_cast<HMODULE>(own);
@@ -74,6 +73,17 @@ BOOL get_module_information(HANDLE process, HMODULE module, MODULEINFO* informat
 } catch (const std::bad_alloc&) {
   SetLastError(ERROR_NOT_ENOUGH_MEMORY);
   return FALSE;
+}
+
+BOOL enum_process_modules(HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed) {
+  return K32EnumProcessModules(process, modules, capacity, needed) &&
+         add_own_modules(__builtin_return_address(0), process, modules, capacity, needed);
+}
+
+BOOL enum_process_modules_ex(HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed, DWORD kinds) {
+  return K32EnumProcessModulesEx(process, modules, capacity, needed, kinds) &&
+         (kinds == LIST_MODULES_32BIT ||
+          add_own_modules(__builtin_return_address(0), process, modules, capacity, needed));
 }
 
 }  // namespace
@@ -92,6 +102,7 @@ std::span<const Interposer> process_interposers() {
       DLGRAFT_OF_PSAPI("GetModuleBaseNameW", get_name_in_process<wchar_t, false>),
       DLGRAFT_OF_PSAPI("GetModuleInformation", get_module_information),
       DLGRAFT_OF_PSAPI("EnumProcessModules", enum_process_modules),
+      DLGRAFT_OF_PSAPI("EnumProcessModulesEx", enum_process_modules_ex),
   };
   return all;
 }

@@ -89,6 +89,7 @@ HMODULE load_for(ModuleLoader& caller, const std::wstring& given, DWORD flags) {
     const HMODULE own = own_module(caller, name, Hold::counted);
     return own != nullptr ? own : LoadLibraryExW(given.c_str(), nullptr, flags);
   }
+  const platform::SearchFlags narrowed(flags & search_flags);
   auto module = caller.load(name, ModuleTables::get().folders());
   return module ? static_cast<HMODULE>(*module) : Failed(error_of_load(module.error().code));
 }
@@ -171,6 +172,12 @@ BOOL disable_thread_library_calls(HMODULE module) {
   return served_loader().disable_thread_events(module) ? TRUE : Failed(ERROR_MOD_NOT_FOUND);
 }
 
+BOOL set_default_dll_directories(DWORD flags) {
+  if (!SetDefaultDllDirectories(flags)) return FALSE;
+  platform::SearchFlags::set_default(flags);
+  return TRUE;
+}
+
 DLL_DIRECTORY_COOKIE add_dll_directory(const wchar_t* folder) {
   return or_out_of_memory([&] {
     const DLL_DIRECTORY_COOKIE cookie = AddDllDirectory(folder);
@@ -217,6 +224,7 @@ std::span<const Interposer> module_interposers() {
       {"FreeLibrary", free_library},
       {"FreeLibraryAndExitThread", free_library_and_exit_thread},
       {"DisableThreadLibraryCalls", disable_thread_library_calls},
+      {"SetDefaultDllDirectories", set_default_dll_directories},
       {"AddDllDirectory", add_dll_directory},
       {"RemoveDllDirectory", remove_dll_directory},
       {"ResolveDelayLoadedAPI", resolve_delay_loaded_api},

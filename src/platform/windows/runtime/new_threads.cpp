@@ -1,7 +1,7 @@
 // On Windows a thread that DllMain starts does not run until that has returned, because it needs the system loader's
 // lock. dlgraft calls DllMain without that lock, so it starts such a thread suspended.
 #include "platform/windows/runtime/interposers.h"
-#include "platform/windows/runtime/thread_word.h"
+#include "platform/windows/thread_word.h"
 
 namespace dlgraft::windows {
 namespace {
@@ -35,13 +35,12 @@ HANDLE start_thread(void* security, size_t stack_size, void* function, void* arg
 
 }  // namespace
 
-void* thread_interposer(std::string_view name, void* system) {
-  if (name != "CreateThread" && name != "_beginthreadex") return nullptr;
-  static constexpr StartThread* own[most_starters] = {start_thread<0>, start_thread<1>, start_thread<2>,
-                                                      start_thread<3>, start_thread<4>, start_thread<5>};
+const Interposer* thread_interposer(void* system) {
+  static const Interposer own[most_starters] = {{{}, start_thread<0>}, {{}, start_thread<1>}, {{}, start_thread<2>},
+                                                {{}, start_thread<3>}, {{}, start_thread<4>}, {{}, start_thread<5>}};
   for (size_t number = 0; number < most_starters; ++number) {
     if (void* taken = nullptr; starters[number].compare_exchange_strong(taken, system) || taken == system) {
-      return reinterpret_cast<void*>(own[number]);
+      return &own[number];
     }
   }
   return nullptr;

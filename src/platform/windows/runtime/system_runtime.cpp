@@ -15,12 +15,15 @@ namespace {
 
 constinit std::atomic<Loader*> the_loader{nullptr};
 
-const Interposer* interposer_named(std::string_view name) {
+// A DLL of the host's may have an export of the same name.
+const Interposer* interposer_for(HMODULE module, std::string_view name, void* system) {
+  const Interposer* found = nullptr;
   for (const std::span<const Interposer> list : {module_interposers(), process_interposers(), throw_interposers()}) {
-    const auto found = std::ranges::find(list, name, &Interposer::name);
-    if (found != list.end()) return &*found;
+    if (const auto row = std::ranges::find(list, name, &Interposer::name); row != list.end()) found = &*row;
   }
-  return nullptr;
+  if (found == nullptr && !starts_threads(name)) return nullptr;
+  if (!is_shared_name(file_name_of(platform::path_of_module(module)))) return nullptr;
+  return found != nullptr ? found : thread_interposer(system);
 }
 
 class FunctionTable final : public UnwindRegistration {
@@ -62,7 +65,8 @@ class SystemRuntime final : public WindowsRuntime {
     const auto module = reinterpret_cast<HMODULE>(family);
     void* const address = module != nullptr ? export_of(module, symbol) : nullptr;
     if (address == nullptr) return std::nullopt;
-    return Export{address, symbol.is_ordinal() ? name_of_ordinal(module, symbol.ordinal) : symbol.name};
+    const std::string_view name = symbol.is_ordinal() ? name_of_ordinal(module, symbol.ordinal) : symbol.name;
+    return Export{.record = address, .name = name, .stand_in = interposer_for(module, name, address)};
   }
   const char* why_dll_is_unsupported(std::string_view /*dll*/) const override { return nullptr; }
   const char* why_import_is_unsupported(std::string_view /*name*/) const override { return nullptr; }
@@ -70,13 +74,11 @@ class SystemRuntime final : public WindowsRuntime {
   void serve(Loader& loader) override { the_loader = &loader; }
 
   void* address_of(const Export& found) override {
-    void* const system = const_cast<void*>(found.record);
-    if (const Interposer* const own = interposer_named(found.name)) return own->function;
-    void* const starter = thread_interposer(found.name, system);
-    return starter != nullptr ? starter : system;
+    const auto* const own = static_cast<const Interposer*>(found.stand_in);
+    return own != nullptr ? own->function : const_cast<void*>(found.record);
   }
   Address caller_noting_target(const Export& found) const override {
-    const Interposer* const own = interposer_named(found.name);
+    const auto* const own = static_cast<const Interposer*>(found.stand_in);
     return own != nullptr && own->needs_caller ? dlgraft::address_of(dlgraft_context_fourth) : Address();
   }
   Address entering_target() const override { return {}; }

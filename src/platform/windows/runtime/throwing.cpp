@@ -28,10 +28,17 @@ void throw_exception(void* object, void* info) {
 
 // For std::make_exception_ptr. The result is what std::current_exception would give in a handler of the object.
 void copy_exception(void* pointer, void* object, void* info) {
-  const auto find = [](const char* dll, const char* name) { return export_of(shared_module(dll), {name}); };
-  auto* const current = reinterpret_cast<ExceptionRecord** (*)()>(find("vcruntime140.dll", "__current_exception"));
+  // A debug build has a runtime of its own.
+  const char* const end = GetModuleHandleW(L"msvcp140.dll") != nullptr ? ".dll" : "d.dll";
+  const auto find = [&](const char* dll, const char* name) {
+    void* const function = export_of(shared_module(concat(dll, end)), {name});
+    if (function == nullptr)
+      windows_runtime().fail_with_backtrace(concat("std::make_exception_ptr needs ", name, " of ", dll, end));
+    return function;
+  };
+  auto* const current = reinterpret_cast<ExceptionRecord** (*)()>(find("vcruntime140", "__current_exception"));
   auto* const capture =
-      reinterpret_cast<void (*)(void*)>(find("msvcp140.dll", "?__ExceptionPtrCurrentException@@YAXPEAX@Z"));
+      reinterpret_cast<void (*)(void*)>(find("msvcp140", "?__ExceptionPtrCurrentException@@YAXPEAX@Z"));
   ExceptionRecord record = record_for(object, info);
   const ScopedValue handling(*current(), &record);
   capture(pointer);
