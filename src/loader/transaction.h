@@ -24,6 +24,8 @@ struct Request {
   bool keeps = false;           // RTLD_NODELETE
   bool binds_deep = false;      // RTLD_DEEPBIND
   bool opens_archives = true;
+  // What DLLs have given to AddDllDirectory, for the root and its dependencies.
+  std::span<const std::string> dll_folders = {};
 };
 
 // How far an attempt may use the policy's cache folder.

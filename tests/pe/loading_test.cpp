@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <random>
 #include <thread>
@@ -46,6 +47,27 @@ TEST(Imports, AreFoundOnTheSearchPathInAnyLetterCase) {
   const std::string importer = folder.write("own/importer.dll", DllFile("importer").bytes);
   expect_importer_works(LoadedDll(importer, searching(folder / "path")));
   EXPECT_EQ(LoadedDll("basic.dll", searching(folder / "path")).call("zebra"), 26);
+}
+
+TEST(Imports, AreFoundInAFolderThatADllHasAdded) {
+  const auto utf16 = [](const std::string& path) {
+    std::u16string text(path.begin(), path.end());
+    std::replace(text.begin(), text.end(), u'/', u'\\');
+    return text;
+  };
+  constexpr uint32_t search_default_folders = 0x1000;
+  const TemporaryFolder folder;
+  const std::u16string importer = utf16(folder.write("own/importer.dll", DllFile("importer").bytes));
+  for (const char* name : {"basic", "forwarder"})
+    folder.write("added/" + std::string(name) + ".dll", DllFile(name).bytes);
+  const LoadedDll asker = load_bytes(DllFile("host_modules").bytes, "asker.dll");
+  EXPECT_EQ(asker.call<void*>("load_with", importer.c_str(), search_default_folders), nullptr);
+  void* const cookie = asker.call<void*>("add_folder", utf16(folder / "added").c_str());
+  void* const module = asker.call<void*>("load_with", importer.c_str(), search_default_folders);
+  EXPECT_TRUE(asker.call("remove_folder", cookie));
+  ASSERT_NE(module, nullptr);
+  EXPECT_EQ(LoadedDll::call_at(dlgraft_wrap_dll_function(asker.call<void*>("symbol", module, "by_name"), nullptr)), 42);
+  EXPECT_TRUE(asker.call("release", module));
 }
 
 TEST(Imports, PassOverADllForAnotherCpu) {

@@ -15,9 +15,9 @@ namespace {
 
 constexpr size_t most_listed_imports = 1000;
 
-Result<Library*> seek(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
-                      std::span<const std::string> more_folders) {
+Result<Library*> seek(Transaction& transaction, std::string_view name, const link::SharedRequester& requester) {
   std::vector<std::string> folders = transaction.policy().search_paths;
+  const std::span<const std::string> more_folders = transaction.request().dll_folders;
   folders.insert(folders.end(), more_folders.begin(), more_folders.end());
   DLGRAFT_TRY_ASSIGN(
       const link::Found found,
@@ -83,7 +83,7 @@ class PeLoad final : public Backend::Load {
     const std::string lower = pe::lower_case(name);
     if (!lower.ends_with(".dll")) return nullptr;
     if (Dll* loaded = Dll::from(transaction_.registry().find_by_name(lower))) return loaded;
-    return seek(transaction_, name, nullptr, {});
+    return seek(transaction_, name, nullptr);
   }
 
   Result<Library*> find_dependency(std::string_view name, Library& importer) override {
@@ -161,10 +161,9 @@ void PeBackend::after_fork(bool is_child) noexcept {
   windows::windows_runtime().unlock_after_fork();
 }
 
-Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
-                            std::span<const std::string> more_folders) {
+Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester) {
   if (link::is_dll_path(name)) {
-    auto found = seek(transaction, name, requester, more_folders);
+    auto found = seek(transaction, name, requester);
     if (found || found.error().code != DLGRAFT_ERROR_FILE_NOT_FOUND) return found;
     if (Dll* const earlier = Dll::provided_for(name, transaction.registry())) return earlier;
     auto provided = ask_provider(transaction, name, requester);
@@ -180,7 +179,7 @@ Result<Library*> locate_dll(Transaction& transaction, std::string_view name, con
       return hosts;
   }
   DLGRAFT_TRY_ASSIGN(Library* const provided, ask_provider(transaction, name, requester));
-  return provided != nullptr ? provided : seek(transaction, name, requester, more_folders);
+  return provided != nullptr ? provided : seek(transaction, name, requester);
 }
 
 }  // namespace dlgraft::loader

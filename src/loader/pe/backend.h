@@ -25,7 +25,6 @@ class PeBackend final : public Backend {
 };
 
 // The DLL of this name that is loaded already, or that the provider or a search gives. It is never null.
-Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester,
-                            std::span<const std::string> more_folders = {});
+Result<Library*> locate_dll(Transaction& transaction, std::string_view name, const link::SharedRequester& requester);
 
 }  // namespace dlgraft::loader

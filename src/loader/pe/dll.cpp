@@ -142,9 +142,9 @@ void* Dll::system_symbol(std::string_view dll, link::SystemDlls::Family family, 
 
 Result<Library*> Dll::load_for_self(std::string_view name, std::span<const std::string> more_folders) {
   const auto find_root = [&](Transaction& transaction) -> Result<Library*> {
-    return locate_dll(transaction, name, requester(), more_folders);
+    return locate_dll(transaction, name, requester());
   };
-  return loader::load({.space = &space(), .policy = policy(), .caller = this}, find_root);
+  return loader::load({.space = &space(), .policy = policy(), .caller = this, .dll_folders = more_folders}, find_root);
 }
 
 Result<windows::ModuleHandle> Dll::load(const std::string& name, std::span<const std::string> more_folders) {
