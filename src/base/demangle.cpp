@@ -18,8 +18,6 @@ extern "C" [[gnu::weak]] int __gcclibcxx_demangle_callback(const char* name, voi
 
 namespace dlgraft {
 
-[[gnu::weak]] size_t stack_left() { return SIZE_MAX; }
-
 namespace {
 
 constexpr size_t longest_name = 1024;  // the demangler's own limit

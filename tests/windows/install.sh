@@ -41,6 +41,8 @@ link() {
 
 linking=
 link bin/shared dlgraft && expect 17 "$program"
+link with_shared_runtime dlgraft-static
+WINEPATH="$WINEPATH;Z:$(dirname "$($mingw-gcc-posix -print-file-name=libstdc++-6.dll)");Z:/usr/$mingw/lib" expect 17 "$program"
 linking=-static
 link archive --static dlgraft && expect 17 "$program"
 link static dlgraft-static && expect 17 "$program"
@@ -49,6 +51,10 @@ link elf --static dlgraft-elf && expect 12 "$program"
 msvc='clang --target=x86_64-pc-windows-msvc -fms-compatibility -Wall -Wextra -Werror'
 $msvc -ffreestanding -I"$prefix/include" -c $host -o "$prefix/msvc.obj"
 $msvc -ffreestanding -I"$prefix/include" -x c++ -fsyntax-only $host
+# No library of Microsoft's is at hand for the C++ layer, so MinGW's stands in.
+library=$(dirname "$($mingw-gcc-posix -print-file-name=libstdc++.a)")/include/c++
+$msvc -fgnuc-version=12 -D__declspec=__declspec -std=gnu++17 -fsyntax-only -I"$prefix/include" -isystem "$library" \
+  -isystem "$library/$mingw" -isystem /usr/share/mingw-w64/include tests/shipping/consumer/main.cpp
 lld-link /nodefaultlib /entry:main /subsystem:console "$prefix/msvc.obj" "$prefix/lib/libdlgraft.dll.a" "/out:$prefix/bin/msvc.exe"
 expect 17 "$prefix/bin/msvc.exe"
-echo '== Windows install: five programs run'
+echo '== Windows install: six programs run'

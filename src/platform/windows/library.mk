@@ -1,7 +1,7 @@
 # The library for Windows: a DLL with its import library, and the two archives. The folders here take the place of the
 # parts that are Linux's.
 HERE := src/platform/windows
-LINUX_ONLY := $(addprefix src/,base/cxx_abi.cpp $(patsubst %,loader/%.cpp,elf_link forks own_code) \
+LINUX_ONLY := $(addprefix src/,base/cxx_abi.cpp base/stack_left.cpp $(patsubst %,loader/%.cpp,elf_link forks own_code) \
   $(patsubst %,loader/pe/%.cpp,image_cache registration stored_pages) $(patsubst %,api/%.cpp,cache dlfcn linux))
 portable = $(filter-out $(LINUX_ONLY) $(HERE)/loader/link.cpp,$(call sources_of_folders,$(1)))
 LONE_SOURCES += $(wildcard arch/*/architecture.cpp)

@@ -1,5 +1,6 @@
 #include "os/thread.h"
 
+#include "base/demangle.h"
 #include "platform/windows/system.h"
 
 namespace dlgraft::os {
@@ -25,3 +26,10 @@ void Condition::wait_at_most(Mutex& mutex, uint64_t nanoseconds) {
 void Condition::notify_all() { WakeAllConditionVariable(as_condition(&condition_variable_)); }
 
 }  // namespace dlgraft::os
+
+size_t dlgraft::stack_left() {
+  ULONG_PTR lowest = 0;
+  ULONG_PTR highest = 0;
+  GetCurrentThreadStackLimits(&lowest, &highest);
+  return reinterpret_cast<ULONG_PTR>(&lowest) - lowest;
+}
