@@ -21,4 +21,4 @@ bench-pe: ## Time first loads of DLLs, in Linux and Windows hosts, beside LoadLi
 pe-timings: $(PE_BENCH) $(PE_BENCH).exe $(PE_BENCH)-dlgraft.exe $(WINE_READY) \
   $(if $(shell command -v micromamba),$(MSVC_DLLS_FETCHED)) \
   $(if $(shell command -v npm),$(DUCKDB_DLL))
-	@$(WINE_ENVIRONMENT) python3 bench/pe/compare.py $(PE_BENCH) $(MSVC_DLLS) $(DUCKDB_DLL)
+	@$(START_WINE) python3 bench/pe/compare.py $(PE_BENCH) $(MSVC_DLLS) $(DUCKDB_DLL)

@@ -3,11 +3,12 @@
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER ?= src/build/first_load.order
 FIRST_LOAD_SOURCES := $(filter-out %/archive.cpp %/files.cpp %/zlib.cpp %/lookalikes.cpp %/foreign_files.cpp \
-  %/cxx_abi.cpp %/link/listing.cpp %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp, \
+  %/cxx_abi.cpp %/link/listing.cpp %/stack_left.cpp %/elf_link.cpp \
+  %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp, \
   $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/dl src/loader/prepared \
   $(PLATFORM_FOLDERS) arch arch/$(ARCH)) \
   $(wildcard $(patsubst %,src/os/%.cpp,arena error file memory page_copier process recursive_mutex thread) src/api/loading.cpp \
-  src/api/linux.cpp src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S)))
+  src/api/options.cpp $(addprefix arch/$(ARCH)/native/,cpu.cpp load_address.cpp entry.S)))
 INNER_LOOP_SOURCES := $(addsuffix .cpp,src/elf/symbols src/link/binder src/link/relocate src/link/scope src/runtime/address_map \
   src/runtime/image_list src/runtime/tls src/loader/elf/binder src/loader/elf/elf_library src/api/loading src/loader/prepared/replay)
 

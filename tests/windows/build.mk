@@ -25,5 +25,5 @@ windows-build:
 	@$(MAKE) $(FOR_WINDOWS) test-programs
 windows-suites: windows-build $(PE_FIXTURES) $(SEH_DLLS) $(MINGW_PE_FIXTURES) $(WINDOWS_HOST_FIXTURES) $(WINDOWS_ARCHIVES) \
   $(WINE_COMPARED_DLLS) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(THIRD_PARTY)/duckdb/duckdb.dll $(VC_RUNTIME) $(or $(WINE_PREFIX),$(abspath $(BUILD))/wine)/ready
-	@$(WINE_ENVIRONMENT) $(MAKE) $(FOR_WINDOWS) suites COMPARED='$(abspath $(WINE_COMPARED_DLLS))'
+	@$(START_WINE) $(MAKE) $(FOR_WINDOWS) suites COMPARED='$(abspath $(WINE_COMPARED_DLLS))'
 endif
