@@ -1,9 +1,9 @@
 # Windows hosts, under Wine. This build has the plugins, and starts one for Windows, in which programs.mk has the hosts.
 THIRD_PARTY_PACKAGES += libz-mingw-w64-dev zip
-$(foreach folder,src/platform/windows tests/windows,$(eval $(BUILD)/lint/$(folder)/%.ok: TIDY_FLAGS += $$(WINDOWS_TIDY_FLAGS)))
-$(foreach folder,src/platform/windows tests/windows,$(eval $(BUILD)/lint/$(folder)/%.ok: INCLUDES := $(subst /$(PLATFORM),/windows,$(INCLUDES))))
-WINDOWS_TIDY_FLAGS = $(MINGW_TIDY_FLAGS) -D_WIN32_WINNT=0x0602 -fno-PIE -isystem $(GTEST_INCLUDE)
-GTEST_INCLUDE := /usr/src/googletest/googletest/include
+LINTED_FOR_WINDOWS := $(BUILD)/lint/src/platform/windows/%.ok $(BUILD)/lint/tests/windows/%.ok
+$(LINTED_FOR_WINDOWS): INCLUDES := $(subst /$(PLATFORM),/windows,$(INCLUDES))
+$(LINTED_FOR_WINDOWS): TIDY_FLAGS += $(MINGW_TIDY_FLAGS) -D_WIN32_WINNT=0x0602 -fno-PIE \
+  -isystem /usr/src/googletest/googletest/include
 
 ifneq ($(HAS_MINGW),)
 # Microsoft's own C++ runtime, beside the one that Wine has.
@@ -12,7 +12,8 @@ $(VC_RUNTIME):
 	$(call fetch_from_conda,$(@D),vc14_runtime=14.44,--platform win-64 --no-deps)
 
 WINDOWS_ARCHIVES := $(FIXTURES)/windows_host/stored.zip $(FIXTURES)/windows_host/deflated.zip
-$(WINDOWS_ARCHIVES): $(addprefix $(DLLS)/,importer.dll basic.dll forwarder.dll host_modules.dll) $(call fixtures_in,windows_host)
+$(WINDOWS_ARCHIVES): $(addprefix $(DLLS)/,importer.dll basic.dll forwarder.dll host_modules.dll) \
+  $(call fixtures_in,windows_host)
 	$(call step,ZIP) rm -f $@ && cd $(FIXTURES) && zip -q $(if $(findstring stored,$@),-0) $(abspath $@) $(^:$(FIXTURES)/%=%)
 
 .PHONY: test-windows windows-suites windows-build
@@ -24,6 +25,7 @@ FOR_WINDOWS = PLATFORM=windows LINUX_OUT=$(abspath $(OUT))
 windows-build:
 	@$(MAKE) $(FOR_WINDOWS) test-programs
 windows-suites: windows-build $(PE_FIXTURES) $(SEH_DLLS) $(MINGW_PE_FIXTURES) $(WINDOWS_HOST_FIXTURES) $(WINDOWS_ARCHIVES) \
-  $(WINE_COMPARED_DLLS) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(THIRD_PARTY)/duckdb/duckdb.dll $(VC_RUNTIME) $(or $(WINE_PREFIX),$(abspath $(BUILD))/wine)/ready
+  $(WINE_COMPARED_DLLS) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(THIRD_PARTY)/duckdb/duckdb.dll $(VC_RUNTIME) \
+  $(or $(WINE_PREFIX),$(abspath $(BUILD))/wine)/ready
 	@$(START_WINE) $(MAKE) $(FOR_WINDOWS) suites COMPARED='$(abspath $(WINE_COMPARED_DLLS))'
 endif

@@ -31,7 +31,8 @@ test-programs: $(addprefix $(OUT)/tests/,shared.exe hosts.exe run-dll.exe refere
 suites: test-shared test-same-output test-hosts test-install
 
 test-shared: test-programs
-	@python3 tests/windows/both_loaders.py $(OUT)/tests/shared.exe $(OUT)/bin $(OUT)/tests/reference tests/windows/differences.txt
+	@python3 tests/windows/both_loaders.py $(OUT)/tests/shared.exe $(OUT)/bin $(OUT)/tests/reference \
+	  tests/windows/differences.txt
 test-same-output: test-programs
 	@WINEPATH='Z:$(abspath $(OUT))/bin' sh tests/wine/compare.sh $(LINUX_OUT)/fixtures/windows/run-dll.exe \
 	  $(abspath $(OUT))/tests/run-dll.exe $(COMPARED)
