@@ -66,12 +66,12 @@ bool holds_load_lock() {
       nullptr, 0, [](void*) -> DWORD { return 0; }, nullptr, 0, nullptr);
   if (thread == nullptr) return false;
   const ScopeExit close([&] { CloseHandle(thread); });
-  const auto starts = [&] {
-    LoadLibraryExW(L"dlgraft-no-such-file.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
-    return WaitForSingleObject(thread, longest_start_ms / 2) != WAIT_TIMEOUT;
-  };
   // Twice, as another thread may have taken the lock in between.
-  return !starts() && !starts();
+  for (int round = 0; round < 2; ++round) {
+    LoadLibraryExW(L"dlgraft-no-such-file.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    if (WaitForSingleObject(thread, longest_start_ms / 2) != WAIT_TIMEOUT) return false;
+  }
+  return true;
 }
 
 // Windows does not say who waits for its loader's lock, and has no way to lend it.
