@@ -27,8 +27,14 @@ TEST_F(MsvcExceptions, AreCaughtByAnotherDllThroughTheHost) {
 }
 
 // Wine's msvcp140.dll asks Windows for the base at each step, so run-hosts.sh runs this only with Microsoft's.
-TEST(MicrosoftsRuntime, StoresAnExceptionThatWasNeverThrown) {
+TEST(MicrosoftsRuntime, StoresAnExceptionAndThrowsItAgain) {
   EXPECT_EQ(LoadedDll(dll_path("host_exception_ptr")).call("first_letter_after_storing", "kept"), 'k');
+}
+
+TEST_F(MsvcExceptions, StoringOneThatWasNeverThrownSaysWhatToDo) {
+  void* pointer[2] = {};
+  EXPECT_DEATH(LoadedDll(dll_path("host_exception_ptr")).call<void>("store_without_throwing", pointer),
+               "std::make_exception_ptr.*/MT");
 }
 
 TEST_F(MsvcExceptions, AreCaughtAcrossDlls) {
