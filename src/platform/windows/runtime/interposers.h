@@ -2,6 +2,7 @@
 // those DLLs. Each passes on to the system what is not about them. Nothing of the system's is patched.
 #pragma once
 
+#include "platform/windows/system.h"
 #include "windows/runtime.h"
 
 namespace dlgraft::windows {
@@ -17,6 +18,22 @@ struct Interposer {
   void* function;
   bool needs_caller;  // then its fourth argument is a CallerNote
 };
+
+struct Failed {
+  explicit Failed(DWORD code) { SetLastError(code); }
+  template <typename T>
+  operator T() const {
+    return T();
+  }
+};
+
+// No exception may reach a DLL.
+template <typename Body>
+auto or_out_of_memory(const Body& body) -> decltype(body()) try {
+  return body();
+} catch (const std::bad_alloc&) {
+  return Failed(ERROR_NOT_ENOUGH_MEMORY);
+}
 
 // One list for each file that has some.
 std::span<const Interposer> module_interposers();

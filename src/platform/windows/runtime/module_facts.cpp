@@ -17,14 +17,13 @@ std::string text_in(const std::wstring& text, char* /*kind*/) {
 
 // A name that does not fit is cut short, and still terminated. A DLL from memory has its name in the current folder.
 template <typename Char>
-DWORD copy_name(std::string_view path, bool is_whole, Char* buffer, DWORD capacity) try {
-  const auto text = text_in(is_whole ? platform::full_path(path) : platform::widen(file_name_of(path)), buffer);
-  if (capacity != 0) buffer[text.copy(buffer, capacity - 1)] = 0;
-  SetLastError(text.size() < capacity ? ERROR_SUCCESS : ERROR_INSUFFICIENT_BUFFER);
-  return std::min(static_cast<DWORD>(text.size()), capacity);
-} catch (const std::bad_alloc&) {
-  SetLastError(ERROR_NOT_ENOUGH_MEMORY);
-  return 0;
+DWORD copy_name(std::string_view path, bool is_whole, Char* buffer, DWORD capacity) {
+  return or_out_of_memory([&] {
+    const auto text = text_in(is_whole ? platform::full_path(path) : platform::widen(file_name_of(path)), buffer);
+    if (capacity != 0) buffer[text.copy(buffer, capacity - 1)] = 0;
+    SetLastError(text.size() < capacity ? ERROR_SUCCESS : ERROR_INSUFFICIENT_BUFFER);
+    return std::min(static_cast<DWORD>(text.size()), capacity);
+  });
 }
 
 bool is_this_process(HANDLE process) { return GetProcessId(process) == GetCurrentProcessId(); }
@@ -62,17 +61,16 @@ BOOL get_module_information(HANDLE process, HMODULE module, MODULEINFO* informat
 }
 
 // Adds those of the caller's namespace to Windows' modules. No register is left for a CallerNote.
-BOOL add_own_modules(const void* return_address, HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed) try {
-  ModuleLoader* const caller = served_loader().loader_at(address_of(return_address));
-  if (caller == nullptr || !is_this_process(process)) return TRUE;
-  for (const ModuleHandle own : caller->modules()) {
-    if (*needed + sizeof own <= capacity) modules[*needed / sizeof own] = static_cast<HMODULE>(own);
-    *needed += DWORD{sizeof own};
-  }
-  return TRUE;
-} catch (const std::bad_alloc&) {
-  SetLastError(ERROR_NOT_ENOUGH_MEMORY);
-  return FALSE;
+BOOL add_own_modules(const void* return_address, HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed) {
+  return or_out_of_memory([&] {
+    ModuleLoader* const caller = served_loader().loader_at(address_of(return_address));
+    if (caller == nullptr || !is_this_process(process)) return TRUE;
+    for (const ModuleHandle own : caller->modules()) {
+      if (*needed + sizeof own <= capacity) modules[*needed / sizeof own] = static_cast<HMODULE>(own);
+      *needed += DWORD{sizeof own};
+    }
+    return TRUE;
+  });
 }
 
 BOOL enum_process_modules(HANDLE process, HMODULE* modules, DWORD capacity, DWORD* needed) {

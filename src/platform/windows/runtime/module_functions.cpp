@@ -12,22 +12,6 @@ namespace {
 
 using Unused = uintptr_t;  // an argument before the CallerNote
 
-struct Failed {
-  explicit Failed(DWORD code) { SetLastError(code); }
-  template <typename T>
-  operator T() const {
-    return T();
-  }
-};
-
-// No exception may reach a DLL.
-template <typename Body>
-auto or_out_of_memory(const Body& body) -> decltype(body()) try {
-  return body();
-} catch (const std::bad_alloc&) {
-  return Failed(ERROR_NOT_ENOUGH_MEMORY);
-}
-
 std::wstring wide_text(const wchar_t* text) { return text; }
 std::wstring wide_text(const char* text) {
   std::wstring wide(std::strlen(text) + 1, L'\0');
