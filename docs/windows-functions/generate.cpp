@@ -17,22 +17,6 @@ constexpr size_t line_width = 120;
 // Three quarters of the index in export_table.cpp.
 constexpr size_t most_records = 3072;
 
-struct Family {
-  Provider provider;
-  const char* title;
-  const char* dlls;
-};
-
-constexpr Family families[] = {
-    {Provider::kernel32, "kernel32", "kernel32, kernelbase, ntdll, psapi and the `api-ms-win-core-*` sets"},
-    {Provider::crt, "C runtime", "ucrtbase, vcruntime140, msvcrt, msvcr80 to msvcr120 and the `api-ms-win-crt-*` sets"},
-    {Provider::msvcrt, "msvcrt's own forms", "msvcrt and msvcr80 to msvcr120, in place of any form above"},
-    {Provider::advapi32, "advapi32", "advapi32, cryptbase, cryptsp, sechost and the `api-ms-win-security-*` sets"},
-    {Provider::bcrypt, "bcrypt", "bcrypt and bcryptprimitives"},
-    {Provider::winmm, "winmm", "winmm and the `api-ms-win-mm-*` sets"},
-    {Provider::ws2_32, "ws2_32", "ws2_32 and wsock32, only to report that there are no sockets"},
-};
-
 std::vector<std::string> names_of(Provider provider, win32::ExportKind kind) {
   std::vector<std::string> names;
   for (const win32::ExportRecord& record : win32::all_exports()) {
@@ -72,8 +56,13 @@ int main() {
       "# Windows functions provided\n\n"
       "`make windows-functions` writes this page from the x86-64 runtime's table. `dlgraft check FILE.dll` names the "
       "imports\nof a DLL that are not here, and [windows.md](windows.md) says what becomes of them.\n";
-  for (const Family& family : families) {
-    append(page, "\n## ", family.title, "\n\nFor ", family.dlls, ".\n");
+  for (const win32::Family& family : win32::families()) {
+    append(page, "\n## ", family.dll, "\n");
+    if (*family.others != 0) append(page, "\nAlso for `", family.others, "`.\n");
+    if (family.provider == Provider::msvcrt) page += "These are its own forms. It has the rest of ucrtbase.dll too.\n";
+    if (family.provider == Provider::kernelbase) {
+      page += "It has all of kernel32, advapi32, pathcch, shlwapi, user32 and version.\n";
+    }
     append_list(page, "Functions", names_of(family.provider, win32::ExportKind::function));
     append_list(page, "Data", names_of(family.provider, win32::ExportKind::data));
   }

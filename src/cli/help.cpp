@@ -168,7 +168,7 @@ std::string manual_page(std::span<const Command> commands) {
   for (const Command& command : commands) page += manual_section(command);
   append(page, ".SH EXIT STATUS\n", roff(exit_statuses), ".SH ENVIRONMENT\n.TP\n.B LD_LIBRARY_PATH\n",
          roff("Folders in which libraries are sought, as by the system loader."), ".TP\n.B DLGRAFT_DEBUG\n",
-         roff("Traces loads on standard error, for a list of topics: libs, bindings, timing or all."),
+         roff("Traces loads on standard error, for a list of topics: libs, bindings, timing, calls or all."),
          ".TP\n.B NO_COLOR\n", roff("If it is not empty, a terminal gets no colour."), ".SH EXAMPLES\n");
   for (const Command& command : commands) {
     for (const Example& example : command.examples) {

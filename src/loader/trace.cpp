@@ -16,8 +16,10 @@ unsigned read_topics() {
     if (word == "libs") named = static_cast<unsigned>(Topic::libs);
     if (word == "bindings") named = static_cast<unsigned>(Topic::bindings);
     if (word == "timing") named = static_cast<unsigned>(Topic::timing);
+    if (word == "calls") named = static_cast<unsigned>(Topic::calls);
     if (named == 0 && !word.empty()) {
-      write_trace({"DLGRAFT_DEBUG has no topic ", Untrusted{word}, "; there are libs, bindings, timing and all"});
+      write_trace(
+          {"DLGRAFT_DEBUG has no topic ", Untrusted{word}, "; there are libs, bindings, timing, calls and all"});
     }
     found |= named;
   }

@@ -1,4 +1,4 @@
-// DLGRAFT_DEBUG=libs,bindings,timing, and the clock behind a library's phase times.
+// DLGRAFT_DEBUG=libs,bindings,timing,calls, and the clock behind a library's phase times.
 #pragma once
 
 #include <dlgraft/dlgraft.h>
@@ -9,7 +9,7 @@ namespace dlgraft::loader {
 
 class Library;
 
-enum class Topic : uint8_t { libs = 1, bindings = 2, timing = 4 };
+enum class Topic : uint8_t { libs = 1, bindings = 2, timing = 4, calls = 8 };
 
 bool is_traced(Topic topic);
 [[gnu::cold]] void write_trace(std::initializer_list<TextPiece> pieces) noexcept;

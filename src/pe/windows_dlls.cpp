@@ -19,10 +19,13 @@ constexpr std::string_view parts_of_windows =
 
 }  // namespace
 
-bool is_listed(std::string_view dll, std::string_view list) {
+std::string stem_of(std::string_view dll) {
   constexpr std::string_view extension = ".dll";
   const size_t dot = dll.size() - std::min(dll.size(), extension.size());
-  const std::string stem = lower_case(same_name(dll.substr(dot), extension) ? dll.substr(0, dot) : dll);
+  return lower_case(same_name(dll.substr(dot), extension) ? dll.substr(0, dot) : dll);
+}
+
+bool has_stem(std::string_view list, std::string_view stem) {
   while (!list.empty()) {
     const std::string_view word = take_field(list, " ");
     if (word.ends_with('*') ? stem.starts_with(word.substr(0, word.size() - 1)) : stem == word) return true;

@@ -26,7 +26,8 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
   std::optional<Export> find_export(Family family, const pe::SymbolName& symbol) const override {
     const ExportRecord* record = win32::find_export(static_cast<Provider>(family), symbol);
     if (record == nullptr) return std::nullopt;
-    return Export{record, record->name(), record->kind() == ExportKind::function};
+    return Export{record, record->name(), record->kind() == ExportKind::function, nullptr,
+                  dll_name_of(record->provider())};
   }
   const char* why_dll_is_unsupported(std::string_view dll) const override { return win32::why_dll_is_unsupported(dll); }
   const char* why_import_is_unsupported(std::string_view name) const override {

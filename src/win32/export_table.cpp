@@ -1,6 +1,8 @@
 #include "win32/export_table.h"
 
+#include <algorithm>
 #include <array>
+#include <ranges>
 #include <string>
 
 #include "base/text.h"
@@ -41,32 +43,69 @@ class Index {
   std::array<uint16_t, 4096> slots_{};  // a record's number, from 1; a test keeps the table under three quarters full
 };
 
+// The first that lists a DLL has it.
+constexpr Family known_families[] = {
+    {Provider::crt, "ucrtbase.dll", "api-ms-win-crt-* vcruntime140 vcruntime140_1"},
+    {Provider::msvcrt, "msvcrt.dll", "msvcr80 msvcr90 msvcr100 msvcr110 msvcr120"},
+    {Provider::kernel32, "kernel32.dll", "ntdll psapi"},
+    {Provider::advapi32, "advapi32.dll",
+     "cryptbase cryptsp sechost api-ms-win-security-* api-ms-win-eventing-* api-ms-win-service-*"},
+    {Provider::bcrypt, "bcrypt.dll", "bcryptprimitives"},
+    {Provider::combase, "combase.dll", "ole32 api-ms-win-core-com-* api-ms-win-core-winrt-*"},
+    {Provider::crypt32, "crypt32.dll", ""},
+    {Provider::dbghelp, "dbghelp.dll", "imagehlp"},
+    {Provider::dxgi, "dxgi.dll", ""},
+    {Provider::gdi32, "gdi32.dll", ""},
+    {Provider::iphlpapi, "iphlpapi.dll", ""},
+    {Provider::netapi32, "netapi32.dll", ""},
+    {Provider::oleaut32, "oleaut32.dll", ""},
+    {Provider::pathcch, "pathcch.dll", "api-ms-win-core-path-*"},
+    {Provider::powrprof, "powrprof.dll", "api-ms-win-power-*"},
+    {Provider::rpcrt4, "rpcrt4.dll", ""},
+    {Provider::setupapi, "setupapi.dll", "cfgmgr32 api-ms-win-devices-config-*"},
+    {Provider::shell32, "shell32.dll", ""},
+    {Provider::shlwapi, "shlwapi.dll", ""},
+    {Provider::user32, "user32.dll", ""},
+    {Provider::userenv, "userenv.dll", ""},
+    {Provider::version, "version.dll", ""},
+    {Provider::winmm, "winmm.dll", "api-ms-win-mm-*"},
+    {Provider::ws2_32, "ws2_32.dll", "wsock32"},
+    {Provider::kernelbase, "kernelbase.dll", "api-ms-win-core-*"},
+};
+static_assert(std::ranges::equal(known_families, std::views::iota(0, static_cast<int>(Provider::none)), {},
+                                 [](const Family& family) { return static_cast<int>(family.provider); }));
+
+constexpr Provider in_kernelbase[] = {Provider::kernel32, Provider::advapi32, Provider::pathcch,
+                                      Provider::shlwapi,  Provider::user32,   Provider::version};
+
 }  // namespace
+
+std::span<const Family> families() { return known_families; }
 
 void* ExportRecord::address() const {
   return pointer_to<void*()>(address_of(&getter_offset_) + static_cast<uint64_t>(getter_offset_))();
 }
 
 std::optional<Provider> provider_of(std::string_view dll) {
-  if (pe::is_listed(dll, "kernel32 kernelbase ntdll psapi api-ms-win-core-*")) return Provider::kernel32;
-  if (pe::is_listed(dll, "api-ms-win-crt-* ucrtbase vcruntime140 vcruntime140_1")) return Provider::crt;
-  if (pe::is_listed(dll, "msvcrt msvcr80 msvcr90 msvcr100 msvcr110 msvcr120")) return Provider::msvcrt;
-  if (pe::is_listed(dll, "advapi32 cryptbase cryptsp sechost api-ms-win-security-*")) return Provider::advapi32;
-  if (pe::is_listed(dll, "bcrypt bcryptprimitives")) return Provider::bcrypt;
-  if (pe::is_listed(dll, "winmm api-ms-win-mm-*")) return Provider::winmm;
-  if (pe::is_listed(dll, "ws2_32 wsock32")) return Provider::ws2_32;
-  if (pe::is_part_of_windows(dll)) return Provider::none;
-  return std::nullopt;
+  const std::string stem = pe::stem_of(dll);
+  for (const Family& family : known_families) {
+    const std::string_view first = family.dll;
+    if (stem == first.substr(0, first.find('.')) || pe::has_stem(family.others, stem)) return family.provider;
+  }
+  return pe::is_part_of_windows(dll) ? std::optional(Provider::none) : std::nullopt;
 }
 
 std::string_view dll_name_of(Provider provider) {
-  static constexpr char names[][13] = {"kernel32.dll", "ucrtbase.dll", "msvcrt.dll", "advapi32.dll",
-                                       "bcrypt.dll",   "winmm.dll",    "ws2_32.dll", ""};
-  return names[static_cast<size_t>(provider)];
+  return provider != Provider::none ? known_families[static_cast<size_t>(provider)].dll : "";
 }
 
 const ExportRecord* find_export(Provider provider, std::string_view name) {
   static const Index index;
+  if (provider == Provider::kernelbase) {
+    for (const Provider part : in_kernelbase) {
+      if (const ExportRecord* record = index.find(part, name)) return record;
+    }
+  }
   const ExportRecord* record = index.find(provider, name);
   return record == nullptr && provider == Provider::msvcrt ? index.find(Provider::crt, name) : record;
 }

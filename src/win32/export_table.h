@@ -12,17 +12,43 @@ struct SymbolName;
 
 namespace dlgraft::win32 {
 
-// A family of system DLLs that share their exports.
+// A family of system DLLs that share their exports. families() names the DLLs of each.
 enum class Provider : uint8_t {
-  kernel32,  // also kernelbase, ntdll, psapi and the api-ms-win-core sets
-  crt,       // ucrtbase, vcruntime140, the api-ms-win-crt sets, and all that `msvcrt` does not define itself
-  msvcrt,    // where msvcrt.dll and msvcr*.dll differ from ucrtbase.dll
-  advapi32,  // also cryptbase and sechost
-  bcrypt,    // also bcryptprimitives
+  crt,     // also all that `msvcrt` does not define itself
+  msvcrt,  // where msvcrt.dll and msvcr*.dll differ from ucrtbase.dll
+  kernel32,
+  advapi32,
+  bcrypt,
+  combase,
+  crypt32,
+  dbghelp,
+  dxgi,
+  gdi32,
+  iphlpapi,
+  netapi32,
+  oleaut32,
+  pathcch,
+  powrprof,
+  rpcrt4,
+  setupapi,
+  shell32,
+  shlwapi,
+  user32,
+  userenv,
+  version,
   winmm,
-  ws2_32,  // only the answer that there are no sockets
-  none,    // a part of Windows of which dlgraft provides nothing, such as user32
+  ws2_32,
+  kernelbase,  // defines nothing, and has what the core of Windows has under any other name
+  none,        // a part of Windows of which dlgraft provides nothing, such as opengl32
 };
+
+struct Family {
+  Provider provider;
+  char dll[16];     // the one that stands for the family
+  char others[96];  // as pe::is_listed takes them
+};
+// In the order of Provider, without `none`.
+std::span<const Family> families();
 
 enum class ExportKind : uint8_t { function, data };
 

@@ -11,7 +11,7 @@ WINE_READY := $(WINE_PREFIX)/ready
 $(WINE_READY):
 	$(call step,WINE) $(START_WINE) timeout 600 wine wineboot --init >$(@D)/wineboot.log 2>&1 && touch $@
 
-.PHONY: test-wine wine-comparison
+.PHONY: test-wine wine-comparison windows-coverage
 
 test-wine: ## Check that the Windows runtime's test DLLs print the same under Wine
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(WINE_PACKAGES)
@@ -19,3 +19,6 @@ test-wine: ## Check that the Windows runtime's test DLLs print the same under Wi
 
 wine-comparison: $(RUN_DLL) $(RUN_DLL).exe $(WINE_READY) $(WINE_COMPARED_DLLS)
 	@$(START_WINE) sh tests/wine/compare.sh $(abspath $(RUN_DLL).exe $(RUN_DLL) $(WINE_COMPARED_DLLS))
+
+windows-coverage: $(RUN_DLL) $(WINE_COMPARED_DLLS) $(OUT)/docs/windows-functions.md
+	@python3 tests/wine/coverage.py $(lastword $^) tests/wine/not_compared $(abspath $(RUN_DLL) $(WINE_COMPARED_DLLS))

@@ -15,6 +15,7 @@ class SystemDlls {
     std::string_view name;         // also for one that was asked for by ordinal
     bool is_code = false;
     const void* stand_in = nullptr;  // the implementation's, where a DLL is to get another function
+    std::string_view dll = {};       // the one that stands for its family, where Windows is emulated
   };
 
   // Nothing if `dll` is not part of Windows.

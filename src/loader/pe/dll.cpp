@@ -124,6 +124,23 @@ void Dll::for_each_export(FunctionRef<bool(const dlgraft_export&)> visit) const 
 // ---- What it asks for while it runs ----
 
 Result<void*> Dll::bind_to_system(const link::SystemDlls::Export& system_export) {
+  DLGRAFT_TRY_ASSIGN(void* const function, noting_caller(system_export));
+  if (platform::has_system_dlls || !system_export.is_code || !is_traced(Topic::calls)) return function;
+  const auto report = [](TracedCall* call) {
+    write_trace({"calls: ", Untrusted{call->caller->path()}, " calls ", call->callee.name, " of ", call->callee.dll});
+    call->thunk.retarget(address_of(call->function));
+    return call->function;
+  };
+  const os::Locked locked(PeBackend::get().thunks_mutex);
+  TracedCall& call =
+      traced_calls_.try_emplace(system_export.record, TracedCall{report, this, system_export, function}).first->second;
+  if (!call.thunk) {
+    DLGRAFT_TRY_ASSIGN(call.thunk, runtime::Thunk::make(windows::windows_runtime().reporting_target(), &call));
+  }
+  return pointer_to(call.thunk.address());
+}
+
+Result<void*> Dll::noting_caller(const link::SystemDlls::Export& system_export) {
   void* const function = windows::windows_runtime().address_of(system_export);
   const Address target = windows::windows_runtime().caller_noting_target(system_export);
   if (target == Address()) return function;

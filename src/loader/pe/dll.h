@@ -91,6 +91,16 @@ class Dll final : public Library, public windows::ModuleLoader {
     runtime::Thunk thunk;
   };
 
+  // For DLGRAFT_DEBUG=calls. It is the context of its thunk.
+  struct TracedCall {
+    void* (*report)(TracedCall*);
+    const Dll* caller;
+    link::SystemDlls::Export callee;
+    void* function;
+    runtime::Thunk thunk = {};
+  };
+
+  Result<void*> noting_caller(const link::SystemDlls::Export& system_export);
   Result<void> reserve_tls(const pe::Tls& tls);
   Dll* find_by_path(const std::string& path);
 
@@ -106,6 +116,7 @@ class Dll final : public Library, public windows::ModuleLoader {
   // Under PeBackend::thunks_mutex.
   arena::Map<void*, runtime::Thunk> entry_thunks_;
   arena::Map<void*, NotingThunk> noting_thunks_;
+  arena::Map<const void*, TracedCall> traced_calls_;
   arena::Map<arena::String, Library*> targets_;
 };
 
