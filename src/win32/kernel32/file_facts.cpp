@@ -1,12 +1,10 @@
 #include "win32/kernel32/file_facts.h"
 
-#include <algorithm>
-
-#include "base/bytes.h"
 #include "os/descriptor.h"
 #include "win32/kernel32/file_object.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
+#include "win32/ntdll/file_information.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -23,23 +21,6 @@ bool set_read_only_on_host(const std::string& path, bool read_only) {
   if (details->kind == os::FileKind::directory || read_only == forbids_writing(details->permissions)) return true;
   return succeeded(
       os::set_permissions(path.c_str(), read_only ? details->permissions & ~0222U : details->permissions | 0200));
-}
-
-std::optional<os::FileDetails> details_of_handle(HANDLE handle) {
-  const auto file = object_of<FileObject>(handle);
-  if (!file) return std::nullopt;
-  const auto details = os::details_of(file->file());
-  if (!details) return failure(details.error());
-  return *details;
-}
-
-// Zero and the negative values leave a time as it is.
-bool set_times(const FileObject& file, int64_t accessed, int64_t modified) {
-  const auto wanted = [](int64_t ticks) {
-    return ticks > 0 ? std::optional(timestamp_of(FILETIME::of(ticks))) : std::nullopt;
-  };
-  return succeeded(
-      os::set_file_times(os::path_through_descriptor(file.file()).c_str(), wanted(accessed), wanted(modified)));
 }
 
 template <typename Char>
@@ -79,55 +60,36 @@ struct InformationByHandle {
   DWORD volume, size_high, size_low, link_count, index_high, index_low;
 };
 
-// The classes of GetFileInformationByHandleEx and SetFileInformationByHandle, and their structures.
-enum class InformationClass : uint32_t {
-  basic = 0,
-  standard = 1,
-  name = 2,
-  rename = 3,
-  disposition = 4,
-  allocation = 5,
-  end_of_file = 6,
-  attribute_tag = 9,
-  id = 18,
-  disposition_ex = 21,
-  rename_ex = 22,
-};
-
-struct BasicInformation {
-  int64_t created, accessed, modified, changed;
-  DWORD attributes;
-};
-
-struct StandardInformation {
-  uint64_t allocated_size, size;
-  DWORD link_count;
-  BOOLEAN delete_pending, is_folder;
-};
-
-struct RenameInformation {
-  BYTE flags;  // the lowest bit allows replacing
-  HANDLE folder;
-  DWORD name_bytes;
-  WCHAR name[1];
-};
-
-template <typename Information>
-BOOL give(const Information& information, void* buffer, DWORD size) {
-  if (size < sizeof information) return failure(ERROR_BAD_LENGTH);
-  std::memcpy(buffer, &information, sizeof information);
-  return TRUE;
-}
-
-BOOL give_name(const FileObject& file, std::byte* buffer, DWORD size) {
-  const auto path = file.current_path();
-  if (!path) return FALSE;
-  const std::u16string name = to_utf16(windows_path(*path).substr(2));
-  const auto name_bytes = static_cast<DWORD>(name.size() * sizeof(WCHAR));
-  if (!give(name_bytes, buffer, size)) return FALSE;
-  const size_t room = size - sizeof name_bytes;
-  std::memcpy(buffer + sizeof name_bytes, name.data(), std::min<size_t>(name_bytes, room));
-  return name_bytes <= room ? TRUE : failure(ERROR_MORE_DATA, FALSE);
+// ntdll's class for one of GetFileInformationByHandleEx and SetFileInformationByHandle. Each listing has two numbers,
+// of which the second starts it afresh.
+nt::FileClass native_class(DWORD number) {
+  using enum nt::FileClass;
+  constexpr nt::FileClass classes[] = {basic,
+                                       standard,
+                                       name,
+                                       rename,
+                                       disposition,
+                                       allocation,
+                                       end_of_file,
+                                       none,
+                                       none,
+                                       attribute_tag,
+                                       id_both_listing,
+                                       id_both_listing,
+                                       none,
+                                       none,
+                                       full_listing,
+                                       full_listing,
+                                       none,
+                                       alignment,
+                                       id,
+                                       id_extended_listing,
+                                       id_extended_listing,
+                                       disposition_ex,
+                                       rename_ex,
+                                       none,
+                                       normalized_name};
+  return number < std::size(classes) ? classes[number] : none;
 }
 
 }  // namespace
@@ -144,7 +106,7 @@ FileFacts facts_from(const os::FileDetails& details) {
           static_cast<DWORD>(size)};
 }
 
-std::optional<FileFacts> facts_of_name(const std::optional<std::string>& host_path) {
+std::optional<os::FileDetails> details_of_name(const std::optional<std::string>& host_path) {
   if (!host_path) return std::nullopt;
   const auto own = os::details_of_name(host_path->c_str());
   if (!own) {
@@ -152,8 +114,15 @@ std::optional<FileFacts> facts_of_name(const std::optional<std::string>& host_pa
     return std::nullopt;
   }
   auto target = own->is_link ? os::details_of(host_path->c_str()) : own;
-  if (target) target->is_link = own->is_link;
-  return facts_from(target ? *target : *own);
+  if (!target) return *own;
+  target->is_link = own->is_link;
+  target->id = own->id;
+  return *target;
+}
+
+std::optional<FileFacts> facts_of_name(const std::optional<std::string>& host_path) {
+  const auto details = details_of_name(host_path);
+  return details ? std::optional(facts_from(*details)) : std::nullopt;
 }
 
 std::optional<os::FileDetails> details_at(std::string_view path) {
@@ -168,6 +137,26 @@ std::optional<os::FileDetails> details_at(std::string_view path) {
 bool set_read_only(std::string_view path, bool read_only) {
   const auto on_host = host_path(path);
   return on_host && set_read_only_on_host(*on_host, read_only);
+}
+
+bool set_read_only(const FileObject& file, bool read_only) {
+  return set_read_only_on_host(os::path_through_descriptor(file.file()), read_only);
+}
+
+std::optional<os::FileDetails> details_of_handle(HANDLE handle) {
+  const auto file = object_of<FileObject>(handle);
+  if (!file) return std::nullopt;
+  const auto details = os::details_of(file->file());
+  if (!details) return failure(details.error());
+  return details->is_link ? details_of_name(file->current_path()) : *details;
+}
+
+bool set_times(const FileObject& file, int64_t accessed, int64_t modified) {
+  const auto wanted = [](int64_t ticks) {
+    return ticks > 0 ? std::optional(timestamp_of(FILETIME::of(ticks))) : std::nullopt;
+  };
+  return succeeded(
+      os::set_file_times(os::path_through_descriptor(file.file()).c_str(), wanted(accessed), wanted(modified)));
 }
 
 WIN32_EXPORT_A_AND_W(kernel32, GetFileAttributes, get_attributes);
@@ -192,75 +181,19 @@ WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandle, (HANDLE handle, Informa
   return TRUE;
 }
 
-WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandleEx,
-             (HANDLE handle, InformationClass wanted, std::byte* buffer, DWORD size)) {
-  const auto file = object_of<FileObject>(handle);
-  const auto details = details_of_handle(handle);
-  if (!file || !details) return FALSE;
-  const FileFacts facts = facts_from(*details);
-  const bool is_folder = details->kind == os::FileKind::directory;
-  switch (wanted) {
-    case InformationClass::basic:
-      return give(BasicInformation{facts.created.ticks(), facts.accessed.ticks(), facts.modified.ticks(),
-                                   file_time_of(details->changed).ticks(), facts.attributes},
-                  buffer, size);
-    case InformationClass::standard:
-      return give(StandardInformation{details->allocated_size, facts.size(), is_folder ? 1 : details->link_count,
-                                      details->link_count == 0, is_folder},
-                  buffer, size);
-    case InformationClass::name:
-      return give_name(*file, buffer, size);
-    case InformationClass::attribute_tag:
-      return give(std::array<DWORD, 2>{facts.attributes, facts.reparse_tag()}, buffer, size);
-    case InformationClass::id:
-      return give(std::array<uint64_t, 3>{details->id.device, details->id.inode, 0}, buffer, size);
-    default:
-      return failure(ERROR_INVALID_PARAMETER);
+WIN32_EXPORT(kernel32, BOOL, GetFileInformationByHandleEx, (HANDLE handle, DWORD number, void* buffer, DWORD size)) {
+  using enum nt::FileClass;
+  const nt::FileClass wanted = native_class(number);
+  if (wanted == id_both_listing || wanted == full_listing || wanted == id_extended_listing) {
+    const bool restart = native_class(number - 1) == wanted;
+    return nt::succeeded_with(nt::list_folder(handle, nullptr, {buffer, size}, {wanted, restart}));
   }
+  return nt::succeeded_with(nt::query_file(handle, nullptr, buffer, size, wanted));
 }
 
 WIN32_EXPORT(kernel32, BOOL, SetFileInformationByHandle,
-             (HANDLE handle, InformationClass given, const void* buffer, DWORD size)) {
-  const auto file = object_of<FileObject>(handle);
-  if (!file) return FALSE;
-  const Bytes bytes(buffer, size);
-  switch (given) {
-    case InformationClass::basic:
-      if (const auto basic = bytes.read<BasicInformation>(0)) {
-        return set_times(*file, basic->accessed, basic->modified) &&
-               (basic->attributes == 0 || set_read_only_on_host(os::path_through_descriptor(file->file()),
-                                                                basic->attributes & FILE_ATTRIBUTE_READONLY));
-      }
-      break;
-    case InformationClass::rename:
-    case InformationClass::rename_ex:
-      if (const auto rename = bytes.read<RenameInformation>(0)) {
-        if (rename->folder != nullptr) return failure(ERROR_NOT_SUPPORTED);
-        if (!file->allows(may_delete)) return failure(ERROR_ACCESS_DENIED);
-        const auto name = bytes.array<WCHAR>(offsetof(RenameInformation, name), rename->name_bytes / sizeof(WCHAR));
-        if (!name) break;
-        const auto from = file->current_path();
-        const auto to = host_path(std::u16string_view(name->data(), name->size()));
-        return from && to && succeeded(os::rename_file(from->c_str(), to->c_str(), rename->flags & 1));
-      }
-      break;
-    case InformationClass::disposition:
-      if (const auto doomed = bytes.read<BOOLEAN>(0)) return file->set_disposition(*doomed != 0);
-      break;
-    case InformationClass::disposition_ex:
-      if (const auto flags = bytes.read<DWORD>(0)) return file->set_disposition(*flags);
-      break;
-    case InformationClass::allocation:
-    case InformationClass::end_of_file:
-      if (const auto end = bytes.read<uint64_t>(0)) {
-        // The host allocates as the file is written, so only an allocation that cuts the file shows.
-        return file->resize(given == InformationClass::allocation ? std::min(*end, file->size().value_or(0)) : *end);
-      }
-      break;
-    default:
-      return failure(ERROR_INVALID_PARAMETER);
-  }
-  return failure(ERROR_BAD_LENGTH);
+             (HANDLE handle, DWORD number, const void* buffer, DWORD size)) {
+  return nt::succeeded_with(nt::change_file(handle, buffer, size, native_class(number), true));
 }
 
 WIN32_EXPORT(kernel32, BOOL, GetFileTime, (HANDLE handle, FILETIME* created, FILETIME* accessed, FILETIME* modified)) {

@@ -69,6 +69,8 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   // The host's path to it, as it is now.
   std::optional<std::string> current_path() const;
 
+  std::shared_ptr<class FolderSearch> listing;  // of a folder that is being read
+
  private:
   bool may_touch(size_t size, std::optional<uint64_t> offset, bool writing) const;
 

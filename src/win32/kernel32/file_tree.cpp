@@ -1,4 +1,4 @@
-// Making, copying, moving and removing files and folders by name.
+// Making, moving and removing files and folders by name.
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -34,42 +34,9 @@ ErrorCode objection_to_deleting(const std::string& host_path) {
   return SharedFile::may_be_deleted(info->id) ? ERROR_SUCCESS : ERROR_SHARING_VIOLATION;
 }
 
-bool copy_file(std::string_view from, std::string_view to, bool replace) {
-  const auto source = FileObject::open(from, {.shared = may_read | may_write | may_delete});
-  if (!source) return false;
-  const auto details = os::details_of(source->file());
-  if (!details) return failure(details.error());
-  const auto target =
-      FileObject::open(to, {.rights = may_write,
-                            .shared = 0,
-                            .disposition = replace ? Disposition::create_always : Disposition::create_new});
-  const auto target_path = target ? host_path(to) : std::nullopt;
-  if (!target_path || !succeeded(os::set_permissions(target_path->c_str(), details->permissions & 0777))) return false;
-  std::vector<std::byte> buffer(size_t{256} << 10);
-  for (;;) {
-    const auto count = source->read(buffer);
-    if (!count || !target->write({buffer.data(), *count})) return false;
-    if (*count == 0) return succeeded(os::set_file_times(target_path->c_str(), std::nullopt, details->modified));
-  }
-}
-
 template <typename Char, bool (*action)(std::string_view)>
 BOOL on_path(const Char* path) {
   return action(narrow(path));
-}
-
-template <typename Char>
-BOOL copy(const Char* from, const Char* to, BOOL fail_if_exists) {
-  return copy_file(narrow(from), narrow(to), !fail_if_exists);
-}
-
-template <typename Char>
-BOOL copy_ex(const Char* from, const Char* to, const void* progress, void* /*context*/, const BOOL* cancel,
-             DWORD flags) {
-  constexpr DWORD COPY_FILE_FAIL_IF_EXISTS = 1;
-  if (cancel != nullptr && *cancel) return failure(ERROR_REQUEST_ABORTED);
-  if (progress != nullptr) return failure(ERROR_NOT_SUPPORTED);
-  return copy(from, to, (flags & COPY_FILE_FAIL_IF_EXISTS) != 0);
 }
 
 template <typename Char>
@@ -77,8 +44,8 @@ BOOL move_ex(const Char* from, const Char* to, DWORD flags) {
   if (flags & MOVEFILE_DELAY_UNTIL_REBOOT) return failure(ERROR_NOT_SUPPORTED);
   const bool replace = (flags & MOVEFILE_REPLACE_EXISTING) != 0;
   if (move_file(narrow(from), narrow(to), replace)) return TRUE;
-  return last_error() == ERROR_NOT_SAME_DEVICE && (flags & MOVEFILE_COPY_ALLOWED) && copy(from, to, !replace) &&
-         delete_file(narrow(from));
+  return last_error() == ERROR_NOT_SAME_DEVICE && (flags & MOVEFILE_COPY_ALLOWED) &&
+         copy_file(narrow(from), narrow(to), replace) && delete_file(narrow(from));
 }
 
 template <typename Char>
@@ -98,9 +65,7 @@ BOOL replace_file(const Char* replaced, const Char* replacement, const Char* bac
 template <typename Char>
 BOOL create_hard_link(const Char* path, const Char* existing) {
   const auto from = host_path(narrow(existing));
-  const auto to = from ? host_path(narrow(path)) : std::nullopt;
-  return to &&
-         succeeded_at(os::name_exists(from->c_str()) ? *to : *from, os::make_hard_link(from->c_str(), to->c_str()));
+  return from && link_host_file(*from, narrow(path), false);
 }
 
 template <typename Char>
@@ -146,8 +111,7 @@ bool delete_file(std::string_view path) {
 
 bool move_file(std::string_view from, std::string_view to, bool replace) {
   const auto source = host_path(from);
-  auto target = source ? host_path(to) : std::nullopt;
-  if (!target) return false;
+  if (!source) return false;
   if (!os::name_exists(source->c_str())) {
     set_path_error(ENOENT, *source);
     return false;
@@ -155,15 +119,32 @@ bool move_file(std::string_view from, std::string_view to, bool replace) {
   if (const auto info = info_of_name(*source); info && !SharedFile::may_be_deleted(info->id)) {
     return failure(ERROR_SHARING_VIOLATION);
   }
-  if (*source == *target) {
+  return rename_host_file(*source, to, replace ? Replace::if_unused : Replace::never);
+}
+
+bool rename_host_file(const std::string& source, std::string_view to, Replace replace) {
+  auto target = host_path(to);
+  if (!target) return false;
+  if (source == *target) {
     // Only the letter case is to change.
     const std::string spelled = full_path(to);
-    target = join_path(directory_of(*source), spelled.substr(spelled.rfind('\\') + 1));
-    if (*source == *target || source->ends_with('/')) return true;
-  } else if (replace && objection_to_deleting(*target) != ERROR_SUCCESS) {
+    target = join_path(directory_of(source), spelled.substr(spelled.rfind('\\') + 1));
+    if (source == *target || source.ends_with('/')) return true;
+  } else if (replace == Replace::if_unused && objection_to_deleting(*target) != ERROR_SUCCESS) {
     return failure(ERROR_ACCESS_DENIED);
   }
-  return succeeded_at(*target, os::rename_file(source->c_str(), target->c_str(), replace));
+  return succeeded_at(*target, os::rename_file(source.c_str(), target->c_str(), replace != Replace::never));
+}
+
+bool link_host_file(const std::string& source, std::string_view to, bool replace) {
+  const auto target = host_path(to);
+  if (!target) return false;
+  if (replace && os::name_exists(target->c_str())) {
+    if (source == *target) return true;
+    if (!delete_file(to)) return false;
+  }
+  return succeeded_at(os::name_exists(source.c_str()) ? *target : source,
+                      os::make_hard_link(source.c_str(), target->c_str()));
 }
 
 bool create_folder(std::string_view path) {
@@ -196,8 +177,6 @@ WIN32_EXPORT_AS(kernel32, RemoveDirectoryA, on_path<char, remove_folder>);
 WIN32_EXPORT_AS(kernel32, RemoveDirectoryW, on_path<WCHAR, remove_folder>);
 WIN32_EXPORT_AS(kernel32, SetCurrentDirectoryA, on_path<char, set_current_folder>);
 WIN32_EXPORT_AS(kernel32, SetCurrentDirectoryW, on_path<WCHAR, set_current_folder>);
-WIN32_EXPORT_A_AND_W(kernel32, CopyFile, copy);
-WIN32_EXPORT_A_AND_W(kernel32, CopyFileEx, copy_ex);
 WIN32_EXPORT_A_AND_W(kernel32, MoveFile, move);
 WIN32_EXPORT_A_AND_W(kernel32, MoveFileEx, move_ex);
 WIN32_EXPORT_A_AND_W(kernel32, ReplaceFile, replace_file);

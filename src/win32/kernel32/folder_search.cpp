@@ -54,22 +54,30 @@ std::shared_ptr<FolderSearch> FolderSearch::start(std::string_view pattern) {
   const size_t name_start = full.rfind('\\') + 1;
   const auto folder = host_path(full.substr(0, name_start));
   if (!folder) return nullptr;
-  auto names = os::list_directory(folder->c_str());
+  // A final dot, which the full path has lost, asks for names without an extension.
+  auto search = in_folder(*folder, to_utf16(full.substr(name_start)) + (pattern.ends_with("*.") ? u"." : u""));
+  if (search && search->found_.empty()) return failure(ERROR_FILE_NOT_FOUND);
+  return search;
+}
+
+std::shared_ptr<FolderSearch> FolderSearch::in_folder(const std::string& host_folder, std::u16string_view pattern,
+                                                      bool only_dots) {
+  auto names = os::list_directory(host_folder.c_str());
   if (!names) {
     const ErrorCode error = error_from_errno(names.error().system_error);
     return failure(error == ERROR_FILE_NOT_FOUND ? ERROR_PATH_NOT_FOUND : error);
   }
-  if (*folder != "/") names->insert(names->begin(), {".", ".."});
+  if (only_dots) names->clear();
+  if (host_folder != "/") names->insert(names->begin(), {".", ".."});
 
-  // A final dot, which the full path has lost, asks for names without an extension.
-  const std::u16string wanted = to_utf16(full.substr(name_start)) + (pattern.ends_with("*.") ? u"." : u"");
   auto search = std::make_shared<FolderSearch>();
+  search->pattern_ = pattern;
   for (const std::string& name : *names) {
     std::u16string wide = to_utf16(name);
-    if (!matches_wildcards(wanted, wide)) continue;
-    if (const auto facts = facts_of_name(concat(*folder, name))) search->found_.push_back({*facts, std::move(wide)});
+    const auto details =
+        matches_wildcards(pattern, wide) ? details_of_name(join_path(host_folder, name)) : std::nullopt;
+    if (details) search->found_.push_back({facts_from(*details), std::move(wide), *details});
   }
-  if (search->found_.empty()) return failure(ERROR_FILE_NOT_FOUND);
   // In NTFS's order.
   const auto is_dots = [](const FoundFile& file) { return file.name == u"." || file.name == u".."; };
   std::sort(std::find_if_not(search->found_.begin(), search->found_.end(), is_dots), search->found_.end(),

@@ -70,6 +70,7 @@ struct MemoryCounters {
 };
 
 constinit std::atomic<UINT> process_error_mode{0};
+constinit std::atomic<DWORD> error_report_flags{0};
 
 struct ThreadErrorMode : ThreadState {
   DWORD mode = 0;
@@ -168,6 +169,34 @@ WIN32_EXPORT(kernel32, UINT, SetErrorMode, (UINT mode)) { return process_error_m
 WIN32_EXPORT(kernel32, DWORD, GetThreadErrorMode, ()) { return per_thread<ThreadErrorMode>().mode; }
 WIN32_EXPORT(kernel32, BOOL, SetThreadErrorMode, (DWORD mode, DWORD* previous)) {
   store_if_wanted(previous, std::exchange(per_thread<ThreadErrorMode>().mode, mode));
+  return TRUE;
+}
+
+// Nor is a report of a fault ever sent.
+WIN32_EXPORT(kernel32, HRESULT, WerSetFlags, (DWORD flags)) {
+  error_report_flags = flags;
+  return 0;
+}
+
+WIN32_EXPORT(kernel32, HRESULT, WerGetFlags, (HANDLE process, DWORD* flags)) {
+  constexpr auto bad_argument = static_cast<HRESULT>(0x80070057);
+  if (flags == nullptr || !is_this_process(process)) return bad_argument;
+  *flags = error_report_flags;
+  return 0;
+}
+
+// The host's counterparts of two of Windows' policies are reported, and no other is in force.
+WIN32_EXPORT(kernel32, BOOL, GetProcessMitigationPolicy, (HANDLE process, DWORD policy, DWORD* flags, SIZE_T size)) {
+  constexpr DWORD data_execution = 0, dynamic_code = 2, options_mask = 5, policy_count = 16;
+  if (!is_this_process(process)) return FALSE;
+  const bool fits = policy == options_mask ? size == 8 || size == 16 : size == (policy == data_execution ? 8 : 4);
+  if (policy >= policy_count || flags == nullptr || !fits) return failure(ERROR_INVALID_PARAMETER);
+  std::memset(flags, 0, size);
+  if (policy == data_execution) flags[0] = flags[1] = TRUE;  // on, and for good
+  if (policy == dynamic_code) {
+    const auto page = os::Mapping::anonymous(os::page_size(), os::read_write);
+    *flags = page && !os::protect(page->range(), os::read_execute);
+  }
   return TRUE;
 }
 

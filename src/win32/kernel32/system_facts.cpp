@@ -65,6 +65,12 @@ UINT get_windows_folder(Char* buffer, UINT capacity) {
   return copy_or_measure(R"(C:\Windows)", buffer, capacity);
 }
 
+// What is not known has all its bits set.
+struct PowerStatus {
+  BYTE on_mains, battery, percent_left, saves_battery;
+  DWORD seconds_left, seconds_when_full;
+};
+
 }  // namespace
 
 WIN32_EXPORT(kernel32, void, GlobalMemoryStatus, (MemoryStatus * status)) { *status = memory_status(sizeof *status); }
@@ -89,5 +95,13 @@ WIN32_EXPORT_A_AND_W(advapi32, GetUserName, get_user_name);
 WIN32_EXPORT_A_AND_W(kernel32, GetSystemDirectory, get_system_folder);
 WIN32_EXPORT_A_AND_W(kernel32, GetWindowsDirectory, get_windows_folder);
 WIN32_EXPORT_A_AND_W(kernel32, GetSystemWindowsDirectory, get_windows_folder);
+
+// A machine without devices has no battery.
+WIN32_EXPORT(kernel32, BOOL, GetSystemPowerStatus, (PowerStatus * status)) {
+  constexpr BYTE no_battery = 128;
+  if (status == nullptr) return failure(ERROR_INVALID_PARAMETER);
+  *status = {TRUE, no_battery, UINT8_MAX, FALSE, UINT32_MAX, UINT32_MAX};
+  return TRUE;
+}
 
 }  // namespace dlgraft::win32

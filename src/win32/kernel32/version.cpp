@@ -1,4 +1,5 @@
-// The version of Windows that dlgraft claims to be.
+#include "win32/kernel32/version.h"
+
 #include <array>
 
 #include "win32/kernel32/text_arguments.h"
@@ -6,27 +7,13 @@
 namespace dlgraft::win32 {
 namespace {
 
-// Windows 10, version 22H2, on a workstation.
-constexpr DWORD major_version = 10, minor_version = 0, build_number = 19045, platform_nt = 2;
-constexpr BYTE workstation = 1;
-
-template <typename Char>
-struct Version {
-  DWORD size, major, minor, build, platform;
-  Char service_pack[128];
-  // Only in the longer form.
-  WORD service_pack_major, service_pack_minor, suites;
-  BYTE product_type, reserved;
-};
-
 template <typename Char>
 BOOL get_version(Version<Char>* version) {
   const DWORD size = version->size;
   if (size != sizeof *version && size != offsetof(Version<Char>, service_pack_major)) {
     return failure(ERROR_INSUFFICIENT_BUFFER);
   }
-  const Version<Char> ours{size, major_version, minor_version, build_number, platform_nt, {}, 0, 0, 0, workstation, 0};
-  std::memcpy(version, &ours, size);
+  version->fill();
   return TRUE;
 }
 
@@ -74,12 +61,6 @@ BOOL verify_version(const Version<Char>* wanted, DWORD fields, uint64_t conditio
 WIN32_EXPORT(kernel32, DWORD, GetVersion, ()) { return build_number << 16 | minor_version << 8 | major_version; }
 WIN32_EXPORT_A_AND_W(kernel32, GetVersionEx, get_version);
 WIN32_EXPORT_A_AND_W(kernel32, VerifyVersionInfo, verify_version);
-
-WIN32_EXPORT(kernel32, NTSTATUS, RtlGetVersion, (Version<WCHAR> * version)) {
-  if (version->size != sizeof *version) version->size = offsetof(Version<WCHAR>, service_pack_major);
-  get_version(version);
-  return 0;
-}
 
 WIN32_EXPORT(kernel32, uint64_t, VerSetConditionMask, (uint64_t conditions, DWORD fields, BYTE condition)) {
   for (unsigned field = of_product + 1; field-- > 0;) {
