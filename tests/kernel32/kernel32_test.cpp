@@ -27,6 +27,9 @@ TEST_P(Kernel32, DoesWhatWindowsDoes) {
 INSTANTIATE_TEST_SUITE_P(Topic, Kernel32, testing::Values("files", "memory", "system", "text", "threads"),
                          [](const auto& topic) { return topic.param; });
 
+INSTANTIATE_TEST_SUITE_P(Threads, Kernel32, testing::Values("pool", "overlapped"),
+                         [](const auto& topic) { return topic.param; });
+
 class Kernel32AndHost : public testing::Test {
  protected:
   template <typename... Arguments>

@@ -3,10 +3,10 @@
 
 #include "os/descriptor.h"
 #include "win32/kernel32/file_facts.h"
-#include "win32/kernel32/file_object.h"
+#include "win32/kernel32/file_requests.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
-#include "win32/kernel32/waitable.h"
+#include "win32/ntdll/status.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -19,11 +19,8 @@ constexpr DWORD FILE_FLAG_OPEN_REPARSE_POINT = 0x200000, FILE_FLAG_BACKUP_SEMANT
                 FILE_FLAG_WRITE_THROUGH = 0x80000000;
 constexpr DWORD LOCKFILE_FAIL_IMMEDIATELY = 1, LOCKFILE_EXCLUSIVE_LOCK = 2;
 constexpr DWORD invalid_low_half = 0xffffffff;
-constexpr uint64_t at_end_of_file = UINT64_MAX, at_file_position = UINT64_MAX - 1;
 
-struct OVERLAPPED {
-  ULONG_PTR status;
-  ULONG_PTR transferred;
+struct OVERLAPPED : IoStatus {
   DWORD offset_low;
   DWORD offset_high;
   HANDLE event;
@@ -31,68 +28,31 @@ struct OVERLAPPED {
   uint64_t offset() const { return joined(offset_low, offset_high); }
 };
 
-// An NTSTATUS that carries an error code.
-constexpr NTSTATUS wrapped_error = 0xc0070000;
-constexpr NTSTATUS STATUS_END_OF_FILE = 0xc0000011, STATUS_PIPE_BROKEN = 0xc000014b;
-
-NTSTATUS status_of(DWORD error) {
-  if (error == ERROR_HANDLE_EOF) return STATUS_END_OF_FILE;
-  return error == ERROR_BROKEN_PIPE ? STATUS_PIPE_BROKEN : wrapped_error | error;
-}
-
-DWORD error_of(NTSTATUS status) {
-  if (status == 0 || (status & 0xffff0000) == wrapped_error) return status & 0xffff;
-  constexpr std::pair<NTSTATUS, ErrorCode> known[] = {{STATUS_END_OF_FILE, ERROR_HANDLE_EOF},
-                                                      {STATUS_PIPE_BROKEN, ERROR_BROKEN_PIPE},
-                                                      {0x103, ERROR_IO_PENDING},
-                                                      {0x80000005, ERROR_MORE_DATA},
-                                                      {0xc0000001, ERROR_GEN_FAILURE},
-                                                      {0xc0000002, ERROR_INVALID_FUNCTION},
-                                                      {0xc0000005, ERROR_NOACCESS},
-                                                      {0xc0000008, ERROR_INVALID_HANDLE},
-                                                      {0xc000000d, ERROR_INVALID_PARAMETER},
-                                                      {0xc0000017, ERROR_NOT_ENOUGH_MEMORY},
-                                                      {0xc0000022, ERROR_ACCESS_DENIED},
-                                                      {0xc0000023, ERROR_INSUFFICIENT_BUFFER},
-                                                      {0xc0000034, ERROR_FILE_NOT_FOUND},
-                                                      {0xc00000bb, ERROR_NOT_SUPPORTED},
-                                                      {0xc0000225, ERROR_NOT_FOUND}};
-  for (const auto& [known_status, error] : known) {
-    if (known_status == status) return error;
-  }
-  return ERROR_MR_MID_NOT_FOUND;
-}
-
 // Reports the end of a request in every way that the caller asked for.
-BOOL complete(std::optional<size_t> transferred, DWORD* count, OVERLAPPED* overlapped) {
-  store_if_wanted(count, static_cast<DWORD>(transferred.value_or(0)));
+BOOL complete(HANDLE handle, DWORD* count, OVERLAPPED* overlapped, FileRequest request) {
+  Listeners listeners;
   if (overlapped != nullptr) {
-    overlapped->status = transferred ? 0 : status_of(last_error());
-    overlapped->transferred = transferred.value_or(0);
-    if (transferred && overlapped->event != nullptr) set_event(overlapped->event);
+    // The low bit of the event's handle keeps the request from the completion port.
+    const uintptr_t event = address_of(overlapped->event).value;
+    listeners = {overlapped, pointer_to(Address(event & ~uintptr_t{1})), event & 1 ? nullptr : overlapped};
   }
-  return transferred.has_value();
+  const auto moved = perform(handle, listeners, request);
+  store_if_wanted(count, static_cast<DWORD>(moved.value_or(0)));
+  return moved.has_value();
 }
 
-std::optional<size_t> read_from(HANDLE handle, std::span<std::byte> buffer, uint64_t offset, bool end_is_error) {
-  const auto file = object_of<FileObject>(handle);
-  if (!file) return std::nullopt;
-  const bool at_position = offset == at_file_position;
-  if (at_position && file->is_overlapped()) return failure(ERROR_INVALID_PARAMETER).nothing();
-  const auto count = file->read(buffer, at_position ? std::nullopt : std::optional(offset));
-  if (count != size_t{0} || buffer.empty()) return count;
-  if (file->type() == FileType::pipe) return failure(ERROR_BROKEN_PIPE).nothing();
-  if (end_is_error) return failure(ERROR_HANDLE_EOF).nothing();
-  return count;
-}
-
-std::optional<size_t> write_to(HANDLE handle, std::span<const std::byte> bytes, uint64_t offset) {
-  const auto file = object_of<FileObject>(handle);
-  if (!file) return std::nullopt;
-  if (offset == at_file_position && file->is_overlapped()) return failure(ERROR_INVALID_PARAMETER).nothing();
-  const auto place = offset == at_end_of_file ? file->size() : std::optional(offset);
-  if (!place || !file->write(bytes, offset == at_file_position ? std::nullopt : place)) return std::nullopt;
-  return bytes.size();
+// ReadFileEx and WriteFileEx, which leave the event to the caller.
+template <bool Writing>
+BOOL transfer_and_call(HANDLE handle, std::byte* buffer, DWORD size, OVERLAPPED* overlapped,
+                       void(WINAPI* routine)(DWORD, DWORD, OVERLAPPED*)) {
+  if (overlapped == nullptr) return failure(ERROR_INVALID_PARAMETER);
+  const auto moved = perform(handle, {overlapped}, [&](FileObject& file) {
+    const uint64_t offset = overlapped->offset();
+    return Writing ? write_to(file, {buffer, size}, offset) : read_from(file, {buffer, size}, offset, true);
+  });
+  if (!moved) return FALSE;
+  set_last_error(ERROR_SUCCESS);
+  return ThreadObject::current()->queue_call(QueuedCall::of(routine, 0, static_cast<DWORD>(*moved), overlapped));
 }
 
 // The last argument but one of CreateFile2.
@@ -136,31 +96,6 @@ DWORD split(std::optional<uint64_t> value, DWORD* high) {
   return static_cast<DWORD>(*value);
 }
 
-// A lock may reach the very last byte, and then its end is one more than fits.
-ByteRange range_of(uint64_t start, uint64_t length) {
-  return {start, start != 0 && start + length == 0 ? UINT64_MAX : start + length};
-}
-
-struct IoStatus {
-  ULONG_PTR status;
-  ULONG_PTR transferred;
-};
-
-// NtReadFile and NtWriteFile, which Rust's library calls.
-template <bool Writing>
-NTSTATUS transfer(HANDLE handle, HANDLE event, const void* routine, void* /*context*/, IoStatus* outcome,
-                  std::byte* buffer, ULONG size, const uint64_t* offset) {
-  if (routine != nullptr) return status_of(ERROR_NOT_SUPPORTED);
-  const DWORD error_before = last_error();
-  const uint64_t place = offset != nullptr ? *offset : at_file_position;
-  OVERLAPPED request{0, 0, 0, 0, event};
-  complete(Writing ? write_to(handle, {buffer, size}, place) : read_from(handle, {buffer, size}, place, true), nullptr,
-           &request);
-  *outcome = {request.status, request.transferred};
-  set_last_error(error_before);
-  return static_cast<NTSTATUS>(request.status);
-}
-
 // The start of a REPARSE_DATA_BUFFER. The name to show and the name to follow are one text.
 struct LinkHeader {
   DWORD tag;
@@ -202,22 +137,24 @@ WIN32_EXPORT(kernel32, HANDLE, CreateFile2,
 WIN32_EXPORT(kernel32, BOOL, ReadFile,
              (HANDLE handle, std::byte* buffer, DWORD size, DWORD* count, OVERLAPPED* overlapped)) {
   const uint64_t offset = overlapped != nullptr ? overlapped->offset() : at_file_position;
-  return complete(read_from(handle, {buffer, size}, offset, overlapped != nullptr), count, overlapped);
+  return complete(handle, count, overlapped, [&](FileObject& file) {
+    return read_from(file, {buffer, size}, offset, overlapped != nullptr);
+  });
 }
 
 WIN32_EXPORT(kernel32, BOOL, WriteFile,
              (HANDLE handle, const std::byte* bytes, DWORD size, DWORD* count, OVERLAPPED* overlapped)) {
   const uint64_t offset = overlapped != nullptr ? overlapped->offset() : at_file_position;
-  return complete(write_to(handle, {bytes, size}, offset), count, overlapped);
+  return complete(handle, count, overlapped, [&](FileObject& file) { return write_to(file, {bytes, size}, offset); });
 }
 
-WIN32_EXPORT_AS(kernel32, NtReadFile, transfer<false>);
-WIN32_EXPORT_AS(kernel32, NtWriteFile, transfer<true>);
-WIN32_EXPORT_AS(kernel32, RtlNtStatusToDosError, error_of);
+WIN32_EXPORT_AS(kernel32, ReadFileEx, transfer_and_call<false>);
+WIN32_EXPORT_AS(kernel32, WriteFileEx, transfer_and_call<true>);
 
 WIN32_EXPORT(kernel32, BOOL, GetOverlappedResult, (HANDLE /*file*/, const OVERLAPPED* overlapped, DWORD* count)) {
   store_if_wanted(count, static_cast<DWORD>(overlapped->transferred));
-  return overlapped->status == 0 ? TRUE : failure(error_of(static_cast<NTSTATUS>(overlapped->status)), FALSE);
+  return overlapped->status == 0 ? TRUE
+                                 : failure(nt::error_of_status(static_cast<NTSTATUS>(overlapped->status)), FALSE);
 }
 WIN32_EXPORT_AS(kernel32, GetOverlappedResultEx, api_GetOverlappedResult);
 WIN32_EXPORT_AS(kernel32, CancelIo, cancel_requests);
@@ -276,10 +213,10 @@ WIN32_EXPORT(kernel32, BOOL, LockFileEx,
              (HANDLE handle, DWORD flags, DWORD reserved, DWORD length_low, DWORD length_high,
               OVERLAPPED* overlapped)) {
   if (reserved != 0 || overlapped == nullptr) return failure(ERROR_INVALID_PARAMETER);
-  const auto file = object_of<FileObject>(handle);
-  const bool locked = file && file->lock(range_of(overlapped->offset(), joined(length_low, length_high)),
-                                         flags & LOCKFILE_EXCLUSIVE_LOCK, !(flags & LOCKFILE_FAIL_IMMEDIATELY));
-  return complete(locked ? std::optional<size_t>(0) : std::nullopt, nullptr, overlapped);
+  return complete(handle, nullptr, overlapped, [&](FileObject& file) {
+    return nothing_moved(file.lock(range_of(overlapped->offset(), joined(length_low, length_high)),
+                                   flags & LOCKFILE_EXCLUSIVE_LOCK, !(flags & LOCKFILE_FAIL_IMMEDIATELY)));
+  });
 }
 
 WIN32_EXPORT(kernel32, BOOL, UnlockFile, (HANDLE handle, DWORD low, DWORD high, DWORD length_low, DWORD length_high)) {
@@ -320,10 +257,10 @@ WIN32_EXPORT(kernel32, BOOL, DeviceIoControl,
              (HANDLE handle, DWORD code, const void* /*input*/, DWORD /*input_size*/, std::byte* output, DWORD capacity,
               DWORD* size, OVERLAPPED* overlapped)) {
   constexpr DWORD FSCTL_GET_REPARSE_POINT = 0x900a8;
-  const auto file = object_of<FileObject>(handle);
-  if (!file) return FALSE;
-  if (code != FSCTL_GET_REPARSE_POINT) return failure(ERROR_INVALID_FUNCTION);
-  return complete(describe_link(*file, {output, capacity}), size, overlapped);
+  return complete(handle, size, overlapped, [&](FileObject& file) {
+    return code == FSCTL_GET_REPARSE_POINT ? describe_link(file, {output, capacity})
+                                           : failure(ERROR_INVALID_FUNCTION).nothing();
+  });
 }
 
 }  // namespace dlgraft::win32

@@ -111,6 +111,17 @@ std::optional<std::array<std::shared_ptr<FileObject>, 2>> FileObject::open_pipe(
   return std::array{around(std::move((*ends)[0]), may_read), around(std::move((*ends)[1]), may_write)};
 }
 
+bool FileObject::announce_to(std::function<void(Completion)> listener) {
+  const os::Locked locked(wait_mutex);
+  if (!is_overlapped() || has_listener_) return failure(ERROR_INVALID_PARAMETER);
+  listener_ = std::move(listener);
+  return has_listener_ = true;
+}
+
+void FileObject::announce(Completion request) const {
+  if (has_listener_ && !is_silent_) listener_(request);
+}
+
 bool FileObject::may_touch(size_t size, std::optional<uint64_t> offset, bool writing) const {
   if (!allows(writing ? may_write : may_read)) return failure(ERROR_ACCESS_DENIED);
   if (!shared_ || !shared_->has_locks() || size == 0) return true;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,8 +11,8 @@
 #include <string_view>
 
 #include "os/file.h"
-#include "win32/kernel32/handles.h"
 #include "win32/kernel32/shared_file.h"
+#include "win32/kernel32/waitable.h"
 
 namespace dlgraft::win32 {
 
@@ -33,7 +34,13 @@ struct OpenRequest {
   bool link_itself = false;  // rather than what a symbolic link leads to
 };
 
-class FileObject final : public ObjectOfKind<ObjectKind::file> {
+// An overlapped request that has succeeded.
+struct Completion {
+  void* overlapped = nullptr;
+  DWORD transferred = 0;
+};
+
+class FileObject final : public ObjectOfKind<ObjectKind::file>, Waitable {
  public:
   // CreateFile, given a Windows path. On success the last error says whether the file existed.
   static std::shared_ptr<FileObject> open(std::string_view path, const OpenRequest& request);
@@ -50,6 +57,15 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   FileType type() const { return type_; }
   bool allows(FileRights rights) const { return (request_.rights & rights) == rights; }
   bool is_overlapped() const { return request_.overlapped; }
+
+  // No request is ever pending, so it is always signalled. A terminal would have to be so only while it has input.
+  Waitable* waitable() override { return type_ != FileType::character || is_overlapped() ? this : nullptr; }
+  bool is_ready_for(const ThreadObject&) const override { return true; }
+
+  // Ties an overlapped file to a completion port or to the pool, which can be done once.
+  bool announce_to(std::function<void(Completion)> listener);
+  void announce(Completion request) const;
+  void stop_announcing() { is_silent_ = true; }
 
   // From `offset` if given, and else from the file's position, which moves either way. Zero at the end.
   std::optional<size_t> read(std::span<std::byte> buffer, std::optional<uint64_t> offset = {});
@@ -78,6 +94,8 @@ class FileObject final : public ObjectOfKind<ObjectKind::file> {
   FileType type_;
   OpenRequest request_;
   std::shared_ptr<SharedFile> shared_;  // null unless it is on a disk
+  std::function<void(Completion)> listener_;
+  std::atomic<bool> has_listener_{false}, is_silent_{false};
 };
 
 // GetStdHandle for descriptor 0, 1 or 2. Closing it leaves the host's descriptor open.

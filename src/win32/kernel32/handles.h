@@ -20,6 +20,7 @@ enum class ObjectKind : uint8_t {
   mutex,
   semaphore,
   timer,
+  completion_port,
   thread,
   process,
   random

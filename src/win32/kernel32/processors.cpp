@@ -11,6 +11,7 @@
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
+#include "win32/kernel32/threads.h"
 #include "win32/kernel32/virtual_memory.h"
 #include "win32/os/scheduling.h"
 
@@ -173,6 +174,9 @@ DWORD count_in_group(WORD group) {
 WORD group_count() { return 1; }
 
 }  // namespace
+
+bool set_thread_affinity(uint32_t id, uint64_t mask) { return set_affinity(id, mask); }
+uint32_t count_processors() { return processor_count(); }
 
 WIN32_EXPORT_AS(kernel32, GetSystemInfo, get_system_information);
 WIN32_EXPORT_AS(kernel32, GetNativeSystemInfo, get_system_information);

@@ -9,6 +9,7 @@
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
+#include "win32/kernel32/threads.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -40,7 +41,81 @@ BOOL report_times(const os::TimeSpent& spent, FILETIME ended, FILETIME* created,
   return TRUE;
 }
 
+constinit std::atomic<bool> process_boost_disabled{false};
+
+BOOL with_settings(HANDLE handle, FunctionRef<void(ThreadObject::Settings&)> use) {
+  const auto thread = object_of<ThreadObject>(handle);
+  const os::Locked locked(wait_mutex);
+  if (thread) use(thread->settings);
+  return thread != nullptr;
+}
+
+// SetThreadInformation and GetThreadInformation.
+template <bool Setting>
+BOOL thread_information(HANDLE handle, DWORD kind, ULONG* value, DWORD size) {
+  constexpr DWORD memory_priority = 0, power_throttling = 3;
+  if (kind != memory_priority && kind != power_throttling) return failure(ERROR_INVALID_PARAMETER);
+  if (size != (kind == memory_priority ? 4 : 12)) return failure(ERROR_BAD_LENGTH);
+  // Throttling has a version, the mechanisms that are chosen for, and those of them that are on.
+  if (Setting && (kind == memory_priority ? value[0] > 5 : value[0] != 1 || value[1] > 1 || value[2] > value[1])) {
+    return failure(ERROR_INVALID_PARAMETER);
+  }
+  return with_settings(handle, [&](ThreadObject::Settings& settings) {
+    ULONG* kept = kind == memory_priority ? &settings.memory_priority : settings.power_throttling.data();
+    std::memcpy(Setting ? kept : value, Setting ? value : kept, size);
+  });
+}
+
 }  // namespace
+
+bool set_ideal_processor(HANDLE thread, const WORD* processor, WORD* previous) {
+  const auto number = static_cast<BYTE>(processor != nullptr ? processor[1] : 0);
+  if (processor != nullptr && (processor[0] != 0 || number >= count_processors())) {
+    return failure(ERROR_INVALID_PARAMETER);
+  }
+  return with_settings(thread, [&](ThreadObject::Settings& settings) {
+    if (previous != nullptr) previous[0] = 0, previous[1] = settings.ideal_processor;
+    if (processor != nullptr) settings.ideal_processor = number;
+  });
+}
+
+WIN32_EXPORT(kernel32, BOOL, SetThreadIdealProcessorEx, (HANDLE thread, const WORD* processor, WORD* previous)) {
+  return set_ideal_processor(thread, processor, previous);
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetThreadIdealProcessorEx, (HANDLE thread, WORD* processor)) {
+  return set_ideal_processor(thread, nullptr, processor);
+}
+
+WIN32_EXPORT(kernel32, DWORD, SetThreadIdealProcessor, (HANDLE thread, DWORD number)) {
+  constexpr DWORD only_asking = 64;
+  WORD processor[] = {0, static_cast<WORD>(std::min(number, only_asking))};
+  return set_ideal_processor(thread, number == only_asking ? nullptr : processor, processor) ? processor[1] : ~0U;
+}
+
+WIN32_EXPORT_AS(kernel32, SetThreadInformation, thread_information<true>);
+WIN32_EXPORT_AS(kernel32, GetThreadInformation, thread_information<false>);
+
+WIN32_EXPORT(kernel32, BOOL, SetProcessPriorityBoost, (HANDLE process, BOOL disabled)) {
+  if (!is_this_process(process)) return FALSE;
+  process_boost_disabled = disabled != 0;
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetProcessPriorityBoost, (HANDLE process, BOOL* disabled)) {
+  if (!is_this_process(process)) return FALSE;
+  *disabled = process_boost_disabled;
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, SetThreadPriorityBoost, (HANDLE thread, BOOL disabled)) {
+  return with_settings(thread, [&](ThreadObject::Settings& settings) { settings.boost_disabled = disabled != 0; });
+}
+
+WIN32_EXPORT(kernel32, BOOL, GetThreadPriorityBoost, (HANDLE thread, BOOL* disabled)) {
+  return with_settings(thread,
+                       [&](auto& settings) { *disabled = settings.boost_disabled.value_or(process_boost_disabled); });
+}
 
 WIN32_EXPORT(kernel32, int, GetThreadPriority, (HANDLE handle)) {
   const auto thread = object_of<ThreadObject>(handle);

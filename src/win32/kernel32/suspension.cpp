@@ -48,13 +48,6 @@ DWORD stop(ThreadObject& thread) {
   return count_before;
 }
 
-DWORD resume(ThreadObject& thread) {
-  uint32_t count = thread.suspend_count;
-  while (count != 0 && !thread.suspend_count.compare_exchange_weak(count, count - 1)) continue;
-  if (count == 1) os::futex_wake_all(thread.suspend_count);
-  return count;
-}
-
 Context context_of(const ThreadObject& stopped) {
   Context context{};
   arch::context_from_signal(stopped.signal_context, context);
@@ -73,7 +66,7 @@ DWORD stop_at_safe_place(ThreadObject& thread) {
     const Context context = context_of(thread);
     if (is_in_dll(context) || (was_asleep && context.pc == pc_before)) return 0;
     pc_before = context.pc;
-    resume(thread);
+    thread.resume();
     os::sleep_ns(100'000);
   }
 }
@@ -97,7 +90,7 @@ BOOL with_registers(HANDLE handle, FunctionRef<bool(ThreadObject&)> use) {
   if (!thread) return FALSE;
   if (thread->is_current()) return failure(ERROR_NOT_SUPPORTED);
   if (suspend(*thread) == failed) return FALSE;
-  const ScopeExit let_go([&] { resume(*thread); });
+  const ScopeExit let_go([&] { thread->resume(); });
   return thread->signal_context != nullptr && use(*thread) ? TRUE : failure(ERROR_NOT_SUPPORTED, FALSE);
 }
 
@@ -110,7 +103,7 @@ WIN32_EXPORT(kernel32, DWORD, SuspendThread, (HANDLE handle)) {
 
 WIN32_EXPORT(kernel32, DWORD, ResumeThread, (HANDLE handle)) {
   const auto thread = object_of<ThreadObject>(handle);
-  return thread ? resume(*thread) : failed;
+  return thread ? thread->resume() : failed;
 }
 
 WIN32_EXPORT(kernel32, BOOL, GetThreadContext, (HANDLE handle, Context* context)) {

@@ -2,8 +2,9 @@
 #include <algorithm>
 
 #include "os/clock.h"
-#include "os/process.h"
+#include "win32/kernel32/alarm.h"
 #include "win32/kernel32/file_time.h"
+#include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 
@@ -99,42 +100,71 @@ class Mutex final : public WaitableOfKind<ObjectKind::mutex> {
   bool abandoned_ = false;
 };
 
-// No thread drives it: those who wait for it look at the clock.
-class Timer final : public WaitableOfKind<ObjectKind::timer> {
- public:
-  explicit Timer(bool manual_reset) : manual_reset_(manual_reset) {}
+using TimerRoutine = void(WINAPI*)(void* argument, DWORD time_low, DWORD time_high);
 
-  bool is_ready_for(const ThreadObject&) const override { return fired_ || os::monotonic_ns() >= due_ns_; }
-  os::Deadline due() const override { return static_cast<os::Deadline>(due_ns_); }
+// Those who wait for it look at the clock. Only one with a completion routine needs an alarm.
+class Timer final : public WaitableOfKind<ObjectKind::timer>, Alarm {
+ public:
+  struct Completion {
+    TimerRoutine routine = nullptr;
+    void* argument = nullptr;
+    std::shared_ptr<ThreadObject> thread;
+  };
+
+  explicit Timer(bool manual_reset) : manual_reset_(manual_reset) {}
+  ~Timer() override {
+    const os::Locked locked(wait_mutex);
+    cancel();
+  }
+
+  bool is_ready_for(const ThreadObject&) const override { return fired_ || has_passed(due()); }
+  os::Deadline due() const override { return completion_.thread ? os::Deadline::never : due_; }
   bool take(ThreadObject&) override {
     fired_ = manual_reset_;
-    const uint64_t now = os::monotonic_ns();
-    if (now >= due_ns_) due_ns_ = period_ns_ == 0 ? never : now + period_ns_ - (now - due_ns_) % period_ns_;
+    if (has_passed(due())) due_ = next_period(due_, period_ms_);
     rouse_waiters();
     return false;
   }
-  bool set(int64_t due_ticks, LONG period_ms) {
-    // A negative time is relative.
-    const int64_t ticks_left =
-        due_ticks < 0 ? -std::max(due_ticks, -INT64_MAX) : due_ticks - file_time_of(os::wall_clock()).ticks();
-    due_ns_ = os::monotonic_ns() + static_cast<uint64_t>(std::clamp<int64_t>(ticks_left, 0, INT64_MAX / 100)) * 100;
-    period_ns_ = static_cast<uint64_t>(period_ms) * 1'000'000;
+  bool set(os::Deadline time, DWORD period_ms, const Completion& completion) {
+    cancel();
+    due_ = time;
+    period_ms_ = period_ms;
     fired_ = false;
+    completion_ = completion;
+    if (completion_.thread) has_passed(due_) ? ring() : set_alarm(due_);
     rouse_waiters();
     return true;
   }
   bool cancel() {
-    fired_ = fired_ || os::monotonic_ns() >= due_ns_;
-    due_ns_ = never;
+    fired_ = fired_ || has_passed(due_);
+    due_ = os::Deadline::never;
+    set_alarm(due_);
+    if (completion_.thread) completion_.thread->withdraw_calls(this);
+    if (fired_) release_waiters();
     return true;
   }
 
  private:
-  static constexpr uint64_t never = UINT64_MAX;
+  void ring() override {
+    ThreadObject& thread = *completion_.thread;
+    // The end of the thread that set it cancels it.
+    const bool has_ended = thread.is_ready_for(thread);
+    set_alarm(due_ = next_period(due_, has_ended ? 0 : period_ms_));
+    if (has_ended) return;
+    fired_ = true;
+    release_waiters();
+    const FILETIME now = file_time_of(os::wall_clock());
+    QueuedCall call = QueuedCall::of(completion_.routine, completion_.argument, now.low, now.high);
+    call.source = this;
+    thread.withdraw_calls(this);
+    thread.add_call(call);
+  }
+
   bool manual_reset_;
   bool fired_ = false;
-  uint64_t due_ns_ = never;
-  uint64_t period_ns_ = 0;
+  os::Deadline due_ = os::Deadline::never;
+  DWORD period_ms_ = 0;
+  Completion completion_;
 };
 
 template <typename Object, typename Change>
@@ -197,16 +227,29 @@ HANDLE create_timer_ex(void* security, const Char* name, DWORD flags, DWORD /*ac
 }
 
 // The Ex form adds hints about power.
-BOOL set_timer(HANDLE handle, const int64_t* due, LONG period_ms, const void* completion_routine) {
+BOOL set_timer(HANDLE handle, const void* due, LONG period_ms, TimerRoutine routine, void* argument) {
   if (due == nullptr || period_ms < 0) return failure(ERROR_INVALID_PARAMETER);
-  if (completion_routine != nullptr) return failure(ERROR_NOT_SUPPORTED);
-  return change<Timer>(handle, [&](Timer& timer) { return timer.set(*due, period_ms); });
+  const Timer::Completion completion{routine, argument, routine != nullptr ? ThreadObject::current() : nullptr};
+  return change<Timer>(
+      handle, [&](Timer& timer) { return timer.set(deadline_at(due), static_cast<DWORD>(period_ms), completion); });
 }
 
 }  // namespace
 
 bool set_event(HANDLE event) {
   return change<Event>(event, [](Event& found) { return found.signal(); });
+}
+
+bool reset_event(HANDLE event) {
+  return change<Event>(event, [](Event& found) { return found.reset(); });
+}
+
+bool release_mutex(HANDLE mutex) {
+  return change<Mutex>(mutex, [](Mutex& found) { return found.signal(); });
+}
+
+bool release_semaphore(HANDLE semaphore, LONG count, LONG* previous) {
+  return change<Semaphore>(semaphore, [&](Semaphore& found) { return found.release(count, previous); });
 }
 
 void abandon_mutexes_of(const ThreadObject& thread) {
@@ -220,9 +263,7 @@ WIN32_EXPORT_A_AND_W(kernel32, CreateEventEx, create_event_ex);
 WIN32_EXPORT_AS(kernel32, OpenEventA, open_object<Event, char>);
 WIN32_EXPORT_AS(kernel32, OpenEventW, open_object<Event, WCHAR>);
 WIN32_EXPORT(kernel32, BOOL, SetEvent, (HANDLE handle)) { return set_event(handle); }
-WIN32_EXPORT(kernel32, BOOL, ResetEvent, (HANDLE handle)) {
-  return change<Event>(handle, [](Event& event) { return event.reset(); });
-}
+WIN32_EXPORT(kernel32, BOOL, ResetEvent, (HANDLE handle)) { return reset_event(handle); }
 WIN32_EXPORT(kernel32, BOOL, PulseEvent, (HANDLE handle)) {
   return change<Event>(handle, [](Event& event) { return event.signal() && event.reset(); });
 }
@@ -231,16 +272,14 @@ WIN32_EXPORT_A_AND_W(kernel32, CreateMutex, create_mutex);
 WIN32_EXPORT_A_AND_W(kernel32, CreateMutexEx, create_mutex_ex);
 WIN32_EXPORT_AS(kernel32, OpenMutexA, open_object<Mutex, char>);
 WIN32_EXPORT_AS(kernel32, OpenMutexW, open_object<Mutex, WCHAR>);
-WIN32_EXPORT(kernel32, BOOL, ReleaseMutex, (HANDLE handle)) {
-  return change<Mutex>(handle, [](Mutex& mutex) { return mutex.signal(); });
-}
+WIN32_EXPORT(kernel32, BOOL, ReleaseMutex, (HANDLE handle)) { return release_mutex(handle); }
 
 WIN32_EXPORT_A_AND_W(kernel32, CreateSemaphore, create_semaphore);
 WIN32_EXPORT_A_AND_W(kernel32, CreateSemaphoreEx, create_semaphore);
 WIN32_EXPORT_AS(kernel32, OpenSemaphoreA, open_object<Semaphore, char>);
 WIN32_EXPORT_AS(kernel32, OpenSemaphoreW, open_object<Semaphore, WCHAR>);
 WIN32_EXPORT(kernel32, BOOL, ReleaseSemaphore, (HANDLE handle, LONG count, LONG* previous)) {
-  return change<Semaphore>(handle, [&](Semaphore& semaphore) { return semaphore.release(count, previous); });
+  return release_semaphore(handle, count, previous);
 }
 
 WIN32_EXPORT_A_AND_W(kernel32, CreateWaitableTimer, create_timer);

@@ -1,6 +1,7 @@
 // What a handle to a thread refers to, whether a DLL or the host started the thread.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -10,17 +11,38 @@
 
 namespace dlgraft::win32 {
 
+// An APC. Its routine takes up to three numbers or pointers.
+struct QueuedCall {
+  void(WINAPI* routine)(ULONG_PTR, ULONG_PTR, ULONG_PTR) = nullptr;
+  ULONG_PTR arguments[3] = {};
+  const void* source = nullptr;  // for withdraw_calls()
+
+  template <typename... Parameters>
+  static QueuedCall of(void(WINAPI* function)(Parameters...), std::type_identity_t<Parameters>... values) {
+    const auto word = []<typename T>(T value) -> ULONG_PTR {
+      if constexpr (std::is_pointer_v<T>) {
+        return address_of(value).value;
+      } else {
+        return value;
+      }
+    };
+    return {reinterpret_cast<decltype(routine)>(reinterpret_cast<void*>(function)), {word(values)...}};
+  }
+};
+
 class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
  public:
-  struct QueuedCall {
-    void(WINAPI* routine)(ULONG_PTR);
-    ULONG_PTR argument;
-  };
+  explicit ThreadObject(bool suspended = false) : suspend_count(suspended), is_unborn_(suspended) {}
 
   // The rest of what a DLL can set and ask for.
   struct Settings {
     int priority = 0;
     std::u16string description;
+    // Hints, which the host's scheduler has no use for.
+    std::optional<bool> boost_disabled;  // unless it is as the process has it
+    ULONG memory_priority = 5;
+    std::array<ULONG, 3> power_throttling = {1, 0, 0};
+    BYTE ideal_processor = 0;
   };
 
   struct Ending {
@@ -35,6 +57,8 @@ class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
 
   // A thread calls these for itself.
   static void begin(const std::shared_ptr<ThreadObject>& object);
+  // False if it was forestalled, and has now ended.
+  bool wait_for_start();
   void end(DWORD exit_code);
   void make_queued_calls();
 
@@ -42,11 +66,15 @@ class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
   DWORD id() const;
   bool is_current() const;
   std::optional<Ending> ending() const;
-  bool queue_call(QueuedCall call);
+  bool queue_call(const QueuedCall& call);
+  // Has a thread that was created suspended, and never resumed, end without running. False for any other.
+  bool forestall(DWORD exit_code);
 
   // The thread stays in wait_until_resumed() while this is not zero.
   os::FutexWord suspend_count{0};
   void wait_until_resumed() const;
+  // Gives the count as it was.
+  DWORD resume();
   // Its registers, while another thread holds it suspended.
   std::atomic<void*> signal_context{nullptr};
 
@@ -54,10 +82,15 @@ class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
   Settings settings;
   bool is_ready_for(const ThreadObject&) const override { return ending_.has_value(); }
   bool has_queued_calls() const { return !queued_calls_.empty(); }
+  // False if it has ended.
+  bool add_call(const QueuedCall& call);
+  void withdraw_calls(const void* source);
   void set_alertable_wait(Waiter* waiter) { alertable_wait_ = waiter; }
 
  private:
   os::FutexWord id_{0};
+  bool is_unborn_ = false;
+  std::optional<DWORD> forestalled_with_;
   std::optional<Ending> ending_;
   std::vector<QueuedCall> queued_calls_;
   Waiter* alertable_wait_ = nullptr;

@@ -12,8 +12,6 @@
 namespace dlgraft::win32 {
 namespace {
 
-constexpr DWORD CREATE_SUSPENDED = 0x4;
-
 using ThreadRoutine = DWORD(WINAPI*)(void*);
 
 struct OwnThread : ThreadState {
@@ -52,7 +50,7 @@ void* thread_main(void* argument) {
   const std::unique_ptr<Launch> launch(static_cast<Launch*>(argument));
   // The id comes first: the creator may be in DllMain, and attaching waits for that to return.
   ThreadObject::begin(launch->object);
-  launch->object->wait_until_resumed();
+  if (!launch->object->wait_for_start()) return nullptr;
   ThreadObject::current();
   run_until_exit(per_thread<OwnThread>(), launch->start);
   detach_thread();
@@ -112,12 +110,46 @@ void ThreadObject::wait_until_resumed() const {
   while (const uint32_t count = suspend_count) os::futex_wait(suspend_count, count);
 }
 
-bool ThreadObject::queue_call(QueuedCall call) {
+DWORD ThreadObject::resume() {
+  uint32_t count = suspend_count;
+  while (count != 0 && !suspend_count.compare_exchange_weak(count, count - 1)) continue;
+  if (count == 1) os::futex_wake_all(suspend_count);
+  return count;
+}
+
+bool ThreadObject::wait_for_start() {
+  wait_until_resumed();
+  {
+    const os::Locked locked(wait_mutex);
+    is_unborn_ = false;
+    if (!forestalled_with_) return true;
+  }
+  end(*forestalled_with_);
+  return false;
+}
+
+bool ThreadObject::forestall(DWORD exit_code) {
   const os::Locked locked(wait_mutex);
-  if (ending_) return failure(ERROR_GEN_FAILURE);
+  if (!is_unborn_) return false;
+  forestalled_with_ = exit_code;
+  while (resume() > 1) continue;
+  return true;
+}
+
+bool ThreadObject::queue_call(const QueuedCall& call) {
+  const os::Locked locked(wait_mutex);
+  return add_call(call) || failure(ERROR_GEN_FAILURE, false);
+}
+
+bool ThreadObject::add_call(const QueuedCall& call) {
+  if (ending_) return false;
   queued_calls_.push_back(call);
   if (alertable_wait_ != nullptr) alert(*alertable_wait_);
   return true;
+}
+
+void ThreadObject::withdraw_calls(const void* source) {
+  std::erase_if(queued_calls_, [&](const QueuedCall& call) { return call.source == source; });
 }
 
 void ThreadObject::make_queued_calls() {
@@ -129,13 +161,12 @@ void ThreadObject::make_queued_calls() {
       call = queued_calls_.front();
       queued_calls_.erase(queued_calls_.begin());
     }
-    if (call.routine != nullptr) call_dll(call.routine, call.argument);
+    if (call.routine != nullptr) call_dll(call.routine, call.arguments[0], call.arguments[1], call.arguments[2]);
   }
 }
 
 void* create_thread(const ThreadStart& start, uint32_t* id) {
-  const auto object = std::make_shared<ThreadObject>();
-  object->suspend_count = start.suspended ? 1 : 0;
+  const auto object = std::make_shared<ThreadObject>(start.suspended);
   auto launch = std::make_unique<Launch>(Launch{start, object});
   if (!os::start_detached_thread(thread_main, launch.get(), start.stack_size)) return failure(ERROR_NOT_ENOUGH_MEMORY);
   launch.release();  // NOLINT(bugprone-unused-return-value): the thread owns it now
@@ -180,7 +211,7 @@ WIN32_EXPORT(kernel32, BOOL, GetExitCodeThread, (HANDLE handle, DWORD* exit_code
 
 WIN32_EXPORT(kernel32, DWORD, QueueUserAPC, (void(WINAPI * routine)(ULONG_PTR), HANDLE handle, ULONG_PTR argument)) {
   const auto thread = object_of<ThreadObject>(handle);
-  return thread && thread->queue_call({routine, argument});
+  return thread && thread->queue_call(QueuedCall::of(routine, argument));
 }
 
 WIN32_EXPORT(kernel32, void, GetCurrentThreadStackLimits, (void** low, void** high)) {

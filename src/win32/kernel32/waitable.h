@@ -2,6 +2,7 @@
 // signals an object hands it to the waiters at once: a later reset cannot take that back.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "os/thread.h"
@@ -11,7 +12,10 @@
 namespace dlgraft::win32 {
 
 class ThreadObject;
+class Watcher;
 struct Waiter;
+
+inline constexpr DWORD WAIT_OBJECT_0 = 0, WAIT_ABANDONED_0 = 0x80, WAIT_IO_COMPLETION = 0xc0, WAIT_FAILED = 0xffffffff;
 
 inline constinit os::Mutex wait_mutex;
 
@@ -34,8 +38,22 @@ class Waitable {
   void rouse_waiters();
 
  private:
-  friend struct Waiter;
-  std::vector<Waiter*> waiters_;
+  friend class Watcher;
+  std::vector<Watcher*> waiters_;
+};
+
+// One who waits for objects: a thread, or the pool. Every member is used under wait_mutex.
+class Watcher {
+ public:
+  // `object` may have become ready. True if that ends the wait.
+  virtual bool offer(Waitable& object) = 0;
+  // An object's due() has changed.
+  virtual void rouse() = 0;
+
+ protected:
+  ~Watcher() = default;
+  void watch(Waitable& object) { object.waiters_.push_back(this); }
+  void unwatch(Waitable& object) { std::erase(object.waiters_, this); }
 };
 
 template <ObjectKind Kind>
@@ -47,8 +65,18 @@ class WaitableOfKind : public ObjectOfKind<Kind>, public Waitable {
 // Ends an alertable wait, whose thread has been given a call to make.
 void alert(Waiter& waiter);
 
-// SetEvent.
+// Null, with the last error set, unless a thread can wait for it.
+std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle);
+// These give one of the WAIT_ values.
+DWORD wait_for(std::span<Waitable* const> objects, bool all, os::Deadline deadline, bool alertable,
+               Waitable* signal_first = nullptr);
+DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline deadline, bool alertable);
+
+// SetEvent, ResetEvent, ReleaseMutex and ReleaseSemaphore.
 bool set_event(HANDLE event);
+bool reset_event(HANDLE event);
+bool release_mutex(HANDLE mutex);
+bool release_semaphore(HANDLE semaphore, LONG count, LONG* previous);
 // Under wait_mutex.
 void abandon_mutexes_of(const ThreadObject& thread);
 

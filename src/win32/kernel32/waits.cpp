@@ -11,13 +11,12 @@
 namespace dlgraft::win32 {
 namespace {
 
-constexpr DWORD WAIT_OBJECT_0 = 0, WAIT_ABANDONED_0 = 0x80, WAIT_IO_COMPLETION = 0xc0, WAIT_FAILED = 0xffffffff;
 constexpr DWORD MAXIMUM_WAIT_OBJECTS = 64;
 
 }  // namespace
 
 // One call of a wait function. It lives on the stack of the thread that waits.
-struct Waiter {
+struct Waiter final : Watcher {
   // The states before there is a result.
   static constexpr DWORD asleep = 0x1000, roused = 0x1001;
 
@@ -25,6 +24,20 @@ struct Waiter {
   std::span<Waitable* const> objects;
   bool wants_all;
   os::FutexWord state{asleep};
+
+  Waiter(ThreadObject& waiting, std::span<Waitable* const> wanted, bool all)
+      : thread(waiting), objects(wanted), wants_all(all) {}
+
+  bool offer(Waitable& object) override {
+    const auto result = object.is_ready_for(thread) ? try_to_take() : std::nullopt;
+    if (result) finish(*result);
+    return result.has_value();
+  }
+
+  void rouse() override {
+    state = roused;
+    os::futex_wake_one(state);
+  }
 
   std::optional<DWORD> try_to_take() {
     const auto is_ready = [&](const Waitable* object) { return object->is_ready_for(thread); };
@@ -40,11 +53,11 @@ struct Waiter {
   }
 
   void enqueue() {
-    for (Waitable* object : objects) object->waiters_.push_back(this);
+    for (Waitable* object : objects) watch(*object);
   }
 
   void dequeue() {
-    for (Waitable* object : objects) std::erase(object->waiters_, this);
+    for (Waitable* object : objects) unwatch(*object);
     thread.set_alertable_wait(nullptr);
   }
 
@@ -70,15 +83,14 @@ struct Waiter {
     return result;
   }
 
-  DWORD wait(DWORD milliseconds, bool alertable, Waitable* signal_first) {
-    const os::Deadline deadline = deadline_after(milliseconds);
+  DWORD wait(os::Deadline deadline, bool alertable, Waitable* signal_first) {
     os::Deadline look_again = deadline;
     {
       const os::Locked locked(wait_mutex);
       if (signal_first != nullptr && !signal_first->signal()) return WAIT_FAILED;
       if (const auto result = try_to_take()) return *result;
       if (alertable && thread.has_queued_calls()) return WAIT_IO_COMPLETION;
-      if (milliseconds == 0) return WAIT_TIMEOUT;
+      if (has_passed(deadline)) return WAIT_TIMEOUT;
       enqueue();
       if (alertable) thread.set_alertable_wait(this);
       if (const auto result = look(deadline, look_again)) return *result;
@@ -96,26 +108,15 @@ bool Waitable::signal() { return failure(ERROR_INVALID_HANDLE); }
 
 void Waitable::release_waiters() {
   for (size_t index = 0; index < waiters_.size();) {
-    Waiter& waiter = *waiters_[index];
-    const auto result = is_ready_for(waiter.thread) ? waiter.try_to_take() : std::nullopt;
-    if (result) {
-      waiter.finish(*result);
-    } else {
-      ++index;
-    }
+    if (!waiters_[index]->offer(*this)) ++index;
   }
 }
 
 void Waitable::rouse_waiters() {
-  for (Waiter* waiter : waiters_) {
-    waiter->state = Waiter::roused;
-    os::futex_wake_one(waiter->state);
-  }
+  for (Watcher* waiter : waiters_) waiter->rouse();
 }
 
 void alert(Waiter& waiter) { waiter.finish(WAIT_IO_COMPLETION); }
-
-namespace {
 
 std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle) {
   auto object = any_object_of(handle);
@@ -123,19 +124,36 @@ std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle) {
   return object;
 }
 
-DWORD wait_for(std::span<Waitable* const> objects, bool all, DWORD milliseconds, bool alertable,
-               Waitable* signal_first = nullptr) {
+DWORD wait_for(std::span<Waitable* const> objects, bool all, os::Deadline deadline, bool alertable,
+               Waitable* signal_first) {
   ThreadObject& thread = *ThreadObject::current();
-  const DWORD result = Waiter{thread, objects, all}.wait(milliseconds, alertable, signal_first);
+  const DWORD result = Waiter(thread, objects, all).wait(deadline, alertable, signal_first);
   if (result == WAIT_IO_COMPLETION) thread.make_queued_calls();
   return result;
 }
+
+DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline deadline, bool alertable) {
+  if (handles.empty() || handles.size() > MAXIMUM_WAIT_OBJECTS) return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
+  std::shared_ptr<KernelObject> kept[MAXIMUM_WAIT_OBJECTS];
+  Waitable* objects[MAXIMUM_WAIT_OBJECTS];
+  for (size_t index = 0; index < handles.size(); ++index) {
+    kept[index] = waitable_object_of(handles[index]);
+    if (!kept[index]) return WAIT_FAILED;
+    objects[index] = kept[index]->waitable();
+    if (all && std::count(objects, objects + index, objects[index]) != 0) {
+      return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
+    }
+  }
+  return wait_for({objects, handles.size()}, all, deadline, alertable);
+}
+
+namespace {
 
 DWORD wait_for_one(HANDLE handle, DWORD milliseconds, bool alertable, Waitable* signal_first) {
   const auto object = waitable_object_of(handle);
   if (!object) return WAIT_FAILED;
   Waitable* const objects[] = {object->waitable()};
-  return wait_for(objects, false, milliseconds, alertable, signal_first);
+  return wait_for(objects, false, deadline_after(milliseconds), alertable, signal_first);
 }
 
 }  // namespace
@@ -156,18 +174,7 @@ WIN32_EXPORT(kernel32, DWORD, SignalObjectAndWait,
 
 WIN32_EXPORT(kernel32, DWORD, WaitForMultipleObjectsEx,
              (DWORD count, const HANDLE* handles, BOOL all, DWORD milliseconds, BOOL alertable)) {
-  if (count == 0 || count > MAXIMUM_WAIT_OBJECTS) return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
-  std::shared_ptr<KernelObject> kept[MAXIMUM_WAIT_OBJECTS];
-  Waitable* objects[MAXIMUM_WAIT_OBJECTS];
-  for (DWORD index = 0; index < count; ++index) {
-    kept[index] = waitable_object_of(handles[index]);
-    if (!kept[index]) return WAIT_FAILED;
-    objects[index] = kept[index]->waitable();
-    if (all && std::count(objects, objects + index, objects[index]) != 0) {
-      return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
-    }
-  }
-  return wait_for({objects, count}, all, milliseconds, alertable);
+  return wait_for_handles({handles, count}, all, deadline_after(milliseconds), alertable);
 }
 
 WIN32_EXPORT(kernel32, DWORD, WaitForMultipleObjects,
@@ -188,7 +195,7 @@ WIN32_EXPORT(kernel32, void, Sleep, (DWORD milliseconds)) {
 }
 
 WIN32_EXPORT(kernel32, DWORD, SleepEx, (DWORD milliseconds, BOOL alertable)) {
-  if (wait_for({}, false, milliseconds, alertable) == WAIT_IO_COMPLETION) return WAIT_IO_COMPLETION;
+  if (wait_for({}, false, deadline_after(milliseconds), alertable) == WAIT_IO_COMPLETION) return WAIT_IO_COMPLETION;
   if (milliseconds == 0) os::yield_processor();
   return 0;
 }

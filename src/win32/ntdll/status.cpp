@@ -101,6 +101,7 @@ NTSTATUS status_after(FunctionRef<bool()> work) {
 
 BOOL succeeded_with(NTSTATUS status) { return status == 0 ? TRUE : failure(error_of_status(status), FALSE); }
 
+WIN32_EXPORT_AS(kernel32, RtlNtStatusToDosError, error_of_status);
 WIN32_EXPORT_AS(kernel32, RtlNtStatusToDosErrorNoTeb, error_of_status);
 
 }  // namespace dlgraft::win32::nt
