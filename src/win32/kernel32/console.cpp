@@ -176,8 +176,10 @@ WIN32_EXPORT_AS(kernel32, SetConsoleCP, set_code_page<input_code_page>);
 WIN32_EXPORT_AS(kernel32, SetConsoleOutputCP, set_code_page<output_code_page>);
 WIN32_EXPORT(kernel32, void*, GetConsoleWindow, ()) { return nullptr; }
 
-// Ctrl+C is the host's to handle.
-WIN32_EXPORT(kernel32, BOOL, SetConsoleCtrlHandler, ()) { return failure(ERROR_NOT_SUPPORTED); }
+// Ctrl+C is the host's to handle, so there is never a handler to remove.
+WIN32_EXPORT(kernel32, BOOL, SetConsoleCtrlHandler, (const void* handler, BOOL add)) {
+  return failure(handler != nullptr && !add ? ERROR_INVALID_PARAMETER : ERROR_NOT_SUPPORTED);
+}
 
 WIN32_EXPORT_AS(kernel32, GetStartupInfoA, get_startup_information);
 WIN32_EXPORT_AS(kernel32, GetStartupInfoW, get_startup_information);

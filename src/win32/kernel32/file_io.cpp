@@ -65,25 +65,19 @@ struct ExtendedParameters {
 template <typename Char>
 HANDLE create_file(const Char* path, DWORD access, DWORD sharing, void* /*security*/, Disposition disposition,
                    DWORD flags) {
-  if (access & GENERIC_ALL) access |= GENERIC_READ | GENERIC_WRITE | DELETE;
-  const bool reads = access & (GENERIC_READ | GENERIC_EXECUTE | FILE_READ_DATA | FILE_EXECUTE | MAXIMUM_ALLOWED);
-  const bool writes_anywhere = access & (GENERIC_WRITE | FILE_WRITE_DATA);
-  const bool appends = !writes_anywhere && (access & FILE_APPEND_DATA);
+  OpenRequest request = request_for_access(access);
   if (disposition < Disposition::create_new || disposition > Disposition::truncate_existing || sharing > 7 ||
-      (disposition == Disposition::truncate_existing && !writes_anywhere)) {
+      (disposition == Disposition::truncate_existing && (!(request.rights & may_write) || request.append))) {
     return failure(ERROR_INVALID_PARAMETER, invalid_handle());
   }
-  const OpenRequest request{.rights = (reads ? may_read : 0) | (writes_anywhere || appends ? may_write : 0) |
-                                      (access & DELETE ? may_delete : 0),
-                            .shared = sharing,
-                            .disposition = disposition,
-                            .append = appends,
-                            .create_read_only = (flags & FILE_ATTRIBUTE_READONLY) != 0,
-                            .delete_on_close = (flags & FILE_FLAG_DELETE_ON_CLOSE) != 0,
-                            .allow_folder = (flags & FILE_FLAG_BACKUP_SEMANTICS) != 0,
-                            .write_through = (flags & FILE_FLAG_WRITE_THROUGH) != 0,
-                            .overlapped = (flags & FILE_FLAG_OVERLAPPED) != 0,
-                            .link_itself = (flags & FILE_FLAG_OPEN_REPARSE_POINT) != 0};
+  request.shared = sharing;
+  request.disposition = disposition;
+  request.create_read_only = flags & FILE_ATTRIBUTE_READONLY;
+  request.delete_on_close = flags & FILE_FLAG_DELETE_ON_CLOSE;
+  request.allow_folder = flags & FILE_FLAG_BACKUP_SEMANTICS;
+  request.write_through = flags & FILE_FLAG_WRITE_THROUGH;
+  request.overlapped = flags & FILE_FLAG_OVERLAPPED;
+  request.link_itself = flags & FILE_FLAG_OPEN_REPARSE_POINT;
   auto file = FileObject::open(narrow(path), request);
   return file ? open_handle(std::move(file)) : invalid_handle();
 }
@@ -126,7 +120,25 @@ BOOL cancel_requests(HANDLE handle) { return object_of<FileObject>(handle) != nu
 
 }  // namespace
 
+OpenRequest request_for_access(DWORD access) {
+  if (access & GENERIC_ALL) access |= GENERIC_READ | GENERIC_WRITE | DELETE;
+  const bool reads = access & (GENERIC_READ | GENERIC_EXECUTE | FILE_READ_DATA | FILE_EXECUTE | MAXIMUM_ALLOWED);
+  const bool writes_anywhere = access & (GENERIC_WRITE | FILE_WRITE_DATA);
+  const bool appends = !writes_anywhere && (access & FILE_APPEND_DATA);
+  return {.rights = (reads ? may_read : 0) | (writes_anywhere || appends ? may_write : 0) |
+                    (access & DELETE ? may_delete : 0),
+          .append = appends};
+}
+
 WIN32_EXPORT_A_AND_W(kernel32, CreateFile, create_file);
+
+WIN32_EXPORT(kernel32, HANDLE, ReOpenFile, (HANDLE handle, DWORD access, DWORD sharing, DWORD flags)) {
+  const auto file = object_of<FileObject>(handle);
+  const auto path = file ? file->current_path() : std::nullopt;
+  if (!path) return invalid_handle();
+  const std::string name = R"(\\?\)" + windows_path(*path);
+  return create_file(name.c_str(), access, sharing, nullptr, Disposition::open_existing, flags);
+}
 
 WIN32_EXPORT(kernel32, HANDLE, CreateFile2,
              (const WCHAR* path, DWORD access, DWORD sharing, Disposition disposition,

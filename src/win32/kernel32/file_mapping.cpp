@@ -1,4 +1,5 @@
-// Mappings of files, and of memory that has no file. Once mapped, a view belongs to virtual_memory.cpp.
+#include "win32/kernel32/file_mapping.h"
+
 #include "os/address_space.h"
 #include "os/descriptor.h"
 #include "win32/kernel32/file_object.h"
@@ -62,15 +63,7 @@ std::shared_ptr<FileMapping> map_file(HANDLE handle, uint64_t size, os::Protecti
 
 template <typename Char>
 HANDLE create_mapping(HANDLE file, void* /*security*/, DWORD flags, DWORD size_high, DWORD size_low, const Char* name) {
-  const DWORD protection = flags & 0xff;
-  if (flags & ~(0xff | SEC_RESERVE | SEC_COMMIT)) return failure(ERROR_NOT_SUPPORTED);
-  auto most = host_protection(protection);
-  if (!most || protection == PAGE_NOACCESS || protection == PAGE_EXECUTE) return failure(ERROR_INVALID_PARAMETER);
-  most->write = (protection & (PAGE_READWRITE | PAGE_EXECUTE_READWRITE)) != 0;
-  const uint64_t size = joined(size_low, size_high);
-  return create_named(narrow(name), ObjectKind::file_mapping, [&] {
-    return file == invalid_handle() || file == nullptr ? map_memory(size, *most) : map_file(file, size, *most);
-  });
+  return create_file_mapping(file, flags, joined(size_low, size_high), narrow(name));
 }
 
 template <typename Char>
@@ -79,6 +72,26 @@ HANDLE open_mapping(DWORD /*access*/, BOOL /*inherit*/, const Char* name) {
 }
 
 }  // namespace
+
+HANDLE create_file_mapping(HANDLE file, DWORD flags, uint64_t size, std::string_view name) {
+  const DWORD protection = flags & 0xff;
+  if (flags & ~(0xff | SEC_RESERVE | SEC_COMMIT)) return failure(ERROR_NOT_SUPPORTED);
+  auto most = host_protection(protection);
+  if (!most || protection == PAGE_NOACCESS || protection == PAGE_EXECUTE) return failure(ERROR_INVALID_PARAMETER);
+  most->write = (protection & (PAGE_READWRITE | PAGE_EXECUTE_READWRITE)) != 0;
+  return create_named(name, ObjectKind::file_mapping, [&] {
+    return file == invalid_handle() || file == nullptr ? map_memory(size, *most) : map_file(file, size, *most);
+  });
+}
+
+void* map_view(HANDLE mapping, DWORD protection, uint64_t offset, size_t size, const void* wanted) {
+  const auto rights = host_protection(protection);
+  const auto object = rights ? object_of<FileMapping>(mapping) : nullptr;
+  if (!object) return nullptr;
+  const bool copies = protection & (PAGE_WRITECOPY | PAGE_EXECUTE_WRITECOPY);
+  const DWORD access = copies ? FILE_MAP_COPY : rights->write ? FILE_MAP_WRITE : FILE_MAP_READ;
+  return object->map(access | (rights->execute ? FILE_MAP_EXECUTE : 0), offset, size, wanted);
+}
 
 WIN32_EXPORT_A_AND_W(kernel32, CreateFileMapping, create_mapping);
 WIN32_EXPORT_A_AND_W(kernel32, OpenFileMapping, open_mapping);

@@ -40,6 +40,9 @@ struct Completion {
   DWORD transferred = 0;
 };
 
+// With the rights that an access mask asks for.
+OpenRequest request_for_access(DWORD access);
+
 class FileObject final : public ObjectOfKind<ObjectKind::file>, Waitable {
  public:
   // CreateFile, given a Windows path. On success the last error says whether the file existed.

@@ -98,17 +98,20 @@ WIN32_EXPORT_AS(winmm, timeGetTime, api_GetTickCount);
 WIN32_EXPORT_AS(winmm, timeBeginPeriod, accept_timer_period);
 WIN32_EXPORT_AS(winmm, timeEndPeriod, accept_timer_period);
 
-WIN32_EXPORT(kernel32, BOOL, QueryPerformanceCounter, (uint64_t * ticks)) {
+BOOL query_counter(uint64_t* ticks) {
   *ticks = os::monotonic_ns() / 100;
   return TRUE;
 }
-WIN32_EXPORT_AS(kernel32, QueryUnbiasedInterruptTime, api_QueryPerformanceCounter);
-WIN32_EXPORT_AS(kernel32, QueryUnbiasedInterruptTimePrecise, api_QueryPerformanceCounter);
 
-WIN32_EXPORT(kernel32, BOOL, QueryPerformanceFrequency, (int64_t * frequency)) {
+BOOL query_counter_frequency(int64_t* frequency) {
   *frequency = ticks_per_second;
   return TRUE;
 }
+
+WIN32_EXPORT_AS(kernel32, QueryPerformanceCounter, query_counter);
+WIN32_EXPORT_AS(kernel32, QueryPerformanceFrequency, query_counter_frequency);
+WIN32_EXPORT_AS(kernel32, QueryUnbiasedInterruptTime, query_counter);
+WIN32_EXPORT_AS(kernel32, QueryUnbiasedInterruptTimePrecise, query_counter);
 
 WIN32_EXPORT(kernel32, BOOL, FileTimeToSystemTime, (const FILETIME* time, SYSTEMTIME* calendar)) {
   if (time->ticks() < 0) return failure(ERROR_INVALID_PARAMETER);

@@ -34,4 +34,8 @@ int days_in_month(int year, int month);
 
 SYSTEMTIME local_time_now();
 
+// QueryPerformanceCounter and QueryPerformanceFrequency.
+BOOL query_counter(uint64_t* ticks);
+BOOL query_counter_frequency(int64_t* frequency);
+
 }  // namespace dlgraft::win32

@@ -15,6 +15,8 @@ enum class ObjectKind : uint8_t {
   file,
   search,
   volume_search,
+  snapshot,
+  memory_notice,
   file_mapping,
   event,
   mutex,

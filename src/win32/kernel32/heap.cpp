@@ -1,5 +1,3 @@
-// Heaps, over malloc. A block of the process heap is a block of malloc's, so that the C runtime's free() takes it and
-// the other way round, as on Windows.
 #include "win32/kernel32/heap.h"
 
 #include <malloc.h>
@@ -18,9 +16,7 @@
 namespace dlgraft::win32 {
 namespace {
 
-constexpr DWORD HEAP_GENERATE_EXCEPTIONS = 0x4, HEAP_ZERO_MEMORY = 0x8, HEAP_REALLOC_IN_PLACE_ONLY = 0x10,
-                HEAP_CREATE_ENABLE_EXECUTE = 0x40000;
-constexpr UINT LMEM_MOVEABLE = 0x2, LMEM_ZEROINIT = 0x40, LMEM_MODIFY = 0x80;
+constexpr DWORD HEAP_GENERATE_EXCEPTIONS = 0x4, HEAP_CREATE_ENABLE_EXECUTE = 0x40000;
 constexpr SIZE_T no_size = SIZE_MAX;
 
 // HeapSize is exact and malloc rounds up, so the size is kept in the last word of the block. It is mixed with the
@@ -30,6 +26,8 @@ namespace block {
 constexpr size_t note_size = sizeof(size_t);
 constexpr size_t largest = PTRDIFF_MAX - note_size;
 
+// Some allocators align a block of 8 bytes only to 8.
+size_t with_note(size_t size) { return std::max<size_t>(size, 1) + note_size; }
 size_t room_in(void* block) { return malloc_usable_size(block) - note_size; }
 size_t mask_of(void* block) { return address_of(block).value * 0x9e3779b97f4a7c15 | size_t{1} << 63; }
 
@@ -56,7 +54,7 @@ void erase_note(void* block) {
 
 void* allocate(size_t size, bool zeroed) {
   if (size > largest) return nullptr;
-  return with_size(zeroed ? std::calloc(1, size + note_size) : std::malloc(size + note_size), size);
+  return with_size(zeroed ? std::calloc(1, with_note(size)) : std::malloc(with_note(size)), size);
 }
 
 void release(void* block) {
@@ -69,7 +67,7 @@ void* resize(void* block, size_t size, bool zeroed, bool in_place) {
   const size_t old_size = size_of(block);
   const bool had_note = noted_size(block).has_value();
   erase_note(block);
-  auto* resized = static_cast<std::byte*>(in_place ? block : std::realloc(block, size + note_size));
+  auto* resized = static_cast<std::byte*>(in_place ? block : std::realloc(block, with_note(size)));
   if (resized == nullptr && had_note) with_size(block, old_size);
   if (resized != nullptr && zeroed && size > old_size) std::memset(resized + old_size, 0, size - old_size);
   return with_size(resized, size);
@@ -77,7 +75,8 @@ void* resize(void* block, size_t size, bool zeroed, bool in_place) {
 
 }  // namespace block
 
-// A handle to a heap is its address.
+}  // namespace
+
 class Heap : Pinned {
  public:
   constexpr Heap() = default;
@@ -87,19 +86,35 @@ class Heap : Pinned {
     for (void* block : *blocks_) block::release(block);
   }
 
-  os::RecursiveMutex mutex;
+  // HeapLock and HeapUnlock.
+  void hold() {
+    mutex_.lock();
+    ++holds_;
+  }
 
-  bool raises(DWORD flags) const { return ((flags | flags_) & HEAP_GENERATE_EXCEPTIONS) != 0; }
+  bool let_go() {
+    if (!mutex_.is_held_by_caller()) return false;
+    --holds_;
+    mutex_.unlock();
+    return true;
+  }
+
+  void* reported(void* block, DWORD flags) const {
+    if (block == nullptr && ((flags | flags_) & HEAP_GENERATE_EXCEPTIONS)) seh::raise_status(arch::status::NO_MEMORY);
+    return block;
+  }
 
   void* allocate(size_t size, bool zeroed) {
+    wait_while_held();
     if (!blocks_) return block::allocate(size, zeroed);
-    const os::Locked locked(mutex);
+    const os::Locked locked(mutex_);
     return size <= limit_ - used_ ? remember(block::allocate(size, zeroed)) : nullptr;
   }
 
   void* resize(void* block, size_t size, bool zeroed, bool in_place) {
+    wait_while_held();
     if (!blocks_) return block::resize(block, size, zeroed, in_place);
-    const os::Locked locked(mutex);
+    const os::Locked locked(mutex_);
     if (!forget(block)) return nullptr;
     void* resized = size <= limit_ - used_ ? block::resize(block, size, zeroed, in_place) : nullptr;
     remember(resized != nullptr ? resized : block);
@@ -107,8 +122,9 @@ class Heap : Pinned {
   }
 
   bool release(void* block) {
+    wait_while_held();
     if (blocks_) {
-      const os::Locked locked(mutex);
+      const os::Locked locked(mutex_);
       if (!forget(block)) return false;
     }
     block::release(block);
@@ -118,20 +134,25 @@ class Heap : Pinned {
   // The process heap keeps no list, and takes the caller's word.
   bool holds(void* block) {
     if (!blocks_) return block != nullptr;
-    const os::Locked locked(mutex);
+    const os::Locked locked(mutex_);
     return blocks_->contains(block);
   }
 
   // It finds the overruns that reach the end of a block. Null asks about every block that is listed.
   bool is_intact(void* asked) {
     if (asked != nullptr) return holds(asked) && (!blocks_ || block::noted_size(asked));
-    const os::Locked locked(mutex);
+    const os::Locked locked(mutex_);
     return !blocks_ ||
            std::all_of(blocks_->begin(), blocks_->end(), [](void* each) { return block::noted_size(each); });
   }
 
  private:
   using Blocks = std::unordered_set<void*>;
+
+  // malloc needs no lock of ours, so the process heap takes it only while a DLL holds it.
+  void wait_while_held() {
+    if (holds_.load(std::memory_order_relaxed) != 0) const os::Locked locked(mutex_);
+  }
 
   void* remember(void* block) {
     if (block == nullptr) return nullptr;
@@ -146,6 +167,8 @@ class Heap : Pinned {
     return true;
   }
 
+  os::RecursiveMutex mutex_;
+  std::atomic<unsigned> holds_{0};
   DWORD flags_ = 0;
   size_t limit_ = SIZE_MAX;
   size_t used_ = 0;
@@ -157,37 +180,22 @@ Heap* process_heap() {
   return &*heap;
 }
 
-// HeapAlloc and HeapReAlloc leave the last error alone.
-void* reported(void* block, const Heap& heap, DWORD flags) {
-  if (block == nullptr && heap.raises(flags)) seh::raise_status(arch::status::NO_MEMORY);
-  return block;
+// These two leave the last error alone.
+void* heap_allocate(Heap* heap, DWORD flags, SIZE_T size) {
+  return heap != nullptr ? heap->reported(heap->allocate(size, flags & HEAP_ZERO_MEMORY), flags) : nullptr;
 }
 
-// The Local and Global functions are the same. No block moves by itself, so a handle is the block's address.
-void* local_alloc(UINT flags, SIZE_T size) { return allocate_local(size, flags & LMEM_ZEROINIT); }
-void* local_address(void* block) { return block; }
-SIZE_T local_size(void* block) {
-  return block != nullptr ? block::size_of(block) : failure(ERROR_INVALID_HANDLE, SIZE_T{0});
-}
-BOOL local_unlock() { return failure(ERROR_SUCCESS); }
-
-void* local_resize(void* block, SIZE_T size, UINT flags) {
-  if (block == nullptr) return failure(ERROR_INVALID_HANDLE);
-  if (flags & LMEM_MODIFY) return block;
-  void* resized = block::resize(block, size, flags & LMEM_ZEROINIT, !(flags & LMEM_MOVEABLE));
-  return resized != nullptr ? resized : failure<void*>(ERROR_NOT_ENOUGH_MEMORY);
+void* heap_resize(Heap* heap, DWORD flags, void* block, SIZE_T size) {
+  if (heap == nullptr || block == nullptr) return nullptr;
+  return heap->reported(heap->resize(block, size, flags & HEAP_ZERO_MEMORY, flags & HEAP_REALLOC_IN_PLACE_ONLY), flags);
 }
 
-void* local_free(void* block) {
-  block::release(block);
-  return nullptr;
+BOOL heap_free(Heap* heap, DWORD /*flags*/, void* block) {
+  return block == nullptr || (heap != nullptr && heap->release(block)) ? TRUE : failure(ERROR_INVALID_PARAMETER, FALSE);
 }
 
-}  // namespace
-
-void* allocate_local(size_t size, bool zeroed) {
-  void* allocated = block::allocate(size, zeroed);
-  return allocated != nullptr ? allocated : failure<void*>(ERROR_NOT_ENOUGH_MEMORY);
+SIZE_T heap_block_size(Heap* heap, DWORD /*flags*/, void* block) {
+  return heap != nullptr && heap->holds(block) ? block::size_of(block) : no_size;
 }
 
 WIN32_EXPORT_AS(kernel32, GetProcessHeap, process_heap);
@@ -203,28 +211,10 @@ WIN32_EXPORT(kernel32, BOOL, HeapDestroy, (Heap * heap)) {
   return TRUE;
 }
 
-WIN32_EXPORT(kernel32, void*, HeapAlloc, (Heap * heap, DWORD flags, SIZE_T size)) {
-  return heap != nullptr ? reported(heap->allocate(size, flags & HEAP_ZERO_MEMORY), *heap, flags) : nullptr;
-}
-
-WIN32_EXPORT(kernel32, void*, HeapReAlloc, (Heap * heap, DWORD flags, void* block, SIZE_T size)) {
-  if (heap == nullptr || block == nullptr) return nullptr;
-  return reported(heap->resize(block, size, flags & HEAP_ZERO_MEMORY, flags & HEAP_REALLOC_IN_PLACE_ONLY), *heap,
-                  flags);
-}
-
-WIN32_EXPORT(kernel32, BOOL, HeapFree, (Heap * heap, DWORD /*flags*/, void* block)) {
-  return block == nullptr || (heap != nullptr && heap->release(block)) ? TRUE : failure(ERROR_INVALID_PARAMETER, FALSE);
-}
-
-WIN32_EXPORT(kernel32, SIZE_T, HeapSize, (Heap * heap, DWORD /*flags*/, void* block)) {
-  return heap != nullptr && heap->holds(block) ? block::size_of(block) : no_size;
-}
-
-WIN32_EXPORT_AS(kernel32, RtlAllocateHeap, api_HeapAlloc);
-WIN32_EXPORT_AS(kernel32, RtlReAllocateHeap, api_HeapReAlloc);
-WIN32_EXPORT_AS(kernel32, RtlFreeHeap, api_HeapFree);
-WIN32_EXPORT_AS(kernel32, RtlSizeHeap, api_HeapSize);
+WIN32_EXPORT_AS(kernel32, HeapAlloc, heap_allocate);
+WIN32_EXPORT_AS(kernel32, HeapReAlloc, heap_resize);
+WIN32_EXPORT_AS(kernel32, HeapFree, heap_free);
+WIN32_EXPORT_AS(kernel32, HeapSize, heap_block_size);
 
 WIN32_EXPORT(kernel32, BOOL, HeapValidate, (Heap * heap, DWORD /*flags*/, void* block)) {
   return heap != nullptr && heap->is_intact(block);
@@ -237,15 +227,14 @@ WIN32_EXPORT(kernel32, SIZE_T, HeapCompact, ()) {
 }
 
 WIN32_EXPORT(kernel32, BOOL, HeapLock, (Heap * heap)) {
-  if (heap == nullptr || heap == process_heap()) return failure(ERROR_NOT_SUPPORTED);
-  heap->mutex.lock();
+  if (heap == nullptr) return failure(ERROR_INVALID_HANDLE);
+  heap->hold();
   return TRUE;
 }
 
 WIN32_EXPORT(kernel32, BOOL, HeapUnlock, (Heap * heap)) {
-  if (heap == nullptr || heap == process_heap()) return failure(ERROR_NOT_SUPPORTED);
-  heap->mutex.unlock();
-  return TRUE;
+  if (heap == nullptr) return failure(ERROR_INVALID_HANDLE);
+  return heap->let_go() ? TRUE : failure(ERROR_NOT_OWNER, FALSE);
 }
 
 // malloc keeps small blocks by size, and ends the process when it finds damage, which is all that can be asked for.
@@ -263,20 +252,5 @@ WIN32_EXPORT(kernel32, BOOL, HeapQueryInformation,
   *value = low_fragmentation;
   return TRUE;
 }
-
-WIN32_EXPORT_AS(kernel32, LocalAlloc, local_alloc);
-WIN32_EXPORT_AS(kernel32, LocalReAlloc, local_resize);
-WIN32_EXPORT_AS(kernel32, LocalFree, local_free);
-WIN32_EXPORT_AS(kernel32, LocalSize, local_size);
-WIN32_EXPORT_AS(kernel32, LocalLock, local_address);
-WIN32_EXPORT_AS(kernel32, LocalHandle, local_address);
-WIN32_EXPORT_AS(kernel32, LocalUnlock, local_unlock);
-WIN32_EXPORT_AS(kernel32, GlobalAlloc, local_alloc);
-WIN32_EXPORT_AS(kernel32, GlobalReAlloc, local_resize);
-WIN32_EXPORT_AS(kernel32, GlobalFree, local_free);
-WIN32_EXPORT_AS(kernel32, GlobalSize, local_size);
-WIN32_EXPORT_AS(kernel32, GlobalLock, local_address);
-WIN32_EXPORT_AS(kernel32, GlobalHandle, local_address);
-WIN32_EXPORT_AS(kernel32, GlobalUnlock, local_unlock);
 
 }  // namespace dlgraft::win32

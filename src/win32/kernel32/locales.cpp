@@ -9,6 +9,7 @@ namespace {
 
 constexpr DWORD LOCALE_ILANGUAGE = 0x1, LOCALE_IDEFAULTLANGUAGE = 0x9, LOCALE_SNAME = 0x5c;
 constexpr DWORD LOCALE_RETURN_NUMBER = 0x20000000;
+constexpr DWORD MUI_LANGUAGE_ID = 4, MUI_LANGUAGE_NAME = 8;
 constexpr DWORD united_states = 244;
 
 // Runs of items: the first one's number in hexadecimal, and then the values, which "|" separates. One text, since a
@@ -78,7 +79,6 @@ BOOL enumerate_locales(BOOL(WINAPI* visit)(Char*)) {
 }
 
 BOOL get_preferred_languages(DWORD flags, ULONG* count, WCHAR* buffer, ULONG* size) {
-  constexpr DWORD MUI_LANGUAGE_ID = 4;
   const std::string list = std::string(flags & MUI_LANGUAGE_ID ? "0409" : "en-US") + '\0';
   const int used = copy_terminated(list, buffer, static_cast<int>(*size));
   *count = 1;
@@ -139,6 +139,17 @@ WIN32_EXPORT_AS(kernel32, GetUserPreferredUILanguages, get_preferred_languages);
 WIN32_EXPORT_AS(kernel32, GetSystemPreferredUILanguages, get_preferred_languages);
 WIN32_EXPORT_AS(kernel32, GetThreadPreferredUILanguages, get_preferred_languages);
 WIN32_EXPORT(kernel32, Locale, GetThreadLocale, ()) { return per_thread<ThreadLocale>().locale; }
+
+// Languages that are not installed are passed over, which leaves English either way.
+WIN32_EXPORT(kernel32, BOOL, SetThreadPreferredUILanguages, (DWORD flags, const WCHAR* list, ULONG* count)) {
+  if ((flags & MUI_LANGUAGE_ID) && (flags & MUI_LANGUAGE_NAME)) return failure(ERROR_INVALID_PARAMETER);
+  bool has_english = false;
+  for (; list != nullptr && *list != 0; list += std::u16string_view(list).size() + 1) {
+    has_english |= compare_ignoring_case(list, flags & MUI_LANGUAGE_ID ? u"0409" : u"en-US") == 0;
+  }
+  store_if_wanted(count, has_english);
+  return TRUE;
+}
 
 WIN32_EXPORT(kernel32, BOOL, SetThreadLocale, (DWORD id)) {
   const auto locale = find_locale(id);

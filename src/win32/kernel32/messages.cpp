@@ -68,6 +68,7 @@ constexpr std::string_view system_messages = R"(0 The operation completed succes
 298 Too many posts were made to a semaphore.
 307 A requested file lock operation cannot be processed due to an invalid byte range.
 317 The system cannot find message text for message number 0x%1 in the message file for %2.
+367 The process creation has been blocked.
 487 Attempt to access invalid address.
 534 Arithmetic result exceeded 32 bits.
 995 The I/O operation has been aborted because of either a thread exit or an application request.

@@ -1,4 +1,6 @@
 // LoadLibrary and its kin.
+#include "win32/kernel32/modules.h"
+
 #include <algorithm>
 #include <list>
 #include <map>
@@ -22,7 +24,8 @@ constinit thread_local ModuleLoader* win32_calling_dll = nullptr;
 bool needs_calling_dll(const ExportRecord& function) {
   const std::string_view name = function.name();
   return name.starts_with("LoadLibrary") || name.starts_with("GetModuleHandle") || name == "GetProcAddress" ||
-         name.ends_with("EnumProcessModules") || name == "ResolveDelayLoadedAPI";
+         name.find("EnumProcessModules") != std::string_view::npos || name == "CreateToolhelp32Snapshot" ||
+         name == "ResolveDelayLoadedAPI";
 }
 
 namespace {
@@ -229,34 +232,24 @@ BOOL set_dll_directory(const Char* folder) {
   return TRUE;
 }
 
-BOOL enum_process_modules(HANDLE process, HMODULE* modules, DWORD capacity_in_bytes, DWORD* needed) {
-  if (!is_this_process(process)) return failure(ERROR_INVALID_HANDLE);
-  if (needed == nullptr || (modules == nullptr && capacity_in_bytes != 0)) return failure(ERROR_NOACCESS);
+}  // namespace
+
+std::optional<std::string> path_of_module(HMODULE module) { return path_of(module); }
+
+std::vector<HMODULE> modules_seen_by_caller() {
   std::vector<HMODULE> all = win32_calling_dll->modules();
   all.insert(all.begin(), program_module());
-  std::copy_n(all.begin(), std::min(all.size(), capacity_in_bytes / sizeof(HMODULE)), modules);
-  *needed = static_cast<DWORD>(all.size() * sizeof(HMODULE));
-  return TRUE;
+  return all;
 }
 
-struct ModuleInformation {
-  void* base;
-  DWORD size;
-  void* entry_point;
-};
-
-BOOL get_module_information(HANDLE process, HMODULE module, ModuleInformation* information, DWORD size) {
-  if (size < sizeof(ModuleInformation)) return failure(ERROR_INSUFFICIENT_BUFFER);
+std::optional<ModuleExtent> extent_of_module(HMODULE module) {
   const pe::Image* image = loader().image(module);
-  if (!is_this_process(process) || (image == nullptr && !provider_behind(module))) return failure(ERROR_INVALID_HANDLE);
-  *information = {module, image != nullptr ? image->headers().image_size : DWORD{sizeof(StandIn)}, nullptr};
-  if (image != nullptr && image->headers().entry_point.value != 0) {
-    information->entry_point = pointer_to(address_of(module) + image->headers().entry_point.value);
-  }
-  return TRUE;
+  if (image == nullptr && !provider_behind(module)) return std::nullopt;
+  if (image == nullptr) return ModuleExtent{module, sizeof(StandIn), nullptr};
+  const uint64_t entry = image->headers().entry_point.value;
+  return ModuleExtent{module, image->headers().image_size,
+                      entry != 0 ? pointer_to(address_of(module) + entry) : nullptr};
 }
-
-}  // namespace
 
 WIN32_EXPORT_A_AND_W(kernel32, LoadLibrary, load_library);
 WIN32_EXPORT_A_AND_W(kernel32, LoadLibraryEx, load_library_ex);
@@ -264,10 +257,6 @@ WIN32_EXPORT_A_AND_W(kernel32, GetModuleHandle, get_module_handle);
 WIN32_EXPORT_A_AND_W(kernel32, GetModuleHandleEx, get_module_handle_ex);
 WIN32_EXPORT_A_AND_W(kernel32, GetModuleFileName, get_module_file_name);
 WIN32_EXPORT_A_AND_W(kernel32, SetDllDirectory, set_dll_directory);
-WIN32_EXPORT_AS(kernel32, EnumProcessModules, enum_process_modules);
-WIN32_EXPORT_AS(kernel32, K32EnumProcessModules, enum_process_modules);
-WIN32_EXPORT_AS(kernel32, GetModuleInformation, get_module_information);
-WIN32_EXPORT_AS(kernel32, K32GetModuleInformation, get_module_information);
 
 WIN32_EXPORT(kernel32, void*, GetProcAddress, (HMODULE module, const char* name)) {
   const uint64_t number = address_of(name).value;

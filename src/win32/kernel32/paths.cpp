@@ -4,6 +4,8 @@
 #include <cerrno>
 
 #include "os/file_system.h"
+#include "os/process.h"
+#include "win32/kernel32/environment.h"
 #include "win32/kernel32/text_arguments.h"
 
 namespace dlgraft::win32 {
@@ -19,14 +21,6 @@ std::string with_separator(std::string_view path, char separator) {
   std::string out(path);
   std::replace(out.begin(), out.end(), separator == '/' ? '\\' : '/', separator);
   return out;
-}
-
-// Null if `name` is no device.
-const char* host_device(std::string_view name) {
-  if (name.size() > 7) return nullptr;
-  if (same_name(name, "NUL")) return "/dev/null";
-  if (same_name(name, "CON") || same_name(name, "CONIN$") || same_name(name, "CONOUT$")) return "/dev/tty";
-  return nullptr;
 }
 
 // `root` followed by the parts of `rest`, which cannot climb out of it.
@@ -84,18 +78,6 @@ bool matches_exactly(std::u16string_view pattern, std::u16string_view name) {
   return pattern.find_first_not_of(u"*?", in_pattern) == std::u16string_view::npos;
 }
 
-template <typename Char>
-DWORD get_full_path(const Char* path, DWORD capacity, Char* buffer, Char** file_part) {
-  store_if_wanted(file_part, nullptr);
-  const std::string given = narrow(path);
-  if (given.find_first_not_of(' ') == std::string::npos) return failure(ERROR_INVALID_NAME);
-  const DWORD length = copy_or_measure(full_path(given), buffer, capacity);
-  if (buffer != nullptr && length < capacity && buffer[length - 1] != '\\') {
-    store_if_wanted(file_part, buffer + std::basic_string_view<Char>(buffer, length).rfind('\\') + 1);
-  }
-  return length;
-}
-
 // No file has a short name, so both forms of a path are the path itself.
 template <typename Char>
 DWORD get_same_path(const Char* path, Char* buffer, DWORD capacity) {
@@ -112,7 +94,65 @@ DWORD get_current_folder(DWORD capacity, Char* buffer) {
   return copy_or_measure(windows_path(os::working_directory()), buffer, capacity);
 }
 
+// The folders of a list. A list of the host's, such as its PATH, has colons between them.
+std::vector<std::string> folders_in_list(std::string_view list) {
+  std::vector<std::string> folders;
+  while (!list.empty()) {
+    const std::string_view folder = take_field(list, list.starts_with('/') ? ":;" : ";");
+    if (!folder.empty()) folders.emplace_back(folder);
+  }
+  return folders;
+}
+
+template <typename Char>
+DWORD search_path(const Char* list, const Char* given, const Char* extension, DWORD capacity, Char* buffer,
+                  Char** file_part) {
+  std::string name = with_separator(narrow(given), '\\');
+  if (name.find_first_not_of(' ') == std::string::npos) return failure(ERROR_INVALID_PARAMETER);
+  if (name.find('.', name.rfind('\\') + 1) == std::string::npos) name += narrow(extension);
+  std::vector<std::string> folders = folders_in_list(list ? narrow(list) : environment_value("PATH").value_or(""));
+  if (list == nullptr)
+    folders.insert(folders.begin(), {std::string(directory_of(os::executable_path().value_or("/"))), "."});
+  const bool says_where =
+      has_drive(name) || name.starts_with('\\') || name.starts_with(".\\") || name.starts_with("..\\");
+  if (says_where) folders = {""};
+  for (const std::string& folder : folders) {
+    const std::string candidate = says_where ? name : concat(folder, "\\", name);
+    const auto on_host = host_path(candidate);
+    if (on_host && os::file_info(on_host->c_str())) {
+      return get_full_path(text_as<Char>(candidate).c_str(), capacity, buffer, file_part);
+    }
+  }
+  return failure(ERROR_FILE_NOT_FOUND);
+}
+
+template <typename Char>
+BOOL searches_current_folder(const Char* program) {
+  return narrow(program).find('\\') != std::string::npos || !environment_value("NoDefaultCurrentDirectoryInExePath");
+}
+
 }  // namespace
+
+const char* host_device(std::string_view name) {
+  if (name.size() > 7) return nullptr;
+  if (same_name(name, "NUL")) return "/dev/null";
+  if (same_name(name, "CON") || same_name(name, "CONIN$") || same_name(name, "CONOUT$")) return "/dev/tty";
+  return nullptr;
+}
+
+template <typename Char>
+DWORD get_full_path(const Char* path, DWORD capacity, Char* buffer, Char** file_part) {
+  store_if_wanted(file_part, nullptr);
+  const std::string given = narrow(path);
+  if (given.find_first_not_of(' ') == std::string::npos) return failure(ERROR_INVALID_NAME);
+  const DWORD length = copy_or_measure(full_path(given), buffer, capacity);
+  if (buffer != nullptr && length < capacity && buffer[length - 1] != '\\') {
+    store_if_wanted(file_part, buffer + std::basic_string_view<Char>(buffer, length).rfind('\\') + 1);
+  }
+  return length;
+}
+
+template DWORD get_full_path(const WCHAR*, DWORD, WCHAR*, WCHAR**);
 
 std::string windows_path(std::string_view absolute_host_path) {
   return "Z:" + with_separator(absolute_host_path, '\\');
@@ -185,6 +225,8 @@ bool matches_wildcards(std::u16string_view pattern, std::u16string_view name) {
 WIN32_EXPORT_A_AND_W(kernel32, GetFullPathName, get_full_path);
 WIN32_EXPORT_A_AND_W(kernel32, GetLongPathName, get_same_path);
 WIN32_EXPORT_A_AND_W(kernel32, GetShortPathName, get_same_path);
+WIN32_EXPORT_A_AND_W(kernel32, SearchPath, search_path);
+WIN32_EXPORT_A_AND_W(kernel32, NeedCurrentDirectoryForExePath, searches_current_folder);
 WIN32_EXPORT_A_AND_W(kernel32, GetCurrentDirectory, get_current_folder);
 
 }  // namespace dlgraft::win32

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "win32/types.h"
+
 namespace dlgraft::win32 {
 
 // The absolute path to give the host. The file need not exist. Nothing, with the last error set, for an empty path, a
@@ -20,6 +22,12 @@ std::string host_path_of_module(std::string_view path);
 std::string windows_path(std::string_view absolute_host_path);
 // What GetFullPathName gives: absolute, with backslashes, and without "." and "..". The disk is not consulted.
 std::string full_path(std::string_view path);
+
+// GetFullPathName itself.
+template <typename Char>
+DWORD get_full_path(const Char* path, DWORD capacity, Char* buffer, Char** file_part);
+// The host's path for a name such as NUL. Null if it is no device.
+const char* host_device(std::string_view name);
 
 // Sets the last error for a failed call on `host_path`: unlike errno, Windows tells a missing file from a missing
 // folder.

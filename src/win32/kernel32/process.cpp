@@ -6,11 +6,13 @@
 #include "os/address_space.h"
 #include "os/process.h"
 #include "os/system.h"
+#include "win32/arch/windows_processor.h"
 #include "win32/arch/windows_status.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/threads.h"
 #include "win32/kernel32/waitable.h"
+#include "win32/os/statistics.h"
 #include "win32/seh/dispatch.h"
 
 namespace dlgraft::win32 {
@@ -62,13 +64,6 @@ BOOL query_image_name(HANDLE process, DWORD /*flags*/, Char* buffer, DWORD* size
   return copy_and_update_size(windows_path(*path), buffer, size, ERROR_INSUFFICIENT_BUFFER);
 }
 
-struct MemoryCounters {
-  DWORD size;
-  DWORD page_faults;
-  SIZE_T peak_working_set, working_set, pool_quotas[4], commit, peak_commit;
-  SIZE_T private_bytes;  // only in the longer form
-};
-
 constinit std::atomic<UINT> process_error_mode{0};
 constinit std::atomic<DWORD> error_report_flags{0};
 
@@ -85,12 +80,14 @@ std::shared_ptr<KernelObject> process_object() {
 
 void exit_process(uint32_t exit_code) { std::exit(host_status(exit_code)); }
 
-WIN32_EXPORT(kernel32, void, ExitProcess, (UINT exit_code)) { exit_process(exit_code); }
-
-WIN32_EXPORT(kernel32, BOOL, TerminateProcess, (HANDLE process, UINT exit_code)) {
+BOOL terminate_process(HANDLE process, UINT exit_code) {
   if (!is_this_process(process)) return FALSE;
   os::end_process_at_once(host_status(exit_code));
 }
+
+WIN32_EXPORT(kernel32, void, ExitProcess, (UINT exit_code)) { exit_process(exit_code); }
+
+WIN32_EXPORT_AS(kernel32, TerminateProcess, terminate_process);
 
 WIN32_EXPORT(kernel32, HANDLE, GetCurrentProcess, ()) { return current_process_handle(); }
 WIN32_EXPORT(kernel32, DWORD, GetCurrentProcessId, ()) { return os::process_id(); }
@@ -116,26 +113,23 @@ WIN32_EXPORT(kernel32, BOOL, IsWow64Process, (HANDLE process, BOOL* is_32_bit)) 
   return TRUE;
 }
 
-WIN32_EXPORT_A_AND_W(kernel32, QueryFullProcessImageName, query_image_name);
-
-WIN32_EXPORT(kernel32, BOOL, GetProcessMemoryInfo, (HANDLE process, void* buffer, DWORD size)) {
+WIN32_EXPORT(kernel32, BOOL, IsWow64Process2, (HANDLE process, WORD* emulated, WORD* native)) {
+  constexpr WORD arm64_architecture = 12, arm64_machine = 0xaa64, x64_machine = 0x8664;
   if (!is_this_process(process)) return FALSE;
-  constexpr DWORD shorter_size = offsetof(MemoryCounters, private_bytes);
-  if (size < shorter_size) return failure(ERROR_INSUFFICIENT_BUFFER);
-  size = size < sizeof(MemoryCounters) ? shorter_size : sizeof(MemoryCounters);
-  const os::ProcessMemory memory = os::process_memory();
-  const MemoryCounters counters{size,
-                                static_cast<DWORD>(memory.page_faults),
-                                memory.peak_resident,
-                                memory.resident,
-                                {},
-                                memory.private_data,
-                                memory.peak_mapped,
-                                memory.private_data};
-  std::memcpy(buffer, &counters, size);
+  *emulated = 0;
+  store_if_wanted(native, arch::windows_processor().architecture == arm64_architecture ? arm64_machine : x64_machine);
   return TRUE;
 }
-WIN32_EXPORT_AS(kernel32, K32GetProcessMemoryInfo, api_GetProcessMemoryInfo);
+
+WIN32_EXPORT_A_AND_W(kernel32, QueryFullProcessImageName, query_image_name);
+
+WIN32_EXPORT(kernel32, BOOL, GetProcessIoCounters, (HANDLE process, std::array<uint64_t, 6>* counters)) {
+  if (!is_this_process(process)) return FALSE;
+  const auto done = os::transfers_of_process();
+  if (!done) return failure(ERROR_NOT_SUPPORTED);
+  *counters = {done->reads, done->writes, 0, done->bytes_read, done->bytes_written, 0};
+  return TRUE;
+}
 
 // The minimum is, as on Windows, what the process may lock.
 WIN32_EXPORT(kernel32, BOOL, GetProcessWorkingSetSize, (HANDLE process, SIZE_T* minimum, SIZE_T* maximum)) {
@@ -185,14 +179,15 @@ WIN32_EXPORT(kernel32, HRESULT, WerGetFlags, (HANDLE process, DWORD* flags)) {
   return 0;
 }
 
-// The host's counterparts of two of Windows' policies are reported, and no other is in force.
+// Data cannot run, child processes cannot start, and a hardened process cannot generate code. No other policy holds.
 WIN32_EXPORT(kernel32, BOOL, GetProcessMitigationPolicy, (HANDLE process, DWORD policy, DWORD* flags, SIZE_T size)) {
-  constexpr DWORD data_execution = 0, dynamic_code = 2, options_mask = 5, policy_count = 16;
+  constexpr DWORD data_execution = 0, dynamic_code = 2, options_mask = 5, child_processes = 13, policy_count = 16;
   if (!is_this_process(process)) return FALSE;
   const bool fits = policy == options_mask ? size == 8 || size == 16 : size == (policy == data_execution ? 8 : 4);
   if (policy >= policy_count || flags == nullptr || !fits) return failure(ERROR_INVALID_PARAMETER);
   std::memset(flags, 0, size);
   if (policy == data_execution) flags[0] = flags[1] = TRUE;  // on, and for good
+  if (policy == child_processes) *flags = TRUE;
   if (policy == dynamic_code) {
     const auto page = os::Mapping::anonymous(os::page_size(), os::read_write);
     *flags = page && !os::protect(page->range(), os::read_execute);

@@ -9,4 +9,7 @@ std::shared_ptr<KernelObject> process_object();
 // Sets the last error if it is not.
 inline bool is_this_process(HANDLE handle) { return object_of(handle, ObjectKind::process) != nullptr; }
 
+// It returns only if `process` is not this one.
+BOOL terminate_process(HANDLE process, UINT exit_code);
+
 }  // namespace dlgraft::win32

@@ -201,11 +201,6 @@ WIN32_EXPORT_AS(kernel32, lstrcmpW, compare_terminated<WCHAR, 0>);
 WIN32_EXPORT_AS(kernel32, lstrcmpiA, compare_terminated<char, NORM_IGNORECASE>);
 WIN32_EXPORT_AS(kernel32, lstrcmpiW, compare_terminated<WCHAR, NORM_IGNORECASE>);
 
-WIN32_EXPORT(kernel32, void, RtlMoveMemory, (void* to, const void* from, SIZE_T size)) { std::memmove(to, from, size); }
-WIN32_EXPORT_AS(kernel32, RtlCopyMemory, api_RtlMoveMemory);
-WIN32_EXPORT(kernel32, void, RtlFillMemory, (void* to, SIZE_T size, BYTE value)) { std::memset(to, value, size); }
-WIN32_EXPORT(kernel32, void, RtlZeroMemory, (void* to, SIZE_T size)) { std::memset(to, 0, size); }
-
 // Rounded half away from zero, and -1 if there is no answer.
 WIN32_EXPORT(kernel32, int, MulDiv, (int number, int numerator, int denominator)) {
   if (denominator == 0) return -1;

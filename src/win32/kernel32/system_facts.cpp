@@ -3,7 +3,11 @@
 
 #include "os/system.h"
 #include "win32/arch/windows_processor.h"
+#include "win32/kernel32/file_time.h"
+#include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
+#include "win32/kernel32/waitable.h"
+#include "win32/os/statistics.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -71,6 +75,23 @@ struct PowerStatus {
   DWORD seconds_left, seconds_when_full;
 };
 
+// Nothing tells of a change, so a wait looks again each second.
+class MemoryNotice final : public WaitableOfKind<ObjectKind::memory_notice> {
+ public:
+  explicit MemoryNotice(bool of_plenty) : of_plenty_(of_plenty) {}
+
+  // As on Windows, memory is scarce below a 128th of the total, and plentiful from three times that.
+  bool holds() const {
+    const os::MachineMemory memory = os::machine_memory();
+    return of_plenty_ ? memory.available >= memory.total / 128 * 3 : memory.available < memory.total / 128;
+  }
+  bool is_ready_for(const ThreadObject&) const override { return holds(); }
+  os::Deadline due() const override { return deadline_after(1000); }
+
+ private:
+  bool of_plenty_;
+};
+
 }  // namespace
 
 WIN32_EXPORT(kernel32, void, GlobalMemoryStatus, (MemoryStatus * status)) { *status = memory_status(sizeof *status); }
@@ -86,6 +107,29 @@ WIN32_EXPORT(kernel32, BOOL, GlobalMemoryStatusEx, (MemoryStatus * status)) {
 WIN32_EXPORT(kernel32, BOOL, GetPhysicallyInstalledSystemMemory, (uint64_t * kibibytes)) {
   if (kibibytes == nullptr) return failure(ERROR_INVALID_PARAMETER);
   *kibibytes = os::machine_memory().total / 1024;
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, HANDLE, CreateMemoryResourceNotification, (DWORD kind)) {
+  if (kind > 1) return failure(ERROR_INVALID_PARAMETER);
+  return open_handle(std::make_shared<MemoryNotice>(kind == 1));
+}
+
+WIN32_EXPORT(kernel32, BOOL, QueryMemoryResourceNotification, (HANDLE handle, BOOL* holds)) {
+  const auto notice = object_of<MemoryNotice>(handle);
+  if (!notice || holds == nullptr) return failure(ERROR_INVALID_PARAMETER);
+  *holds = notice->holds();
+  return TRUE;
+}
+
+// The kernel's time includes the idle time.
+WIN32_EXPORT(kernel32, BOOL, GetSystemTimes, (FILETIME * idle, FILETIME* kernel, FILETIME* user)) {
+  const auto times = os::machine_times();
+  if (!times) return failure(ERROR_NOT_SUPPORTED);
+  const auto in_ticks = [](uint64_t nanoseconds) { return FILETIME::of(static_cast<int64_t>(nanoseconds / 100)); };
+  store_if_wanted(idle, in_ticks(times->idle));
+  store_if_wanted(kernel, in_ticks(times->kernel + times->idle));
+  store_if_wanted(user, in_ticks(times->user));
   return TRUE;
 }
 

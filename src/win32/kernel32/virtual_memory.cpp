@@ -228,6 +228,16 @@ BOOL is_bad_pointer(const void* pointer, SIZE_T size) {
   return FALSE;
 }
 
+// The form of `function` that first takes a handle to a process.
+template <auto function>
+struct InThisProcess;
+template <typename Returned, typename... Arguments, Returned (*function)(Arguments...)>
+struct InThisProcess<function> {
+  static Returned call(HANDLE process, Arguments... arguments) {
+    return is_this_process(process) ? function(arguments...) : Returned();
+  }
+};
+
 }  // namespace
 
 std::optional<os::Protection> host_protection(DWORD protection) {
@@ -252,7 +262,13 @@ void* add_view(os::Mapping view, DWORD protection) {
   return pointer_to(add(std::move(view), MEM_MAPPED, protection).pages().start);
 }
 
-WIN32_EXPORT(kernel32, void*, VirtualAlloc, (void* address, SIZE_T size, DWORD type, DWORD protection)) {
+size_t size_of_allocation_at(const void* address) {
+  const os::Locked locked(regions_mutex);
+  const Allocation* allocation = allocation_at(address_of(address));
+  return allocation != nullptr ? allocation->pages().range().size() : 0;
+}
+
+void* allocate_pages(void* address, SIZE_T size, DWORD type, DWORD protection) {
   if (type & MEM_LARGE_PAGES) return failure(ERROR_PRIVILEGE_NOT_HELD);
   if (type & MEM_WRITE_WATCH) return failure(ERROR_NOT_SUPPORTED);
   type &= ~MEM_TOP_DOWN;
@@ -275,7 +291,7 @@ WIN32_EXPORT(kernel32, void*, VirtualAlloc, (void* address, SIZE_T size, DWORD t
   return pointer_to(pages->start);
 }
 
-WIN32_EXPORT(kernel32, BOOL, VirtualFree, (void* address, SIZE_T size, DWORD type)) {
+BOOL free_pages(void* address, SIZE_T size, DWORD type) {
   const auto pages = Pages::covering(address, size);
   if (!pages || (type != MEM_DECOMMIT && (type != MEM_RELEASE || size != 0))) return failure(ERROR_INVALID_PARAMETER);
   const os::Locked locked(regions_mutex);
@@ -289,7 +305,7 @@ WIN32_EXPORT(kernel32, BOOL, VirtualFree, (void* address, SIZE_T size, DWORD typ
   return TRUE;
 }
 
-WIN32_EXPORT(kernel32, BOOL, VirtualProtect, (void* address, SIZE_T size, DWORD protection, DWORD* previous)) {
+BOOL protect_pages(void* address, SIZE_T size, DWORD protection, DWORD* previous) {
   if (previous == nullptr) return failure(ERROR_NOACCESS);
   const auto pages = Pages::covering(address, size);
   const auto wanted = pages ? host_protection(protection) : std::nullopt;
@@ -311,31 +327,50 @@ WIN32_EXPORT(kernel32, BOOL, VirtualProtect, (void* address, SIZE_T size, DWORD 
   return TRUE;
 }
 
-WIN32_EXPORT(kernel32, SIZE_T, VirtualQuery, (const void* address, MemoryInformation* information, SIZE_T size)) {
-  if (size < sizeof *information) return failure(ERROR_BAD_LENGTH);
+SIZE_T query_pages(const void* address, void* information, SIZE_T size) {
+  if (size < sizeof(MemoryInformation)) return failure(ERROR_BAD_LENGTH);
   const auto found = describe(address_of(address));
   if (!found) return 0;
-  *information = *found;
-  return sizeof *information;
+  std::memcpy(information, &*found, sizeof *found);
+  return sizeof *found;
 }
 
-WIN32_EXPORT(kernel32, void*, VirtualAllocEx,
-             (HANDLE process, void* address, SIZE_T size, DWORD type, DWORD protection)) {
-  return is_this_process(process) ? api_VirtualAlloc(address, size, type, protection) : nullptr;
+BOOL unmap_view(const void* address) {
+  const os::Locked locked(regions_mutex);
+  const Allocation* view = allocation_at(address_of(address));
+  if (view == nullptr || !view->is_view()) return failure(ERROR_INVALID_ADDRESS);
+  allocations().erase(view->pages().start);
+  return TRUE;
 }
 
-WIN32_EXPORT(kernel32, BOOL, VirtualFreeEx, (HANDLE process, void* address, SIZE_T size, DWORD type)) {
-  return is_this_process(process) && api_VirtualFree(address, size, type);
+WIN32_EXPORT_AS(kernel32, VirtualAlloc, allocate_pages);
+WIN32_EXPORT_AS(kernel32, VirtualFree, free_pages);
+WIN32_EXPORT_AS(kernel32, VirtualProtect, protect_pages);
+WIN32_EXPORT_AS(kernel32, VirtualQuery, query_pages);
+WIN32_EXPORT_AS(kernel32, VirtualAllocEx, InThisProcess<allocate_pages>::call);
+WIN32_EXPORT_AS(kernel32, VirtualFreeEx, InThisProcess<free_pages>::call);
+WIN32_EXPORT_AS(kernel32, VirtualProtectEx, InThisProcess<protect_pages>::call);
+WIN32_EXPORT_AS(kernel32, VirtualQueryEx, InThisProcess<query_pages>::call);
+WIN32_EXPORT_AS(kernel32, UnmapViewOfFile, unmap_view);
+WIN32_EXPORT_AS(kernel32, UnmapViewOfFileEx, unmap_view);
+
+// Unlike its siblings, it returns the error.
+WIN32_EXPORT(kernel32, DWORD, DiscardVirtualMemory, (void* address, SIZE_T size)) {
+  if ((address_of(address).value | size) % 0x1000 != 0 || is_bad_pointer<true>(address, size)) {
+    return ERROR_INVALID_PARAMETER;
+  }
+  return allocate_pages(address, size, MEM_RESET, PAGE_NOACCESS) != nullptr ? ERROR_SUCCESS : last_error();
 }
 
-WIN32_EXPORT(kernel32, BOOL, VirtualProtectEx,
-             (HANDLE process, void* address, SIZE_T size, DWORD protection, DWORD* previous)) {
-  return is_this_process(process) && api_VirtualProtect(address, size, protection, previous);
-}
-
-WIN32_EXPORT(kernel32, SIZE_T, VirtualQueryEx,
-             (HANDLE process, const void* address, MemoryInformation* information, SIZE_T size)) {
-  return is_this_process(process) ? api_VirtualQuery(address, information, size) : 0;
+WIN32_EXPORT(kernel32, BOOL, ReadProcessMemory,
+             (HANDLE process, const void* address, void* buffer, SIZE_T size, SIZE_T* copied)) {
+  constexpr DWORD ERROR_PARTIAL_COPY = 299;
+  store_if_wanted(copied, 0);
+  if (!is_this_process(process)) return FALSE;
+  if (is_bad_pointer<false>(address, size)) return failure(ERROR_PARTIAL_COPY);
+  if (size != 0) std::memmove(buffer, address, size);
+  store_if_wanted(copied, size);
+  return TRUE;
 }
 
 WIN32_EXPORT(kernel32, BOOL, VirtualLock, (void* address, SIZE_T size)) {
@@ -349,15 +384,6 @@ WIN32_EXPORT(kernel32, BOOL, VirtualUnlock, (void* address, SIZE_T size)) {
   const auto pages = Pages::covering(address, size);
   return pages && os::unlock_from_memory(pages->range()) ? TRUE : failure(ERROR_NOT_LOCKED, FALSE);
 }
-
-WIN32_EXPORT(kernel32, BOOL, UnmapViewOfFile, (const void* address)) {
-  const os::Locked locked(regions_mutex);
-  const Allocation* view = allocation_at(address_of(address));
-  if (view == nullptr || !view->is_view()) return failure(ERROR_INVALID_ADDRESS);
-  allocations().erase(view->pages().start);
-  return TRUE;
-}
-WIN32_EXPORT_AS(kernel32, UnmapViewOfFileEx, api_UnmapViewOfFile);
 
 WIN32_EXPORT(kernel32, BOOL, FlushViewOfFile, (const void* address, SIZE_T size)) {
   const auto pages = Pages::covering(address, size);

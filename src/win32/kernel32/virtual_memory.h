@@ -23,4 +23,13 @@ std::optional<os::Mapping> reserve_addresses(const void* wanted, size_t size);
 // Takes over a view that is mapped with `protection`, the most that it may ever have.
 void* add_view(os::Mapping view, DWORD protection);
 
+// VirtualAlloc, VirtualFree, VirtualProtect, VirtualQuery and UnmapViewOfFile.
+void* allocate_pages(void* address, SIZE_T size, DWORD type, DWORD protection);
+BOOL free_pages(void* address, SIZE_T size, DWORD type);
+BOOL protect_pages(void* address, SIZE_T size, DWORD protection, DWORD* previous);
+SIZE_T query_pages(const void* address, void* information, SIZE_T size);
+BOOL unmap_view(const void* address);
+// Zero if no DLL has asked for that address.
+size_t size_of_allocation_at(const void* address);
+
 }  // namespace dlgraft::win32

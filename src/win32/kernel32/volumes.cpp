@@ -1,8 +1,9 @@
-// The one drive, which is the host's root.
+#include "win32/kernel32/volumes.h"
+
 #include <algorithm>
 
-#include "os/file_system.h"
-#include "win32/kernel32/handles.h"
+#include "os/descriptor.h"
+#include "win32/kernel32/file_object.h"
 #include "win32/kernel32/paths.h"
 #include "win32/kernel32/text_arguments.h"
 
@@ -19,11 +20,14 @@ std::optional<std::string> host_folder(const Char* path) {
   return host_path(given == volume_name ? drive_root : given);
 }
 
-// Of the host's file system that holds the folder, which need not be that of the root.
-std::optional<os::VolumeSpace> space_at(const std::optional<std::string>& folder) {
+std::optional<Volume> space_at(const std::optional<std::string>& folder) {
+  constexpr DWORD keeps_case_and_unicode = 0x6, FILE_READ_ONLY_VOLUME = 0x80000, FILE_SUPPORTS_HARD_LINKS = 0x400000;
   if (!folder) return std::nullopt;
   const auto space = os::volume_space(folder->c_str());
-  if (space) return *space;
+  if (space) {
+    return Volume{*space, static_cast<DWORD>(os::file_info(folder->c_str()).value_or(os::FileInfo()).id.device),
+                  keeps_case_and_unicode | FILE_SUPPORTS_HARD_LINKS | (space->read_only ? FILE_READ_ONLY_VOLUME : 0)};
+  }
   const ErrorCode error = error_from_errno(space.error().system_error);
   return failure(error == ERROR_FILE_NOT_FOUND ? ERROR_PATH_NOT_FOUND : error);
 }
@@ -39,12 +43,12 @@ BOOL get_free_bytes(const Char* path, uint64_t* usable, uint64_t* total, uint64_
 }
 
 template <typename Char>
-BOOL get_free_clusters(const Char* path, DWORD* sectors_per_cluster, DWORD* sector_size, DWORD* free, DWORD* total) {
+BOOL get_free_clusters(const Char* path, DWORD* sectors_per_cluster, DWORD* sector, DWORD* free, DWORD* total) {
   const auto space = space_at(host_folder(path));
   if (!space) return FALSE;
   const auto clamped = [](uint64_t count) { return static_cast<DWORD>(std::clamp<uint64_t>(count, 0, UINT32_MAX)); };
-  store_if_wanted(sector_size, 512);
-  store_if_wanted(sectors_per_cluster, clamped(space->block_size / 512));
+  store_if_wanted(sector, sector_size);
+  store_if_wanted(sectors_per_cluster, clamped(space->block_size / sector_size));
   store_if_wanted(free, clamped(space->usable_blocks));
   store_if_wanted(total, clamped(space->total_blocks));
   return TRUE;
@@ -61,19 +65,41 @@ BOOL copy_whole(std::string_view text, Char* buffer, DWORD capacity, ErrorCode i
   return copy_and_update_size(text, buffer, &capacity, if_too_small);
 }
 
-template <typename Char>
-BOOL get_volume_information(const Char* path, Char* label, DWORD label_capacity, DWORD* serial, DWORD* longest_name,
+// `place` is a path, or a handle.
+template <typename Char, typename Place = const Char*>
+BOOL get_volume_information(Place place, Char* label, DWORD label_capacity, DWORD* serial, DWORD* longest_name,
                             DWORD* flags, Char* system, DWORD system_capacity) {
-  constexpr DWORD keeps_case_and_unicode = 0x6, FILE_READ_ONLY_VOLUME = 0x80000, FILE_SUPPORTS_HARD_LINKS = 0x400000;
-  const auto folder = host_folder(path);
-  const auto space = space_at(folder);
-  if (!space) return FALSE;
-  store_if_wanted(serial, static_cast<DWORD>(os::file_info(folder->c_str()).value_or(os::FileInfo()).id.device));
-  store_if_wanted(longest_name, space->longest_name);
-  store_if_wanted(flags,
-                  keeps_case_and_unicode | FILE_SUPPORTS_HARD_LINKS | (space->read_only ? FILE_READ_ONLY_VOLUME : 0));
+  std::optional<Volume> volume;
+  if constexpr (std::is_same_v<Place, HANDLE>) {
+    volume = volume_of_handle(place);
+  } else {
+    volume = space_at(host_folder(place));
+  }
+  if (!volume) return FALSE;
+  store_if_wanted(serial, volume->serial_number);
+  store_if_wanted(longest_name, volume->longest_name);
+  store_if_wanted(flags, volume->flags);
   return (label == nullptr || copy_whole("", label, label_capacity, ERROR_BAD_LENGTH)) &&
-         (system == nullptr || copy_whole("unixfs", system, system_capacity, ERROR_BAD_LENGTH));
+         (system == nullptr || copy_whole(file_system_name, system, system_capacity, ERROR_BAD_LENGTH));
+}
+
+template <typename Char>
+BOOL get_volume_name(const Char* mount_point, Char* buffer, DWORD capacity) {
+  const std::string given = narrow(mount_point);
+  if (!given.ends_with('\\')) return failure(ERROR_INVALID_NAME);
+  const auto folder = host_folder(mount_point);
+  if (!space_at(folder)) return FALSE;
+  if (*folder != "/") return failure(ERROR_NOT_A_REPARSE_POINT);
+  return copy_whole(volume_name, buffer, capacity, ERROR_FILENAME_EXCED_RANGE);
+}
+
+template <typename Char>
+BOOL get_mount_points(const Char* volume, Char* buffer, DWORD capacity, DWORD* needed) {
+  const std::string given = narrow(volume);
+  if (given != volume_name)
+    return failure(given.size() == volume_name.size() ? ERROR_FILE_NOT_FOUND : ERROR_INVALID_NAME);
+  store_if_wanted(needed, drive_root.size() + 2);
+  return copy_whole(std::string(drive_root) + '\0', buffer, capacity, ERROR_MORE_DATA);
 }
 
 template <typename Char>
@@ -100,12 +126,22 @@ BOOL find_next_volume(HANDLE search) {
 
 }  // namespace
 
+std::optional<Volume> volume_of_handle(HANDLE handle) {
+  const auto file = object_of<FileObject>(handle);
+  if (!file) return std::nullopt;
+  if (file->type() != FileType::disk) return failure(ERROR_INVALID_FUNCTION);
+  return space_at(os::path_through_descriptor(file->file()));
+}
+
 WIN32_EXPORT(kernel32, DWORD, GetLogicalDrives, ()) { return 1 << ('Z' - 'A'); }
 WIN32_EXPORT_A_AND_W(kernel32, GetLogicalDriveStrings, get_drive_strings);
 WIN32_EXPORT_A_AND_W(kernel32, GetDriveType, get_drive_type);
 WIN32_EXPORT_A_AND_W(kernel32, GetDiskFreeSpace, get_free_clusters);
 WIN32_EXPORT_A_AND_W(kernel32, GetDiskFreeSpaceEx, get_free_bytes);
 WIN32_EXPORT_A_AND_W(kernel32, GetVolumeInformation, get_volume_information);
+WIN32_EXPORT_AS(kernel32, GetVolumeInformationByHandleW, get_volume_information<WCHAR, HANDLE>);
+WIN32_EXPORT_A_AND_W(kernel32, GetVolumeNameForVolumeMountPoint, get_volume_name);
+WIN32_EXPORT_A_AND_W(kernel32, GetVolumePathNamesForVolumeName, get_mount_points);
 WIN32_EXPORT_A_AND_W(kernel32, GetVolumePathName, get_volume_path);
 WIN32_EXPORT_A_AND_W(kernel32, FindFirstVolume, find_first_volume);
 WIN32_EXPORT_AS(kernel32, FindNextVolumeA, find_next_volume);
