@@ -9,12 +9,14 @@
 #
 # A test DLL of the runtime exports `int run(void)`, prints what it observes, and returns 0. A suite runs it with
 # `$(RUN_DLL) FILE`. If it is added to WINE_COMPARED_DLLS, `make test-wine` demands the same output under Wine.
+# An entry FILE:SCENARIO is a run that may read stdin or end the process: tests/wine/compare.sh has the rules.
 TEST_PACKAGES += clang lld llvm g++-mingw-w64-x86-64-posix
 
 DLLS := $(OUT)/fixtures/windows
 RUN_DLL := $(DLLS)/run-dll
 DLL_TLS_SUPPORT := fixtures/windows/tls_support.c
 WINE_COMPARED_DLLS :=
+WINE_COMPARED_FILES = $(sort $(filter %.dll,$(subst :, ,$(WINE_COMPARED_DLLS))))
 # Not empty where MinGW's DLLs can run.
 HAS_MINGW := $(filter x86_64,$(ARCH))
 

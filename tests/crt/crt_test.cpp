@@ -18,7 +18,7 @@ class CRuntime : public testing::Test {
   }
 
   Finished play(const std::string& scenario, const std::string& input = "") const {
-    return run_dll("crt_scenarios", {{"CRT_SCENARIO=" + scenario, "CRT_FILE=" + folder_ / "file"}, input});
+    return run_dll("crt_scenarios", {{"SCENARIO=" + scenario, "CRT_FILE=" + folder_ / "file"}, input});
   }
 
   std::string written_file() const { return read_file(folder_ / "file"); }

@@ -25,7 +25,7 @@ FOR_WINDOWS = PLATFORM=windows LINUX_OUT=$(abspath $(OUT))
 windows-build:
 	@$(MAKE) $(FOR_WINDOWS) test-programs
 windows-suites: windows-build $(PE_FIXTURES) $(SEH_DLLS) $(MINGW_PE_FIXTURES) $(WINDOWS_HOST_FIXTURES) $(WINDOWS_ARCHIVES) \
-  $(WINE_COMPARED_DLLS) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(THIRD_PARTY)/duckdb/duckdb.dll $(VC_RUNTIME) \
+  $(WINE_COMPARED_FILES) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(THIRD_PARTY)/duckdb/duckdb.dll $(VC_RUNTIME) \
   $(or $(WINE_PREFIX),$(abspath $(BUILD))/wine)/ready
 	@$(START_WINE) $(MAKE) $(FOR_WINDOWS) suites COMPARED='$(abspath $(WINE_COMPARED_DLLS))'
 endif

@@ -17,8 +17,8 @@ test-wine: ## Check that the Windows runtime's test DLLs print the same under Wi
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(WINE_PACKAGES)
 	@$(MAKE) $(PARALLEL) wine-comparison
 
-wine-comparison: $(RUN_DLL) $(RUN_DLL).exe $(WINE_READY) $(WINE_COMPARED_DLLS)
+wine-comparison: $(RUN_DLL) $(RUN_DLL).exe $(WINE_READY) $(WINE_COMPARED_FILES)
 	@$(START_WINE) sh tests/wine/compare.sh $(abspath $(RUN_DLL).exe $(RUN_DLL) $(WINE_COMPARED_DLLS))
 
-windows-coverage: $(RUN_DLL) $(WINE_COMPARED_DLLS) $(OUT)/docs/windows-functions.md
+windows-coverage: $(RUN_DLL) $(WINE_COMPARED_FILES) $(OUT)/docs/windows-functions.md
 	@python3 tests/wine/coverage.py $(lastword $^) tests/wine/not_compared $(abspath $(RUN_DLL) $(WINE_COMPARED_DLLS))

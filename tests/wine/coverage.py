@@ -33,7 +33,8 @@ def called(runner: str, tests: list[str], settings: dict[str, str]) -> set[Funct
         path, _, scenario = test.partition(":")
         with tempfile.TemporaryDirectory() as folder:
             environment = os.environ | settings | {"DLGRAFT_DEBUG": "calls", "SCENARIO": scenario, "TMP": folder}
-            run = subprocess.run([runner, path], cwd=folder, env=environment, input=b"", capture_output=True, timeout=300)
+            text = Path(__file__).with_name("input.txt").read_bytes() if scenario else b""
+            run = subprocess.run([runner, path], cwd=folder, env=environment, input=text, capture_output=True, timeout=300)
         calls = re.findall(r"calls: .* calls (\S+) of (\S+)$", run.stderr.decode(errors="replace"), re.M)
         found |= {(dll, name) for name, dll in calls}
     return found
