@@ -84,9 +84,9 @@ size_t ThreadStateKey::assign() {
   return number_;
 }
 
-Result<void> try_to_attach_thread() {
+Result<void> try_to_attach_thread(Thread* made) {
   if (win32_attached_thread != nullptr) return {};
-  auto* thread = new Thread();
+  auto* thread = made != nullptr ? made : new Thread();
   fill_in(thread->teb);
   ScopeExit undo([&] { discard(thread); });
   if (!enlist(*thread) || !arch::install_teb(&thread->teb)) return fail(DLGRAFT_ERROR_SYSTEM, no_teb);
@@ -98,9 +98,11 @@ Result<void> try_to_attach_thread() {
   return {};
 }
 
-Thread& attach_thread() {
+Thread& attach_thread() { return attach_thread_as(nullptr); }
+
+Thread& attach_thread_as(Thread* made) {
   try {
-    if (win32_attached_thread != nullptr || try_to_attach_thread()) return *win32_attached_thread;
+    if (win32_attached_thread != nullptr || try_to_attach_thread(made)) return *win32_attached_thread;
   } catch (const std::bad_alloc&) {
     runtime::fatal_error("no memory for the TEB and thread-local data that a DLL needs");
   }
@@ -119,6 +121,8 @@ void detach_thread() {
   if (has_loader()) loader().thread_detaching();
   discard(thread);
 }
+
+void abandon_thread() { discard(win32_attached_thread); }
 
 void for_each_thread(FunctionRef<void(Thread&)> visit) {
   const os::Locked locked(threads_mutex);

@@ -27,7 +27,9 @@ TEST_P(Kernel32, DoesWhatWindowsDoes) {
 INSTANTIATE_TEST_SUITE_P(Topic, Kernel32, testing::Values("files", "memory", "system", "text", "threads"),
                          [](const auto& topic) { return topic.param; });
 
-INSTANTIATE_TEST_SUITE_P(Threads, Kernel32, testing::Values("pool", "overlapped"),
+INSTANTIATE_TEST_SUITE_P(Threads, Kernel32,
+                         testing::Values("pool", "overlapped", "scheduling", "sync", "nt_threads", "fibers",
+                                         "fiber_exceptions"),
                          [](const auto& topic) { return topic.param; });
 
 class Kernel32AndHost : public testing::Test {

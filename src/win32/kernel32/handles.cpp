@@ -125,6 +125,12 @@ HANDLE open_named(std::string_view name, ObjectKind kind) {
 
 WIN32_EXPORT(kernel32, BOOL, CloseHandle, (HANDLE handle)) { return close_handle(handle); }
 
+WIN32_EXPORT(kernel32, BOOL, CompareObjectHandles, (HANDLE one, HANDLE other)) {
+  constexpr DWORD ERROR_NOT_SAME_OBJECT = 1656;
+  const auto first = any_object_of(one), second = any_object_of(other);
+  return first && second && (first == second || failure(ERROR_NOT_SAME_OBJECT, false));
+}
+
 WIN32_EXPORT(kernel32, BOOL, GetHandleInformation, (HANDLE handle, DWORD* flags)) {
   const os::Locked locked(table().mutex);
   const Entry* entry = table().find(handle);

@@ -27,7 +27,9 @@ BOOL retire(const std::vector<std::shared_ptr<PoolObject>>& objects, HANDLE even
 }  // namespace
 
 WIN32_EXPORT(kernel32, BOOL, QueueUserWorkItem, (DWORD(WINAPI * routine)(void*), void* context)) {
-  PoolObject::open<PoolObject>([=](auto&&...) { call_dll(routine, context); }, context, nullptr)->submit_and_close();
+  PoolObject::open<PoolObject>(
+      routine, [=](auto&&...) { call_dll(routine, context); }, context)
+      ->submit_and_close();
   return TRUE;
 }
 
@@ -37,7 +39,7 @@ WIN32_EXPORT(kernel32, BOOL, BindIoCompletionCallback,
   const auto file = object_of<FileObject>(handle);
   return file && file->announce_to([=](Completion request) {
     const auto call = [=](auto&&...) { call_dll(callback, ERROR_SUCCESS, request.transferred, request.overlapped); };
-    PoolObject::open<PoolObject>(call, nullptr, nullptr)->submit_and_close();
+    PoolObject::open<PoolObject>(callback, call, nullptr)->submit_and_close();
   });
 }
 
@@ -49,7 +51,7 @@ WIN32_EXPORT(kernel32, BOOL, RegisterWaitForSingleObject,
   const auto call = [=](CallbackInstance*, PoolObject*, const Occasion& occasion) {
     call_dll(callback, context, occasion.wait_result == WAIT_TIMEOUT);
   };
-  auto* wait = PoolObject::open<PoolWait>(call, context, nullptr);
+  auto* wait = PoolObject::open<PoolWait>(callback, call, context);
   *registered = wait;
   wait->set(std::move(object), deadline_after(milliseconds),
             flags & WT_EXECUTEONLYONCE ? std::nullopt : std::optional(milliseconds));
@@ -77,7 +79,8 @@ WIN32_EXPORT(kernel32, BOOL, CreateTimerQueueTimer,
               DWORD period_ms, ULONG flags)) {
   const CallbackEnvironment environment{.pool = flags & WT_EXECUTEINTIMERTHREAD ? serial_pool() : nullptr,
                                         .group = queue};
-  auto* timer = PoolObject::open<PoolTimer>([=](auto&&...) { call_dll(callback, context, 1); }, context, &environment);
+  const auto call = [=](auto&&...) { call_dll(callback, context, 1); };
+  auto* timer = PoolObject::open<PoolTimer>(callback, call, context, &environment);
   *created = timer;
   timer->set(deadline_after(due_ms), flags & WT_EXECUTEONLYONCE ? 0 : period_ms);
   return TRUE;

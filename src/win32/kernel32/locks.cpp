@@ -1,4 +1,5 @@
-// Critical sections, slim locks, condition variables, one-time initialisation, waits on addresses, and lists.
+// Critical sections, slim locks, condition variables, one-time initialisation, waits on addresses, barriers
+// and lists.
 #include "win32/kernel32/locks.h"
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "os/thread.h"
 #include "win32/kernel32/file_time.h"
 #include "win32/kernel32/text_arguments.h"
+#include "win32/os/scheduling.h"
 #include "win32/seh/guard.h"
 
 namespace dlgraft::win32 {
@@ -123,8 +125,8 @@ class ConditionVariable {
  public:
   uint32_t prepare_to_sleep() { return sequence_.fetch_or(has_sleepers) | has_sleepers; }
 
-  BOOL sleep(uint32_t seen, DWORD milliseconds) {
-    return os::futex_wait(sequence_, seen, deadline_after(milliseconds)) ? TRUE : failure(ERROR_TIMEOUT, FALSE);
+  BOOL sleep(uint32_t seen, os::Deadline deadline) {
+    return os::futex_wait(sequence_, seen, deadline) ? TRUE : failure(ERROR_TIMEOUT, FALSE);
   }
 
   void wake_one() {
@@ -154,6 +156,14 @@ struct InitOnce {
 };
 constexpr DWORD INIT_ONCE_CHECK_ONLY = 1, INIT_ONCE_ASYNC = 2, INIT_ONCE_INIT_FAILED = 4;
 
+// The start of SYNCHRONIZATION_BARRIER.
+struct Barrier {
+  uint32_t total;
+  std::atomic<uint32_t> arrived{0};
+  std::atomic<uint32_t> inside{0};
+  os::FutexWord round{0};
+};
+
 struct ListEntry {
   ListEntry* next;
 };
@@ -181,7 +191,7 @@ void initialise(T* place) {
 }
 
 BOOL initialise_with_spin_count(CriticalSection* section, DWORD spin_count) {
-  new (section) CriticalSection(spin_count & 0xffffff);
+  new (section) CriticalSection(spin_count);
   return TRUE;
 }
 
@@ -192,6 +202,14 @@ void wake_by_address(const void* address) {
 }
 
 }  // namespace
+
+bool wait_on_address(const void* address, const void* unwanted, SIZE_T size, os::Deadline deadline) {
+  if (!is_power_of_two(size) || size > 8) return failure(ERROR_INVALID_PARAMETER);
+  ConditionVariable& changed = stripe_of(address).changed;
+  const uint32_t seen = changed.prepare_to_sleep();
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return std::memcmp(address, unwanted, size) != 0 || changed.sleep(seen, deadline);
+}
 
 WIN32_EXPORT_AS(kernel32, InitializeCriticalSection, initialise<CriticalSection>);
 WIN32_EXPORT_AS(kernel32, InitializeCriticalSectionAndSpinCount, initialise_with_spin_count);
@@ -220,7 +238,7 @@ WIN32_EXPORT(kernel32, BOOL, SleepConditionVariableCS,
              (ConditionVariable * condition, CriticalSection* section, DWORD milliseconds)) {
   const uint32_t seen = condition->prepare_to_sleep();
   const os::Unlocked unlocked(*section);
-  return condition->sleep(seen, milliseconds);
+  return condition->sleep(seen, deadline_after(milliseconds));
 }
 
 WIN32_EXPORT(kernel32, BOOL, SleepConditionVariableSRW,
@@ -229,17 +247,13 @@ WIN32_EXPORT(kernel32, BOOL, SleepConditionVariableSRW,
   const bool shared = (flags & CONDITION_VARIABLE_LOCKMODE_SHARED) != 0;
   const uint32_t seen = condition->prepare_to_sleep();
   shared ? lock->unlock_shared() : lock->unlock();
-  const BOOL woken = condition->sleep(seen, milliseconds);
+  const BOOL woken = condition->sleep(seen, deadline_after(milliseconds));
   shared ? lock->lock_shared() : lock->lock();
   return woken;
 }
 
 WIN32_EXPORT(kernel32, BOOL, WaitOnAddress, (void* address, const void* unwanted, SIZE_T size, DWORD milliseconds)) {
-  if (!is_power_of_two(size) || size > 8) return failure(ERROR_INVALID_PARAMETER);
-  ConditionVariable& changed = stripe_of(address).changed;
-  const uint32_t seen = changed.prepare_to_sleep();
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  return std::memcmp(address, unwanted, size) != 0 || changed.sleep(seen, milliseconds);
+  return wait_on_address(address, unwanted, size, deadline_after(milliseconds));
 }
 WIN32_EXPORT_AS(kernel32, WakeByAddressSingle, wake_by_address);
 WIN32_EXPORT_AS(kernel32, WakeByAddressAll, wake_by_address);
@@ -294,6 +308,32 @@ WIN32_EXPORT(kernel32, BOOL, InitOnceExecuteOnce,
   if (succeeded) return api_InitOnceComplete(once, 0, context ? *context : nullptr);
   give_up();
   return FALSE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, InitializeSynchronizationBarrier, (Barrier * barrier, LONG total, LONG spin_count)) {
+  if (total < 1 || spin_count < -1) return failure(ERROR_INVALID_PARAMETER);
+  new (barrier) Barrier{static_cast<uint32_t>(total)};
+  return TRUE;
+}
+
+WIN32_EXPORT(kernel32, BOOL, EnterSynchronizationBarrier, (Barrier * barrier)) {
+  ++barrier->inside;
+  const uint32_t round = barrier->round;
+  const bool is_last = ++barrier->arrived == barrier->total;
+  if (is_last) {
+    barrier->arrived = 0;
+    ++barrier->round;
+    os::futex_wake_all(barrier->round);
+  }
+  while (barrier->round == round) os::futex_wait(barrier->round, round);
+  --barrier->inside;
+  return is_last;
+}
+
+// The first to leave may call it, and free the barrier.
+WIN32_EXPORT(kernel32, BOOL, DeleteSynchronizationBarrier, (Barrier * barrier)) {
+  while (barrier->inside != 0) os::yield_processor();
+  return TRUE;
 }
 
 WIN32_EXPORT_AS(kernel32, InitializeSListHead, initialise<ListHead>);

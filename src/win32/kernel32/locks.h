@@ -14,11 +14,14 @@ os::Deadline deadline_after(DWORD milliseconds);
 os::Deadline deadline_at(const void* ticks);
 bool has_passed(os::Deadline deadline);
 
+// WaitOnAddress.
+bool wait_on_address(const void* address, const void* unwanted, SIZE_T size, os::Deadline deadline);
+
 // CRITICAL_SECTION. Programs read the owner and the recursion count, so those are where Windows has them.
 class CriticalSection {
  public:
   constexpr CriticalSection() = default;
-  constexpr explicit CriticalSection(DWORD spin_count) : spin_count_(spin_count) {}
+  constexpr explicit CriticalSection(DWORD spin_count) : spin_count_(spin_count & 0xffffff) {}
 
   void lock();
   bool try_lock();

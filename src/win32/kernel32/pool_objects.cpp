@@ -89,7 +89,7 @@ PoolObject* create_pool_object(PoolCallback callback, void* context, const Callb
   const auto call = [=](CallbackInstance* instance, PoolObject* object, const Occasion& occasion) {
     call_dll(callback, instance, context, object, occasion.wait_result);
   };
-  return PoolObject::open<Object>(call, context, environment);
+  return PoolObject::open<Object>(callback, call, context, environment);
 }
 
 void close_pool_object(PoolObject* object) { object->close(); }
@@ -147,7 +147,7 @@ WIN32_EXPORT(kernel32, PoolObject*, CreateThreadpoolIo,
   const auto call = [=](CallbackInstance* instance, PoolObject* io, const Occasion& occasion) {
     call_dll(callback, instance, context, occasion.request.overlapped, ERROR_SUCCESS, occasion.request.transferred, io);
   };
-  PoolObject* io = file ? PoolObject::open<PoolIo>(call, context, environment) : nullptr;
+  PoolObject* io = file ? PoolObject::open<PoolIo>(callback, call, context, environment) : nullptr;
   if (io == nullptr) return nullptr;
   const auto submit = [weak = io->weak_from_this()](Completion request) {
     const auto alive = std::static_pointer_cast<PoolIo>(weak.lock());

@@ -176,6 +176,7 @@ WORD group_count() { return 1; }
 }  // namespace
 
 bool set_thread_affinity(uint32_t id, uint64_t mask) { return set_affinity(id, mask); }
+uint64_t thread_affinity(uint32_t id) { return affinity_of(id); }
 uint32_t count_processors() { return processor_count(); }
 
 WIN32_EXPORT_AS(kernel32, GetSystemInfo, get_system_information);

@@ -68,6 +68,13 @@ BOOL thread_information(HANDLE handle, DWORD kind, ULONG* value, DWORD size) {
 
 }  // namespace
 
+void ThreadObject::describe(std::u16string description) {
+  // The main thread's name is the program's, by which its users find it.
+  if (id() != os::process_id() && !ending()) (void)os::set_thread_name(id(), narrow(description.c_str()));
+  const os::Locked locked(wait_mutex);
+  settings.description = std::move(description);
+}
+
 bool set_ideal_processor(HANDLE thread, const WORD* processor, WORD* previous) {
   const auto number = static_cast<BYTE>(processor != nullptr ? processor[1] : 0);
   if (processor != nullptr && (processor[0] != 0 || number >= count_processors())) {
@@ -161,11 +168,7 @@ WIN32_EXPORT(kernel32, BOOL, SetPriorityClass, (HANDLE process, DWORD value)) {
 WIN32_EXPORT(kernel32, HRESULT, SetThreadDescription, (HANDLE handle, const WCHAR* description)) {
   const auto thread = object_of<ThreadObject>(handle);
   if (!thread) return from_error(ERROR_INVALID_HANDLE);
-  const std::string name = narrow(description);
-  // The main thread's name is the program's, by which its users find it.
-  if (thread->id() != os::process_id() && !thread->ending()) (void)os::set_thread_name(thread->id(), name);
-  const os::Locked locked(wait_mutex);
-  thread->settings.description = to_utf16(name);
+  thread->describe(to_utf16(narrow(description)));
   return 0;
 }
 

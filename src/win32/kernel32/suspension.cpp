@@ -1,4 +1,4 @@
-// Suspending threads. One that is running is stopped by a signal, and waits in the handler.
+// Suspending and terminating threads. One that is running is stopped by a signal, and waits in the handler.
 #include "os/thread_facts.h"
 #include "win32/arch/windows_exceptions.h"
 #include "win32/kernel32/locks.h"
@@ -71,34 +71,47 @@ DWORD stop_at_safe_place(ThreadObject& thread) {
   }
 }
 
-DWORD suspend(ThreadObject& thread) {
-  if (thread.is_current()) {
-    const DWORD count = thread.suspend_count++;
-    thread.wait_until_resumed();
-    return count;
-  }
-  const os::Locked locked(asking);
-  for (uint32_t count = thread.suspend_count; count != 0;) {
-    if (count >= MAXIMUM_SUSPEND_COUNT) return failure(ERROR_SIGNAL_REFUSED, failed);
-    if (thread.suspend_count.compare_exchange_weak(count, count + 1)) return count;
-  }
-  return thread.ending() ? failure(ERROR_ACCESS_DENIED, failed) : stop_at_safe_place(thread);
-}
-
 BOOL with_registers(HANDLE handle, FunctionRef<bool(ThreadObject&)> use) {
   const auto thread = object_of<ThreadObject>(handle);
   if (!thread) return FALSE;
   if (thread->is_current()) return failure(ERROR_NOT_SUPPORTED);
-  if (suspend(*thread) == failed) return FALSE;
+  if (thread->suspend() == failed) return FALSE;
   const ScopeExit let_go([&] { thread->resume(); });
   return thread->signal_context != nullptr && use(*thread) ? TRUE : failure(ERROR_NOT_SUPPORTED, FALSE);
 }
 
+// Has a thread that is stopped in a DLL's code go on in vanish().
+bool divert_to_end(ThreadObject& thread) {
+  if (thread.signal_context == nullptr || !thread.is_in_routine) return false;
+  Context context = context_of(thread);
+  if (!is_in_dll(context)) return false;
+  void (*const end)() = [] { ThreadObject::current()->vanish(); };
+  context.pc = address_of(end).value;
+  context.sp() = align_down(context.sp() - 256, 16) - arch::windows::return_address_size;
+  arch::context_to_signal(context, thread.signal_context);
+  while (thread.resume() > 1) continue;
+  return true;
+}
+
 }  // namespace
+
+DWORD ThreadObject::suspend() {
+  if (is_current()) {
+    const DWORD count = suspend_count++;
+    wait_until_resumed();
+    return count;
+  }
+  const os::Locked locked(asking);
+  for (uint32_t count = suspend_count; count != 0;) {
+    if (count >= MAXIMUM_SUSPEND_COUNT) return failure(ERROR_SIGNAL_REFUSED, failed);
+    if (suspend_count.compare_exchange_weak(count, count + 1)) return count;
+  }
+  return ending() ? failure(ERROR_ACCESS_DENIED, failed) : stop_at_safe_place(*this);
+}
 
 WIN32_EXPORT(kernel32, DWORD, SuspendThread, (HANDLE handle)) {
   const auto thread = object_of<ThreadObject>(handle);
-  return thread ? suspend(*thread) : failed;
+  return thread ? thread->suspend() : failed;
 }
 
 WIN32_EXPORT(kernel32, DWORD, ResumeThread, (HANDLE handle)) {
@@ -123,6 +136,25 @@ WIN32_EXPORT(kernel32, BOOL, SetThreadContext, (HANDLE handle, const Context* wa
     arch::context_to_signal(wanted->flags & context_has_integers ? *wanted : context, thread.signal_context);
     return true;
   });
+}
+
+// A thread that is busy in the host's code may hold the host's locks, so it is given some time to leave it.
+WIN32_EXPORT(kernel32, BOOL, TerminateThread, (HANDLE handle, DWORD exit_code)) {
+  auto thread = object_of<ThreadObject>(handle);
+  if (!thread) return FALSE;
+  if (!thread->is_started_by_dll) return failure(ERROR_ACCESS_DENIED);
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    if (thread->ending() || thread->terminate_if_idle(exit_code)) return TRUE;
+    if (thread->is_current()) {
+      thread.reset();
+      ThreadObject::current()->vanish();
+    }
+    if (thread->suspend() == failed) return thread->ending().has_value();
+    if (divert_to_end(*thread)) return TRUE;
+    thread->resume();
+    os::sleep_ns(1'000'000);
+  }
+  return failure(ERROR_NOT_SUPPORTED);
 }
 
 }  // namespace dlgraft::win32

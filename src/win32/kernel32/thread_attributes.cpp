@@ -91,7 +91,7 @@ WIN32_EXPORT(kernel32, HANDLE, CreateRemoteThreadEx,
   const auto thread = object_of<ThreadObject>(handle);
   for (DWORD index = 0; list != nullptr && index < list->count; ++index) {
     if (apply(list->entries()[index], handle)) continue;
-    thread->forestall(0);
+    thread->terminate_if_idle(0);
     close_handle(handle);
     return nullptr;
   }

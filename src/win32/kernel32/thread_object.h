@@ -11,6 +11,8 @@
 
 namespace dlgraft::win32 {
 
+struct Teb;
+
 // An APC. Its routine takes up to three numbers or pointers.
 struct QueuedCall {
   void(WINAPI* routine)(ULONG_PTR, ULONG_PTR, ULONG_PTR) = nullptr;
@@ -57,23 +59,36 @@ class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
 
   // A thread calls these for itself.
   static void begin(const std::shared_ptr<ThreadObject>& object);
-  // False if it was forestalled, and has now ended.
+  // False if it was terminated, and has now ended.
   bool wait_for_start();
   void end(DWORD exit_code);
   void make_queued_calls();
+  // Ends it as TerminateThread has asked.
+  [[noreturn]] void vanish();
 
   // It waits for a new thread to learn its id.
   DWORD id() const;
   bool is_current() const;
   std::optional<Ending> ending() const;
   bool queue_call(const QueuedCall& call);
-  // Has a thread that was created suspended, and never resumed, end without running. False for any other.
-  bool forestall(DWORD exit_code);
+  // NtAlertThread and SetThreadDescription.
+  void alert();
+  void describe(std::u16string description);
+
+  // Notes that it is to end with `exit_code`. True if it then will, since it has not started or is in a wait.
+  bool terminate_if_idle(DWORD exit_code);
+
+  // Both are set before any other thread knows of it. The TEB is freed when it ends.
+  Teb* teb = nullptr;
+  bool is_started_by_dll = false;
+  // Before and after, it may be in DllMain with the loader's lock.
+  std::atomic<bool> is_in_routine{false};
 
   // The thread stays in wait_until_resumed() while this is not zero.
   os::FutexWord suspend_count{0};
   void wait_until_resumed() const;
-  // Gives the count as it was.
+  // These give the count as it was. The first may fail, with all bits set.
+  DWORD suspend();
   DWORD resume();
   // Its registers, while another thread holds it suspended.
   std::atomic<void*> signal_context{nullptr};
@@ -85,15 +100,17 @@ class ThreadObject final : public WaitableOfKind<ObjectKind::thread> {
   // False if it has ended.
   bool add_call(const QueuedCall& call);
   void withdraw_calls(const void* source);
-  void set_alertable_wait(Waiter* waiter) { alertable_wait_ = waiter; }
+  bool take_alert() { return std::exchange(is_alerted_, false); }
+  void set_wait(Waiter* waiter) { wait_ = waiter; }
 
  private:
   os::FutexWord id_{0};
   bool is_unborn_ = false;
-  std::optional<DWORD> forestalled_with_;
+  bool is_alerted_ = false;
+  std::optional<DWORD> terminated_with_;
   std::optional<Ending> ending_;
   std::vector<QueuedCall> queued_calls_;
-  Waiter* alertable_wait_ = nullptr;
+  Waiter* wait_ = nullptr;
 };
 
 }  // namespace dlgraft::win32

@@ -138,7 +138,8 @@ class Pool : Pinned, public std::enable_shared_from_this<Pool> {
   void run(Call call) {
     PoolObject& object = *call.object;
     CallbackInstance instance{object};
-    object.callback_(&instance, &object, call.occasion);
+    const bool has_code = object.has_code();
+    if (has_code) object.callback_(&instance, &object, call.occasion);
     instance.release_objects();
     {
       const os::Locked locked(wait_mutex);
@@ -146,7 +147,7 @@ class Pool : Pinned, public std::enable_shared_from_this<Pool> {
       object.disassociated_ -= instance.is_disassociated;
       object.call_finished_.notify_all();
       ++idle_;
-      object.callback_returned();
+      has_code ? object.callback_returned() : (void)object.disarm();
     }
     call.object.reset();
     // Last, since the DLL may wait for its callbacks as it is unloaded.
@@ -174,6 +175,7 @@ bool PoolObject::begin(Callback callback, void* context, const CallbackEnvironme
   if (wanted.priority > 2) return failure(ERROR_INVALID_PARAMETER);
   if (wanted.library != nullptr && !loader().hold(wanted.library, Hold::counted)) wanted.library = nullptr;
   callback_ = std::move(callback);
+  serial_ = serial_of_dll();
   context_ = context;
   environment_ = wanted;
   pool_ = (wanted.pool != nullptr ? wanted.pool : default_pool)->shared_from_this();
@@ -186,8 +188,13 @@ bool PoolObject::begin(Callback callback, void* context, const CallbackEnvironme
   return true;
 }
 
+uint64_t PoolObject::serial_of_dll() const {
+  const auto dll = loader().module_at(code_);
+  return dll ? dll->serial : 0;
+}
+
 PoolObject::~PoolObject() {
-  if (environment_.on_end != nullptr) {
+  if (environment_.on_end != nullptr && has_code()) {
     CallbackInstance instance{*this};
     call_dll(environment_.on_end, &instance, context_);
     instance.release_objects();

@@ -41,10 +41,11 @@ class PoolObject : Pinned, public std::enable_shared_from_this<PoolObject> {
  public:
   using Callback = std::function<void(CallbackInstance*, PoolObject*, const Occasion&)>;
 
-  // Null, with the last error set, if the environment is not valid.
-  template <typename Object>
-  static Object* open(Callback callback, void* context, const CallbackEnvironment* environment) {
+  // `callback` calls `code`. Null, with the last error set, if the environment is not valid.
+  template <typename Object, typename Code>
+  static Object* open(Code code, Callback callback, void* context, const CallbackEnvironment* environment = nullptr) {
     const auto object = std::make_shared<Object>();
+    object->code_ = address_of(code);
     return object->begin(std::move(callback), context, environment) ? object.get() : nullptr;
   }
   virtual ~PoolObject();
@@ -73,7 +74,14 @@ class PoolObject : Pinned, public std::enable_shared_from_this<PoolObject> {
   friend struct CallbackInstance;
   bool begin(Callback callback, void* context, const CallbackEnvironment* environment);
 
+  // Zero if no DLL holds the code.
+  uint64_t serial_of_dll() const;
+  // It is false for a call that was still queued when its DLL was unloaded.
+  bool has_code() const { return serial_ == 0 || serial_ == serial_of_dll(); }
+
   Callback callback_;
+  Address code_;
+  uint64_t serial_ = 0;
   void* context_ = nullptr;
   CallbackEnvironment environment_;
   std::shared_ptr<Pool> pool_;

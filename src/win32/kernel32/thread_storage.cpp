@@ -1,10 +1,11 @@
-// The slots of TlsAlloc, which are in the TEB, and those of FlsAlloc, which have a callback for the end of a thread.
+// The slots of TlsAlloc, which are in the TEB, and those of FlsAlloc, which have a callback for the end of a fiber.
 #include <bitset>
+#include <set>
 #include <vector>
 
 #include "os/thread.h"
 #include "win32/export.h"
-#include "win32/thread.h"
+#include "win32/kernel32/fibers.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -41,8 +42,11 @@ struct FlsIndex {
   std::vector<os::ThreadId> running_it = {};
 };
 
+struct FlsValues;
+
 // Under the mutex.
 struct FlsIndexes {
+  std::set<FlsValues*> fibers;
   std::bitset<fls_limit> taken;
   std::vector<FlsIndex> details;
   os::Condition callback_returned;
@@ -54,8 +58,17 @@ FlsIndexes& fls() {
 }
 
 // Its own thread reads it freely, and resizes it under the mutex, under which other threads clear values.
-struct FlsValues : ThreadState {
+struct FlsValues : FiberState<FlsValues> {
   std::vector<void*> values;
+
+  FlsValues() {
+    const os::Locked locked(slots_mutex);
+    fls().fibers.insert(this);
+  }
+  ~FlsValues() override {
+    const os::Locked locked(slots_mutex);
+    fls().fibers.erase(this);
+  }
 
   void thread_is_ending() override {
     const os::Locked locked(slots_mutex);
@@ -133,11 +146,10 @@ WIN32_EXPORT(kernel32, BOOL, FlsFree, (DWORD index)) {
     // The caller is about to unload the callback, which an ending thread may be in.
     std::erase(fls().details[index].running_it, os::current_thread());
     while (!fls().details[index].running_it.empty()) fls().callback_returned.wait(slots_mutex);
-    for_each_thread([&](Thread& thread) {
-      auto* own = thread.find<FlsValues>();
-      if (own == nullptr || index >= own->values.size() || own->values[index] == nullptr) return;
+    for (FlsValues* own : fls().fibers) {
+      if (index >= own->values.size() || own->values[index] == nullptr) continue;
       left_over.push_back(std::exchange(own->values[index], nullptr));
-    });
+    }
     fls().taken[index] = false;
   }
   for (void* value : left_over) {

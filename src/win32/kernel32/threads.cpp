@@ -4,10 +4,13 @@
 #include <csetjmp>
 #include <map>
 
+#include "os/process.h"
 #include "os/thread_facts.h"
+#include "win32/kernel32/fibers.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/os/scheduling.h"
+#include "win32/thread_list.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -17,6 +20,7 @@ using ThreadRoutine = DWORD(WINAPI*)(void*);
 struct OwnThread : ThreadState {
   std::shared_ptr<ThreadObject> object;
   DWORD exit_code = 0;
+  bool is_terminated = false;
   std::jmp_buf* exit_point = nullptr;  // only in a thread that a DLL started
 
   ~OwnThread() override {
@@ -33,16 +37,19 @@ std::map<DWORD, std::shared_ptr<ThreadObject>>& running_threads() {
 struct Launch {
   ThreadStart start;
   std::shared_ptr<ThreadObject> object;
+  std::unique_ptr<Thread> thread = std::make_unique<Thread>();
 };
 
 // On its own, so that the longjmp lands in a frame with nothing to lose.
 [[gnu::noinline]] void run_until_exit(OwnThread& own, const ThreadStart& start) {
   std::jmp_buf exit_point;
   own.exit_point = &exit_point;
+  own.object->is_in_routine = true;
   if (setjmp(exit_point) == 0) {
     own.object->make_queued_calls();
     own.exit_code = call_dll(reinterpret_cast<ThreadRoutine>(start.routine), start.argument);
   }
+  own.object->is_in_routine = false;
   own.exit_point = nullptr;
 }
 
@@ -51,9 +58,10 @@ void* thread_main(void* argument) {
   // The id comes first: the creator may be in DllMain, and attaching waits for that to return.
   ThreadObject::begin(launch->object);
   if (!launch->object->wait_for_start()) return nullptr;
+  attach_thread_as(launch->thread.release());
   ThreadObject::current();
   run_until_exit(per_thread<OwnThread>(), launch->start);
-  detach_thread();
+  per_thread<OwnThread>().is_terminated ? abandon_thread() : detach_thread();
   return nullptr;
 }
 
@@ -62,7 +70,11 @@ void* thread_main(void* argument) {
 const std::shared_ptr<ThreadObject>& ThreadObject::current() {
   std::shared_ptr<ThreadObject>& object = per_thread<OwnThread>().object;
   if (!object) object = with_id(os::kernel_thread_id());
-  if (!object) begin(object = std::make_shared<ThreadObject>());
+  if (!object) {
+    object = std::make_shared<ThreadObject>();
+    object->teb = &current_teb();
+    begin(object);
+  }
   return object;
 }
 
@@ -122,18 +134,33 @@ bool ThreadObject::wait_for_start() {
   {
     const os::Locked locked(wait_mutex);
     is_unborn_ = false;
-    if (!forestalled_with_) return true;
+    if (!terminated_with_) return true;
   }
-  end(*forestalled_with_);
+  end(*terminated_with_);
   return false;
 }
 
-bool ThreadObject::forestall(DWORD exit_code) {
+bool ThreadObject::terminate_if_idle(DWORD exit_code) {
   const os::Locked locked(wait_mutex);
-  if (!is_unborn_) return false;
-  forestalled_with_ = exit_code;
+  terminated_with_ = exit_code;
+  if (!is_unborn_ && (!is_in_routine || wait_ == nullptr || !interrupt(*wait_, WAIT_TERMINATED))) return false;
   while (resume() > 1) continue;
   return true;
+}
+
+void ThreadObject::vanish() {
+  DWORD exit_code = 0;
+  {
+    const os::Locked locked(wait_mutex);
+    exit_code = terminated_with_.value_or(0);
+  }
+  per_thread<OwnThread>().is_terminated = true;
+  exit_thread(exit_code);
+}
+
+void ThreadObject::alert() {
+  const os::Locked locked(wait_mutex);
+  is_alerted_ = wait_ == nullptr || !interrupt(*wait_, WAIT_ALERTED);
 }
 
 bool ThreadObject::queue_call(const QueuedCall& call) {
@@ -144,7 +171,7 @@ bool ThreadObject::queue_call(const QueuedCall& call) {
 bool ThreadObject::add_call(const QueuedCall& call) {
   if (ending_) return false;
   queued_calls_.push_back(call);
-  if (alertable_wait_ != nullptr) alert(*alertable_wait_);
+  if (wait_ != nullptr) interrupt(*wait_, WAIT_IO_COMPLETION);
   return true;
 }
 
@@ -168,6 +195,8 @@ void ThreadObject::make_queued_calls() {
 void* create_thread(const ThreadStart& start, uint32_t* id) {
   const auto object = std::make_shared<ThreadObject>(start.suspended);
   auto launch = std::make_unique<Launch>(Launch{start, object});
+  object->teb = &launch->thread->teb;
+  object->is_started_by_dll = true;
   if (!os::start_detached_thread(thread_main, launch.get(), start.stack_size)) return failure(ERROR_NOT_ENOUGH_MEMORY);
   launch.release();  // NOLINT(bugprone-unused-return-value): the thread owns it now
   if (id != nullptr) *id = object->id();
@@ -175,10 +204,11 @@ void* create_thread(const ThreadStart& start, uint32_t* id) {
 }
 
 void exit_thread(uint32_t exit_code) {
-  OwnThread& own = per_thread<OwnThread>();
-  own.exit_code = exit_code;
-  if (own.exit_point != nullptr) std::longjmp(*own.exit_point, 1);
-  os::end_this_thread();
+  per_thread<OwnThread>().exit_code = exit_code;
+  finish_on_own_stack([] {
+    if (std::jmp_buf* exit_point = per_thread<OwnThread>().exit_point) std::longjmp(*exit_point, 1);
+    os::end_this_thread();
+  });
 }
 
 WIN32_EXPORT(kernel32, HANDLE, CreateThread,
@@ -193,6 +223,10 @@ WIN32_EXPORT(kernel32, DWORD, GetCurrentThreadId, ()) { return static_cast<DWORD
 WIN32_EXPORT(kernel32, DWORD, GetThreadId, (HANDLE handle)) {
   const auto thread = object_of<ThreadObject>(handle);
   return thread ? thread->id() : 0;
+}
+
+WIN32_EXPORT(kernel32, DWORD, GetProcessIdOfThread, (HANDLE handle)) {
+  return object_of<ThreadObject>(handle) ? os::process_id() : 0;
 }
 
 WIN32_EXPORT(kernel32, HANDLE, OpenThread, (DWORD /*access*/, BOOL /*inherit*/, DWORD id)) {
@@ -224,7 +258,5 @@ WIN32_EXPORT(kernel32, BOOL, SetThreadStackGuarantee, (ULONG * size)) {
   const ULONG wanted = std::exchange(*size, 0);
   return wanted == 0 ? TRUE : failure(ERROR_CALL_NOT_IMPLEMENTED, FALSE);
 }
-
-WIN32_EXPORT(kernel32, BOOL, IsThreadAFiber, ()) { return current_teb().fiber_data != nullptr; }
 
 }  // namespace dlgraft::win32

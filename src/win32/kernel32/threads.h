@@ -20,6 +20,7 @@ void* create_thread(const ThreadStart& start, uint32_t* id);
 // ExitThread. As on Windows, no frame is unwound.
 [[noreturn]] void exit_thread(uint32_t exit_code);
 uint32_t count_processors();
+uint64_t thread_affinity(uint32_t id);
 // These fail by setting the last error. The processor is a PROCESSOR_NUMBER, and `previous` may be null.
 bool set_thread_affinity(uint32_t id, uint64_t mask);
 bool set_ideal_processor(void* thread, const uint16_t* processor, uint16_t* previous);

@@ -15,7 +15,16 @@ class ThreadObject;
 class Watcher;
 struct Waiter;
 
-inline constexpr DWORD WAIT_OBJECT_0 = 0, WAIT_ABANDONED_0 = 0x80, WAIT_IO_COMPLETION = 0xc0, WAIT_FAILED = 0xffffffff;
+inline constexpr DWORD WAIT_OBJECT_0 = 0, WAIT_ABANDONED_0 = 0x80, WAIT_IO_COMPLETION = 0xc0, WAIT_ALERTED = 0x101,
+                       WAIT_FAILED = 0xffffffff;
+// No caller sees it: the thread ends.
+inline constexpr DWORD WAIT_TERMINATED = 0x10a;
+
+// What may end a wait early: an APC, and for ntdll's waits NtAlertThread.
+struct Alertable {
+  Alertable(BOOL calls, bool alerts = false) : by_calls(calls != 0), by_alerts(alerts) {}
+  bool by_calls, by_alerts;
+};
 
 inline constinit os::Mutex wait_mutex;
 
@@ -62,15 +71,17 @@ class WaitableOfKind : public ObjectOfKind<Kind>, public Waitable {
   Waitable* waitable() final { return this; }
 };
 
-// Ends an alertable wait, whose thread has been given a call to make.
-void alert(Waiter& waiter);
+// Under wait_mutex. Ends a wait with one of the results above, if it lets itself be.
+bool interrupt(Waiter& waiter, DWORD result);
 
 // Null, with the last error set, unless a thread can wait for it.
 std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle);
 // These give one of the WAIT_ values.
-DWORD wait_for(std::span<Waitable* const> objects, bool all, os::Deadline deadline, bool alertable,
+DWORD wait_for(std::span<Waitable* const> objects, bool all, os::Deadline deadline, Alertable alertable,
                Waitable* signal_first = nullptr);
-DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline deadline, bool alertable);
+DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline deadline, Alertable alertable);
+// Zero once the time has come.
+DWORD sleep_until(os::Deadline deadline, Alertable alertable);
 
 // SetEvent, ResetEvent, ReleaseMutex and ReleaseSemaphore.
 bool set_event(HANDLE event);

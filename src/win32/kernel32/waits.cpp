@@ -23,10 +23,11 @@ struct Waiter final : Watcher {
   ThreadObject& thread;
   std::span<Waitable* const> objects;
   bool wants_all;
+  Alertable alertable;
   os::FutexWord state{asleep};
 
-  Waiter(ThreadObject& waiting, std::span<Waitable* const> wanted, bool all)
-      : thread(waiting), objects(wanted), wants_all(all) {}
+  Waiter(ThreadObject& waiting, std::span<Waitable* const> wanted, bool all, Alertable by)
+      : thread(waiting), objects(wanted), wants_all(all), alertable(by) {}
 
   bool offer(Waitable& object) override {
     const auto result = object.is_ready_for(thread) ? try_to_take() : std::nullopt;
@@ -58,7 +59,7 @@ struct Waiter final : Watcher {
 
   void dequeue() {
     for (Waitable* object : objects) unwatch(*object);
-    thread.set_alertable_wait(nullptr);
+    thread.set_wait(nullptr);
   }
 
   // The waiter may be gone as soon as it has its result.
@@ -83,16 +84,17 @@ struct Waiter final : Watcher {
     return result;
   }
 
-  DWORD wait(os::Deadline deadline, bool alertable, Waitable* signal_first) {
+  DWORD wait(os::Deadline deadline, Waitable* signal_first) {
     os::Deadline look_again = deadline;
     {
       const os::Locked locked(wait_mutex);
       if (signal_first != nullptr && !signal_first->signal()) return WAIT_FAILED;
       if (const auto result = try_to_take()) return *result;
-      if (alertable && thread.has_queued_calls()) return WAIT_IO_COMPLETION;
+      if (alertable.by_alerts && thread.take_alert()) return WAIT_ALERTED;
+      if (alertable.by_calls && thread.has_queued_calls()) return WAIT_IO_COMPLETION;
       if (has_passed(deadline)) return WAIT_TIMEOUT;
       enqueue();
-      if (alertable) thread.set_alertable_wait(this);
+      thread.set_wait(this);
       if (const auto result = look(deadline, look_again)) return *result;
     }
     for (;;) {
@@ -116,7 +118,12 @@ void Waitable::rouse_waiters() {
   for (Watcher* waiter : waiters_) waiter->rouse();
 }
 
-void alert(Waiter& waiter) { waiter.finish(WAIT_IO_COMPLETION); }
+bool interrupt(Waiter& waiter, DWORD result) {
+  if (result == WAIT_IO_COMPLETION && !waiter.alertable.by_calls) return false;
+  if (result == WAIT_ALERTED && !waiter.alertable.by_alerts) return false;
+  waiter.finish(result);
+  return true;
+}
 
 std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle) {
   auto object = any_object_of(handle);
@@ -124,15 +131,16 @@ std::shared_ptr<KernelObject> waitable_object_of(HANDLE handle) {
   return object;
 }
 
-DWORD wait_for(std::span<Waitable* const> objects, bool all, os::Deadline deadline, bool alertable,
+DWORD wait_for(std::span<Waitable* const> objects, bool all, os::Deadline deadline, Alertable alertable,
                Waitable* signal_first) {
   ThreadObject& thread = *ThreadObject::current();
-  const DWORD result = Waiter(thread, objects, all).wait(deadline, alertable, signal_first);
+  const DWORD result = Waiter(thread, objects, all, alertable).wait(deadline, signal_first);
+  if (result == WAIT_TERMINATED) thread.vanish();
   if (result == WAIT_IO_COMPLETION) thread.make_queued_calls();
   return result;
 }
 
-DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline deadline, bool alertable) {
+DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline deadline, Alertable alertable) {
   if (handles.empty() || handles.size() > MAXIMUM_WAIT_OBJECTS) return failure(ERROR_INVALID_PARAMETER, WAIT_FAILED);
   std::shared_ptr<KernelObject> kept[MAXIMUM_WAIT_OBJECTS];
   Waitable* objects[MAXIMUM_WAIT_OBJECTS];
@@ -145,6 +153,13 @@ DWORD wait_for_handles(std::span<const HANDLE> handles, bool all, os::Deadline d
     }
   }
   return wait_for({objects, handles.size()}, all, deadline, alertable);
+}
+
+DWORD sleep_until(os::Deadline deadline, Alertable alertable) {
+  const bool only_yields = has_passed(deadline);
+  if (const DWORD result = wait_for({}, false, deadline, alertable); result != WAIT_TIMEOUT) return result;
+  if (only_yields) os::yield_processor();
+  return 0;
 }
 
 namespace {
@@ -189,15 +204,11 @@ WIN32_EXPORT(kernel32, BOOL, SwitchToThread, ()) {
 
 WIN32_EXPORT(kernel32, void, Sleep, (DWORD milliseconds)) {
   if (milliseconds == 0) return os::yield_processor();
-  const os::Deadline deadline = deadline_after(milliseconds);
-  const os::FutexWord never_changed{0};
-  while (os::futex_wait(never_changed, 0, deadline)) continue;
+  sleep_until(deadline_after(milliseconds), FALSE);
 }
 
 WIN32_EXPORT(kernel32, DWORD, SleepEx, (DWORD milliseconds, BOOL alertable)) {
-  if (wait_for({}, false, deadline_after(milliseconds), alertable) == WAIT_IO_COMPLETION) return WAIT_IO_COMPLETION;
-  if (milliseconds == 0) os::yield_processor();
-  return 0;
+  return sleep_until(deadline_after(milliseconds), alertable);
 }
 
 }  // namespace dlgraft::win32

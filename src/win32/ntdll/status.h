@@ -10,6 +10,7 @@ namespace dlgraft::win32::nt {
 inline constexpr NTSTATUS STATUS_INVALID_INFO_CLASS = 0xc0000003, STATUS_NO_SUCH_FILE = 0xc000000f,
                           STATUS_OBJECT_PATH_SYNTAX_BAD = 0xc000003b, STATUS_FILE_IS_A_DIRECTORY = 0xc00000ba,
                           STATUS_CANNOT_DELETE = 0xc0000121, STATUS_REPARSE_POINT_ENCOUNTERED = 0xc000050b;
+inline constexpr NTSTATUS STATUS_INVALID_CID = 0xc000000b;
 
 // A status stays what it is.
 NTSTATUS status_of_error(DWORD error);

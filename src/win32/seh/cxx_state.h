@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/function_ref.h"
+#include "win32/kernel32/fibers.h"
 #include "win32/seh/msvc_exception.h"
 #include "win32/thread.h"
 
@@ -13,7 +14,7 @@ struct CaughtObject {
   CaughtObject* outer;
 };
 
-struct CxxState : ThreadState {
+struct CxxState : FiberState<CxxState> {
   using Handler = void(WINAPI*)();
   using Translator = void(WINAPI*)(DWORD code, ExceptionPointers*);
 

@@ -1,5 +1,6 @@
 #include "win32/seh/guard.h"
 
+#include "win32/kernel32/fibers.h"
 #include "win32/seh/catcher.h"
 #include "win32/seh/faults.h"
 #include "win32/seh/live_memory.h"
@@ -9,7 +10,7 @@
 namespace dlgraft::win32::seh {
 namespace {
 
-struct Guards : ThreadState {
+struct Guards : FiberState<Guards> {
   uint64_t innermost = 0;  // stale if the host has left a guarded call by longjmp
   DWORD last_code = 0;
 };

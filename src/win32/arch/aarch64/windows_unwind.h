@@ -83,6 +83,8 @@ bool unwind_leaf(const Memory& stack, Context& context);
 
 // How far before a return address its call is sought. A call may be the last instruction of a function or a scope.
 inline constexpr uint32_t call_distance = 4;
+// What a call pushes.
+inline constexpr uint32_t return_address_size = 0;
 
 // Where a catch funclet finds its function's establisher frame: its caller leaves it at the top of the stack.
 constexpr uint64_t parent_frame_slot(uint64_t establisher, uint32_t /*offset*/) { return establisher; }

@@ -84,6 +84,8 @@ bool unwind_leaf(const Memory& stack, Context& context);
 
 // How far before a return address its call is sought. Compilers pad a call that ends a function or a scope.
 inline constexpr uint32_t call_distance = 0;
+// What a call pushes.
+inline constexpr uint32_t return_address_size = 8;
 
 // Where a catch funclet keeps its function's establisher frame, given the offset that the compiler states.
 constexpr uint64_t parent_frame_slot(uint64_t establisher, uint32_t offset) { return establisher + offset; }
