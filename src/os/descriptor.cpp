@@ -142,6 +142,11 @@ Result<void> set_terminal_modes(const File& file, const Terminal& modes) {
   return checked(tcsetattr(file.descriptor(), TCSANOW, &native), "cannot set the terminal's modes");
 }
 
+bool has_input(const File& file) {
+  pollfd waiting{file.descriptor(), POLLIN, 0};
+  return poll(&waiting, 1, 0) == 1;
+}
+
 std::string path_through_descriptor(const File& file) { return concat("/proc/self/fd/", file.descriptor()); }
 
 }  // namespace dlgraft::os

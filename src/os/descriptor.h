@@ -60,6 +60,9 @@ std::optional<Terminal> terminal_of(const File& file);
 // Its size is left alone.
 Result<void> set_terminal_modes(const File& file, const Terminal& modes);
 
+// Whether a read would return at once.
+bool has_input(const File& file);
+
 // A path that leads to the open file, wherever it has moved.
 std::string path_through_descriptor(const File& file);
 

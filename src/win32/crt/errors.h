@@ -11,6 +11,7 @@ enum class Errno : int32_t {
   interrupted = 4,
   input_output = 5,
   bad_descriptor = 9,
+  no_child = 10,
   try_again = 11,
   no_memory = 12,
   access_denied = 13,

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "os/thread.h"
+#include "win32/crt/console.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/format.h"
 #include "win32/crt/stream_table.h"
@@ -61,6 +62,12 @@ int to_stream(uint64_t options, Stream* stream, const Char* format, const Locale
   return written ? count : -1;
 }
 
+template <typename Char, uint64_t more_options = 0>
+int to_console(uint64_t options, const Char* format, const LocaleHandle* locale, VaList arguments) {
+  const auto write = [](Text<Char> piece) { return write_to_console(piece); };
+  return print_formatted<Char>(write, format, arguments, dialect_for(options | more_options), locale_of(locale));
+}
+
 // Stores what fits, without a terminator. Returns the length of the whole text.
 template <typename Char>
 int store(uint64_t options, Char* target, size_t capacity, const Char* format, const LocaleHandle* locale,
@@ -114,6 +121,8 @@ int to_checked_buffer(uint64_t options, Char* target, size_t capacity, const Cha
 CRT_EXPORT_PAIR(__stdio_common_vfprintf, __stdio_common_vfwprintf, to_stream);
 CRT_EXPORT_PAIR(__stdio_common_vfprintf_s, __stdio_common_vfwprintf_s, to_stream, secure);
 CRT_EXPORT_PAIR(__stdio_common_vfprintf_p, __stdio_common_vfwprintf_p, to_stream, positional);
+CRT_EXPORT_PAIR(__conio_common_vcprintf, __conio_common_vcwprintf, to_console);
+CRT_EXPORT_PAIR(__conio_common_vcprintf_s, __conio_common_vcwprintf_s, to_console, secure);
 CRT_EXPORT_PAIR(__stdio_common_vsprintf, __stdio_common_vswprintf, to_buffer);
 CRT_EXPORT_PAIR(__stdio_common_vsprintf_p, __stdio_common_vswprintf_p, to_buffer, positional);
 CRT_EXPORT_PAIR(__stdio_common_vsprintf_s, __stdio_common_vswprintf_s, to_checked_buffer);
@@ -132,6 +141,8 @@ MSVCRT_VARIADIC_FAMILY(printf, vprintf, wprintf, vwprintf, (const Char* format, 
                        TO_STREAM(0, standard_stream(1), nullptr));
 MSVCRT_VARIADIC_FAMILY(printf_s, vprintf_s, wprintf_s, vwprintf_s, (const Char* format, VaList arguments),
                        TO_STREAM(secure, standard_stream(1), nullptr));
+MSVCRT_VARIADIC_FAMILY(_cprintf, _vcprintf, _cwprintf, _vcwprintf, (const Char* format, VaList arguments),
+                       to_console(msvcrt_options, format, nullptr, arguments));
 MSVCRT_VARIADIC_FAMILY(fprintf, vfprintf, fwprintf, vfwprintf, (Stream * stream, const Char* format, VaList arguments),
                        TO_STREAM(0, stream, nullptr));
 MSVCRT_VARIADIC_FAMILY(fprintf_s, vfprintf_s, fwprintf_s, vfwprintf_s,

@@ -157,10 +157,6 @@ WIN32_EXPORT(crt, void, _amsg_exit, (int number)) {
 
 WIN32_EXPORT(crt, void, __report_gsfailure, ()) { seh::fail_with_backtrace("a DLL overran a buffer on its stack"); }
 
-// As the C standard allows, there is no command processor.
-WIN32_EXPORT(crt, int, system, (const void* command)) { return failed(Errno::no_entry, command == nullptr ? 0 : -1); }
-CRT_EXPORT(_wsystem, api_system);
-
 WIN32_EXPORT(crt, uint32_t, _getpid, ()) { return os::process_id(); }
 
 }  // namespace dlgraft::win32::crt
