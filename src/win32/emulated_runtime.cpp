@@ -2,6 +2,7 @@
 #include "arch/native.h"
 #include "win32/arch/windows_thunks.h"
 #include "win32/callbacks.h"
+#include "win32/crt/heap.h"
 #include "win32/module_loader.h"
 #include "win32/seh/faults.h"
 #include "win32/seh/guard.h"
@@ -52,6 +53,9 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
 
   Result<void> try_to_attach_thread() override { return win32::try_to_attach_thread(); }
   void attach_thread() override { arch::restore_teb_register(&current_teb()); }
+  void detach_dll(FunctionRef<void()> callbacks, FunctionRef<void()> dll_main) override {
+    crt::with_frees_put_off(callbacks, dll_main);
+  }
   Result<bool> call_entry_point(Address function, HMODULE module, windows::Reason reason,
                                 bool is_process_ending) override {
     using EntryPoint = BOOL WINAPI(HMODULE, windows::Reason, uintptr_t);

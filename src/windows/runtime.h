@@ -68,6 +68,8 @@ class WindowsRuntime : public link::SystemDlls {
   virtual void attach_thread() = 0;
   // Around the calls for DLL_PROCESS_ATTACH, where the system announces threads: those that `body` starts wait for it.
   virtual void with_new_threads_held(FunctionRef<void()> body) { body(); }
+  // Tells a DLL of an end: `callbacks` are its TLS callbacks, and `dll_main` may still use what they free.
+  virtual void detach_dll(FunctionRef<void()> callbacks, FunctionRef<void()> dll_main) { callbacks(), dll_main(); }
   // A DllMain or a TLS callback, in a guarded call. Gives whether it returned TRUE.
   virtual Result<bool> call_entry_point(Address function, ModuleHandle module, Reason reason,
                                         bool is_process_ending) = 0;

@@ -44,6 +44,12 @@ TEST_F(CRuntime, ServesTheStartUpCodeOfOlderCompilers) {
   EXPECT_EQ(finished.status, 0) << finished;
 }
 
+TEST_F(CRuntime, WhatATlsCallbackFreesLastsThroughDllMain) {
+  const Finished finished = run_dll("crt_late_use");
+  EXPECT_EQ(finished.status, 0) << finished;
+  EXPECT_EQ(finished.out, "thread: 528\r\nprocess: 528\r\n");
+}
+
 TEST_F(CRuntime, StandardStreamsAreTheHostsInTextMode) {
   const Finished finished = play("echo", "41 and the rest\r\n");
   EXPECT_EQ(finished.status, 0);

@@ -41,10 +41,16 @@ void EntryPoints::notify(Reason reason, bool is_process_ending) const {
     const auto answer = call(function, reason, is_process_ending);
     if (!answer) trace(Topic::libs, "libs: ignoring what a DllMain or TLS callback let out: ", answer.error().message);
   };
-  if (const auto& tls = image_.tls) {
-    for (const LinkAddress callback : tls->callbacks) tell(callback);
-  }
-  if (const LinkAddress dll_main = image_.headers().entry_point; dll_main.value != 0) tell(dll_main);
+  const auto tell_callbacks = [&] {
+    if (!image_.tls) return;
+    for (const LinkAddress callback : image_.tls->callbacks) tell(callback);
+  };
+  const auto tell_dll_main = [&] {
+    if (const LinkAddress dll_main = image_.headers().entry_point; dll_main.value != 0) tell(dll_main);
+  };
+  if (reason != Reason::thread_attach) return windows::windows_runtime().detach_dll(tell_callbacks, tell_dll_main);
+  tell_callbacks();
+  tell_dll_main();
 }
 
 Result<bool> EntryPoints::offer_process() {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <unordered_set>
 
 #include "base/units.h"
 #include "platform/platform.h"
@@ -44,13 +45,23 @@ size_t product_or_too_much(size_t count, size_t size) {
   return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
 }
 
-void release(void* block) { std::free(block); }
+struct FreedBlocks {
+  std::unordered_set<void*> blocks;
+  bool takes_more = true;
+};
+constinit thread_local FreedBlocks* put_off = nullptr;
+
+[[gnu::cold, gnu::noinline]] void put_off_release(void* block) { put_off->blocks.insert(block); }
+[[gnu::cold, gnu::noinline]] void cancel_release(void* block) { put_off->blocks.erase(block); }
+
+void release(void* block) { put_off != nullptr && put_off->takes_more ? put_off_release(block) : std::free(block); }
 
 void* allocate_zeroed(size_t count, size_t size) {
   return keep_trying(product_or_too_much(count, size), [](size_t bytes) { return std::calloc(1, bytes); });
 }
 
 void* reallocate(void* block, size_t size) {
+  if (put_off != nullptr) cancel_release(block);
   if (block != nullptr && size == 0) {
     release(block);
     return nullptr;
@@ -132,6 +143,16 @@ int set_new_mode(int mode) { return mode == 0 || mode == 1 ? malloc_calls_new_ha
 
 void* allocate(size_t size) {
   return keep_trying(size, [](size_t bytes) { return std::malloc(bytes); });
+}
+
+void with_frees_put_off(FunctionRef<void()> first, FunctionRef<void()> second) {
+  FreedBlocks freed;
+  FreedBlocks* const outer = std::exchange(put_off, &freed);
+  first();
+  freed.takes_more = false;
+  second();
+  put_off = outer;
+  for (void* block : freed.blocks) std::free(block);
 }
 
 CRT_EXPORT(malloc, allocate);
