@@ -5,15 +5,15 @@ bench-musl: ## Time first loads in a musl program, beside musl's dlopen (x86-64;
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) musl-tools $(THIRD_PARTY_PACKAGES)
 	@$(MAKE) $(PARALLEL) PLATFORM=musl musl-timings
 else
-$(eval $(call musl_package,crc32.so,@node-rs/crc32-linux-x64-musl@1.10.8,crc32.linux-x64-musl.node))
-$(eval $(call musl_package,xxhash.so,@node-rs/xxhash-linux-x64-musl@1.7.8,xxhash.linux-x64-musl.node))
-$(eval $(call musl_package,lzma.so,@napi-rs/lzma-linux-x64-musl@1.4.5,lzma.linux-x64-musl.node))
-$(eval $(call musl_package,sodium.so,sodium-native@5.2.0,prebuilds/linux-x64-musl/sodium-native.node))
-$(eval $(call musl_package,rollup.so,@rollup/rollup-linux-x64-musl@5.2.1,rollup.linux-x64-musl.node))
-$(eval $(call musl_package,oxide.so,@tailwindcss/oxide-linux-x64-musl@4.3.5,tailwindcss-oxide.linux-x64-musl.node))
-$(eval $(call musl_package,fff.so,@ff-labs/fff-bin-linux-x64-musl@0.11.0,libfff_c.so))
-$(eval $(call musl_package,skia.so,@napi-rs/canvas-linux-x64-musl@1.2.1,skia.linux-x64-musl.node))
-MUSL_TIMED := $(patsubst %,$(MUSL_PACKAGES)/%.so,vector crc32 xxhash lzma sodium rollup oxide opentui fff skia)
+$(eval $(call npm_file,musl/crc32.so,@node-rs/crc32-linux-x64-musl@1.10.8,crc32.linux-x64-musl.node))
+$(eval $(call npm_file,musl/xxhash.so,@node-rs/xxhash-linux-x64-musl@1.7.8,xxhash.linux-x64-musl.node))
+$(eval $(call npm_file,musl/lzma.so,@napi-rs/lzma-linux-x64-musl@1.4.5,lzma.linux-x64-musl.node))
+$(eval $(call npm_file,musl/sodium.so,sodium-native@5.2.0,prebuilds/linux-x64-musl/sodium-native.node))
+$(eval $(call npm_file,musl/rollup.so,@rollup/rollup-linux-x64-musl@5.2.1,rollup.linux-x64-musl.node))
+$(eval $(call npm_file,musl/oxide.so,@tailwindcss/oxide-linux-x64-musl@4.3.5,tailwindcss-oxide.linux-x64-musl.node))
+$(eval $(call npm_file,musl/fff.so,@ff-labs/fff-bin-linux-x64-musl@0.11.0,libfff_c.so))
+$(eval $(call npm_file,musl/skia.so,@napi-rs/canvas-linux-x64-musl@1.2.1,skia.linux-x64-musl.node))
+MUSL_TIMED := $(patsubst %,$(THIRD_PARTY)/musl/%.so,vector crc32 xxhash lzma sodium rollup oxide opentui fff skia)
 MUSL_BENCH := $(OUT)/bench/first-load
 
 # The program stands in for Node.js, whose functions most of them import and no initialiser needs. Debian's musl

@@ -259,6 +259,7 @@ class Options {
   Options& restrict_imports() noexcept { return set(dlgraft_options_restrict_imports); }
   Options& allow_import(CString glob) noexcept { return set(dlgraft_options_allow_import, glob); }
   Options& refuse_missing_imports() noexcept { return set(dlgraft_options_refuse_missing_imports); }
+  Options& log_missing_imports() noexcept { return set(dlgraft_options_log_missing_imports); }
   Options& set_run_code(bool run_code) noexcept { return set(dlgraft_options_set_run_code, run_code); }
   Options& set_cache_dir(CString directory) noexcept { return set(dlgraft_options_set_cache_dir, directory); }
   Options& set_cache_limit(uint64_t bytes) noexcept { return set(dlgraft_options_set_cache_limit, bytes); }

@@ -51,6 +51,16 @@ DLGRAFT_API dlgraft_status dlgraft_list_missing_imports(dlgraft_library* library
 /* Makes missing imports fail the load, with DLGRAFT_ERROR_UNRESOLVED_IMPORT, before any code runs. */
 DLGRAFT_API dlgraft_status dlgraft_options_refuse_missing_imports(dlgraft_options* options);
 
+/* For diagnosis: a call to a missing import writes a line to standard error and returns zero, where it would be fatal.
+ * One run then shows all that a DLL needs. Zero may be a wrong answer, on which the DLL crashes or computes wrongly. */
+DLGRAFT_API dlgraft_status dlgraft_options_log_missing_imports(dlgraft_options* options);
+
+/* The function or data of Windows that a DLL would import if the options replaced nothing, such as "SetLastError" of
+ * "kernel32.dll". It is for a host's replacement to call, through a DLGRAFT_WINAPI pointer. `caller` may be NULL,
+ * except for LoadLibrary, GetProcAddress and their kin: they then act for that DLL, and last as long as it does. */
+DLGRAFT_API void* dlgraft_get_windows_function(const char* dll, const char* name, dlgraft_library* caller,
+                                               dlgraft_error** error);
+
 #ifdef __cplusplus
 }
 #endif

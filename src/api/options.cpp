@@ -173,3 +173,7 @@ dlgraft_status dlgraft_options_set_provider(dlgraft_options* options, dlgraft_pr
 dlgraft_status dlgraft_options_refuse_missing_imports(dlgraft_options* options) {
   return change_options(options, __func__, true, [](Policy& policy) { policy.imports.refuses_missing_imports = true; });
 }
+
+dlgraft_status dlgraft_options_log_missing_imports(dlgraft_options* options) {
+  return change_options(options, __func__, true, [](Policy& policy) { policy.imports.logs_missing_imports = true; });
+}

@@ -8,9 +8,9 @@ ci-deps:
 
 # clang-tidy comes last, as its many short jobs keep every processor busy to the end.
 ci: lint-quick suites $(if $(TESTS_AARCH64_TOO),ci-aarch64) sanitized-suites race-suites musl-suites \
-  windows-suites third-party-suite wine-comparison fuzz-short-run bench-build lint-tidy
+  windows-suites third-party-suite wine-comparison windows-coverage fuzz-short-run bench-build lint-tidy
 	@echo '== ci: passed'
 
 # Its suites run this build's command, and the fuzzer's seeds are built in its folder.
 ci-aarch64: $(COMMAND) fuzz-foreign-seeds
-	@$(MAKE) suites $(FOR_AARCH64)
+	@$(MAKE) suites third-party-suite $(FOR_AARCH64)

@@ -68,6 +68,9 @@ INSTALLED_LIBRARY += lib/$(SONAME) lib/libdlgraft.so
 $(SHARED_LIBRARY): $(OUT)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 
+# gdb takes them only as global symbols, while the library must not export them.
+SHOW_JIT_SYMBOLS = $(or $(OBJCOPY),$(CROSS)objcopy) --globalize-symbol=__jit_debug_descriptor \
+  --globalize-symbol=__jit_debug_register_code
 include src/platform/$(PLATFORM)/link.mk
 
 # For a program in a folder directly below $(OUT).

@@ -78,3 +78,10 @@ BUILD_PACKAGES += pkg-config python3
 fetch_from_conda = @command -v micromamba >/dev/null || { echo 'micromamba must be on PATH, to fetch $(2).'; exit 1; }; \
   printf '  %-6s %s\n' FETCH '$(2)'; rm -rf $(1); micromamba create --quiet --yes --prefix $(abspath $(1)) \
   --override-channels --channel conda-forge $(3) $(2) >/dev/null && touch $@
+# A rule for $(1), below $(THIRD_PARTY): $(2) the npm package, $(3) the file in it, $(4) its SHA-256 if a test depends on it.
+define npm_file
+$(THIRD_PARTY)/$(1):
+	$$(call step,FETCH) work=$$$$(mktemp -d -p $$(@D)) && cd "$$$$work" && tar -xzmOf \
+	  "$$$$(npm pack --silent --ignore-scripts $(2))" package/$(3) > ../$$(@F) && cd .. && rm -r "$$$${work##*/}" \
+	  $(if $(4),&& echo '$(4)  $$(@F)' | sha256sum --check --quiet)
+endef

@@ -26,6 +26,40 @@ std::string_view severity_of(const Finding& finding) {
   return finding.is_error() ? "error" : finding.is_note() ? "note" : "warning";
 }
 
+// For a run of imports that one DLL lacks from another.
+std::string message_for_all(std::span<const Finding> missing) {
+  constexpr size_t line_width = 118;
+  const Finding::MissingImport& first = *missing.front().import;
+  std::string text = concat(Untrusted{missing.front().path}, ": it imports ", missing.size(), " names from ",
+                            Untrusted{first.dll}, " that ", first.lacker, " lacks; a call to one would be fatal");
+  std::string hints;
+  size_t column = line_width;
+  for (const Finding& finding : missing) {
+    const Finding::MissingImport& import = *finding.import;
+    if (column + import.name.size() >= line_width) text += "\n ", column = 1;
+    append(text, " ", import.name, &finding != &missing.back() ? "," : "");
+    column += import.name.size() + 2;
+    if (!import.hint.empty()) append(hints, "\n  ", import.name, ": ", import.hint);
+  }
+  return text + hints;
+}
+
+// A reader gets one warning for each DLL that imports are missing from. JSON has one for each import.
+Verdict grouped(const Verdict& verdict) {
+  Verdict result{verdict.library, {}};
+  for (std::span<const Finding> rest = verdict.findings; !rest.empty();) {
+    const Finding& first = rest.front();
+    const auto is_alike = [&](const Finding& other) {
+      return first.import && other.import && other.path == first.path && other.import->dll == first.import->dll;
+    };
+    const std::span<const Finding> run(rest.begin(), std::find_if_not(rest.begin() + 1, rest.end(), is_alike));
+    result.findings.push_back(first);
+    if (run.size() > 1) result.findings.back().message = message_for_all(run);
+    rest = rest.subspan(run.size());
+  }
+  return result;
+}
+
 void print_verdict(const Verdict& verdict) {
   for (const Finding& finding : verdict.findings) {
     const std::string label = concat(severity_of(finding), ":");
@@ -47,6 +81,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   json.field("path", finding.path);
   json.field("subject", unless_empty(finding.subject));
   json.field("message", finding.message);
+  if (finding.import) json.field("dll", finding.import->dll);
   if (!finding.is_note()) return;
   json.array("symbols", [&] {
     for (const std::string& symbol : finding.symbols) json.value(symbol);
@@ -74,7 +109,7 @@ Result<int> run_check(const Arguments& arguments) {
   bool passes = true;
   const auto report = [&](Verdict verdict) {
     passes = passes && verdict.errors() == 0 && (verdict.warnings() == 0 || !arguments.has("--strict"));
-    if (!arguments.has("--json")) print_verdict(verdict);
+    if (!arguments.has("--json")) print_verdict(grouped(verdict));
     verdicts.push_back(std::move(verdict));
   };
   for (const std::string& operand : arguments.values("LIB")) {

@@ -216,6 +216,7 @@ Command load_command() {
                      bridge_option(),
                      cache_option(),
                      memfd_option(),
+                     log_missing_option(),
                      {.name = "--no-run", .help = "Run no initialiser, finaliser or IFUNC resolver"},
                      json_option()},
       .examples = {{"dlgraft load libsqlite3.so.0", "Load SQLite, and show where and how fast"},

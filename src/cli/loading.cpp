@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include <dlgraft/windows.h>
 #include "cli/json.h"
 #include "cli/output.h"
 #include "os/file.h"
@@ -37,6 +38,7 @@ Loader Loader::from(const Arguments& arguments) {
   dlgraft_options_set_run_code(options, !arguments.has("--no-run"));
   dlgraft_options_set_use_memfd(options, arguments.has("--memfd"));
   dlgraft_options_set_bridge(options, arguments.has("--bridge"));
+  if (arguments.has("--log-missing")) dlgraft_options_log_missing_imports(options);
   for (const std::string& folder : arguments.values("--search")) {
     dlgraft_options_add_search_path(options, folder.c_str());
   }
@@ -93,6 +95,11 @@ Parameter cache_option() {
 Parameter memfd_option() {
   return {.name = "--memfd",
           .help = "Map DLLs and other copied images from a sealed memfd, as a hardened process needs"};
+}
+
+Parameter log_missing_option() {
+  return {.name = "--log-missing",
+          .help = "Log each call of a DLL to an import that nothing provides, and have it return zero"};
 }
 
 Parameter loading_host_option() {

@@ -31,6 +31,7 @@ Parameter loaded_operand(Occurs occurs);
 Parameter allow_option();
 Parameter cache_option();
 Parameter memfd_option();
+Parameter log_missing_option();
 Parameter loading_host_option();
 Parameter global_option();
 Parameter namespace_option(std::string_view help);

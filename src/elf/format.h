@@ -38,6 +38,19 @@ inline constexpr uint8_t elfosabi_sysv = 0, elfosabi_gnu = 3;
 
 inline constexpr uint16_t et_rel = 1, et_exec = 2, et_dyn = 3, et_core = 4;
 
+// For a file that dlgraft writes, which as yet has no segments or sections.
+constexpr Header header_for(uint16_t type, uint16_t machine) {
+  Header header{};
+  for (size_t at = 0; at < magic.size(); ++at) header.e_ident[at] = static_cast<uint8_t>(magic[at]);
+  header.e_ident[ei_class] = elfclass64;
+  header.e_ident[ei_data] = elfdata2lsb;
+  header.e_version = header.e_ident[ei_version] = ev_current;
+  header.e_type = type;
+  header.e_machine = machine;
+  header.e_ehsize = sizeof header;
+  return header;
+}
+
 // CPUs that are only named in errors. Those that dlgraft links for have their numbers in arch/.
 inline constexpr uint16_t em_386 = 3, em_mips = 8, em_ppc = 20, em_ppc64 = 21, em_s390 = 22, em_arm = 40,
                           em_sparcv9 = 43, em_riscv = 243, em_loongarch = 258;
@@ -68,6 +81,24 @@ struct NoteHeader {
 
 inline constexpr std::string_view gnu_note_owner = "GNU";
 inline constexpr uint32_t nt_gnu_build_id = 3, nt_gnu_property_type_0 = 5;
+
+// ---- Sections ----
+
+struct SectionHeader {
+  uint32_t sh_name;
+  uint32_t sh_type;
+  uint64_t sh_flags;
+  uint64_t sh_addr;
+  uint64_t sh_offset;
+  uint64_t sh_size;
+  uint32_t sh_link;
+  uint32_t sh_info;
+  uint64_t sh_addralign;
+  uint64_t sh_entsize;
+};
+
+inline constexpr uint32_t sht_progbits = 1, sht_symtab = 2, sht_strtab = 3, sht_nobits = 8;
+inline constexpr uint64_t shf_write = 1, shf_alloc = 2, shf_execinstr = 4;
 
 // ---- The dynamic section ----
 

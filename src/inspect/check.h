@@ -29,6 +29,14 @@ struct Finding {
   std::string subject;                    // the symbol, version or library that it is about, if any
   std::string message;                    // printable
   std::vector<std::string> symbols = {};  // those that a note lists
+  // For a missing import of a DLL, so that a report can list those from one DLL together.
+  struct MissingImport {
+    std::string dll;
+    std::string name;    // these three are printable
+    std::string lacker;  // the file that lacks it, or "dlgraft"
+    std::string hint;
+  };
+  std::optional<MissingImport> import = {};
 
   bool is_error() const { return std::holds_alternative<dlgraft_status>(kind); }
   bool is_note() const { return !is_error() && std::get<Warning>(kind) == Warning::bridged; }

@@ -25,12 +25,14 @@ void warn_of_missing(const Module& module, const pe::ImportedDll& library, std::
     for (const pe::NamedExport& entry : *exports) lookalikes.offer(entry.name, exporter->path());
   }
   for (const pe::SymbolName& symbol : missing) {
-    const std::string name = symbol.text();
-    const std::string hint = lookalikes.hint_for(symbol.name);
-    findings.warn(Warning::missing_windows_import, module, name, "it imports ", link::readable_symbol(name), " from ",
-                  Untrusted{library.name}, ", which ",
-                  Untrusted{exporter != nullptr ? std::string_view(exporter->path()) : "dlgraft"},
-                  " lacks; a call to it would be fatal", hint.empty() ? "" : "\n  ", hint);
+    Finding::MissingImport import{std::string(library.name), link::readable_import(library.name, symbol),
+                                  exporter != nullptr ? printable(exporter->path()) : "dlgraft",
+                                  lookalikes.hint_for(symbol.name)};
+    Finding& finding =
+        findings.warn(Warning::missing_windows_import, module, symbol.text(), "it imports ", import.name, " from ",
+                      Untrusted{library.name}, ", which ", import.lacker, " lacks; a call to it would be fatal",
+                      import.hint.empty() ? "" : "\n  ", import.hint);
+    finding.import = std::move(import);
   }
 }
 

@@ -22,9 +22,10 @@ class Findings {
     add(importer, subject, fail(DLGRAFT_ERROR_IMPORT_DENIED, "not on the allow-list: ", import));
   }
   template <typename... Pieces>
-  void warn(Warning warning, const Module& module, std::string_view subject, const Pieces&... pieces) {
+  Finding& warn(Warning warning, const Module& module, std::string_view subject, const Pieces&... pieces) {
     all_.push_back(
         {warning, std::string(module.path()), std::string(subject), concat(Untrusted{module.path()}, ": ", pieces...)});
+    return all_.back();
   }
 
   void note_bridged(const Module& module, std::vector<std::string> symbols);

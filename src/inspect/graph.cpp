@@ -5,6 +5,7 @@
 #include "link/bridging.h"
 #include "link/order.h"
 #include "link/pe/binder.h"
+#include "link/pe/redistributable.h"
 #include "link/pe/search.h"
 #include "link/problems.h"
 #include "pe/names.h"
@@ -114,7 +115,8 @@ static const platform::SystemProfile* system_of_library(const std::string& name,
 }
 
 Error error_for(const Module& importer, const Need& need) {
-  return link::dependency_error(*need.failure, *importer.requester());
+  Error error = link::dependency_error(*need.failure, *importer.requester());
+  return importer.dll ? link::with_advice_on_runtime(std::move(error), need.name, *importer.dll) : error;
 }
 
 Result<std::unique_ptr<Graph>> Graph::read(const std::string& library, GraphOptions options) {
@@ -241,16 +243,28 @@ Result<void> Graph::visit(link::Module& visited) {
   auto& module = static_cast<Module&>(visited);
   module.needs = needs_of(module);
   if (module.object) return find_needed(*module.object);
-  // Every DLL that it names, and not only those that binding its imports would come to.
-  for (Need& need : module.needs) {
-    if (const auto family = windows::windows_runtime().family_of(need.name)) {
-      need.is_windows = true;
-      need.is_built_in = windows::windows_runtime().is_provided(*family);
-    } else if (link::provides_dll(import_policy_, need.name)) {
-      need.is_provided = true;
-    } else if (auto found = find(need.name, module); !found) {
-      DLGRAFT_TRY(on_missing(module, need.name, need.kind == Need::Kind::needed, found.take_error()));
+  // Every DLL that it names, and not only those that binding its imports would come to. The order is the binder's.
+  bool uses_cxx_runtime = link::is_cxx_runtime(*module.dll) || link::imports_frame_handler_4(*module.dll);
+  for (const bool is_vcruntimes_turn : {false, true}) {
+    for (Need& need : module.needs) {
+      if (link::is_vcruntime(need.name) != is_vcruntimes_turn) continue;
+      const bool is_forwarded = need.kind == Need::Kind::forwarded;
+      DLGRAFT_TRY(follow_dll(module, need, is_forwarded ? link::is_cxx_runtime(*module.dll) : uses_cxx_runtime));
+      uses_cxx_runtime |=
+          need.kind == Need::Kind::needed && need.module != nullptr && link::is_cxx_runtime(*need.module->dll);
     }
+  }
+  return {};
+}
+
+Result<void> Graph::follow_dll(Module& importer, Need& need, bool uses_cxx_runtime) {
+  if (const auto family = link::family_for(windows::windows_runtime(), need.name, uses_cxx_runtime)) {
+    need.is_windows = true;
+    need.is_built_in = windows::windows_runtime().is_provided(*family);
+  } else if (link::provides_dll(import_policy_, need.name)) {
+    need.is_provided = true;
+  } else if (auto found = find(need.name, importer); !found) {
+    return on_missing(importer, need.name, need.kind == Need::Kind::needed, found.take_error());
   }
   return {};
 }

@@ -87,6 +87,8 @@ class Graph final : link::DependencyWalk {
   Result<void> visit(link::Module& module) override;
   Result<void> on_missing(link::Module& importer, std::string_view name, bool is_required, Error cause) override;
 
+  Result<void> follow_dll(Module& importer, Need& need, bool uses_cxx_runtime);
+
   Result<void> assign_addresses();
   void order_scope();
 

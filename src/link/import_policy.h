@@ -23,7 +23,9 @@ struct ImportPolicy {
   std::optional<std::vector<std::string>> allow_list;  // sorted globs
   std::set<std::string, std::less<>> provided_libraries;
   Callback<dlgraft_resolver> resolver;
-  bool refuses_missing_imports = false;  // of DLLs
+  // These two are about DLLs.
+  bool refuses_missing_imports = false;
+  bool logs_missing_imports = false;
 
   friend bool operator==(const ImportPolicy&, const ImportPolicy&) = default;
 

@@ -87,6 +87,20 @@ struct SectionHeader {
   uint32_t characteristics;
 };
 
+#pragma pack(push, 2)
+struct CoffSymbol {
+  static constexpr uint16_t function = 0x20;
+
+  uint32_t short_name;  // with the next field, up to 8 letters; or zero
+  uint32_t long_name;   // then an offset in the strings
+  uint32_t value;       // from the start of its section
+  uint16_t section;     // from 1
+  uint16_t type;
+  uint8_t storage_class;
+  uint8_t further_records;
+};
+#pragma pack(pop)
+
 struct ImportDescriptor {
   uint32_t lookup_table;  // zero where the address table stands in for it
   uint32_t timestamp;

@@ -137,6 +137,8 @@ Result<Headers> read_headers(Bytes start, uint64_t file_size) {
 
   Headers headers;
   headers.machine = file.machine;
+  headers.symbol_table = FileOffset(file.symbol_table);
+  headers.symbol_count = file.symbol_count;
   headers.is_dll = (file.characteristics & FileHeader::dll) != 0;
   headers.is_relocatable = (file.characteristics & FileHeader::relocations_stripped) == 0;
   headers.image_base_field = LinkAddress(optional_offset + offsetof(OptionalHeader, image_base));

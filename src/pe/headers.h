@@ -35,7 +35,9 @@ struct Headers {
   uint32_t image_size = 0;
   uint32_t headers_size = 0;
   uint32_t section_alignment = 0;
-  LinkAddress entry_point;        // zero, or inside an executable section
+  LinkAddress entry_point;  // zero, or inside an executable section
+  FileOffset symbol_table;  // these two are unchecked
+  uint32_t symbol_count = 0;
   std::vector<Section> sections;  // in order, apart, after the headers, and inside both image and file
   std::array<DataDirectory, max_directories> directories{};  // unchecked
 

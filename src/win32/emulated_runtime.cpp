@@ -1,12 +1,15 @@
 // This folder, as the loader sees it.
 #include "arch/native.h"
+#include "os/jit_interface.h"
 #include "win32/arch/windows_thunks.h"
 #include "win32/callbacks.h"
 #include "win32/crt/heap.h"
+#include "win32/debugger/symbol_file.h"
 #include "win32/module_loader.h"
 #include "win32/seh/faults.h"
 #include "win32/seh/guard.h"
 #include "win32/seh/report.h"
+#include "win32/shared_data.h"
 #include "win32/static_tls.h"
 #include "win32/thread.h"
 #include "win32/thread_list.h"
@@ -35,7 +38,10 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
     return win32::why_import_is_unsupported(name);
   }
 
-  void serve(windows::Loader& loader) override { install_loader(loader); }
+  void serve(windows::Loader& loader) override {
+    install_loader(loader);
+    map_shared_data();
+  }
   void* address_of(const Export& found) override { return record_of(found).address(); }
   Address caller_noting_target(const Export& found) const override {
     return needs_calling_dll(record_of(found)) ? dlgraft::address_of(win32_note_calling_dll) : Address();
@@ -45,10 +51,18 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
     arch::prepare_register_saving();
     return dlgraft::address_of(dlgraft_arch_resolve_and_call);
   }
+  void* zero_for_caller() const override { return reinterpret_cast<void*>(win32_return_zero); }
   Result<void*> callback_for(void* function) override { return win32::callback_for(function); }
   Result<void*> import_from_host(void* address) override { return win32::import_from_host(address); }
   Result<std::unique_ptr<windows::TlsIndex>> reserve_tls(const TlsTemplate& contents) override {
     return std::make_unique<StaticTls>(contents);
+  }
+
+  Result<std::unique_ptr<windows::Registration>> run_shared_clocks() override { return win32::run_shared_clocks(); }
+  bool is_debugger_waiting() const override { return os::is_jit_debugger_attached(); }
+  std::unique_ptr<windows::Registration> describe_to_debugger(const ModuleView& module, const pe::Image& image,
+                                                              std::vector<pe::NamedAddress> names) override {
+    return debugger::describe(module, image, std::move(names));
   }
 
   Result<void> try_to_attach_thread() override { return win32::try_to_attach_thread(); }

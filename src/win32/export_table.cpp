@@ -45,7 +45,7 @@ class Index {
 
 // The first that lists a DLL has it.
 constexpr Family known_families[] = {
-    {Provider::crt, "ucrtbase.dll", "api-ms-win-crt-* vcruntime140 vcruntime140_1"},
+    {Provider::crt, "ucrtbase.dll", "api-ms-win-crt-* vcruntime140"},
     {Provider::msvcrt, "msvcrt.dll", "msvcr80 msvcr90 msvcr100 msvcr110 msvcr120"},
     {Provider::kernel32, "kernel32.dll", "ntdll psapi"},
     {Provider::advapi32, "advapi32.dll",

@@ -29,6 +29,8 @@ class ModuleLoader {
  public:
   // `name` is a path of the host, or a file name. The result is counted, and may be a DLL that Windows has loaded.
   virtual Result<ModuleHandle> load(const std::string& name, std::span<const std::string> more_folders) = 0;
+  // For DLGRAFT_DEBUG, where the runtime has refused a load by itself. `reason` is printable.
+  virtual void trace_failed_load(std::string_view name, std::string_view reason) const = 0;
   // Null if it is not loaded.
   virtual ModuleHandle find(const std::string& name, Hold hold) = 0;
   // Whether the options say that the host has that DLL. Then system_symbol() gives the host's definitions for it.

@@ -6,6 +6,7 @@
 
 #include "base/function_ref.h"
 #include "base/lifetime.h"
+#include "pe/symbols.h"
 #include "windows/loader.h"
 
 namespace dlgraft::windows {
@@ -26,10 +27,10 @@ class TlsIndex : Pinned {
   virtual uint32_t value() const = 0;
 };
 
-// While it lasts, the system can unwind the frames of a DLL.
-class UnwindRegistration : Pinned {
+// Something that the runtime does for a DLL, while this lasts.
+class Registration : Pinned {
  public:
-  virtual ~UnwindRegistration() = default;
+  virtual ~Registration() = default;
 };
 
 // DllMain's second argument.
@@ -53,14 +54,26 @@ class WindowsRuntime : public link::SystemDlls {
   virtual Address entering_target() const = 0;
   // The target of a thunk that calls the function with which its context starts, with that context.
   virtual Address reporting_target() const = 0;
+  // What that function returns so that the DLL's call gives zero.
+  virtual void* zero_for_caller() const { return nullptr; }
   // A function of the host's as a DLL can safely call it. The same one gives the same pointer, which lasts for ever.
   virtual Result<void*> callback_for(void* function) = 0;
   // For a symbol that the host supplies: callback_for() a function, and data as it is.
   virtual Result<void*> import_from_host(void* address) = 0;
   // `contents` must outlive the result.
   virtual Result<std::unique_ptr<TlsIndex>> reserve_tls(const TlsTemplate& contents) = 0;
-  // Null where the runtime's own unwinder asks the loader.
-  virtual Result<std::unique_ptr<UnwindRegistration>> publish(const ModuleView& /*module*/) { return nullptr; }
+  // Lets the system unwind its frames. Null where the runtime's own unwinder asks the loader.
+  virtual Result<std::unique_ptr<Registration>> publish(const ModuleView& /*module*/) { return nullptr; }
+
+  // For a DLL that reads the clocks of the shared data page.
+  virtual Result<std::unique_ptr<Registration>> run_shared_clocks() { return nullptr; }
+  // Whether a debugger is attached that has to be told of DLLs. Asking makes no system call.
+  virtual bool is_debugger_waiting() const { return false; }
+  // Gives debuggers these names, and the way to unwind its frames.
+  virtual std::unique_ptr<Registration> describe_to_debugger(const ModuleView& /*module*/, const pe::Image& /*image*/,
+                                                             std::vector<pe::NamedAddress> /*names*/) {
+    return nullptr;
+  }
 
   // ---- Running. ----
   // These give the calling thread what Windows code needs, unless it has that. A failure of the second is fatal.

@@ -227,7 +227,7 @@ TEST(Check, JudgesDlls) {
             R"(["missing_dependency","COMMAND_FUNCTIONS.DLL"])");
   std::string bytes = read_file(dll("user"));
   bytes.replace(bytes.find("COMMAND_FUNCTIONS.DLL"), 13, std::string("MSVCP140.dll") + '\0');
-  EXPECT_CONTAINS(run_dlgraft({"check", folder.write("cxx.dll", bytes)}).out, "Microsoft's C++ library");
+  EXPECT_CONTAINS(run_dlgraft({"check", folder.write("cxx.dll", bytes)}).out, "Microsoft's Visual C++ Redistributable");
 }
 
 TEST(Reports, AllStartWithOkAndError) {

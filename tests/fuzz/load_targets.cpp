@@ -11,6 +11,7 @@
 #include "faults/verdicts.h"
 #include "fuzz/targets.h"
 #include "loader/prepared/format.h"
+#include "pe/headers.h"
 
 namespace dlgraft::fuzz {
 namespace {
@@ -171,6 +172,8 @@ bool load(Bytes input) {
   };
   static char anything;
   dlgraft_options_set_resolver(options, resolve, &anything);
+  // For a DLL, this reads its symbols and all its unwind tables.
+  dlgraft_options_set_debuggable(options, pe::looks_like_pe(input));
   const bool from_memory = look_up_and_free(dlgraft_load_memory(input.data(), input.size(), "input", options, nullptr));
   const os::File file = file_with(input);
   require_one_verdict(file);

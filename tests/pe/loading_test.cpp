@@ -105,15 +105,6 @@ TEST(Imports, AMissingDllIsAnErrorThatShowsTheChain) {
   EXPECT_CONTAINS(failure.what(), "sought in");
 }
 
-TEST(Imports, MicrosoftsCppRuntimeIsRefusedByName) {
-  const DllFailure library = load_failure(dll_path("needs_msvcp"));
-  EXPECT_EQ(library.code, DLGRAFT_ERROR_UNSUPPORTED);
-  EXPECT_CONTAINS(library.what(), "MSVCP140.dll");
-  const DllFailure handler = load_failure(dll_path("needs_handler4"));
-  EXPECT_EQ(handler.code, DLGRAFT_ERROR_UNSUPPORTED);
-  EXPECT_CONTAINS(handler.what(), "__CxxFrameHandler4");
-}
-
 TEST(Forwarders, LeadToOtherDlls) {
   const LoadedDll forwarder(dll_path("forwarder"));
   EXPECT_EQ(forwarder.call("forwarded_zebra"), 26);

@@ -57,6 +57,7 @@ TEST_F(Guarded, TheBacktraceHasEachFramesOffset) {
   ASSERT_EQ(offsets.size(), 2u) << message;
   EXPECT_LT(offsets[0] - dll.call<uint64_t>("offset_of", 0), 64u) << message;
   EXPECT_LT(offsets[1] - dll.call<uint64_t>("offset_of", 1), 64u) << message;
+  EXPECT_CONTAINS(message, " (raise_with_finally+0x");
 }
 
 TEST_F(Guarded, ARecordThatLiesIsStillReported) {

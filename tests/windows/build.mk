@@ -6,11 +6,6 @@ $(LINTED_FOR_WINDOWS): TIDY_FLAGS += $(MINGW_TIDY_FLAGS) -D_WIN32_WINNT=0x0602 -
   -isystem /usr/src/googletest/googletest/include
 
 ifneq ($(HAS_MINGW),)
-# Microsoft's own C++ runtime, beside the one that Wine has.
-VC_RUNTIME := $(THIRD_PARTY)/vc-runtime/fetched
-$(VC_RUNTIME):
-	$(call fetch_from_conda,$(@D),vc14_runtime=14.44,--platform win-64 --no-deps)
-
 WINDOWS_ARCHIVES := $(FIXTURES)/windows_host/stored.zip $(FIXTURES)/windows_host/deflated.zip
 $(WINDOWS_ARCHIVES): $(addprefix $(DLLS)/,importer.dll basic.dll forwarder.dll host_modules.dll) \
   $(call fixtures_in,windows_host)
@@ -25,7 +20,7 @@ FOR_WINDOWS = PLATFORM=windows LINUX_OUT=$(abspath $(OUT))
 windows-build:
 	@$(MAKE) $(FOR_WINDOWS) test-programs
 windows-suites: windows-build $(PE_FIXTURES) $(SEH_DLLS) $(MINGW_PE_FIXTURES) $(WINDOWS_HOST_FIXTURES) $(WINDOWS_ARCHIVES) \
-  $(WINE_COMPARED_FILES) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(THIRD_PARTY)/duckdb/duckdb.dll $(VC_RUNTIME) \
+  $(WINE_COMPARED_FILES) $(RUN_DLL).exe $(MSVC_DLLS_FETCHED) $(DUCKDB_DLL) $(THIRD_PARTY)/vc-runtime/fetched \
   $(or $(WINE_PREFIX),$(abspath $(BUILD))/wine)/ready
 	@$(START_WINE) $(MAKE) $(FOR_WINDOWS) suites COMPARED='$(abspath $(WINE_COMPARED_DLLS))'
 endif

@@ -15,7 +15,7 @@ $(WINE_READY):
 
 test-wine: ## Check that the Windows runtime's test DLLs print the same under Wine
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(WINE_PACKAGES)
-	@$(MAKE) $(PARALLEL) wine-comparison
+	@$(MAKE) $(PARALLEL) wine-comparison windows-coverage
 
 wine-comparison: $(RUN_DLL) $(RUN_DLL).exe $(WINE_READY) $(WINE_COMPARED_FILES)
 	@$(START_WINE) sh tests/wine/compare.sh $(abspath $(RUN_DLL).exe $(RUN_DLL) $(WINE_COMPARED_DLLS))

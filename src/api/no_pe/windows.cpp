@@ -18,6 +18,13 @@ void* dlgraft_wrap_callback(void* function, dlgraft_error** error) {
   return dlgraft_wrap_dll_function(function, error);
 }
 
+void* dlgraft_get_windows_function(const char* /*dll*/, const char* /*name*/, dlgraft_library* /*caller*/,
+                                   dlgraft_error** error) {
+  return api::returning_pointer(error, []() -> Result<void*> {
+    return fail(DLGRAFT_ERROR_UNSUPPORTED, "this host was linked without the PE backend, so it has no Windows runtime");
+  });
+}
+
 void dlgraft_attach_thread() {}
 
 uint32_t dlgraft_last_windows_error() { return 0; }

@@ -1,6 +1,7 @@
 #include <dlgraft/windows.h>
 
 #include "api/boundary.h"
+#include "loader/pe/binder.h"
 #include "loader/pe/dll.h"
 
 using namespace dlgraft;
@@ -21,6 +22,15 @@ void* dlgraft_wrap_callback(void* function, dlgraft_error** error) {
   return api::returning_pointer(error, [&]() -> Result<void*> {
     if (function == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the function is null");
     return windows_runtime().callback_for(function);
+  });
+}
+
+void* dlgraft_get_windows_function(const char* dll, const char* name, dlgraft_library* caller, dlgraft_error** error) {
+  return api::returning_pointer(error, [&]() -> Result<void*> {
+    if (dll == nullptr || name == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "a name is null");
+    Dll* const asker = caller != nullptr ? Dll::from(api::unwrap(caller)) : nullptr;
+    if (caller != nullptr && asker == nullptr) return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the caller is no DLL");
+    return loader::find_windows_function(dll, pe::SymbolName::parse(name), asker);
   });
 }
 

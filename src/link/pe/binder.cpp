@@ -1,8 +1,11 @@
 #include "link/pe/binder.h"
 
+#include "link/lookalikes.h"
+#include "link/pe/redistributable.h"
 #include "link/problems.h"
 #include "pe/limits.h"
 #include "pe/names.h"
+#include "pe/windows_dlls.h"
 
 namespace dlgraft::link {
 namespace {
@@ -40,9 +43,18 @@ DllTarget unless_denied(const DllTarget& target) { return target.kind != TargetK
 
 }  // namespace
 
+std::string readable_import(std::string_view dll, const pe::SymbolName& symbol) {
+  const std::string_view known = symbol.is_ordinal() ? pe::name_of_ordinal(dll, symbol.ordinal) : "";
+  return known.empty() ? readable_symbol(symbol.text()) : concat(symbol.text(), " (", known, ")");
+}
+
 bool provides_dll(const ImportPolicy& policy, std::string_view dll) {
   return std::ranges::any_of(policy.provided_libraries,
                              [&](const std::string& name) { return pe::same_name(name, dll); });
+}
+
+std::optional<SystemDlls::Family> family_for(const SystemDlls& system, std::string_view dll, bool uses_cxx_runtime) {
+  return !platform::has_system_dlls && uses_cxx_runtime && is_vcruntime(dll) ? std::nullopt : system.family_of(dll);
 }
 
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
@@ -73,7 +85,7 @@ Result<DllTarget> ExportFinder::follow(Module& dll, pe::SymbolName symbol) {
     if (!forwarder) return bad_image("the forwarder ", Untrusted{found->forwarder}, " is damaged");
     on_forwarder(*current, *forwarder);
     symbol = forwarder->symbol;
-    if (const auto family = system_.family_of(forwarder->dll)) {
+    if (const auto family = family_for(system_, forwarder->dll, is_cxx_runtime(*current->as_dll()))) {
       return unless_denied(find_in_system(*current, forwarder->dll, *family, symbol));
     }
     if (provides_dll(policy_of(*current), forwarder->dll)) return find_in_host(*current, forwarder->dll, symbol);
@@ -114,14 +126,24 @@ std::optional<void*> ExportFinder::ask_resolver(const Module& asker, std::string
 }
 
 Result<void> ImportBinder::bind_imports() {
-  for (const pe::ImportedDll& dll : importer_.as_dll()->imports) DLGRAFT_TRY(bind_all_from(dll));
+  const DllImage& image = *importer_.as_dll();
+  uses_cxx_runtime_ =
+      is_cxx_runtime(image) ||
+      (imports_frame_handler_4(image) && !defined_by(policy_of(importer_), "vcruntime140.dll", {"__CxxFrameHandler4"}));
+  // vcruntime140 comes last, as the others decide which one it is.
+  for (const bool is_its_turn : {false, true}) {
+    for (const pe::ImportedDll& dll : image.imports) {
+      if (is_vcruntime(dll.name) == is_its_turn) DLGRAFT_TRY(bind_all_from(dll));
+    }
+  }
   return {};
 }
 
 // A delay import of the host's or of an emulated Windows is bound now, so that a missing one is listed and named like
 // any other. The rest are left to the DLL's helper, which calls LoadLibrary.
 Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
-  const auto family = dll.is_delayed && system_.delays_loads() ? std::nullopt : system_.family_of(dll.name);
+  const auto family =
+      dll.is_delayed && system_.delays_loads() ? std::nullopt : family_for(system_, dll.name, uses_cxx_runtime_);
   const bool is_provided = provides_dll(policy_of(importer_), dll.name);
   arena::Vector<const pe::Import*> unbound;
   for (const pe::Import& import : dll.imports) {
@@ -139,6 +161,7 @@ Result<void> ImportBinder::bind_all_from(const pe::ImportedDll& dll) {
 
   auto exporter = find_dll(dll.name, importer_);
   if (!exporter) return on_fault(dll.name, exporter.take_error());
+  uses_cxx_runtime_ |= !(*exporter)->is_host() && is_cxx_runtime(*(*exporter)->as_dll());
   for (const pe::Import* import : unbound) {
     if ((*exporter)->is_host()) {
       DLGRAFT_TRY(
@@ -166,7 +189,8 @@ Result<void> ImportBinder::settle(const pe::ImportedDll& dll, const pe::Import& 
 
 Result<Module*> ImportBinder::find_dll(std::string_view name, Module& asker) {
   auto dll = locate(name, asker);
-  if (!dll) return dependency_error(dll.take_error(), *asker.requester());
+  if (!dll)
+    return with_advice_on_runtime(dependency_error(dll.take_error(), *asker.requester()), name, *asker.as_dll());
   const auto known = importer_.dependencies();
   if (std::ranges::find(known, *dll) == known.end()) importer_.add_dependency(**dll);
   return dll;

@@ -25,8 +25,14 @@ struct DllTarget {
   void* supplied = nullptr;
 };
 
+// Printable. An ordinal that Windows has fixed comes with its name: "#3 (closesocket)".
+std::string readable_import(std::string_view dll, const pe::SymbolName& symbol);
+
 // Whether the host stands in for it.
 bool provides_dll(const ImportPolicy& policy, std::string_view dll);
+
+// Nothing unless `dll` is a part of Windows. To a DLL that uses the redistributable C++ runtime, vcruntime140 is not.
+std::optional<SystemDlls::Family> family_for(const SystemDlls& system, std::string_view dll, bool uses_cxx_runtime);
 
 // Whether the imports would be bound in the same way under both.
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
@@ -92,6 +98,8 @@ class ImportBinder : protected ExportFinder {
   Result<void> bind_all_from(const pe::ImportedDll& dll);
   Result<void> settle(const pe::ImportedDll& dll, const pe::Import& import, const DllTarget& target,
                       const Module* exporter);
+
+  bool uses_cxx_runtime_ = false;
 };
 
 }  // namespace dlgraft::link

@@ -2,7 +2,7 @@
 #include "loader/pe/backend.h"
 
 #include "link/identify.h"
-#include "link/lookalikes.h"
+#include "link/pe/binder.h"
 #include "link/pe/search.h"
 #include "link/problems.h"
 #include "loader/pe/binder.h"
@@ -64,7 +64,8 @@ Result<void> check_imports(const Transaction& transaction) {
     for (const std::string& import : dll.denied_imports()) denied.add(dll, printable(import));
     if (!transaction.policy().imports.refuses_missing_imports) continue;
     for (const MissingImport& import : dll.missing_imports()) {
-      missing.add(dll, concat(link::readable_symbol(import.name), " of ", Untrusted{import.dll}));
+      missing.add(dll, concat(link::readable_import(import.dll, pe::SymbolName::parse(import.name)), " of ",
+                              Untrusted{import.dll}));
     }
   }
   DLGRAFT_TRY(denied.refuse(DLGRAFT_ERROR_IMPORT_DENIED, "that the allow-list lacks"));
@@ -103,6 +104,7 @@ class PeLoad final : public Backend::Load {
     DLGRAFT_TRY(transaction_.adopt(std::move(owned), source, provenance));
     transaction_.registry().add_name(dll, pe::lower_case(dll.name()));
     transaction_.registry().add_name(dll, linked_name);
+    dll.read_names_for_debugger(source);
     return &dll;
   }
 

@@ -14,28 +14,17 @@ using windows::windows_runtime;
 
 constexpr std::string_view system_name = platform::has_system_dlls ? "Windows" : "dlgraft's Windows runtime";
 
-// MSVC imports Berkeley's socket functions by their fixed ordinals, which say nothing to a reader.
-constexpr std::string_view socket_ordinals =
-    "#1 accept #2 bind #3 closesocket #4 connect #5 getpeername #6 getsockname #7 getsockopt #8 htonl #9 htons "
-    "#10 ioctlsocket #11 inet_addr #12 inet_ntoa #13 listen #14 ntohl #15 ntohs #16 recv #17 recvfrom #18 select "
-    "#19 send #20 sendto #21 setsockopt #22 shutdown #23 socket #51 gethostbyaddr #52 gethostbyname "
-    "#53 getprotobyname #54 getprotobynumber #55 getservbyname #56 getservbyport #57 gethostname #151 __WSAFDIsSet";
-
-std::string readable_name(const MissingImport& import) {
-  if (pe::lower_case(import.dll) != "ws2_32.dll") return import.name;
-  for (std::string_view rest = socket_ordinals; !rest.empty();) {
-    const std::string_view ordinal = take_field(rest, " ");
-    const std::string_view name = take_field(rest, " ");
-    if (ordinal == import.name) return concat(ordinal, " (", name, ")");
+void* report_call(const MissingImport* import) {
+  const std::string what = concat(Untrusted{import->importer->path()}, " called ",
+                                  link::readable_import(import->dll, pe::SymbolName::parse(import->name)), " of ",
+                                  Untrusted{import->dll}, ", which nothing provides");
+  if (!import->importer->policy()->imports.logs_missing_imports) {
+    windows_runtime().fail_with_backtrace(what +
+                                          "; dlgraft_options_define_symbol can supply it, and "
+                                          "dlgraft_options_log_missing_imports (--log-missing) finds all such calls");
   }
-  return import.name;
-}
-
-void report_call(const MissingImport* import) {
-  const std::string name = readable_name(*import);
-  windows_runtime().fail_with_backtrace(
-      concat(Untrusted{import->importer->path()}, " called ", Untrusted{name}, " of ", Untrusted{import->dll},
-             ", which nothing provides; dlgraft_options_define_symbol can supply it"));
+  write_trace({"missing: ", what, ", and gets zero"});
+  return windows_runtime().zero_for_caller();
 }
 
 Dll& dll_of(link::Module& module) { return static_cast<Dll&>(module); }
@@ -154,6 +143,22 @@ Target find_system_export(Dll& asker, std::string_view dll, link::SystemDlls::Fa
                           const pe::SymbolName& symbol) {
   const auto target = locate_target(RunningExportFinder().find_in_system(asker, dll, family, symbol));
   return target ? *target : Target{};
+}
+
+Result<void*> find_windows_function(std::string_view dll, const pe::SymbolName& symbol, Dll* asker) {
+  windows::WindowsRuntime& runtime = windows_runtime();
+  const auto family = runtime.family_of(dll);
+  const auto found = family ? runtime.find_export(*family, symbol) : std::nullopt;
+  if (!found)
+    return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, system_name, " has no ", Untrusted{symbol.text()}, " of ",
+                Untrusted{dll});
+  {
+    const LoaderLock lock;
+    runtime.serve(PeBackend::get().services);
+  }
+  if (asker != nullptr) return asker->bind_to_system(*found);
+  if (runtime.caller_noting_target(*found) == Address()) return runtime.address_of(*found);
+  return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, found->name, " acts for the DLL that calls it, so it needs a caller");
 }
 
 }  // namespace dlgraft::loader

@@ -15,4 +15,7 @@ Result<Target> find_export(Dll& dll, const pe::SymbolName& symbol);
 Target find_system_export(Dll& asker, std::string_view dll, link::SystemDlls::Family family,
                           const pe::SymbolName& symbol);
 
+// What Windows itself has, whatever the options say, for the host to call. `asker` may be null.
+Result<void*> find_windows_function(std::string_view dll, const pe::SymbolName& symbol, Dll* asker);
+
 }  // namespace dlgraft::loader

@@ -37,8 +37,21 @@ Dll* Dll::with_handle(windows::ModuleHandle module) {
 // ---- Its life ----
 
 bool Dll::binds_alike_under(const link::ImportPolicy& other) const {
-  return (missing_imports_.empty() || !other.refuses_missing_imports) &&
+  const bool treats_missing_alike =
+      !other.refuses_missing_imports && other.logs_missing_imports == policy()->imports.logs_missing_imports;
+  return (missing_imports_.empty() || treats_missing_alike) &&
          link::imports_bind_alike(*image_, windows::windows_runtime(), policy()->imports, other);
+}
+
+void Dll::read_names_for_debugger(const link::Source& source) {
+  if (platform::has_system_dlls || (!policy()->debuggable && !windows::windows_runtime().is_debugger_waiting())) return;
+  constexpr uint64_t largest_table = 256 << 20;
+  const pe::Headers& headers = image_->headers();
+  const bool has_table = headers.symbol_count != 0 && headers.symbol_table.value < source.size();
+  std::vector<std::byte> table(has_table ? std::min(source.size() - headers.symbol_table.value, largest_table) : 0);
+  if (has_table && !source.read(headers.symbol_table, table)) table.clear();
+  auto& names = names_for_debugger_.emplace(pe::exported_names(image_->image));
+  std::ranges::move(pe::functions_in_symbol_table(headers, {table.data(), table.size()}), std::back_inserter(names));
 }
 
 Result<void> Dll::link() {
@@ -48,6 +61,8 @@ Result<void> Dll::link() {
   if (policy()->uses_memfd) image_->apply_pseudo_relocations_in_code();
   DLGRAFT_TRY(image_->seal(policy()->uses_memfd ? os::MemfdName(file_name_of(path())) : std::nullopt));
   DLGRAFT_TRY_ASSIGN(unwinding_, windows::windows_runtime().publish(view()));
+  if (auto names = std::exchange(names_for_debugger_, {}))
+    debugger_entry_ = windows::windows_runtime().describe_to_debugger(view(), image_->image, std::move(*names));
   claim_addresses();
   return {};
 }
@@ -62,7 +77,18 @@ Result<void> Dll::reserve_tls(const pe::Tls& tls) {
   return {};
 }
 
-Result<void> Dll::initialize() { return about(path(), entry_points_->attach_process()); }
+Result<void> Dll::initialize() {
+  if (image_->reads_shared_clocks()) {
+    DLGRAFT_TRY_ASSIGN(clocks_, about(path(), windows::windows_runtime().run_shared_clocks()));
+  }
+  DLGRAFT_TRY(about(path(), entry_points_->attach_process()));
+  // Go's runtime cannot stop its threads. Its linker says so in an ELF library, and has no way to in a DLL.
+  if (image_->exports.find({"_cgo_dummy_export"})) {
+    const LoaderLock lock;
+    hold(windows::Hold::pinned);
+  }
+  return {};
+}
 
 void Dll::finalize(bool is_process_ending) { entry_points_->detach_process(is_process_ending); }
 
@@ -154,7 +180,12 @@ Result<void*> Dll::noting_caller(const link::SystemDlls::Export& system_export) 
 }
 
 void* Dll::system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) {
-  return find_system_export(*this, dll, family, symbol).address;
+  void* const address = find_system_export(*this, dll, family, symbol).address;
+  if (address == nullptr && (policy()->imports.logs_missing_imports || is_traced(Topic::bindings))) {
+    write_trace({"missing: ", Untrusted{path()}, " seeks ", Untrusted{symbol.text()}, " of ", Untrusted{dll},
+                 ", and gets null"});
+  }
+  return address;
 }
 
 Result<Library*> Dll::load_for_self(std::string_view name, std::span<const std::string> more_folders) {
@@ -165,7 +196,9 @@ Result<Library*> Dll::load_for_self(std::string_view name, std::span<const std::
 }
 
 Result<windows::ModuleHandle> Dll::load(const std::string& name, std::span<const std::string> more_folders) {
-  DLGRAFT_TRY_ASSIGN(Library* const library, load_for_self(name, more_folders));
+  auto loaded = load_for_self(name, more_folders);
+  if (!loaded) trace_failed_load(name, loaded.error().message);
+  DLGRAFT_TRY_ASSIGN(Library* const library, std::move(loaded));
   if constexpr (platform::has_system_dlls) {
     if (library->is_host()) {
       const ScopeExit drop([&] { free_handle(*library); });
@@ -173,6 +206,10 @@ Result<windows::ModuleHandle> Dll::load(const std::string& name, std::span<const
     }
   }
   return from(library)->image_->base();
+}
+
+void Dll::trace_failed_load(std::string_view name, std::string_view reason) const {
+  trace(Topic::libs, "libs: LoadLibrary(\"", Untrusted{name}, "\") fails in ", Untrusted{path()}, ": ", reason);
 }
 
 void Dll::hold(windows::Hold hold) {

@@ -19,7 +19,7 @@ struct Target {
 
 // An import that nothing provides, and the context of the thunk that stands in for it.
 struct MissingImport {
-  void (*report)(const MissingImport*);
+  void* (*report)(const MissingImport*);
   const Dll* importer;
   std::string dll;
   std::string name;
@@ -50,6 +50,7 @@ class Dll final : public Library, public windows::ModuleLoader {
 
   Result<windows::ModuleHandle> load(const std::string& name, std::span<const std::string> more_folders) override;
   windows::ModuleHandle find(const std::string& name, windows::Hold hold) override;
+  void trace_failed_load(std::string_view name, std::string_view reason) const override;
   bool is_provided_by_host(std::string_view name) const override;
   std::vector<windows::ModuleHandle> modules() override;
   void* system_symbol(std::string_view dll, link::SystemDlls::Family family, const pe::SymbolName& symbol) override;
@@ -60,6 +61,8 @@ class Dll final : public Library, public windows::ModuleLoader {
   const std::vector<std::string>& denied_imports() const { return denied_imports_; }
   EntryPoints& entry_points() { return *entry_points_; }
 
+  // While its file is at hand. It does nothing unless a debugger is there, or the options expect one.
+  void read_names_for_debugger(const link::Source& source);
   // For the binder, at the load.
   void note_binding(LinkAddress slot, void* address) { bindings_.push_back({slot, address}); }
   MissingImport& note_missing_import(MissingImport import) { return missing_imports_.emplace_back(std::move(import)); }
@@ -108,7 +111,10 @@ class Dll final : public Library, public windows::ModuleLoader {
   arena::String absolute_path_;  // or the label, if it has no path
   std::shared_ptr<EntryPoints> entry_points_;
   std::unique_ptr<windows::TlsIndex> tls_;
-  std::unique_ptr<windows::UnwindRegistration> unwinding_;
+  std::unique_ptr<windows::Registration> unwinding_;
+  std::unique_ptr<windows::Registration> clocks_;
+  std::unique_ptr<windows::Registration> debugger_entry_;
+  std::optional<std::vector<pe::NamedAddress>> names_for_debugger_;  // until link()
   arena::Vector<Binding> bindings_;
   std::deque<MissingImport> missing_imports_;
   std::vector<std::string> denied_imports_;

@@ -56,9 +56,11 @@ Result<prepared::ImageFile> open_image(const char* path, uint64_t key, const lin
 
 Result<std::unique_ptr<MappedImage>> read_stored(os::Mapping mapping, const pe::Headers& headers, size_t lead_in,
                                                  const prepared::ImageFile& file) {
-  const Address base = Address(file.members().front().member->address) + lead_in;
+  const prepared::Member& member = *file.members().front().member;
+  const Address base = Address(member.address) + lead_in;
   if (!headers.is_relocatable && base.value != headers.image_base) return bad_image("its address is not the DLL's");
-  auto image = MappedImage::of_prepared(std::move(mapping), lead_in, rebased(headers, base));
+  auto image =
+      MappedImage::of_prepared(std::move(mapping), lead_in, rebased(headers, base), member.reads_shared_clocks != 0);
   if (image && digest_of_tables(**image) == file.header().scope_digest) return image;
   return bad_image("its pages are damaged");
 }
@@ -156,6 +158,7 @@ Result<void> DllImageCache::write(const Recording& recording) const {
   member.file = recording.entry.dll;
   member.address = address_of(first_page).value;
   member.pages_size = pages.size();
+  member.reads_shared_clocks = image.reads_shared_clocks();
   member.path = contents.append<char>(recording.entry.dll_path);
   for (const StoredPages::Run& run : pages.runs()) contents.pages.emplace_back(first_page + run.offset, run.size);
   return prepared::write_image(std::string(recording.entry.path), contents, transaction_.policy().cache_limit);

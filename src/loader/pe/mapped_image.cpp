@@ -4,6 +4,7 @@
 #include "os/system.h"
 #include "pe/pseudo_relocations.h"
 #include "pe/relocations.h"
+#include "pe/shared_data.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -82,13 +83,15 @@ Result<std::unique_ptr<MappedImage>> MappedImage::copy(const link::Source& sourc
   std::unique_ptr<MappedImage> image(new MappedImage(std::move(mapping), lead_in, std::move(headers), false));
   DLGRAFT_TRY(link::copy_sections(source, image->headers(), image->base()));
   image->note_write({}, image->bytes().size());
+  image->reads_shared_clocks_ = !platform::has_system_dlls && pe::reads_shared_clocks(image->image);
   DLGRAFT_TRY(image->read_tables());
   return image;
 }
 
-Result<std::unique_ptr<MappedImage>> MappedImage::of_prepared(os::Mapping mapping, size_t lead_in,
-                                                              pe::Headers headers) {
+Result<std::unique_ptr<MappedImage>> MappedImage::of_prepared(os::Mapping mapping, size_t lead_in, pe::Headers headers,
+                                                              bool reads_shared_clocks) {
   std::unique_ptr<MappedImage> image(new MappedImage(std::move(mapping), lead_in, std::move(headers), true));
+  image->reads_shared_clocks_ = reads_shared_clocks;
   DLGRAFT_TRY(image->read_tables());
   return image;
 }

@@ -23,7 +23,8 @@ class MappedImage : public link::DllImage, public arena::Allocated {
   static Result<std::unique_ptr<MappedImage>> copy(const link::Source& source, pe::Headers headers,
                                                    Address preferred = {});
   // `mapping` has the pages of a prepared image, which are relocated for headers.image_base.
-  static Result<std::unique_ptr<MappedImage>> of_prepared(os::Mapping mapping, size_t lead_in, pe::Headers headers);
+  static Result<std::unique_ptr<MappedImage>> of_prepared(os::Mapping mapping, size_t lead_in, pe::Headers headers,
+                                                          bool reads_shared_clocks);
 
   Result<void> relocate();
   Result<void> seed_security_cookie();
@@ -39,6 +40,7 @@ class MappedImage : public link::DllImage, public arena::Allocated {
 
   const pe::Headers& headers() const { return image.headers(); }
   bool is_prepared() const { return is_prepared_; }
+  bool reads_shared_clocks() const { return reads_shared_clocks_; }
   // How far into its first page it starts.
   size_t lead_in() const { return lead_in_; }
   Bytes bytes() const { return {base(), headers().image_size}; }
@@ -64,6 +66,7 @@ class MappedImage : public link::DllImage, public arena::Allocated {
   os::Mapping mapping_;
   size_t lead_in_;
   bool is_prepared_;
+  bool reads_shared_clocks_ = false;
   // The offsets in the mapping between which this process has written. Code elsewhere needs no flush, which would
   // fault in every page of a prepared image.
   uint64_t written_start_ = UINT64_MAX;

@@ -15,7 +15,7 @@
 namespace dlgraft::loader::prepared {
 
 // Raise it with any change to this layout, or to what a relocation writes.
-inline constexpr uint32_t format_version = 3;
+inline constexpr uint32_t format_version = 4;
 inline constexpr std::string_view magic = "dlgprep\n";
 inline constexpr std::string_view file_suffix = ".prepared";
 inline constexpr uint32_t max_metadata_size = uint32_t{64} << 20;
@@ -52,7 +52,8 @@ struct Member {
   Extent places;  // those of each binding in turn
   Extent uses;    // uint16_t: the providers that it is bound to
   Extent busy_pages;
-  uint64_t is_in_ld_cache;  // which gives its path for the name of its file
+  uint32_t is_in_ld_cache;           // which gives its path for the name of its file
+  uint32_t reads_shared_clocks = 0;  // of a DLL; finding out would touch all its code
 };
 
 struct Binding {

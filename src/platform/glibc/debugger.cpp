@@ -3,24 +3,10 @@
 
 #include "arch/native.h"
 #include "os/file.h"
+#include "os/jit_interface.h"
 #include "platform/glibc/export_table.h"
 #include "platform/glibc/generated_library.h"
 #include "platform/glibc/state.h"
-
-// gdb's interface for generated code. No code is registered through it: gdb keeps a breakpoint on the function, which
-// shows that gdb is there without a system call. They are weak, as a host may have a compiler that defines them too.
-extern "C" {
-struct DlgraftJitDescriptor {
-  uint32_t version;
-  uint32_t action;
-  void* entries[2];
-};
-[[gnu::weak, gnu::used, gnu::retain, gnu::visibility("default")]] DlgraftJitDescriptor __jit_debug_descriptor{1, 0, {}};
-[[gnu::weak, gnu::noinline, gnu::visibility("default"), gnu::section(".text.startup")]] void
-__jit_debug_register_code() {
-  asm volatile("");
-}
-}
 
 namespace dlgraft::platform {
 namespace {
@@ -86,7 +72,7 @@ void tell_debugger(ListState state, elf::LinkMap* first, std::span<const elf::Dy
   chain_to(*system, glibc::state.own_debug);
   if (own.r_brk == 0) return;
   pointer_to<void()>(Address(own.r_brk))();
-  if (arch::is_breakpoint_at(address_of(&__jit_debug_register_code)) && !arch::is_breakpoint_at(Address(own.r_brk))) {
+  if (os::is_jit_debugger_attached() && !arch::is_breakpoint_at(Address(own.r_brk))) {
     glibc::state.has_debugger_missed_a_change = true;
   }
 }

@@ -2,22 +2,14 @@
 // its program headers, and has no code.
 #pragma once
 
-#include <cstring>
-
 #include "arch/native.h"
 #include "elf/dl_abi.h"
 
 namespace dlgraft::platform::glibc {
 
 inline elf::Header library_header(uint16_t segment_count) {
-  elf::Header header{};
-  std::memcpy(header.e_ident, elf::magic.data(), elf::magic.size());
-  header.e_ident[elf::ei_class] = elf::elfclass64;
-  header.e_ident[elf::ei_data] = elf::elfdata2lsb;
-  header.e_version = header.e_ident[elf::ei_version] = elf::ev_current;
-  header.e_type = elf::et_dyn;
-  header.e_machine = arch::native().elf_machine;
-  header.e_phoff = header.e_ehsize = sizeof header;
+  elf::Header header = elf::header_for(elf::et_dyn, arch::native().elf_machine);
+  header.e_phoff = sizeof header;
   header.e_phentsize = sizeof(elf::ProgramHeader);
   header.e_phnum = segment_count;
   return header;

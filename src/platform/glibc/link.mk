@@ -4,9 +4,6 @@
 SHARED_LINK_FLAGS := -shared -static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed,--gc-sections,-Bsymbolic-functions \
   $(FIRST_LOAD_LINK_FLAGS) -Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack $(if $(SANITIZE),,-Wl,-z,defs)
 
-# gdb takes them only as global symbols, while the library must not export them.
-SHOW_JIT_SYMBOLS := $(CROSS)objcopy --globalize-symbol=__jit_debug_descriptor --globalize-symbol=__jit_debug_register_code
-
 SHARED_LIBRARY_INPUTS := $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(SMALL_TLS_RESERVE) src/api/exports.map
 LINK_SHARED_LIBRARY = $(call step,LINK) $(LINK_CXX) $(SHARED_LINK_FLAGS) $(BLOCK_ALIGNMENT) \
   -Wl,-soname,$(SONAME),--version-script,src/api/exports.map $(filter %.o,$^) -o $@ && $(SHOW_JIT_SYMBOLS) $@

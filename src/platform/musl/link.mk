@@ -19,7 +19,7 @@ LINK_WITH_OWN_RUNTIME = $(LD) -z noexecstack $(UNWINDER_WRAPPED:%=--wrap=%) $(if
 $(OUT)/lib/$(SONAME): $(FIRST_LOAD_SCRIPT) $(LIBRARY_OBJECTS) $(OWN_RUNTIME_INPUTS) src/api/exports.map
 	$(call step,LINK) $(LINK_WITH_OWN_RUNTIME) -L$(RUNTIME) -lc $(RUNTIME)/builtins.a -shared -soname $(SONAME) \
 	  --version-script src/api/exports.map -T $(FIRST_LOAD_SCRIPT) --eh-frame-hdr --gc-sections --hash-style=gnu \
-	  -Bsymbolic-functions -z now -z relro -z defs -z max-page-size=65536 -o $@
+	  -Bsymbolic-functions -z now -z relro -z defs -z max-page-size=65536 -o $@ && $(SHOW_JIT_SYMBOLS) $@
 
 # One member. Groups are dissolved, or the program's copy of an inline function would take the place of a local one.
 $(STATIC_LIBRARY): $(LIBRARY_OBJECTS) src/platform/musl/code_marks.ld
@@ -27,5 +27,6 @@ $(ELF_ONLY_LIBRARY): $(LINKER_OBJECTS) $(LOADER_OBJECTS) $(NO_PE_OBJECTS)
 $(STATIC_LIBRARY) $(ELF_ONLY_LIBRARY): $(OUT)/lib/lib%.a: $(OWN_RUNTIME_INPUTS) src/platform/musl/one_eh_frame.ld
 	$(call step,AR) $(LINK_WITH_OWN_RUNTIME) -r --force-group-allocation $(addprefix -T ,$(filter %.ld,$^)) \
 	  -o $(OUT)/obj/$*.o \
-	  && $(OBJCOPY) --wildcard --keep-global-symbol='dlgraft_*' --remove-section=.llvm_addrsig $(OUT)/obj/$*.o \
+	  && $(OBJCOPY) --wildcard --keep-global-symbol='dlgraft_*' --keep-global-symbol='__jit_debug_*' \
+	  --remove-section=.llvm_addrsig $(OUT)/obj/$*.o \
 	  && rm -f $@ && $(AR) rcs $@ $(OUT)/obj/$*.o

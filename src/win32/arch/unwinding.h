@@ -63,6 +63,12 @@ struct UnwoundFrame {
   bool caller_interrupted = false;  // the caller's pc is the next instruction to run, not a return address
 };
 
+struct FunctionShape {
+  uint32_t size = 0;
+  // The frame may change with each instruction in this many of its first bytes. The rest are taken to be like the last.
+  uint32_t varying_size = 0;
+};
+
 // A 128-bit register.
 struct alignas(16) Vector {
   uint64_t low;

@@ -9,4 +9,6 @@ extern "C" {
 [[gnu::visibility("hidden")]] void win32_note_calling_dll();
 // The context is a function of the host. Calls it with up to 128 bytes of stack arguments, then restores the TEB.
 [[gnu::visibility("hidden")]] void win32_leave_for_host();
+// Not a target: it stands in for any function, and gives zero as an integer, a pointer or a floating-point number.
+[[gnu::visibility("hidden")]] void win32_return_zero();
 }

@@ -127,12 +127,20 @@ constexpr DWORD search_flags = 0x1f00;
 
 HMODULE load_for(ModuleLoader& caller, const std::string& given, DWORD flags) {
   const ModuleName name = module_name(given);
-  if (const auto stand_in = stand_in_named(name, caller)) return *stand_in;
-  if (name.for_loader.empty()) return failure(ERROR_MOD_NOT_FOUND);
+  const auto refuse = [&](ErrorCode code, std::string_view reason) {
+    caller.trace_failed_load(given, reason);
+    return failure(code);
+  };
+  if (const auto stand_in = stand_in_named(name, caller)) {
+    if (*stand_in != nullptr) return *stand_in;
+    return refuse(ERROR_MOD_NOT_FOUND, "it is a part of Windows of which dlgraft provides nothing");
+  }
+  if (name.for_loader.empty()) return refuse(ERROR_MOD_NOT_FOUND, "no file can have that path");
   const bool is_path = name.for_loader.starts_with('/');
   if ((flags & without_running) != 0 || (!is_path && (flags & search_flags) == search_system32)) {
     if (HMODULE loaded = caller.find(name.for_loader, Hold::counted)) return loaded;
-    return failure((flags & without_running) != 0 ? ERROR_NOT_SUPPORTED : ERROR_MOD_NOT_FOUND);
+    if ((flags & without_running) != 0) return refuse(ERROR_NOT_SUPPORTED, "dlgraft cannot load a file as data alone");
+    return refuse(ERROR_MOD_NOT_FOUND, "it is sought only in System32, and is no part of Windows that dlgraft knows");
   }
   const auto module = caller.load(name.for_loader, DllFolders::get().all());
   if (!module) return failure(static_cast<ErrorCode>(windows::error_of_load(module.error().code)));

@@ -2,6 +2,7 @@
 #include "os/clock.h"
 #include "win32/kernel32/file_time.h"
 #include "win32/kernel32/text_arguments.h"
+#include "win32/kernel32/time_zone_keys.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -138,8 +139,7 @@ WIN32_EXPORT(kernel32, DWORD, GetTimeZoneInformation, (TimeZone * zone)) {
 WIN32_EXPORT(kernel32, DWORD, GetDynamicTimeZoneInformation, (DynamicTimeZone * dynamic)) {
   *dynamic = {};
   const DWORD season = api_GetTimeZoneInformation(&dynamic->zone);
-  // Only this zone has the same key on both systems.
-  if (season == TIME_ZONE_ID_UNKNOWN && dynamic->zone.minutes_west == 0) copy_or_measure("UTC", dynamic->key, 128);
+  copy_or_measure(time_zone_key(dynamic->zone.minutes_west, dynamic->zone.daylight.start), dynamic->key, 128);
   return season;
 }
 

@@ -1,6 +1,8 @@
 #include "win32/seh/report.h"
 
+#include "pe/symbols.h"
 #include "runtime/fatal.h"
+#include "win32/loader.h"
 #include "win32/seh/catcher.h"
 #include "win32/seh/faults.h"
 #include "win32/seh/host_frames.h"
@@ -32,6 +34,8 @@ void append_location(std::string& text, const Frame& frame) {
   } else {
     append(text, "\n  at ", Untrusted{file_name_of(frame.code->path)}, "+",
            Hex{frame.context.pc - frame.code->image.base()});
+    if (const pe::Image* image = loader().image(pointer_to(Address(frame.code->image.base()))))
+      text += pe::nearest_export(*image, LinkAddress(frame.context.pc - frame.code->image.base()));
   }
 }
 

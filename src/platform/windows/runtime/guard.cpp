@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <malloc.h>
 
+#include "pe/symbols.h"
 #include "platform/windows/runtime/interposers.h"
 #include "platform/windows/runtime/system_modules.h"
 #include "platform/windows/thread_word.h"
@@ -72,8 +73,10 @@ class Backtrace {
     std::string lines;
     for (const Address frame : std::span(frames_).first(std::min(count_, most_frames))) {
       const auto view = served_loader().module_at(frame);
-      if (view)
-        append(lines, "\n  at ", Untrusted{file_name_of(view->path)}, "+", Hex{frame - address_of(view->handle())});
+      if (!view) continue;
+      const LinkAddress rva(frame - address_of(view->handle()));
+      append(lines, "\n  at ", Untrusted{file_name_of(view->path)}, "+", Hex{rva.value},
+             pe::nearest_export(*served_loader().image(view->handle()), rva));
     }
     if (count_ > most_frames) append(lines, "\n  and ", count_ - most_frames, " more frames");
     return lines;

@@ -26,7 +26,7 @@ const Interposer* interposer_for(HMODULE module, std::string_view name, void* sy
   return found != nullptr ? found : thread_interposer(system);
 }
 
-class FunctionTable final : public UnwindRegistration {
+class FunctionTable final : public Registration {
  public:
   ~FunctionTable() override {
     if (entries_ != nullptr) RtlDeleteFunctionTable(entries_);
@@ -88,7 +88,7 @@ class SystemRuntime final : public WindowsRuntime {
   Result<std::unique_ptr<TlsIndex>> reserve_tls(const TlsTemplate& contents) override {
     return load_tls_helper(contents);
   }
-  Result<std::unique_ptr<UnwindRegistration>> publish(const ModuleView& module) override {
+  Result<std::unique_ptr<Registration>> publish(const ModuleView& module) override {
     auto table = std::make_unique<FunctionTable>();
     DLGRAFT_TRY(table->add(module));
     loader::tell_debugger(module.path, dlgraft::address_of(module.handle()), module.image.size());

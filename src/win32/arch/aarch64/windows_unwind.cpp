@@ -389,13 +389,16 @@ void JumpBuffer::restore_into(Context& context) const {
   context.fpsr = fpsr;
 }
 
-const RuntimeFunction* find_function(const Tables& tables, uint32_t rva) {
-  const RuntimeFunction* function = tables.last_from(rva);
-  if (function == nullptr) return nullptr;
-  const uint32_t data = function->unwind_data;
+FunctionShape shape_of(const Tables& tables, RuntimeFunction function) {
+  const uint32_t data = function.unwind_data;
   const uint32_t length =
       data % 4 != 0 ? field(data, 2, 11) : field(tables.bytes.read<uint32_t>(data).value_or(0), 0, 18);
-  return (rva - function->begin) / instruction_size < length ? function : nullptr;
+  return {length * instruction_size, length * instruction_size};
+}
+
+const RuntimeFunction* find_function(const Tables& tables, uint32_t rva) {
+  const RuntimeFunction* function = tables.last_from(rva);
+  return function != nullptr && rva - function->begin < shape_of(tables, *function).size ? function : nullptr;
 }
 
 std::optional<UnwoundFrame> unwind_function(const Tables& tables, RuntimeFunction function, uint32_t rva,

@@ -75,6 +75,12 @@ using Tables = UnwindTables<RuntimeFunction>;
 // Null for a leaf.
 const RuntimeFunction* find_function(const Tables& tables, uint32_t rva);
 
+// These are for debuggers. The shape is empty if the tables are damaged.
+using arch::FunctionShape;
+FunctionShape shape_of(const Tables& tables, RuntimeFunction function);
+inline constexpr uint8_t dwarf_stack_pointer = 31, dwarf_return_address = 30;
+inline constexpr uint32_t instruction_alignment = 4;
+
 // Turns the context of a function that stands at `rva` into its caller's. Nothing if the tables or the stack are
 // damaged, and then the context is of no use. A return address that was signed keeps its signature.
 std::optional<UnwoundFrame> unwind_function(const Tables& tables, RuntimeFunction function, uint32_t rva,

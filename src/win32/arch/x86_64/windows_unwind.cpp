@@ -1,5 +1,6 @@
 #include "win32/arch/x86_64/windows_unwind.h"
 
+#include <algorithm>
 #include <array>
 
 namespace dlgraft::arch::win_x64 {
@@ -288,6 +289,14 @@ void JumpBuffer::restore_into(Context& context) const {
 const RuntimeFunction* find_function(const Tables& tables, uint32_t rva) {
   const RuntimeFunction* function = tables.last_from(rva);
   return function != nullptr && rva < function->end ? function : nullptr;
+}
+
+// Epilogues are left out: without decoding the body, one cannot be told from the operand of a call.
+FunctionShape shape_of(const Tables& tables, RuntimeFunction function) {
+  Info info;
+  if (function.end <= function.begin || !read_info(tables.bytes, function, info)) return {};
+  const uint32_t size = function.end - function.begin;
+  return {size, std::min(size, info.prologue_size + 1u)};
 }
 
 std::optional<UnwoundFrame> unwind_function(const Tables& tables, RuntimeFunction function, uint32_t rva,

@@ -83,3 +83,10 @@ win32_return_from_host:
   close_frame 32
   ret
 end win32_leave_for_host
+
+function win32_return_zero
+  mov x0, 0
+  mov x1, 0
+  movi v0.2d, 0
+  ret
+end win32_return_zero

@@ -47,3 +47,9 @@ end win32_note_calling_dll
 function win32_leave_for_host
   jmp *CONTEXT
 end win32_leave_for_host
+
+function win32_return_zero
+  xor %eax, %eax
+  xorps %xmm0, %xmm0
+  ret
+end win32_return_zero
