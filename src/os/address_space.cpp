@@ -8,9 +8,43 @@
 #include <cstdlib>
 
 #include "os/error_check.h"
-#include "os/file_system.h"
 
 namespace dlgraft::os {
+namespace {
+
+// The start of each line of a file. It allocates nothing, since a new buffer could fill the very gap that is asked
+// about.
+class LineStarts {
+ public:
+  explicit LineStarts(const File& file) : file_(file) {}
+
+  // Empty at the end.
+  std::string_view next() {
+    size_t length = 0;
+    for (char letter = take(); letter != '\n'; letter = take()) {
+      if (length < sizeof line_) line_[length++] = letter;
+    }
+    return {line_, length};
+  }
+
+ private:
+  char take() {
+    if (unread_.empty()) {
+      const auto count = uninterrupted([&] { return read(file_.descriptor(), block_, sizeof block_); });
+      if (count <= 0) return '\n';
+      unread_ = {block_, static_cast<size_t>(count)};
+    }
+    const char letter = unread_.front();
+    unread_.remove_prefix(1);
+    return letter;
+  }
+
+  const File& file_;
+  char block_[1024], line_[128];
+  std::string_view unread_;
+};
+
+}  // namespace
 
 Result<void> map_shared_over(MemoryRange range, const File& file, FileOffset offset, Protection protection) {
   if (mmap(range.data(), range.size(), PROT_NONE, MAP_SHARED | MAP_FIXED, file.descriptor(),
@@ -35,11 +69,13 @@ Result<void> unlock_from_memory(MemoryRange range) {
 }
 
 std::optional<Region> region_around(Address address) {
-  const std::string maps = read_system_file("/proc/self/maps");
-  if (maps.empty()) return std::nullopt;
+  int error_number = 0;
+  const File maps = File::try_open("/proc/self/maps", error_number);
+  if (!maps) return std::nullopt;
   Region found{Address(), Address(UINT64_MAX)};
-  for (std::string_view lines = maps; !lines.empty();) {
-    std::string_view line = take_field(lines, "\n");  // start-end rwxp offset device inode path
+  LineStarts lines(maps);
+  // start-end rwxp offset device inode path
+  for (std::string_view line = lines.next(); !line.empty(); line = lines.next()) {
     const Address start(std::strtoull(take_field(line, "-").data(), nullptr, 16));
     const Address end(std::strtoull(take_field(line, " ").data(), nullptr, 16));
     const Protection protection{line.starts_with('r'), line.find('w') == 1, line.find('x') == 2};

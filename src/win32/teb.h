@@ -5,8 +5,17 @@
 
 namespace dlgraft::win32 {
 
+// Pseudo-handles. The first three are STD_INPUT_HANDLE and its siblings, which Windows too takes for handles.
+inline constexpr LONG_PTR standard_input_stand_in = -10, current_folder_stand_in = -13;
+
+// Zig's library reads the handles. The paths, the command line and the environment are empty.
 struct ProcessParameters {
-  std::byte unnamed[0x80];  // the C runtime reads the flags at 8, and none is set
+  std::byte unnamed_0[0x20] = {};  // the C runtime reads the flags at 8, and none is set
+  LONG_PTR standard_handles[3] = {standard_input_stand_in, standard_input_stand_in - 1, standard_input_stand_in - 2};
+  std::byte unnamed_38[0x10] = {};
+  LONG_PTR current_folder = current_folder_stand_in;
+  std::byte unnamed_50[0x30] = {};
+  const void* environment = unnamed_0;
 };
 
 struct Peb {

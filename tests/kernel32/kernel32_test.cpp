@@ -24,13 +24,25 @@ TEST_P(Kernel32, DoesWhatWindowsDoes) {
   EXPECT_CONTAINS(finished.out, "ok ");
 }
 
-INSTANTIATE_TEST_SUITE_P(Topic, Kernel32, testing::Values("files", "memory", "system", "text", "threads"),
+INSTANTIATE_TEST_SUITE_P(Topic, Kernel32,
+                         testing::Values("files", "memory", "system", "text", "threads", "absent", "ntdll", "process",
+                                         "narrow", "wide"),
                          [](const auto& topic) { return topic.param; });
 
 INSTANTIATE_TEST_SUITE_P(Threads, Kernel32,
                          testing::Values("pool", "overlapped", "scheduling", "sync", "nt_threads", "fibers",
                                          "fiber_exceptions"),
                          [](const auto& topic) { return topic.param; });
+
+TEST(Kernel32Endings, EachGivesItsStatus) {
+  int status = 3;
+  for (const std::string way :
+       {"ExitProcess", "TerminateProcess", "RtlExitUserProcess", "NtTerminateProcess", "DebugBreak"}) {
+    const Finished finished = run_built({fixture_path("windows/run-dll"), dll_path("kernel32_process")},
+                                        {.environment = {"SCENARIO=" + way}});
+    EXPECT_EQ(finished.status, status++) << way << finished;
+  }
+}
 
 class Kernel32AndHost : public testing::Test {
  protected:

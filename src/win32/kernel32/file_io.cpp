@@ -90,31 +90,6 @@ DWORD split(std::optional<uint64_t> value, DWORD* high) {
   return static_cast<DWORD>(*value);
 }
 
-// The start of a REPARSE_DATA_BUFFER. The name to show and the name to follow are one text.
-struct LinkHeader {
-  DWORD tag;
-  WORD size_of_rest, reserved;
-  WORD followed_offset, followed_size, shown_offset, shown_size;
-  DWORD is_relative;
-};
-
-std::optional<size_t> describe_link(const FileObject& file, std::span<std::byte> buffer) {
-  const auto path = file.current_path();
-  const auto target = path ? os::link_target(path->c_str()) : std::nullopt;
-  if (!target) return failure(ERROR_NOT_A_REPARSE_POINT).nothing();
-  const bool is_relative = !target->starts_with('/');
-  std::u16string name = to_utf16(is_relative ? std::string(*target) : windows_path(*target));
-  std::replace(name.begin(), name.end(), u'/', u'\\');
-  const auto name_size = static_cast<WORD>(name.size() * sizeof(WCHAR));
-  const size_t size = sizeof(LinkHeader) + name_size;
-  if (buffer.size() < size) return failure(ERROR_INSUFFICIENT_BUFFER).nothing();
-  const auto rest = static_cast<WORD>(size - offsetof(LinkHeader, followed_offset));
-  const LinkHeader header{IO_REPARSE_TAG_SYMLINK, rest, 0, 0, name_size, 0, name_size, is_relative};
-  std::memcpy(buffer.data(), &header, sizeof header);
-  std::memcpy(buffer.data() + sizeof header, name.data(), name_size);
-  return size;
-}
-
 // Nothing is ever pending.
 BOOL cancel_requests(HANDLE handle) { return object_of<FileObject>(handle) != nullptr; }
 
@@ -266,12 +241,10 @@ WIN32_EXPORT(kernel32, BOOL, PeekNamedPipe,
 }
 
 WIN32_EXPORT(kernel32, BOOL, DeviceIoControl,
-             (HANDLE handle, DWORD code, const void* /*input*/, DWORD /*input_size*/, std::byte* output, DWORD capacity,
+             (HANDLE handle, DWORD code, const void* input, DWORD input_size, std::byte* output, DWORD capacity,
               DWORD* size, OVERLAPPED* overlapped)) {
-  constexpr DWORD FSCTL_GET_REPARSE_POINT = 0x900a8;
   return complete(handle, size, overlapped, [&](FileObject& file) {
-    return code == FSCTL_GET_REPARSE_POINT ? describe_link(file, {output, capacity})
-                                           : failure(ERROR_INVALID_FUNCTION).nothing();
+    return control_file(file, code, {input, input_size}, {output, capacity});
   });
 }
 

@@ -1,6 +1,7 @@
 // A request on an open file, and the ways in which its end is reported. It is carried out before its call returns.
 #pragma once
 
+#include "base/bytes.h"
 #include "win32/kernel32/file_object.h"
 #include "win32/kernel32/thread_object.h"
 
@@ -28,6 +29,7 @@ std::optional<size_t> perform(HANDLE handle, const Listeners& listeners, FileReq
 
 std::optional<size_t> read_from(FileObject& file, std::span<std::byte> buffer, uint64_t offset, bool end_is_error);
 std::optional<size_t> write_to(FileObject& file, std::span<const std::byte> bytes, uint64_t offset);
+std::optional<size_t> control_file(FileObject& file, DWORD code, Bytes input, std::span<std::byte> output);
 
 inline std::optional<size_t> nothing_moved(bool success) { return success ? std::optional<size_t>(0) : std::nullopt; }
 

@@ -70,9 +70,7 @@ BOOL create_hard_link(const Char* path, const Char* existing) {
 
 template <typename Char>
 BOOL create_symbolic_link(const Char* path, const Char* target) {
-  std::optional<std::string> leads_to = narrow(target);
-  std::replace(leads_to->begin(), leads_to->end(), '\\', '/');
-  if (leads_to->starts_with('/') || leads_to->find(':') == 1) leads_to = host_path(narrow(target));
+  const auto leads_to = host_link_target(narrow(target));
   const auto link = leads_to ? host_path(narrow(path)) : std::nullopt;
   return link && succeeded_at(*link, os::make_symbolic_link(leads_to->c_str(), link->c_str()));
 }

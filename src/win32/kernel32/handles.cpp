@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "os/thread.h"
+#include "win32/kernel32/file_object.h"
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
@@ -89,6 +90,11 @@ bool close_handle(HANDLE handle) {
 std::shared_ptr<KernelObject> any_object_of(HANDLE handle) {
   if (handle == current_process_handle()) return process_object();
   if (handle == current_thread_handle()) return ThreadObject::current();
+  const auto number = reinterpret_cast<LONG_PTR>(handle);
+  if (number == current_folder_stand_in) return FileObject::open(".", {.rights = 0, .allow_folder = true});
+  if (number > current_folder_stand_in && number <= standard_input_stand_in) {
+    handle = standard_handle(static_cast<int>(standard_input_stand_in - number));
+  }
   const os::Locked locked(table().mutex);
   const Entry* entry = table().find(handle);
   return entry != nullptr ? entry->object : nullptr;

@@ -210,6 +210,11 @@ std::string host_path_of_module(std::string_view path) {
   return has_drive(full) ? "/" + with_separator(full, '/') : "";
 }
 
+std::optional<std::string> host_link_target(std::string_view path) {
+  const std::string spelled = with_separator(path, '/');
+  return spelled.starts_with('/') || has_drive(spelled) ? host_path(path) : spelled;
+}
+
 void set_path_error(int error_number, std::string_view host_path) {
   if (host_path.size() > 1 && host_path.ends_with('/')) host_path.remove_suffix(1);
   const bool lacks_folder = error_number == ENOENT && !os::file_info(std::string(directory_of(host_path)).c_str());

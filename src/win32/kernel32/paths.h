@@ -17,6 +17,8 @@ std::optional<std::string> host_path(std::u16string_view path);
 // The same for a DLL to load, and empty where that gives nothing. No file is on another drive, but a provider or a
 // bundle may stand in for one, so "C:\App\a.dll" gives "/C:/App/a.dll".
 std::string host_path_of_module(std::string_view path);
+// The same for what a symbolic link leads to, which stays relative if it is.
+std::optional<std::string> host_link_target(std::string_view path);
 
 // "/a/b" gives "Z:\a\b".
 std::string windows_path(std::string_view absolute_host_path);

@@ -94,9 +94,10 @@ bool add_information(Reply& reply, FileObject& file, const os::FileDetails& deta
 
 bool give_new_name(const FileObject& file, Bytes bytes, FileClass given, bool takes_windows_path) {
   const auto request = bytes.read<NewName>(0);
-  const auto units = request ? bytes.array<WCHAR>(offsetof(NewName, name), request->name_bytes / 2) : std::nullopt;
-  if (!units) return failure(request ? ERROR_INVALID_PARAMETER : ERROR_BAD_LENGTH);
-  const std::u16string_view name(units->data(), units->size());
+  if (!request) return failure(ERROR_BAD_LENGTH);
+  const auto units = bytes.slice(offsetof(NewName, name), request->name_bytes).value_or(Bytes()).as_array<WCHAR>();
+  if (units.empty()) return failure(ERROR_INVALID_PARAMETER);
+  const std::u16string_view name(units.data(), units.size());
   const auto from = file.current_path();
   if (!from) return false;
   std::optional<std::string> to = to_utf8(name);

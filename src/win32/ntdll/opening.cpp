@@ -98,6 +98,11 @@ WIN32_EXPORT(kernel32, NTSTATUS, NtOpenFile,
   return api_NtCreateFile(handle, access, object, outcome, nullptr, 0, sharing, Wish::open, options);
 }
 
+// No object has a name in ntdll's tree, where a file's would start with that of a device.
+WIN32_EXPORT(kernel32, NTSTATUS, NtQueryObject, (HANDLE handle)) {
+  return status_after([&] { return any_object_of(handle) && failure(ERROR_NOT_SUPPORTED, false); });
+}
+
 WIN32_EXPORT(kernel32, NTSTATUS, NtCreateNamedPipeFile, ()) { return status_of_error(ERROR_NOT_SUPPORTED); }
 
 }  // namespace dlgraft::win32::nt

@@ -64,4 +64,13 @@ WIN32_EXPORT(kernel32, NTSTATUS, NtCancelIoFileEx, (HANDLE handle, IoStatus* /*r
   return report_in(outcome, [&] { return object_of<FileObject>(handle) && failure(ERROR_NOT_FOUND, false); });
 }
 
+WIN32_EXPORT(kernel32, NTSTATUS, NtFsControlFile,
+             (HANDLE handle, HANDLE event, IoApc routine, void* context, IoStatus* outcome, ULONG code,
+              const void* input, ULONG input_size, std::byte* output, ULONG capacity)) {
+  return carry_out(handle, event, routine, context, outcome, [&](FileObject& file) {
+    return control_file(file, code, {input, input_size}, {output, capacity});
+  });
+}
+WIN32_EXPORT_AS(kernel32, NtDeviceIoControlFile, api_NtFsControlFile);
+
 }  // namespace dlgraft::win32
