@@ -1,4 +1,6 @@
 // What a DLL's threads, pools and fibers do to the host.
+#include <pthread.h>
+
 #include <atomic>
 #include <thread>
 
@@ -38,10 +40,16 @@ TEST(PoolAndHost, ACallIsDroppedIfItsDllHasGone) {
 }
 
 TEST(FiberAndHost, AThreadOfTheHostCanEndInAFiber) {
-  const LoadedDll dll(dll_path("kernel32_fibers"));
-  bool returned = false;
-  std::thread([&] { returned = dll.call("end_calling_thread") != 0; }).join();
-  EXPECT_FALSE(returned);
+  LoadedDll dll(dll_path("kernel32_fibers"));
+  const auto body = [](void* loaded) -> void* {
+    static_cast<LoadedDll*>(loaded)->call("end_calling_thread");
+    return loaded;
+  };
+  pthread_t thread = {};
+  void* result = &dll;
+  ASSERT_EQ(pthread_create(&thread, nullptr, body, &dll), 0);
+  ASSERT_EQ(pthread_join(thread, &result), 0);
+  EXPECT_EQ(result, nullptr);
 }
 
 TEST(FiberAndHost, AFiberCanBeLeftInACatchBlockAndCanOverflow) {
