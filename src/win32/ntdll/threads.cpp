@@ -159,6 +159,12 @@ WIN32_EXPORT(kernel32, NTSTATUS, NtSetInformationThread,
   });
 }
 
+// Whoever starts a thread asks, so as to pass it on. None can be activated.
+WIN32_EXPORT(kernel32, NTSTATUS, RtlGetActiveActivationContext, (HANDLE * context)) {
+  *context = nullptr;
+  return 0;
+}
+
 WIN32_EXPORT_AS(kernel32, RtlExitUserThread, exit_thread);
 
 }  // namespace dlgraft::win32
