@@ -1,4 +1,4 @@
-// The control codes of DeviceIoControl. The only ones known read and make symbolic links.
+// The control codes of DeviceIoControl. Those that are known concern symbolic links and a file's identity.
 #include <algorithm>
 
 #include "win32/kernel32/file_facts.h"
@@ -56,10 +56,22 @@ bool turn_into_link(const FileObject& file, Bytes request) {
          succeeded(os::make_symbolic_link(target->c_str(), path->c_str()));
 }
 
+// Go compares the files of a folder's listing properly only on a volume that has these.
+std::optional<size_t> give_object_id(const FileObject& file, std::span<std::byte> buffer) {
+  const auto info = file.file().info();
+  if (!info) return failure(info.error()).nothing();
+  const uint64_t id[8] = {info->id.device, info->id.inode};
+  if (buffer.size() < sizeof id) return failure(ERROR_INSUFFICIENT_BUFFER).nothing();
+  std::memcpy(buffer.data(), id, sizeof id);
+  return sizeof id;
+}
+
 }  // namespace
 
 std::optional<size_t> control_file(FileObject& file, DWORD code, Bytes input, std::span<std::byte> output) {
-  constexpr DWORD FSCTL_SET_REPARSE_POINT = 0x900a4, FSCTL_GET_REPARSE_POINT = 0x900a8;
+  constexpr DWORD FSCTL_GET_OBJECT_ID = 0x9009c, FSCTL_SET_REPARSE_POINT = 0x900a4, FSCTL_GET_REPARSE_POINT = 0x900a8,
+                  FSCTL_CREATE_OR_GET_OBJECT_ID = 0x900c0;
+  if (code == FSCTL_GET_OBJECT_ID || code == FSCTL_CREATE_OR_GET_OBJECT_ID) return give_object_id(file, output);
   if (code == FSCTL_SET_REPARSE_POINT) return nothing_moved(turn_into_link(file, input));
   return code == FSCTL_GET_REPARSE_POINT ? describe_link(file, output) : failure(ERROR_INVALID_FUNCTION).nothing();
 }

@@ -69,7 +69,7 @@ bool copy_watched(std::string_view from, std::string_view to, DWORD flags, CopyW
   const auto details = os::details_of(source->file());
   if (!details) return failure(details.error());
   const auto target =
-      FileObject::open(to, {.rights = may_write | may_delete,
+      FileObject::open(to, {.rights = may_write,
                             .shared = 0,
                             .disposition = replace ? Disposition::create_always : Disposition::create_new});
   if (!target) return false;

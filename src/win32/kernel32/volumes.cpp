@@ -21,12 +21,14 @@ std::optional<std::string> host_folder(const Char* path) {
 }
 
 std::optional<Volume> space_at(const std::optional<std::string>& folder) {
-  constexpr DWORD keeps_case_and_unicode = 0x6, FILE_READ_ONLY_VOLUME = 0x80000, FILE_SUPPORTS_HARD_LINKS = 0x400000;
+  constexpr DWORD keeps_case_and_unicode = 0x6, FILE_SUPPORTS_OBJECT_IDS = 0x10000, FILE_READ_ONLY_VOLUME = 0x80000,
+                  FILE_SUPPORTS_HARD_LINKS = 0x400000;
   if (!folder) return std::nullopt;
   const auto space = os::volume_space(folder->c_str());
   if (space) {
     return Volume{*space, static_cast<DWORD>(os::file_info(folder->c_str()).value_or(os::FileInfo()).id.device),
-                  keeps_case_and_unicode | FILE_SUPPORTS_HARD_LINKS | (space->read_only ? FILE_READ_ONLY_VOLUME : 0)};
+                  keeps_case_and_unicode | FILE_SUPPORTS_OBJECT_IDS | FILE_SUPPORTS_HARD_LINKS |
+                      (space->read_only ? FILE_READ_ONLY_VOLUME : 0)};
   }
   const ErrorCode error = error_from_errno(space.error().system_error);
   return failure(error == ERROR_FILE_NOT_FOUND ? ERROR_PATH_NOT_FOUND : error);
