@@ -51,10 +51,17 @@ struct FreedBlocks {
 };
 constinit thread_local FreedBlocks* put_off = nullptr;
 
-[[gnu::cold, gnu::noinline]] void put_off_release(void* block) { put_off->blocks.insert(block); }
+// A block that waits may be freed again: libstdc++ destroys a thread's variables from both places.
+[[gnu::cold, gnu::noinline]] bool is_put_off(void* block) {
+  if (put_off->takes_more) put_off->blocks.insert(block);
+  return put_off->blocks.contains(block);
+}
+
 [[gnu::cold, gnu::noinline]] void cancel_release(void* block) { put_off->blocks.erase(block); }
 
-void release(void* block) { put_off != nullptr && put_off->takes_more ? put_off_release(block) : std::free(block); }
+void release(void* block) {
+  if (put_off == nullptr || !is_put_off(block)) std::free(block);
+}
 
 void* allocate_zeroed(size_t count, size_t size) {
   return keep_trying(product_or_too_much(count, size), [](size_t bytes) { return std::calloc(1, bytes); });
