@@ -174,6 +174,13 @@ Complex<Float> scale(Complex<Float> a, Float factor) {
   return {a.real * factor, a.imaginary * factor};
 }
 
+// Only glibc has a clog10.
+template <typename Float>
+Complex<Float> common_logarithm(Complex<Float> value) {
+  const auto natural = unchecked<"clog", Complex<double>>(Complex<double>{value.real, value.imaginary});
+  return {static_cast<Float>(natural.real / M_LN10), static_cast<Float>(natural.imaginary / M_LN10)};
+}
+
 }  // namespace
 
 // `define` is given the exported name, the host's name, and the type.
@@ -197,6 +204,7 @@ Complex<Float> scale(Complex<Float> a, Float factor) {
 #define RINT_TO_LONG_LONG(name, host, Float) CRT_EXPORT(name, to_integer<"rint", int64_t, Float>)
 #define COMPLEX_TO_REAL(name, host, Float) CRT_EXPORT(name, unchecked<#host, Float, Complex<Float>>)
 #define COMPLEX_UNARY(name, host, Float) CRT_EXPORT(name, unchecked<#host, Complex<Float>, Complex<Float>>)
+#define COMPLEX_LOG10(name, host, Float) CRT_EXPORT(name, common_logarithm<Float>)
 #define COMPLEX_BINARY(name, host, Float) \
   CRT_EXPORT(name, unchecked<#host, Complex<Float>, Complex<Float>, Complex<Float>>)
 
@@ -269,7 +277,7 @@ IN_THREE_SIZES(COMPLEX_UNARY, ccos);
 IN_THREE_SIZES(COMPLEX_UNARY, ccosh);
 IN_THREE_SIZES(COMPLEX_UNARY, cexp);
 IN_THREE_SIZES(COMPLEX_UNARY, clog);
-IN_THREE_SIZES(COMPLEX_UNARY, clog10);
+IN_THREE_SIZES(COMPLEX_LOG10, clog10);
 IN_THREE_SIZES(COMPLEX_UNARY, conj);
 IN_THREE_SIZES(COMPLEX_UNARY, cproj);
 IN_THREE_SIZES(COMPLEX_UNARY, csin);

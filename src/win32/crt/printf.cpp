@@ -184,7 +184,7 @@ MSVCRT_VARIADIC_FAMILY(_snprintf_c_l, _vsnprintf_c_l, _swprintf_c_l, _vswprintf_
                         VaList arguments),
                        std::max(to_buffer(msvcrt_options, target, capacity, format, locale, arguments), -1));
 WIN32_EXPORT_AS(msvcrt, vsnprintf, narrow_forms::api__snprintf);
-WIN32_EXPORT_AS(msvcrt, _swprintf, wide_forms::api_swprintf);
+WIN32_EXPORT_RAW(msvcrt, _swprintf, &wide_forms::win32_stub_msvcrt_swprintf);
 WIN32_EXPORT_AS(msvcrt, _vswprintf, wide_forms::api_swprintf);
 
 }  // namespace dlgraft::win32::crt
