@@ -1,4 +1,7 @@
 // The checks themselves are in fixtures/crt, where they run as Windows code, so that Wine can run them too.
+#include <pty.h>
+#include <unistd.h>
+
 #include <csignal>
 
 #include "support/dlls.h"
@@ -21,6 +24,16 @@ class CRuntime : public testing::Test {
     return run_dll("crt_scenarios", {{"SCENARIO=" + scenario, "CRT_FILE=" + folder_ / "file"}, input});
   }
 
+  // In a session of its own, whose terminal is the one at `keyboard`, if that is one.
+  Finished play_family(const std::string& dll, const std::string& scenario, const std::string& keyboard = "") const {
+    const std::string input = keyboard.empty() ? source_path("tests/wine/input.txt") : keyboard;
+    std::vector<std::string> command{"sh", "-c", R"(exec "$@" <"$0")", input, "setsid", "--wait"};
+    if (!keyboard.empty()) command.emplace_back("--ctty");
+    for (const std::string& word : emulator()) command.push_back(word);
+    command.insert(command.end(), {fixture_path("windows/run-dll"), dll_path("crt_" + dll + "_families")});
+    return run(command, {{"SCENARIO=" + scenario, "TMP=" + folder_.path()}});
+  }
+
   std::string written_file() const { return read_file(folder_ / "file"); }
 
  private:
@@ -37,6 +50,51 @@ TEST_F(CRuntime, UcrtbasePassesItsChecks) {
   const Finished finished = run_dll("crt_ucrt");
   EXPECT_EQ(finished.status, 0) << finished;
   EXPECT_CONTAINS(finished.out, "float_environment: ok\r\n");
+}
+
+TEST_F(CRuntime, EveryFamilyPassesItsChecks) {
+  for (const char* dll : {"msvcrt", "ucrt"}) {
+    for (const char* scenario : {"", "streams", "no_console"}) {
+      const Finished finished = play_family(dll, scenario);
+      EXPECT_EQ(finished.status, 0) << finished;
+      EXPECT_CONTAINS(finished.out, ": ok\r\n");
+    }
+  }
+}
+
+TEST_F(CRuntime, TheConsoleIsTheControllingTerminal) {
+  int keyboard = -1;
+  int device = -1;
+  char path[64];
+  termios modes{};
+  ASSERT_EQ(openpty(&keyboard, &device, path, nullptr, nullptr), 0);
+  ASSERT_EQ(tcgetattr(device, &modes), 0);
+  modes.c_lflag &= ~tcflag_t{ECHO};
+  ASSERT_EQ(tcsetattr(device, TCSANOW, &modes), 0);
+  const std::string_view keys = "k\rl€😀";
+  ASSERT_EQ(write(keyboard, keys.data(), keys.size()), std::ssize(keys));
+  const Finished finished = play_family("ucrt", "terminal", path);
+  ASSERT_EQ(finished.status, 0) << finished;
+  std::string shown;
+  for (char letter = 0; letter != '!' && read(keyboard, &letter, 1) == 1;) shown += letter;
+  EXPECT_EQ(shown, "aabc1212aabc1212l😀!");
+  EXPECT_TRUE(tcgetattr(keyboard, &modes) == 0 && (modes.c_lflag & ICANON) != 0);
+  close(device);
+  close(keyboard);
+}
+
+TEST_F(CRuntime, EachFatalEndHasItsCause) {
+  for (const auto& [name, cause] : {std::pair{"_wassert", "an assertion failed in a DLL: x, file y, line 7"},
+                                    {"_amsg_exit", "runtime error R6005"},
+                                    {"__report_gsfailure", "overran a buffer"},
+                                    {"_invoke_watson", "invalid parameter"},
+                                    {"_invalid_parameter_noinfo_noreturn", "invalid parameter"},
+                                    {"_purecall", "pure virtual"},
+                                    {"terminate", "std::terminate"}}) {
+    const Finished finished = play_family("ucrt", name);
+    EXPECT_EQ(finished.status, 128 + SIGABRT) << name;
+    EXPECT_CONTAINS(finished.err, cause);
+  }
 }
 
 TEST_F(CRuntime, ServesTheStartUpCodeOfOlderCompilers) {

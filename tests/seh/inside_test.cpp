@@ -40,6 +40,7 @@ TEST(InsideDlls, UnwindingFromEveryInstruction) { expect_output("seh_every_instr
 TEST(InsideDlls, LongJumps) { expect_output("seh_long_jump", "long_jump"); }
 TEST(InsideDlls, MsvcExceptions) { expect_output("seh_msvc_exceptions", "msvc_exceptions"); }
 TEST(InsideDlls, MsvcTypeInformation) { expect_output("seh_msvc_types", "msvc_types"); }
+TEST(InsideDlls, RarerEntryPoints) { expect_output("seh_entry_points", "entry_points"); }
 #ifdef __x86_64__  // MinGW's GCC has no other target
 TEST(InsideDlls, MingwExceptions) { expect_output("seh_mingw/exceptions", "mingw_exceptions"); }
 TEST(InsideDlls, MingwExceptionsWithTheRuntimeLinkedIn) { expect_output("seh_mingw_static", "mingw_exceptions"); }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # compare.sh RUN-DLL.exe RUN-DLL DLL[:SCENARIO]...
 # Runs each DLL through Wine's LoadLibrary with the first program, and through dlgraft with the second, which may be for
-# Linux or for Windows. Each run has an empty folder. Both must succeed, and print the same.
+# Linux or for Windows. Each run has an empty folder and no terminal. Both must succeed, and print the same.
 #
 # A scenario finds its name in the variable SCENARIO, and input.txt on stdin. It must print something, and may end with
 # any status if both end alike. dlgraft's fatal error, which is SIGABRT, is like any failure under Wine.
@@ -19,17 +19,18 @@ observe() {
   name=$1
   shift
   rm -rf "$work/folder" && mkdir "$work/folder"
-  (cd "$work/folder" && SCENARIO=$scenario timeout 300 "$@" <"$input" >"$work/output"; exit) 2>"$work/errors"
+  (cd "$work/folder" && SCENARIO=$scenario setsid --wait timeout 300 "$@" <"$input" >"$work/output"; exit) 2>"$work/errors"
   status=$?
   sed 's/\r$//' "$work/output" >"$work/$name.txt"
-  [ -s "$work/output" ] && [ $status -ne $timed_out ] && [ $status -eq 0 -o -n "$scenario" ] && return
+  [ -s "$work/output" ] && [ $status -ne $timed_out ] && { [ $status -eq 0 ] || [ -n "$scenario" ]; } && return
   echo "$name: exit status $status after $(wc -l <"$work/output") lines"
   cat "$work/output" "$work/errors"
   return 1
 }
 
 ended_alike() {
-  [ $status -eq $wine_status ] || [ $status -eq $aborted -a $wine_status -ne 0 ] && return
+  [ $status -eq "$wine_status" ] && return
+  [ $status -eq $aborted ] && [ "$wine_status" -ne 0 ] && return
   echo "exit status $wine_status under Wine, and $status under dlgraft"
   cat "$work/errors"
   return 1
@@ -37,7 +38,7 @@ ended_alike() {
 
 failures=0
 for test; do
-  dll=${test%%:*} scenario= input=/dev/null
+  dll=${test%%:*} scenario='' input=/dev/null
   [ "$dll" = "$test" ] || scenario=${test#*:} input=$scenario_input
   # Wine seeks dependencies beside a DLL only if its path has a drive.
   windows_path=Z:$(printf %s "$dll" | tr / '\134')

@@ -34,7 +34,8 @@ def called(runner: str, tests: list[str], settings: dict[str, str]) -> set[Funct
         with tempfile.TemporaryDirectory() as folder:
             environment = os.environ | settings | {"DLGRAFT_DEBUG": "calls", "SCENARIO": scenario, "TMP": folder}
             text = Path(__file__).with_name("input.txt").read_bytes() if scenario else b""
-            run = subprocess.run([runner, path], cwd=folder, env=environment, input=text, capture_output=True, timeout=300)
+            run = subprocess.run([runner, path], cwd=folder, env=environment, input=text, capture_output=True,
+                                 timeout=300, start_new_session=True)
         calls = re.findall(r"calls: .* calls (\S+) of (\S+)$", run.stderr.decode(errors="replace"), re.M)
         found |= {(dll, name) for name, dll in calls}
     return found
@@ -50,7 +51,7 @@ def main(page: str, exceptions: str, runner: str, *tests: str) -> int:
     functions = provided(Path(page).read_text())
     listed = excused(Path(exceptions))
     compared = called(runner, list(tests), {"AS_UNDER_WINE": "1"})
-    tested = compared | called(runner, list(tests), {})
+    tested = compared | called(runner, list(tests), {"BEYOND_WINE": "1"})
     faults = {
         "that no test calls": functions - tested,
         f"that are not compared with Wine, and have no reason in {exceptions}": tested - compared - listed,
