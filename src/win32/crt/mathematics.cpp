@@ -68,7 +68,7 @@ template <Name name, typename Float, typename... Parameters>
   errno = 0;
   const Float result = function(arguments...);
   // Where libm sets no errno, the result tells.
-  if ((math_errhandling & MATH_ERRNO) == 0 && !std::isfinite(result)) {
+  if (!std::isfinite(result) && errno == 0) {
     if (std::isnan(result) && !(std::isnan(static_cast<double>(arguments)) || ...)) errno = EDOM;
     if (std::isinf(result) && (std::isfinite(static_cast<double>(arguments)) && ...)) errno = ERANGE;
   }

@@ -19,6 +19,17 @@ const Char* past_spaces(const Char* text) {
   return text;
 }
 
+// The wide functions know the decimal digits of these scripts too.
+template <typename Char>
+unsigned digit_in_any_script(Char unit) {
+  if (!is_wide<Char> || unit_value(unit) < 0x80) return digit_value(unit);
+  for (const int zero : {0x660, 0x6f0, 0x966, 0x9e6, 0xa66, 0xae6, 0xb66, 0xc66, 0xce6, 0xd66, 0xe50, 0xed0, 0xf20,
+                         0x1040, 0x17e0, 0x1810, 0xff10}) {
+    if (is_digit(unit - zero + '0')) return static_cast<unsigned>(unit - zero);
+  }
+  return digit_value(unit);
+}
+
 template <typename Char, typename Integer>
 Integer parse_integer(const Char* text, const Char** end, int given_base) {
   using Unsigned = std::make_unsigned_t<Integer>;
@@ -33,13 +44,13 @@ Integer parse_integer(const Char* text, const Char** end, int given_base) {
     text += 2;
   }
   if (base == 0) base = text[0] == '0' ? 8 : 10;
-  if (digit_value(*text) >= base) return 0;
+  if (digit_in_any_script(*text) >= base) return 0;
 
   Unsigned magnitude = 0;
   bool overflowed = false;
-  for (; digit_value(*text) < base; ++text) {
+  for (; digit_in_any_script(*text) < base; ++text) {
     overflowed |= __builtin_mul_overflow(magnitude, base, &magnitude);
-    overflowed |= __builtin_add_overflow(magnitude, digit_value(*text), &magnitude);
+    overflowed |= __builtin_add_overflow(magnitude, digit_in_any_script(*text), &magnitude);
   }
   if (end != nullptr) *end = text;
   const Unsigned limit = Unsigned{std::numeric_limits<Integer>::max()} + (std::is_signed_v<Integer> && negative);
@@ -100,7 +111,9 @@ Errno digits_checked(char* target, size_t capacity, double value, int count, int
   count = std::max(count, 0);
   Decimal decimal = significant ? with_significant_digits(value, count, Rounding::half_up)
                                 : with_decimal_places(value, count, Rounding::half_up);
-  if (decimal.digits.empty()) decimal.point = 0;
+  // A value that is rounded away still tells where its first digit was.
+  if (decimal.digits.empty())
+    decimal.point = value == 0 ? 0 : with_significant_digits(value, 17, Rounding::half_up).point;
   const auto length = static_cast<size_t>(significant ? count : std::max<int64_t>(int64_t{decimal.point} + count, 0));
   *point = decimal.point;
   *negative = std::signbit(value);
