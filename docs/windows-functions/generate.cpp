@@ -60,6 +60,8 @@ int main() {
     append(page, "\n## ", family.dll, "\n");
     if (*family.others != 0) append(page, "\nAlso for `", family.others, "`.\n");
     if (family.provider == Provider::msvcrt) page += "These are its own forms. It has the rest of ucrtbase.dll too.\n";
+    if (family.provider == Provider::kernel32) page += "It has advapi32's registry, and opens its tokens, too.\n";
+    if (family.provider == Provider::wsock32) page += "\nIt has all of ws2_32.\n";
     if (family.provider == Provider::kernelbase) {
       page += "It has all of kernel32, advapi32, pathcch, shlwapi, user32 and version.\n";
     }

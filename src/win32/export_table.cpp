@@ -69,7 +69,8 @@ constexpr Family known_families[] = {
     {Provider::userenv, "userenv.dll", ""},
     {Provider::version, "version.dll", ""},
     {Provider::winmm, "winmm.dll", "api-ms-win-mm-*"},
-    {Provider::ws2_32, "ws2_32.dll", "wsock32"},
+    {Provider::ws2_32, "ws2_32.dll", ""},
+    {Provider::wsock32, "wsock32.dll", ""},
     {Provider::kernelbase, "kernelbase.dll", "api-ms-win-core-*"},
 };
 static_assert(std::ranges::equal(known_families, std::views::iota(0, static_cast<int>(Provider::none)), {},
@@ -77,6 +78,11 @@ static_assert(std::ranges::equal(known_families, std::views::iota(0, static_cast
 
 constexpr Provider in_kernelbase[] = {Provider::kernel32, Provider::advapi32, Provider::pathcch,
                                       Provider::shlwapi,  Provider::user32,   Provider::version};
+
+bool is_also_in_kernel32(std::string_view name) {
+  return (name.starts_with("Reg") && !name.starts_with("Register")) || name == "OpenProcessToken" ||
+         name == "OpenThreadToken";
+}
 
 }  // namespace
 
@@ -106,20 +112,15 @@ const ExportRecord* find_export(Provider provider, std::string_view name) {
       if (const ExportRecord* record = index.find(part, name)) return record;
     }
   }
-  const ExportRecord* record = index.find(provider, name);
-  return record == nullptr && provider == Provider::msvcrt ? index.find(Provider::crt, name) : record;
+  if (const ExportRecord* record = index.find(provider, name)) return record;
+  if (provider == Provider::kernel32 && is_also_in_kernel32(name)) return index.find(Provider::advapi32, name);
+  if (provider == Provider::wsock32) return index.find(Provider::ws2_32, name);
+  return provider == Provider::msvcrt ? index.find(Provider::crt, name) : nullptr;
 }
 
 const ExportRecord* find_export(Provider provider, const pe::SymbolName& symbol) {
-  if (!symbol.is_ordinal()) return find_export(provider, symbol.name);
-  static constexpr struct {
-    uint8_t ordinal;
-    char name[16];
-  } of_ws2_32[] = {{111, "WSAGetLastError"}, {112, "WSASetLastError"}, {115, "WSAStartup"}, {116, "WSACleanup"}};
-  for (const auto& known : of_ws2_32) {
-    if (provider == Provider::ws2_32 && known.ordinal == symbol.ordinal) return find_export(provider, known.name);
-  }
-  return nullptr;
+  return find_export(provider,
+                     symbol.is_ordinal() ? pe::name_of_ordinal(dll_name_of(provider), symbol.ordinal) : symbol.name);
 }
 
 std::span<const ExportRecord> all_exports() {

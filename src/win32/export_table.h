@@ -38,6 +38,7 @@ enum class Provider : uint8_t {
   version,
   winmm,
   ws2_32,
+  wsock32,     // defines nothing, and has all of ws2_32 under ordinals of its own
   kernelbase,  // defines nothing, and has what the core of Windows has under any other name
   none,        // a part of Windows of which dlgraft provides nothing, such as opengl32
 };

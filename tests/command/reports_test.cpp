@@ -100,7 +100,7 @@ TEST(Symbols, OfADll) {
             R"([["add","FUNC",".text",null],[null,"FUNC",".text",null],)"
             R"(["length","FORWARDER",null,"msvcrt.strlen"],["variable","OBJECT",".data",null]])");
   EXPECT_EQ(query({"symbols", dll("user")}, "[.imports[] | .name // .ordinal] | sort"),
-            R"([9,"MessageBeep","add","length","withdrawn"])");
+            R"([9,"DestroyMenu","add","length","withdrawn"])");
   const Finished reference =
       run_shell(R"(llvm-readobj --coff-exports --coff-imports "$1" | awk '$1 == "Symbol:" { print $2 }
                    /^Export/ { exports = 1 } exports && $1 == "Name:" { print $2 }')",
@@ -220,7 +220,7 @@ TEST(Check, TellsEveryProblemAtOnce) {
 
 TEST(Check, JudgesDlls) {
   EXPECT_EQ(query({"check", dll("user")}, R"([.ok, ([.problems[] | .code + " " + .subject] | sort[])])"),
-            R"([true,"missing_windows_import MessageBeep","missing_windows_import withdrawn"])");
+            R"([true,"missing_windows_import DestroyMenu","missing_windows_import withdrawn"])");
   const TemporaryFolder folder;
   const std::string alone = copy_to(folder, "user.dll", dll("user"));
   EXPECT_EQ(query({"check", alone}, ".problems[0] | [.code, .subject]"),

@@ -194,7 +194,7 @@ TEST(Listing, ShowsADllsExportsDependenciesAndMissingImports) {
   }
   EXPECT_EQ(listed, "3zebra 6 9aardvark __security_cookie counter greeting ");
   EXPECT_EQ(Library::load(dll_path("gaps")).value().missing_imports().value().at(0).name,
-            is_on_windows ? "NoSuchFunction" : "MessageBoxA");
+            is_on_windows ? "NoSuchFunction" : "WinHelpA");
   EXPECT_EQ(Library::load(dll_path("gaps"), Options().refuse_missing_imports()).code(),
             DLGRAFT_ERROR_UNRESOLVED_IMPORT);
 }

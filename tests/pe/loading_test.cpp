@@ -141,7 +141,7 @@ TEST(DelayImports, LoadTheirDllAtTheFirstCall) {
     EXPECT_EQ(dll.call("delayed_add", 5, 6), 11);
     EXPECT_EQ(dll.call("delayed_ordinal"), 99);
     EXPECT_TRUE(dll.call("is_loaded", "basic.dll"));
-    EXPECT_EQ(missing_imports_of(dll), is_on_windows ? "" : "USER32.dll!MessageBoxA ");
+    EXPECT_EQ(missing_imports_of(dll), is_on_windows ? "" : "USER32.dll!WinHelpA ");
   }
   EXPECT_NO_THROW(load_bytes(DllFile("delayed").bytes, "far from basic.dll"));
 }
@@ -150,15 +150,15 @@ TEST(MissingImports, DoNotStopTheLoadAndAreListed) {
   const LoadedDll dll(dll_path("gaps"));
   EXPECT_EQ(dll.call("works"), 3);
   EXPECT_EQ(missing_imports_of(dll),
-            std::string(is_on_windows ? "" : "USER32.dll!MessageBoxA WS2_32.dll!#3 ") + "kernel32.dll!NoSuchFunction ");
+            std::string(is_on_windows ? "" : "USER32.dll!WinHelpA WS2_32.dll!#113 ") + "kernel32.dll!NoSuchFunction ");
 }
 
 TEST(MissingImportsDeathTest, CallingOneNamesTheDllAndTheFunction) {
   EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("call_others"), "gaps.dll called NoSuchFunction of kernel32.dll");
   if (is_on_windows) return;
-  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("show"), "gaps.dll called MessageBoxA of USER32.dll");
-  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("hang_up"), "called #3 \\(closesocket\\) of WS2_32.dll");
-  EXPECT_DEATH(LoadedDll(dll_path("delayed")).call("delayed_show"), "delayed.dll called MessageBoxA of USER32.dll");
+  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("show"), "gaps.dll called WinHelpA of USER32.dll");
+  EXPECT_DEATH(LoadedDll(dll_path("gaps")).call("hang_up"), "called #113 \\(WSACancelBlockingCall\\) of WS2_32.dll");
+  EXPECT_DEATH(LoadedDll(dll_path("delayed")).call("delayed_show"), "delayed.dll called WinHelpA of USER32.dll");
 }
 
 TEST(MissingImports, CanAllBeRefused) {
@@ -170,14 +170,14 @@ TEST(MissingImports, CanAllBeRefused) {
   EXPECT_EQ(failure.code, DLGRAFT_ERROR_UNRESOLVED_IMPORT);
   for (const char* part : {"copy.dll", "NoSuchFunction"}) EXPECT_CONTAINS(failure.what(), part);
   if (is_on_windows) return;
-  for (const char* part : {"MessageBoxA", "USER32.dll", "#3"}) EXPECT_CONTAINS(failure.what(), part);
+  for (const char* part : {"WinHelpA", "USER32.dll", "#113"}) EXPECT_CONTAINS(failure.what(), part);
 }
 
-int DLGRAFT_WINAPI host_message_box(void*, const char* text, const char*, int type) {
+int DLGRAFT_WINAPI host_help(void*, const char* file, unsigned, int data) {
 #ifdef __aarch64__
   asm volatile("mov x18, 1");
 #endif
-  return static_cast<int>(std::strlen(text)) + type;
+  return static_cast<int>(std::strlen(file)) + data;
 }
 
 int DLGRAFT_WINAPI host_eleven() { return 11; }
@@ -185,8 +185,8 @@ int DLGRAFT_WINAPI host_eleven() { return 11; }
 TEST(DefinedSymbols, SupplyOrReplaceImports) {
   const DllOptions options;
   dlgraft_options_refuse_missing_imports(options);
-  dlgraft_options_define_symbol(options, "MessageBoxA", reinterpret_cast<void*>(host_message_box));
-  for (const char* name : {"NoSuchFunction", "ws2_32.dll!#3", "GetLastError"}) {
+  dlgraft_options_define_symbol(options, "WinHelpA", reinterpret_cast<void*>(host_help));
+  for (const char* name : {"NoSuchFunction", "ws2_32.dll!#113", "GetLastError"}) {
     dlgraft_options_define_symbol(options, name, reinterpret_cast<void*>(host_eleven));
   }
   const LoadedDll dll(dll_path("gaps"), options);
@@ -218,7 +218,7 @@ TEST(Resolver, IsToldTheDllOfEachImport) {
   dlgraft_options_set_resolver(options, resolve, nullptr);
   const LoadedDll dll(dll_path("gaps"), options);
   EXPECT_EQ(dll.call("call_others"), 22);
-  EXPECT_EQ(missing_imports_of(dll), is_on_windows ? "" : "USER32.dll!MessageBoxA ");
+  EXPECT_EQ(missing_imports_of(dll), is_on_windows ? "" : "USER32.dll!WinHelpA ");
 }
 
 TEST(Provider, SuppliesDependenciesFromMemory) {
@@ -255,7 +255,7 @@ TEST(AllowList, GovernsTheWindowsRuntime) {
 
   dlgraft_options_allow_import(options, "?etLastError");
   if (is_on_windows) {
-    for (const char* name : {"MessageBoxA", "closesocket"}) dlgraft_options_allow_import(options, name);
+    for (const char* name : {"WinHelpA", "WSACancelBlockingCall"}) dlgraft_options_allow_import(options, name);
   }
   const LoadedDll dll(dll_path("gaps"), options);
   EXPECT_TRUE(dll.call("probe", "GetLastError"));

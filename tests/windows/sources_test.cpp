@@ -249,9 +249,9 @@ TEST(AllowList, TakesSetsAndNamesAnImportByOrdinal) {
     dlgraft_options_allow_import(options, glob);
     return std::string(load_failure(dll_path("gaps"), options).what());
   };
-  EXPECT_CONTAINS(denied("[GS]et*"), "closesocket of WS2_32.dll");
+  EXPECT_CONTAINS(denied("[GS]et*"), "WSACancelBlockingCall of WS2_32.dll");
   EXPECT_LACKS(denied("[GS]et*"), "LastError");
-  EXPECT_LACKS(denied("[a-d]*s?c*t"), "closesocket");
+  EXPECT_LACKS(denied("[U-X]*C?n*l"), "WSACancelBlockingCall");
   EXPECT_CONTAINS(denied("[!G]etLastError"), "GetLastError");
   EXPECT_LACKS(denied("[!G]etLastError"), "SetLastError");
   EXPECT_CONTAINS(denied("[Get*"), "GetLastError");

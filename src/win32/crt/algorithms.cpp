@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "win32/bcrypt/random.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/thread_state.h"
-#include "win32/kernel32/random.h"
 
 namespace dlgraft::win32::crt {
 namespace {

@@ -22,12 +22,6 @@ FILETIME shifted(FILETIME time, int64_t ticks) {
   return FILETIME::of(static_cast<int64_t>(static_cast<uint64_t>(time.ticks()) + static_cast<uint64_t>(ticks)));
 }
 
-// The host's timers are finer than any period that can be asked for.
-UINT accept_timer_period(UINT milliseconds) {
-  constexpr UINT TIMERR_NOCANDO = 97;
-  return milliseconds == 0 ? TIMERR_NOCANDO : 0;
-}
-
 }  // namespace
 
 FILETIME file_time_of(os::Timestamp time) {
@@ -94,9 +88,6 @@ WIN32_EXPORT(kernel32, BOOL, GetSystemTimeAdjustment, (DWORD * adjustment, DWORD
 
 WIN32_EXPORT(kernel32, ULONGLONG, GetTickCount64, ()) { return os::uptime_ns() / 1'000'000; }
 WIN32_EXPORT(kernel32, DWORD, GetTickCount, ()) { return static_cast<DWORD>(api_GetTickCount64()); }
-WIN32_EXPORT_AS(winmm, timeGetTime, api_GetTickCount);
-WIN32_EXPORT_AS(winmm, timeBeginPeriod, accept_timer_period);
-WIN32_EXPORT_AS(winmm, timeEndPeriod, accept_timer_period);
 
 BOOL query_counter(uint64_t* ticks) {
   *ticks = os::monotonic_ns() / 100;

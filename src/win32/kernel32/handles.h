@@ -25,6 +25,7 @@ enum class ObjectKind : uint8_t {
   completion_port,
   thread,
   process,
+  token,
   random
 };
 

@@ -2,6 +2,8 @@
 // the other way round, as on Windows.
 #pragma once
 
+#include <string_view>
+
 #include "win32/types.h"
 
 namespace dlgraft::win32 {
@@ -20,5 +22,13 @@ SIZE_T heap_block_size(Heap* heap, DWORD flags, void* block);
 
 // A block that LocalFree takes. Null, with the last error set, if there is no memory.
 void* allocate_local(size_t size, bool zeroed);
+
+// The text and a terminator, in such a block.
+template <typename Char>
+Char* local_copy(std::basic_string_view<Char> text) {
+  auto* copy = static_cast<Char*>(allocate_local((text.size() + 1) * sizeof(Char), true));
+  if (copy != nullptr) text.copy(copy, text.size());
+  return copy;
+}
 
 }  // namespace dlgraft::win32

@@ -49,15 +49,6 @@ BOOL get_computer_name(Char* buffer, DWORD* size) {
   return get_computer_name_ex(0, buffer, size) ? TRUE : failure(ERROR_BUFFER_OVERFLOW, FALSE);
 }
 
-template <typename Char>
-BOOL get_user_name(Char* buffer, DWORD* size) {
-  const auto name = os::login_name();
-  if (!name) return failure(ERROR_NOT_FOUND);
-  if (!copy_and_update_size(*name, buffer, size, ERROR_INSUFFICIENT_BUFFER)) return FALSE;
-  ++*size;  // unlike its siblings, it counts the terminator
-  return TRUE;
-}
-
 // Neither exists. LoadLibrary knows a system DLL by its name alone, so the paths that programs build from them work.
 template <typename Char>
 UINT get_system_folder(Char* buffer, UINT capacity) {
@@ -135,7 +126,6 @@ WIN32_EXPORT(kernel32, BOOL, GetSystemTimes, (FILETIME * idle, FILETIME* kernel,
 
 WIN32_EXPORT_A_AND_W(kernel32, GetComputerName, get_computer_name);
 WIN32_EXPORT_A_AND_W(kernel32, GetComputerNameEx, get_computer_name_ex);
-WIN32_EXPORT_A_AND_W(advapi32, GetUserName, get_user_name);
 WIN32_EXPORT_A_AND_W(kernel32, GetSystemDirectory, get_system_folder);
 WIN32_EXPORT_A_AND_W(kernel32, GetWindowsDirectory, get_windows_folder);
 WIN32_EXPORT_A_AND_W(kernel32, GetSystemWindowsDirectory, get_windows_folder);

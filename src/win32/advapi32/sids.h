@@ -1,0 +1,33 @@
+// Security identifiers.
+#pragma once
+
+#include <array>
+#include <initializer_list>
+
+#include "win32/types.h"
+
+namespace dlgraft::win32 {
+
+// A caller's SID ends after its `count` parts, so it must never be copied whole.
+struct Sid {
+  static constexpr size_t most_parts = 15;
+
+  BYTE revision = 1;
+  BYTE count = 0;
+  std::array<BYTE, 6> authority{};  // big-endian
+  std::array<DWORD, most_parts> parts{};
+
+  Sid(BYTE number_of_authority, std::initializer_list<DWORD> all_parts) {
+    authority.back() = number_of_authority;
+    for (const DWORD part : all_parts) parts[count++] = part;
+  }
+  static DWORD size_for(BYTE count) { return 8 + 4 * DWORD{count}; }
+  DWORD size() const { return size_for(count); }
+  bool operator==(const Sid& other) const { return count == other.count && std::memcmp(this, &other, size()) == 0; }
+};
+
+// S-1-22-1-UID, as Samba and Windows' own tools name a Unix user.
+inline Sid sid_of_user(uint32_t id) { return {22, {1, id}}; }
+inline Sid sid_of_everyone() { return {1, {0}}; }
+
+}  // namespace dlgraft::win32
