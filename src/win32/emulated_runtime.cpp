@@ -59,6 +59,7 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
   }
 
   Result<std::unique_ptr<windows::Registration>> run_shared_clocks() override { return win32::run_shared_clocks(); }
+  void expect_small_stacks() override { seh::expect_small_stacks(); }
   bool is_debugger_waiting() const override { return os::is_jit_debugger_attached(); }
   std::unique_ptr<windows::Registration> describe_to_debugger(const ModuleView& module, const pe::Image& image,
                                                               std::vector<pe::NamedAddress> names) override {

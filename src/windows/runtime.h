@@ -67,6 +67,8 @@ class WindowsRuntime : public link::SystemDlls {
 
   // For a DLL that reads the clocks of the shared data page.
   virtual Result<std::unique_ptr<Registration>> run_shared_clocks() { return nullptr; }
+  // For a DLL that runs code on stacks of a few kilobytes.
+  virtual void expect_small_stacks() {}
   // Whether a debugger is attached that has to be told of DLLs. Asking makes no system call.
   virtual bool is_debugger_waiting() const { return false; }
   // Gives debuggers these names, and the way to unwind its frames.

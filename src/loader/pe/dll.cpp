@@ -81,9 +81,11 @@ Result<void> Dll::initialize() {
   if (image_->reads_shared_clocks()) {
     DLGRAFT_TRY_ASSIGN(clocks_, about(path(), windows::windows_runtime().run_shared_clocks()));
   }
+  const bool is_go = image_->exports.find({"_cgo_dummy_export"}).has_value();
+  if (is_go) windows::windows_runtime().expect_small_stacks();
   DLGRAFT_TRY(about(path(), entry_points_->attach_process()));
   // Go's runtime cannot stop its threads. Its linker says so in an ELF library, and has no way to in a DLL.
-  if (image_->exports.find({"_cgo_dummy_export"})) {
+  if (is_go) {
     const LoaderLock lock;
     hold(windows::Hold::pinned);
   }

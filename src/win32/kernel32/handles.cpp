@@ -8,6 +8,7 @@
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
+#include "win32/seh/faults.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -158,6 +159,8 @@ WIN32_EXPORT(kernel32, BOOL, DuplicateHandle,
   if (!is_this_process(from_process)) return FALSE;
   auto object = any_object_of(handle);
   if (!object) return FALSE;
+  // Go does this on each thread that it meets, which may have been attached before Go was loaded.
+  seh::prepare_thread_for_faults();
   const bool close_source = (options & DUPLICATE_CLOSE_SOURCE) != 0;
   if (close_source) close_handle(handle);
   if (close_source && to_process == nullptr) return TRUE;

@@ -80,7 +80,7 @@ Result<void> interrupt_thread(uint32_t thread, void (*handler)(void* signal_cont
     struct sigaction action = {};
     if (sigaction(candidate, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
     installed = handler;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     action.sa_sigaction = [](int, siginfo_t*, void* context) {
       const int error_number = errno;
       installed(context);

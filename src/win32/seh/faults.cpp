@@ -24,6 +24,7 @@ constexpr size_t least_room = 96 << 10;
 constexpr size_t red_zone = 128;
 
 constinit std::atomic<bool> translating{false};
+constinit std::atomic<bool> has_small_stacks{false};
 
 // From the bottom: a guard page, the spare stack, and the stack on which signals arrive.
 class FaultStacks : public ThreadState {
@@ -153,8 +154,10 @@ Result<void> translate_faults(bool enabled) {
   return {};
 }
 
+void expect_small_stacks() { has_small_stacks = true; }
+
 void prepare_thread_for_faults() {
-  if (translating.load(std::memory_order_relaxed)) per_thread<FaultStacks>();
+  if (translating || has_small_stacks) per_thread<FaultStacks>();
 }
 
 void notice_resumption(uint64_t stack_pointer) {

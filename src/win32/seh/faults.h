@@ -8,7 +8,10 @@ namespace dlgraft::win32::seh {
 // Installs or removes the signal handlers.
 Result<void> translate_faults(bool enabled);
 
-// While faults are translated, gives the calling thread the stacks on which an overflow of its own can be handled.
+// From now on threads may run on stacks that have no room for a signal.
+void expect_small_stacks();
+
+// After that, and while faults are translated, gives the calling thread stacks on which signals can be handled.
 void prepare_thread_for_faults();
 
 // Execution is about to go on at this stack pointer.
