@@ -89,8 +89,6 @@ struct SectionHeader {
 
 #pragma pack(push, 2)
 struct CoffSymbol {
-  static constexpr uint16_t function = 0x20;
-
   uint32_t short_name;  // with the next field, up to 8 letters; or zero
   uint32_t long_name;   // then an offset in the strings
   uint32_t value;       // from the start of its section

@@ -25,12 +25,13 @@ std::vector<NamedAddress> functions_in_symbol_table(const Headers& headers, Byte
     const Bytes record = table.from(index * sizeof(CoffSymbol));
     index += 1 + symbol->further_records;
     const size_t number = symbol->section - size_t{1};
-    if (symbol->type != CoffSymbol::function || number >= headers.sections.size()) continue;
+    if (number >= headers.sections.size() || !headers.sections[number].is_executable()) continue;
     const Section& section = headers.sections[number];
     const std::string_view text = symbol->short_name != 0
                                       ? record.as_text().substr(0, 8)
                                       : strings.from(symbol->long_name).as_text().substr(0, longest_name);
-    if (symbol->value < section.size)
+    // Go marks no symbol as a function. Sections and local labels have a dot.
+    if (symbol->value < section.size && !text.starts_with('.'))
       names.push_back({section.address + symbol->value, std::string(text.substr(0, text.find('\0')))});
   }
   return names;

@@ -187,6 +187,10 @@ std::optional<std::string> host_path(std::string_view path) {
     if (const char* device = host_device(rest)) return device;
     if (!has_drive(rest)) return failure(ERROR_FILE_NOT_FOUND);
   }
+  // Windows looks at the names before it looks at a disk, and Go counts on that.
+  constexpr size_t longest_name = 255;
+  const std::string_view name = rest.substr(rest.rfind('\\') + 1);
+  if (name.size() > longest_name && text_as<WCHAR>(name).size() > longest_name) return failure(ERROR_INVALID_NAME);
   if (!is_on_host_drive(rest)) return failure(has_drive(rest) ? ERROR_PATH_NOT_FOUND : ERROR_BAD_NETPATH);
   if (rest.size() > 0x7fff) return failure(ERROR_FILENAME_EXCED_RANGE);
 
