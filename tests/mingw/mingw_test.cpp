@@ -73,6 +73,15 @@ TEST_F(Gcrypt, EncryptsWithAes) {
   EXPECT_EQ(hex(block), "69c4e0d86a7b0430d8cdb78070b4c55a");
 }
 
+// It gathers entropy from the registry, the desktop and the network's statistics, where it finds nothing.
+TEST_F(Gcrypt, MakesRandomBytes) {
+  constexpr int strong = 1;
+  std::array<uint64_t, 2> first{}, second{};
+  for (auto* bytes : {&first, &second}) gcrypt_.call<void>("gcry_randomize", bytes->data(), sizeof *bytes, strong);
+  EXPECT_NE(first, second);
+  EXPECT_NE(first[0], first[1]);
+}
+
 TEST_F(Gcrypt, ExplainsAnErrorThroughItsDependency) {
   void* cipher = nullptr;
   EXPECT_STREQ(gcrypt_.call<const char*>("gcry_strerror", gcrypt_.call("gcry_cipher_open", &cipher, 9999, 1, 0)),

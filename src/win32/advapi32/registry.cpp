@@ -97,6 +97,7 @@ WIN32_EXPORT(advapi32, DWORD, RegNotifyChangeKeyValue, (HKEY key, BOOL, DWORD, H
   return is_asynchronous ? key_answers<ERROR_SUCCESS>(key) : key_answers<ERROR_NOT_SUPPORTED>(key);
 }
 
+WIN32_EXPORT_BOTH_AS(advapi32, GetCurrentHwProfile, fails_with<ERROR_FILE_NOT_FOUND>);
 WIN32_EXPORT_AS(advapi32, RegCloseKey, key_answers<ERROR_SUCCESS>);
 WIN32_EXPORT_AS(advapi32, RegFlushKey, key_answers<ERROR_SUCCESS>);
 WIN32_EXPORT_BOTH_AS(advapi32, RegQueryValue, key_answers<ERROR_FILE_NOT_FOUND>);

@@ -65,8 +65,8 @@ std::u16string without_dots(View path) {
     if (name == u"..") out.resize(folder_length(out));
     if (name != u"." && name != u"..") {
       out += part;
-    } else if (rest.starts_with('\\') &&
-               (out.empty() ? name == part : out.size() == root_length(out) && out.ends_with('\\'))) {
+    } else if (rest.starts_with('\\') && (name == part || (name == u".." && is_root(out) && out.ends_with('\\')))) {
+      // The root's own backslash serves the next part.
       rest.remove_prefix(1);
     }
   }

@@ -203,9 +203,8 @@ WIN32_EXPORT(pathcch, HRESULT, PathCchFindExtension, (const WCHAR* buffer, size_
 
 WIN32_EXPORT(pathcch, HRESULT, PathCchSkipRoot, (const WCHAR* path, const WCHAR** rest)) {
   const size_t length = path_text::root_length(path_view(path));
-  if (length == 0 || rest == nullptr) return E_INVALIDARG;
-  *rest = path + length;
-  return S_OK;
+  store_if_wanted(rest, length != 0 ? path + length : nullptr);
+  return length != 0 && rest != nullptr ? S_OK : E_INVALIDARG;
 }
 
 WIN32_EXPORT(pathcch, BOOL, PathCchIsRoot, (const WCHAR* path)) { return path_text::is_root(path_view(path)); }

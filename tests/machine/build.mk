@@ -1,0 +1,1 @@
+$(eval $(call library_suite,machine,$(MACHINE_DLLS) $(RUN_DLL)))
