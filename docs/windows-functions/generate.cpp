@@ -15,7 +15,7 @@ using win32::Provider;
 
 constexpr size_t line_width = 120;
 // Three quarters of the index in export_table.cpp.
-constexpr size_t most_records = 3072;
+constexpr size_t most_records = 6144;
 
 std::vector<std::string> names_of(Provider provider, win32::ExportKind kind) {
   std::vector<std::string> names;

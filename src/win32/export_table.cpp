@@ -40,7 +40,7 @@ class Index {
   }
 
  private:
-  std::array<uint16_t, 4096> slots_{};  // a record's number, from 1; a test keeps the table under three quarters full
+  std::array<uint16_t, 8192> slots_{};  // a record's number, from 1; a test keeps the table under three quarters full
 };
 
 // The first that lists a DLL has it.

@@ -72,6 +72,8 @@ WIN32_EXPORT_AS(combase, RoActivateInstance, clearing<1, void*, no_such_class>);
 
 // No call leaves the process, so there is nothing to secure or to disconnect.
 WIN32_EXPORT_AS(combase, CoInitializeSecurity, answers<S_OK>);
-WIN32_EXPORT_AS(combase, CoDisconnectObject, answers<S_OK>);
+WIN32_EXPORT(combase, HRESULT, CoDisconnectObject, (const void* object)) {
+  return object != nullptr ? S_OK : E_INVALIDARG;
+}
 
 }  // namespace dlgraft::win32
