@@ -64,6 +64,7 @@ bool is_part_of_windows(std::string_view dll) { return is_listed(dll, parts_of_w
 
 std::string_view name_of_ordinal(std::string_view dll, uint32_t ordinal) {
   const std::string stem = stem_of(dll);
+  if (stem == "d3d12") return name_among("101 D3D12CreateDevice D3D12GetDebugInterface", ordinal);
   if (stem == "oleaut32") return name_among(oleaut32_ordinals, ordinal);
   if (stem != "ws2_32" && stem != "wsock32") return {};
   const std::string_view own = stem == "wsock32" ? name_among(where_wsock32_differs, ordinal) : "";

@@ -16,7 +16,7 @@ inline bool is_listed(std::string_view dll, std::string_view list) { return has_
 // An API set, or one of the well-known DLLs of System32. The C and C++ runtimes are not among them.
 bool is_part_of_windows(std::string_view dll);
 
-// Winsock and oleaut32 are imported by ordinals that Windows has fixed. Empty for any other.
+// Winsock, oleaut32 and d3d12 are imported by ordinals that Windows has fixed. Empty for any other.
 std::string_view name_of_ordinal(std::string_view dll, uint32_t ordinal);
 
 }  // namespace dlgraft::pe

@@ -3,11 +3,6 @@
 #include "win32/hresult.h"
 
 namespace dlgraft::win32 {
-namespace {
-
-constexpr HRESULT DXGI_ERROR_UNSUPPORTED = hresult(0x887a0004);
-
-}  // namespace
 
 WIN32_EXPORT_AS(dxgi, CreateDXGIFactory, clearing<1, void*, answers<DXGI_ERROR_UNSUPPORTED>>);
 WIN32_EXPORT_AS(dxgi, CreateDXGIFactory1, clearing<1, void*, answers<DXGI_ERROR_UNSUPPORTED>>);

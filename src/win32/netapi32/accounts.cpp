@@ -12,6 +12,8 @@ WIN32_EXPORT_AS(netapi32, NetUserGetInfo, clearing<3, void*, answers<NERR_UserNo
 WIN32_EXPORT_AS(netapi32, NetGetDCName, clearing<2, void*, answers<NERR_DCNotFound>>);
 WIN32_EXPORT_AS(netapi32, NetWkstaGetInfo, clearing<2, void*, answers<NERR_WkstaNotStarted>>);
 WIN32_EXPORT_AS(netapi32, NetGetJoinInformation, clearing<1, void*, answers<NERR_WkstaNotStarted>>);
+WIN32_EXPORT_AS(netapi32, NetStatisticsGet, clearing<4, void*, answers<NERR_WkstaNotStarted>>);
+WIN32_EXPORT_AS(netapi32, NetApiBufferSize, answers<ERROR_INVALID_PARAMETER>);
 WIN32_EXPORT_AS(netapi32, NetApiBufferFree, answers<ERROR_SUCCESS>);
 
 }  // namespace dlgraft::win32
