@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 #include <string>
 
 #include "base/text.h"
@@ -78,8 +77,10 @@ constexpr Family known_families[] = {
     {Provider::wsock32, "wsock32.dll", ""},
     {Provider::kernelbase, "kernelbase.dll", "api-ms-win-core-*"},
 };
-static_assert(std::ranges::equal(known_families, std::views::iota(0, static_cast<int>(Provider::none)), {},
-                                 [](const Family& family) { return static_cast<int>(family.provider); }));
+static_assert(std::size(known_families) == static_cast<size_t>(Provider::none) &&
+              std::ranges::all_of(known_families, [](const Family& family) {
+                return &family == &known_families[static_cast<size_t>(family.provider)];
+              }));
 
 constexpr Provider in_kernelbase[] = {Provider::kernel32, Provider::advapi32, Provider::pathcch,
                                       Provider::shlwapi,  Provider::user32,   Provider::version};

@@ -19,7 +19,7 @@ struct WsprintfField {
 
 template <typename Char>
 WsprintfField take_wsprintf_field(const Char*& format) {
-  const auto take = [&](char letter) { return *format == letter && ++format; };
+  const auto take = [&](Char letter) { return *format == letter && ++format; };
   const auto take_number = [&] {
     size_t number = 0;
     while (*format >= '0' && *format <= '9')
