@@ -100,7 +100,7 @@ TEST(Symbols, OfADll) {
             R"([["add","FUNC",".text",null],[null,"FUNC",".text",null],)"
             R"(["length","FORWARDER",null,"msvcrt.strlen"],["variable","OBJECT",".data",null]])");
   EXPECT_EQ(query({"symbols", dll("user")}, "[.imports[] | .name // .ordinal] | sort"),
-            R"([9,"DestroyMenu","add","length","withdrawn"])");
+            R"([9,"ChooseColorA","add","length","withdrawn"])");
   const Finished reference =
       run_shell(R"(llvm-readobj --coff-exports --coff-imports "$1" | awk '$1 == "Symbol:" { print $2 }
                    /^Export/ { exports = 1 } exports && $1 == "Name:" { print $2 }')",
@@ -131,7 +131,7 @@ TEST(Deps, NamesTheRuleThatFoundEachFile) {
   EXPECT_EQ(rule_for({"deps", fixture("libtop.so"), "--host", fixture("host")}, "libleaf.so"), "host");
   EXPECT_EQ(rule_for({"deps", fixture("host")}, "libleaf.so"), "runpath");
   EXPECT_EQ(rule_for({"deps", dll("user")}, "COMMAND_FUNCTIONS.DLL"), "beside");
-  EXPECT_EQ(rule_for({"deps", dll("user")}, "USER32.dll"), "windows");
+  EXPECT_EQ(rule_for({"deps", dll("user")}, "COMDLG32.dll"), "windows");
   EXPECT_EQ(rule_for({"deps", mingw_zlib}, "KERNEL32.dll"), "built_in");
 }
 
@@ -220,7 +220,7 @@ TEST(Check, TellsEveryProblemAtOnce) {
 
 TEST(Check, JudgesDlls) {
   EXPECT_EQ(query({"check", dll("user")}, R"([.ok, ([.problems[] | .code + " " + .subject] | sort[])])"),
-            R"([true,"missing_windows_import DestroyMenu","missing_windows_import withdrawn"])");
+            R"([true,"missing_windows_import ChooseColorA","missing_windows_import withdrawn"])");
   const TemporaryFolder folder;
   const std::string alone = copy_to(folder, "user.dll", dll("user"));
   EXPECT_EQ(query({"check", alone}, ".problems[0] | [.code, .subject]"),

@@ -203,7 +203,7 @@ TEST(Load, RunsNoCodeIfAsked) {
 
 TEST(Load, ListsADllsMissingImports) {
   EXPECT_EQ(query({"load", dll("user")}, "[.loads[0] | .libraries[0].format, ([.missing_imports[].name] | sort)]"),
-            R"(["pe",["DestroyMenu","withdrawn"]])");
+            R"(["pe",["ChooseColorA","withdrawn"]])");
 }
 
 TEST(Call, PassesEveryKindOfValueInBothConventions) {
@@ -256,7 +256,7 @@ TEST(Call, AMistakeIsAMessageAndNoCrash) {
       {{fixture("libfunctions.so"), "same", "42"}, "returned 0x2a, where there is no string"},
       {{fixture("libprovider.so"), "throws"}, "threw an exception: out of \\x1b[31mpaper"},
       {{dll("functions"), "weigh", "1", "2.0", "pointer:null"}, "command_functions.dll+0x"},
-      {{dll("user"), "beep"}, "DestroyMenu"},
+      {{dll("user"), "beep"}, "ChooseColorA"},
   };
   for (auto [words, complaint] : cases) {
     words.insert(words.begin(), {"call", "--returns", "string"});
