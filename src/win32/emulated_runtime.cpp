@@ -62,7 +62,7 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
   void expect_small_stacks() override { seh::expect_small_stacks(); }
   bool is_debugger_waiting() const override { return os::is_jit_debugger_attached(); }
   std::unique_ptr<windows::Registration> describe_to_debugger(const ModuleView& module, const pe::Image& image,
-                                                              std::vector<pe::NamedAddress> names) override {
+                                                              std::vector<pe::NamedAddress>&& names) override {
     return debugger::describe(module, image, std::move(names));
   }
 

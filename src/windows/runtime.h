@@ -73,7 +73,7 @@ class WindowsRuntime : public link::SystemDlls {
   virtual bool is_debugger_waiting() const { return false; }
   // Gives debuggers these names, and the way to unwind its frames.
   virtual std::unique_ptr<Registration> describe_to_debugger(const ModuleView& /*module*/, const pe::Image& /*image*/,
-                                                             std::vector<pe::NamedAddress> /*names*/) {
+                                                             std::vector<pe::NamedAddress>&& /*names*/) {
     return nullptr;
   }
 
