@@ -1,19 +1,13 @@
 // What a DLL cannot have: child processes, named pipes, serial ports, a console's screen, and news of changed files.
 #include "os/descriptor.h"
+#include "win32/answers.h"
 #include "win32/kernel32/file_object.h"
 #include "win32/kernel32/process.h"
-#include "win32/kernel32/text_arguments.h"
 
 namespace dlgraft::win32 {
 namespace {
 
-constexpr DWORD ERROR_CHILD_PROCESS_BLOCKED = 367;
-
-// The result is as wide as a handle, so that it is null as well as FALSE.
-template <DWORD error, LONG_PTR result = 0>
-LONG_PTR refuse() {
-  return failure(error, result);
-}
+constexpr DWORD ERROR_CHILD_PROCESS_BLOCKED = 367, APPMODEL_ERROR_NO_PACKAGE = 15700;
 
 // For what needs a kind of file that no handle leads to.
 BOOL refuse_for_file(HANDLE handle) { return object_of<FileObject>(handle) ? failure(ERROR_INVALID_FUNCTION) : FALSE; }
@@ -38,28 +32,17 @@ BOOL get_pipe_state(HANDLE pipe, DWORD* state, DWORD* instances, DWORD* count, D
   return TRUE;
 }
 
-// These return their error.
-template <DWORD error>
-DWORD refuse_snapshot() {
-  return error;
-}
-
 }  // namespace
 
-#define REFUSED(name, ...) WIN32_EXPORT_AS(kernel32, name, __VA_ARGS__)
-#define REFUSED_A_AND_W(name, ...) \
-  REFUSED(name##A, __VA_ARGS__);   \
-  REFUSED(name##W, __VA_ARGS__)
-
-REFUSED_A_AND_W(CreateProcess, refuse<ERROR_CHILD_PROCESS_BLOCKED>);
-REFUSED_A_AND_W(CreateJobObject, refuse<ERROR_NOT_SUPPORTED>);
-REFUSED_A_AND_W(OpenJobObject, refuse<ERROR_FILE_NOT_FOUND>);
-REFUSED(AssignProcessToJobObject, refuse<ERROR_INVALID_HANDLE>);
-REFUSED(SetInformationJobObject, refuse<ERROR_INVALID_HANDLE>);
-REFUSED(TerminateJobObject, refuse<ERROR_INVALID_HANDLE>);
-REFUSED(PssCaptureSnapshot, refuse_snapshot<ERROR_NOT_SUPPORTED>);
-REFUSED(PssQuerySnapshot, refuse_snapshot<ERROR_INVALID_HANDLE>);
-REFUSED(PssFreeSnapshot, refuse_snapshot<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_BOTH_AS(kernel32, CreateProcess, fails_with<ERROR_CHILD_PROCESS_BLOCKED>);
+WIN32_EXPORT_BOTH_AS(kernel32, CreateJobObject, fails_with<ERROR_NOT_SUPPORTED>);
+WIN32_EXPORT_BOTH_AS(kernel32, OpenJobObject, fails_with<ERROR_FILE_NOT_FOUND>);
+WIN32_EXPORT_AS(kernel32, AssignProcessToJobObject, fails_with<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_AS(kernel32, SetInformationJobObject, fails_with<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_AS(kernel32, TerminateJobObject, fails_with<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_AS(kernel32, PssCaptureSnapshot, answers<ERROR_NOT_SUPPORTED>);
+WIN32_EXPORT_AS(kernel32, PssQuerySnapshot, answers<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_AS(kernel32, PssFreeSnapshot, answers<ERROR_INVALID_HANDLE>);
 
 // Null stands for the caller's own job.
 WIN32_EXPORT(kernel32, BOOL, QueryInformationJobObject, (HANDLE job)) {
@@ -72,12 +55,12 @@ WIN32_EXPORT(kernel32, BOOL, IsProcessInJob, (HANDLE process, HANDLE job, BOOL* 
   return TRUE;
 }
 
-REFUSED_A_AND_W(CreateNamedPipe, refuse<ERROR_NOT_SUPPORTED, -1>);
-REFUSED_A_AND_W(WaitNamedPipe, refuse<ERROR_FILE_NOT_FOUND>);
-REFUSED_A_AND_W(CallNamedPipe, refuse<ERROR_FILE_NOT_FOUND>);
-REFUSED(ConnectNamedPipe, refuse_for_file);
-REFUSED(DisconnectNamedPipe, refuse_for_file);
-REFUSED(TransactNamedPipe, refuse_for_file);
+WIN32_EXPORT_BOTH_AS(kernel32, CreateNamedPipe, fails_with<ERROR_NOT_SUPPORTED, -1>);
+WIN32_EXPORT_BOTH_AS(kernel32, WaitNamedPipe, fails_with<ERROR_FILE_NOT_FOUND>);
+WIN32_EXPORT_BOTH_AS(kernel32, CallNamedPipe, fails_with<ERROR_FILE_NOT_FOUND>);
+WIN32_EXPORT_AS(kernel32, ConnectNamedPipe, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, DisconnectNamedPipe, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, TransactNamedPipe, refuse_for_file);
 WIN32_EXPORT_AS(kernel32, GetNamedPipeHandleStateA, get_pipe_state);
 WIN32_EXPORT_AS(kernel32, GetNamedPipeHandleStateW, get_pipe_state);
 
@@ -89,41 +72,47 @@ WIN32_EXPORT(kernel32, BOOL, SetNamedPipeHandleState, (HANDLE pipe, const DWORD*
   return failure(*mode == PIPE_NOWAIT ? ERROR_NOT_SUPPORTED : ERROR_INVALID_PARAMETER);
 }
 
-REFUSED_A_AND_W(QueryDosDevice, refuse<ERROR_FILE_NOT_FOUND>);
-REFUSED_A_AND_W(BuildCommDCB, refuse<ERROR_NOT_SUPPORTED>);
-REFUSED(ClearCommBreak, refuse_for_file);
-REFUSED(ClearCommError, refuse_for_file);
-REFUSED(EscapeCommFunction, refuse_for_file);
-REFUSED(GetCommMask, refuse_for_file);
-REFUSED(GetCommModemStatus, refuse_for_file);
-REFUSED(GetCommState, refuse_for_file);
-REFUSED(GetCommTimeouts, refuse_for_file);
-REFUSED(PurgeComm, refuse_for_file);
-REFUSED(SetCommBreak, refuse_for_file);
-REFUSED(SetCommMask, refuse_for_file);
-REFUSED(SetCommState, refuse_for_file);
-REFUSED(SetCommTimeouts, refuse_for_file);
-REFUSED(SetupComm, refuse_for_file);
-REFUSED(WaitCommEvent, refuse_for_file);
+WIN32_EXPORT_BOTH_AS(kernel32, QueryDosDevice, fails_with<ERROR_FILE_NOT_FOUND>);
+WIN32_EXPORT_BOTH_AS(kernel32, BuildCommDCB, fails_with<ERROR_NOT_SUPPORTED>);
+WIN32_EXPORT_AS(kernel32, ClearCommBreak, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, ClearCommError, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, EscapeCommFunction, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, GetCommMask, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, GetCommModemStatus, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, GetCommState, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, GetCommTimeouts, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, PurgeComm, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, SetCommBreak, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, SetCommMask, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, SetCommState, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, SetCommTimeouts, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, SetupComm, refuse_for_file);
+WIN32_EXPORT_AS(kernel32, WaitCommEvent, refuse_for_file);
 
-REFUSED(AllocConsole, refuse<ERROR_NOT_SUPPORTED>);
-REFUSED(AttachConsole, refuse<ERROR_INVALID_HANDLE>);
-REFUSED(CreateConsoleScreenBuffer, refuse<ERROR_INVALID_HANDLE, -1>);
-REFUSED(GenerateConsoleCtrlEvent, refuse<ERROR_INVALID_HANDLE>);
-REFUSED_A_AND_W(FillConsoleOutputCharacter, refuse_for_console);
-REFUSED_A_AND_W(PeekConsoleInput, refuse_for_console);
-REFUSED_A_AND_W(ReadConsoleInput, refuse_for_console);
-REFUSED_A_AND_W(WriteConsoleInput, refuse_for_console);
-REFUSED(FillConsoleOutputAttribute, refuse_for_console);
-REFUSED(FlushConsoleInputBuffer, refuse_for_console);
-REFUSED(GetConsoleCursorInfo, refuse_for_console);
-REFUSED(GetConsoleScreenBufferInfoEx, refuse_for_console);
-REFUSED(GetNumberOfConsoleInputEvents, refuse_for_console);
-REFUSED(SetConsoleCursorInfo, refuse_for_console);
-REFUSED(SetConsoleCursorPosition, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, AllocConsole, fails_with<ERROR_NOT_SUPPORTED>);
+WIN32_EXPORT_AS(kernel32, AttachConsole, fails_with<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_AS(kernel32, CreateConsoleScreenBuffer, fails_with<ERROR_INVALID_HANDLE, -1>);
+WIN32_EXPORT_AS(kernel32, GenerateConsoleCtrlEvent, fails_with<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_BOTH_AS(kernel32, FillConsoleOutputCharacter, refuse_for_console);
+WIN32_EXPORT_BOTH_AS(kernel32, PeekConsoleInput, refuse_for_console);
+WIN32_EXPORT_BOTH_AS(kernel32, ReadConsoleInput, refuse_for_console);
+WIN32_EXPORT_BOTH_AS(kernel32, WriteConsoleInput, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, FillConsoleOutputAttribute, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, FlushConsoleInputBuffer, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, GetConsoleCursorInfo, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, GetConsoleScreenBufferInfoEx, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, GetNumberOfConsoleInputEvents, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, SetConsoleCursorInfo, refuse_for_console);
+WIN32_EXPORT_AS(kernel32, SetConsoleCursorPosition, refuse_for_console);
 
 // As on a file system that cannot watch its folders.
-REFUSED(ReadDirectoryChangesW, refuse_for_file);
-REFUSED_A_AND_W(FindFirstChangeNotification, refuse<ERROR_INVALID_FUNCTION, -1>);
+WIN32_EXPORT_AS(kernel32, ReadDirectoryChangesW, refuse_for_file);
+WIN32_EXPORT_BOTH_AS(kernel32, FindFirstChangeNotification, fails_with<ERROR_INVALID_FUNCTION, -1>);
+
+// The process is in no app package.
+WIN32_EXPORT_AS(kernel32, GetCurrentPackageId, answers<APPMODEL_ERROR_NO_PACKAGE>);
+WIN32_EXPORT_AS(kernel32, GetCurrentPackageFamilyName, answers<APPMODEL_ERROR_NO_PACKAGE>);
+WIN32_EXPORT_AS(kernel32, GetCurrentPackageFullName, answers<APPMODEL_ERROR_NO_PACKAGE>);
+WIN32_EXPORT_AS(kernel32, GetCurrentPackagePath, answers<APPMODEL_ERROR_NO_PACKAGE>);
 
 }  // namespace dlgraft::win32

@@ -195,6 +195,12 @@ WIN32_EXPORT(kernel32, BOOL, GetNumaHighestNodeNumber, (ULONG * highest)) {
   return TRUE;
 }
 
+WIN32_EXPORT(kernel32, BOOL, GetNumaProcessorNode, (BYTE processor, BYTE* node)) {
+  const bool exists = processor < 64 && (all_processors() >> processor & 1) != 0;
+  *node = exists ? 0 : UINT8_MAX;
+  return exists ? TRUE : failure(ERROR_INVALID_PARAMETER, FALSE);
+}
+
 WIN32_EXPORT(kernel32, BOOL, GetNumaNodeProcessorMask, (BYTE node, ProcessorMask* mask)) {
   if (node != 0) return failure(ERROR_INVALID_PARAMETER);
   *mask = all_processors();
