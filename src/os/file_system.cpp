@@ -57,7 +57,9 @@ bool name_exists(const char* path) {
   return lstat(path, &status) == 0;
 }
 
-Result<void> make_directory(const char* path) { return checked(mkdir(path, 0777), "cannot create the folder"); }
+Result<void> make_directory(const char* path, uint32_t permissions) {
+  return checked(mkdir(path, permissions), "cannot create the folder");
+}
 Result<void> remove_directory(const char* path) { return checked(rmdir(path), "cannot remove the folder"); }
 Result<void> remove_file(const char* path) { return checked(unlink(path), "cannot remove"); }
 

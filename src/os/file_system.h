@@ -35,7 +35,7 @@ Result<FileDetails> details_of_name(const char* path);
 // True of a link that leads nowhere, too.
 bool name_exists(const char* path);
 
-Result<void> make_directory(const char* path);
+Result<void> make_directory(const char* path, uint32_t permissions = 0777);
 Result<void> remove_directory(const char* path);
 Result<void> remove_file(const char* path);
 Result<void> rename_file(const char* from, const char* to, bool replace);

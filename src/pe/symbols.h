@@ -8,6 +8,8 @@ namespace dlgraft::pe {
 struct NamedAddress {
   LinkAddress address;
   std::string name;  // not yet printable
+
+  friend bool operator==(const NamedAddress&, const NamedAddress&) = default;
 };
 
 // None if the table is damaged.

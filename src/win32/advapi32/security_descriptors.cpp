@@ -1,7 +1,9 @@
-// Security descriptors can be built and read, and no object obeys one. That of a file names its owner alone.
+// Security descriptors can be built and read, and only a new folder heeds one. That of a file names its owner alone.
 #include "os/file.h"
+#include "win32/advapi32/access_lists.h"
 #include "win32/advapi32/sids.h"
 #include "win32/answers.h"
+#include "win32/kernel32/heap.h"
 #include "win32/kernel32/paths.h"
 #include "win32/shlwapi/path_facts.h"
 
@@ -14,6 +16,7 @@ enum DescriptorControl : WORD {
   group_defaulted = 2,
   dacl_present = 4,
   dacl_defaulted = 8,
+  dacl_protected = 0x1000,
   self_relative = 0x8000
 };
 enum DescriptorPart : uint8_t { owner_part, group_part, sacl_part, dacl_part };
@@ -63,7 +66,40 @@ BOOL get_file_security(const Char* path, DWORD wanted, std::byte* buffer, DWORD 
   return TRUE;
 }
 
+// SDDL that has only a DACL, as for a private folder or pipe.
+template <typename Char>
+BOOL descriptor_from_text(const Char* given, DWORD revision, void** out, ULONG* size) {
+  if (given == nullptr || out == nullptr) return failure(ERROR_INVALID_PARAMETER);
+  if (revision != 1) return failure(ERROR_UNKNOWN_REVISION);
+  const std::string text = narrow(given);
+  const bool is_protected = text.starts_with("D:P");
+  const auto list =
+      text.starts_with("D:") ? parse_access_list(std::string_view(text).substr(is_protected ? 3 : 2)) : std::nullopt;
+  if (!list) return failure(ERROR_NOT_SUPPORTED);
+  RelativeDescriptor descriptor{
+      {.control = static_cast<WORD>(self_relative | dacl_present | (is_protected ? dacl_protected : 0))}};
+  descriptor.parts[dacl_part] = sizeof descriptor;
+  *out = allocate_local(sizeof descriptor + list->size(), false);
+  if (*out == nullptr) return FALSE;
+  list->copy(static_cast<char*>(std::memcpy(*out, &descriptor, sizeof descriptor)) + sizeof descriptor, list->size());
+  store_if_wanted(size, static_cast<ULONG>(sizeof descriptor + list->size()));
+  return TRUE;
+}
+
+struct SecurityAttributes {
+  DWORD size;
+  const DescriptorHeader* descriptor;
+};
+
 }  // namespace
+
+bool keeps_others_out(const void* attributes) {
+  const auto* header = attributes != nullptr ? static_cast<const SecurityAttributes*>(attributes)->descriptor : nullptr;
+  const void* list = nullptr;
+  if (header != nullptr && (header->control & dacl_present) != 0)
+    get_descriptor_part<dacl_part, dacl_defaulted>(header, &list, nullptr);
+  return list != nullptr && !admits_any_user(*static_cast<const AccessList*>(list));
+}
 
 WIN32_EXPORT(advapi32, BOOL, InitializeSecurityDescriptor, (AbsoluteDescriptor * descriptor, DWORD revision)) {
   if (revision != 1) return failure(ERROR_UNKNOWN_REVISION);
@@ -96,6 +132,6 @@ WIN32_EXPORT_AS(advapi32, SetSecurityInfo, answers<ERROR_NOT_SUPPORTED>);
 WIN32_EXPORT_BOTH_AS(advapi32, SetNamedSecurityInfo, answers<ERROR_NOT_SUPPORTED>);
 WIN32_EXPORT_AS(advapi32, AccessCheck, fails_with<ERROR_NOT_SUPPORTED>);
 WIN32_EXPORT_BOTH_AS(advapi32, SetFileSecurity, fails_with<ERROR_NOT_SUPPORTED>);
-WIN32_EXPORT_BOTH_AS(advapi32, ConvertStringSecurityDescriptorToSecurityDescriptor, fails_with<ERROR_NOT_SUPPORTED>);
+WIN32_EXPORT_A_AND_W(advapi32, ConvertStringSecurityDescriptorToSecurityDescriptor, descriptor_from_text);
 
 }  // namespace dlgraft::win32

@@ -67,9 +67,26 @@ BOOL sid_to_text(const Sid* sid, Char** out) {
 template <typename Char>
 BOOL sid_from_text(const Char* given, Sid** out) {
   if (given == nullptr || out == nullptr) return failure(ERROR_INVALID_PARAMETER);
-  const std::string text = narrow(given);
-  if (!text.starts_with("S-1-") || text.ends_with('-')) return failure(ERROR_INVALID_SID);
-  std::string_view rest = std::string_view(text).substr(4);
+  const auto sid = parse_sid(narrow(given));
+  if (!sid) return failure(ERROR_INVALID_SID);
+  *out = local_sid(*sid);
+  return *out != nullptr;
+}
+
+}  // namespace
+
+std::optional<Sid> parse_sid(std::string_view text) {
+  static constexpr struct {
+    char alias[3];
+    uint8_t type;
+  } aliases[] = {{"WD", 1},  {"IU", 11}, {"SU", 12}, {"AU", 17}, {"SY", 22},
+                 {"LS", 23}, {"NS", 24}, {"BA", 26}, {"BU", 27}, {"BG", 28}};
+  for (const auto& [alias, type] : aliases) {
+    if (text == alias) return well_known_sid(type);
+  }
+  if (text == "CO" || text == "OW") return Sid(3, {text == "CO" ? 0u : 4u});  // the creator, and the owner
+  if (!text.starts_with("S-1-") || text.ends_with('-')) return std::nullopt;
+  std::string_view rest = text.substr(4);
   const auto take = [&](auto& number) {
     const std::string_view digits = take_field(rest, "-");
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
@@ -78,12 +95,13 @@ BOOL sid_from_text(const Char* given, Sid** out) {
   Sid sid(0, {});
   bool is_sound = take(sid.authority.back()) && !rest.empty();
   while (is_sound && !rest.empty()) is_sound = sid.count < Sid::most_parts && take(sid.parts[sid.count++]);
-  if (!is_sound) return failure(ERROR_INVALID_SID);
-  *out = local_sid(sid);
-  return *out != nullptr;
+  return is_sound ? std::optional(sid) : std::nullopt;
 }
 
-}  // namespace
+bool is_group_of_users(const Sid& sid) {
+  return std::ranges::any_of(std::array{"WD", "IU", "AU", "BU", "BG"},
+                             [&](const char* group) { return sid == *parse_sid(group); });
+}
 
 WIN32_EXPORT(advapi32, BOOL, IsValidSid, (const Sid* sid)) { return is_valid_sid(sid); }
 WIN32_EXPORT(advapi32, BOOL, EqualSid, (const Sid* a, const Sid* b)) { return failure(ERROR_SUCCESS, *a == *b); }

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <initializer_list>
+#include <optional>
+#include <string_view>
 
 #include "win32/types.h"
 
@@ -29,5 +31,10 @@ struct Sid {
 // S-1-22-1-UID, as Samba and Windows' own tools name a Unix user.
 inline Sid sid_of_user(uint32_t id) { return {22, {1, id}}; }
 inline Sid sid_of_everyone() { return {1, {0}}; }
+
+// "S-1-5-18", or one of the common aliases, such as "SY".
+std::optional<Sid> parse_sid(std::string_view text);
+// Everyone, or a well-known group that any user may be in.
+bool is_group_of_users(const Sid& sid);
 
 }  // namespace dlgraft::win32

@@ -28,6 +28,44 @@ WIN32_EXPORT(combase, void*, CoTaskMemRealloc, (void* block, SIZE_T size)) {
   return nullptr;
 }
 
+namespace {
+
+// IMalloc. There is one, which lasts for good.
+struct TaskAllocator {
+  static HRESULT query_interface(void* self, const DWORD* id, void** out) {
+    constexpr DWORD unknown = 0, allocator = 2;
+    const bool is_known =
+        (id[0] == unknown || id[0] == allocator) && id[1] == 0 && id[2] == 0xc0 && id[3] == 0x46000000;
+    *out = is_known ? self : nullptr;
+    return is_known ? S_OK : hresult(0x80004002);
+  }
+  static ULONG count(void*) { return 1; }
+  static void* allocate(void*, SIZE_T size) { return api_CoTaskMemAlloc(size); }
+  static void* resize(void*, void* block, SIZE_T size) { return api_CoTaskMemRealloc(block, size); }
+  static void release(void*, void* block) { api_CoTaskMemFree(block); }
+  static SIZE_T size_of(void*, void* block) {
+    return block != nullptr ? heap_block_size(process_heap(), 0, block) : SIZE_MAX;
+  }
+  static int did_allocate(void*) { return -1; }  // it cannot tell
+  static void minimise(void*) {}
+
+  template <auto... methods>
+  static const void* const* table() {
+    static const void* const slots[] = {reinterpret_cast<const void*>(callable_from_dll<methods>())...};
+    return slots;
+  }
+  const void* const* methods =
+      table<query_interface, count, count, allocate, resize, release, size_of, did_allocate, minimise>();
+};
+
+}  // namespace
+
+WIN32_EXPORT(combase, HRESULT, CoGetMalloc, (DWORD context, const TaskAllocator** out)) {
+  static const TaskAllocator allocator;
+  *out = context == 1 ? &allocator : nullptr;
+  return context == 1 ? S_OK : E_INVALIDARG;
+}
+
 WIN32_EXPORT(combase, HRESULT, WindowsCreateStringReference,
              (const WCHAR* text, UINT length, void* header, RuntimeString** string)) {
   if (string == nullptr || header == nullptr || (text != nullptr && text[length] != 0)) return E_INVALIDARG;

@@ -86,7 +86,7 @@ void name_the_rest(std::vector<pe::NamedAddress>& names, std::span<const Functio
       names.push_back({function.start, concat(dll, "+", Hex{function.start.value})});
   }
   std::ranges::sort(names, {}, by_place);
-  names.erase(std::ranges::unique(names, {}, by_place).begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
 }  // namespace

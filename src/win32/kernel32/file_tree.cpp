@@ -6,6 +6,7 @@
 #include "os/descriptor.h"
 #include "os/file_system.h"
 #include "os/process.h"
+#include "win32/advapi32/access_lists.h"
 #include "win32/kernel32/file_facts.h"
 #include "win32/kernel32/file_object.h"
 #include "win32/kernel32/paths.h"
@@ -37,6 +38,16 @@ ErrorCode objection_to_deleting(const std::string& host_path) {
 template <typename Char, bool (*action)(std::string_view)>
 BOOL on_path(const Char* path) {
   return action(narrow(path));
+}
+
+bool create_folder_with(std::string_view path, uint32_t permissions) {
+  const auto on_host = host_path(path);
+  return on_host && succeeded_at(*on_host, os::make_directory(on_host->c_str(), permissions));
+}
+
+template <typename Char>
+BOOL create_secured_folder(const Char* path, const void* attributes) {
+  return create_folder_with(narrow(path), keeps_others_out(attributes) ? 0700 : 0777);
 }
 
 template <typename Char>
@@ -145,10 +156,7 @@ bool link_host_file(const std::string& source, std::string_view to, bool replace
                       os::make_hard_link(source.c_str(), target->c_str()));
 }
 
-bool create_folder(std::string_view path) {
-  const auto on_host = host_path(path);
-  return on_host && succeeded_at(*on_host, os::make_directory(on_host->c_str()));
-}
+bool create_folder(std::string_view path) { return create_folder_with(path, 0777); }
 
 bool remove_folder(std::string_view path) {
   const auto on_host = host_path(path);
@@ -169,8 +177,7 @@ bool set_current_folder(std::string_view path) {
 
 WIN32_EXPORT_AS(kernel32, DeleteFileA, on_path<char, delete_file>);
 WIN32_EXPORT_AS(kernel32, DeleteFileW, on_path<WCHAR, delete_file>);
-WIN32_EXPORT_AS(kernel32, CreateDirectoryA, on_path<char, create_folder>);
-WIN32_EXPORT_AS(kernel32, CreateDirectoryW, on_path<WCHAR, create_folder>);
+WIN32_EXPORT_A_AND_W(kernel32, CreateDirectory, create_secured_folder);
 WIN32_EXPORT_AS(kernel32, RemoveDirectoryA, on_path<char, remove_folder>);
 WIN32_EXPORT_AS(kernel32, RemoveDirectoryW, on_path<WCHAR, remove_folder>);
 WIN32_EXPORT_AS(kernel32, SetCurrentDirectoryA, on_path<char, set_current_folder>);
