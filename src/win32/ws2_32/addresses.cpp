@@ -3,11 +3,10 @@
 
 #include "win32/kernel32/text_arguments.h"
 #include "win32/os/internet_addresses.h"
+#include "win32/ws2_32/errors.h"
 
 namespace dlgraft::win32 {
 namespace {
-
-constexpr DWORD WSAEFAULT = 10014, WSAEAFNOSUPPORT = 10047;
 
 std::optional<os::AddressFamily> address_family(int number) {
   if (number != 2 && number != 23) return failure(WSAEAFNOSUPPORT).nothing();

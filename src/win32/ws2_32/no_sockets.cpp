@@ -4,12 +4,11 @@
 
 #include "os/system.h"
 #include "win32/answers.h"
+#include "win32/ws2_32/errors.h"
 
 namespace dlgraft::win32 {
 namespace {
 
-constexpr DWORD WSAEFAULT = 10014, WSAEINVAL = 10022, WSAENOTSOCK = 10038, WSAEAFNOSUPPORT = 10047,
-                WSAVERNOTSUPPORTED = 10092, WSANOTINITIALISED = 10093, WSAHOST_NOT_FOUND = 11001, WSANO_DATA = 11004;
 constexpr intptr_t SOCKET_ERROR = -1;  // and INVALID_SOCKET
 
 constinit std::atomic<uint32_t> winsock_starts{0};
