@@ -67,9 +67,23 @@ bool arm64_names_clock(Bytes code, size_t place) {
 
 }  // namespace
 
+bool is_built_by_go(const Image& image) {
+  constexpr char mark[] = "\xff Go buildinf:";
+  constexpr size_t alignment = 16;
+  return std::ranges::any_of(image.headers().sections, [&](const Section& section) {
+    const Bytes data = *image.slice(section.address, section.is_writable() ? section.file_size : 0);
+    for (size_t at = 0; at + alignment <= data.size(); at += alignment) {
+      if (std::memcmp(data.data() + at, mark, sizeof mark - 1) == 0) return true;
+    }
+    return false;
+  });
+}
+
 bool reads_shared_clocks(const Image& image) {
+  constexpr size_t most_code = 256 << 10;
   return std::ranges::any_of(image.headers().sections, [&](const Section& section) {
     if (!section.is_executable()) return false;
+    if (section.file_size > most_code) return is_built_by_go(image);
     const Bytes code = *image.slice(section.address, section.file_size);
     if (image.headers().machine == Machine::x64)
       return has_pair(code, 0xfe, 0x7f, [&](size_t at) { return x64_names_clock(code, at - 2); });

@@ -8,6 +8,7 @@
 #include "loader/pe/listing.h"
 #include "loader/state.h"
 #include "pe/names.h"
+#include "pe/shared_data.h"
 
 namespace dlgraft::loader {
 namespace {
@@ -15,15 +16,6 @@ namespace {
 dlgraft_origin origin_of(const MappedImage& image, const link::Source& source) {
   if (image.is_prepared()) return DLGRAFT_ORIGIN_PREPARED;
   return source.is_from_memory() ? DLGRAFT_ORIGIN_MEMORY : DLGRAFT_ORIGIN_FILE;
-}
-
-// By the mark that `go version` seeks. Every Go runtime reads the clocks, which spares other DLLs the search.
-bool is_built_by_go(const MappedImage& image) {
-  return image.reads_shared_clocks() && std::ranges::any_of(image.headers().sections, [&](const pe::Section& section) {
-           return section.is_writable() &&
-                  image.image.slice(section.address, section.file_size)->as_text().find("\xff Go buildinf:") !=
-                      std::string_view::npos;
-         });
 }
 
 }  // namespace
@@ -90,7 +82,8 @@ Result<void> Dll::initialize() {
   if (image_->reads_shared_clocks()) {
     DLGRAFT_TRY_ASSIGN(clocks_, about(path(), windows::windows_runtime().run_shared_clocks()));
   }
-  const bool is_go = is_built_by_go(*image_);
+  // Every Go runtime reads the clocks, which spares other prepared images the search.
+  const bool is_go = image_->reads_shared_clocks() && pe::is_built_by_go(image_->image);
   if (is_go) windows::windows_runtime().expect_small_stacks();
   DLGRAFT_TRY(about(path(), entry_points_->attach_process()));
   // Go's runtime cannot stop its threads. Its linker says so in an ELF library, and has no way to in a DLL.
