@@ -4,14 +4,21 @@
 
 namespace dlgraft::pe {
 
+namespace {
+
+std::vector<NamedExport> own_named_exports(const Image& image) {
+  const auto exports = Exports::read(image);
+  auto all = exports ? exports->list() : std::vector<NamedExport>();
+  if (!all) return {};
+  std::erase_if(*all, [](const NamedExport& entry) { return !entry.forwarder.empty() || entry.name.empty(); });
+  return std::move(*all);
+}
+
+}  // namespace
+
 std::vector<NamedAddress> exported_names(const Image& image) {
   std::vector<NamedAddress> names;
-  const auto exports = Exports::read(image);
-  if (const auto all = exports ? exports->list() : std::vector<NamedExport>()) {
-    for (const NamedExport& entry : *all) {
-      if (entry.forwarder.empty() && !entry.name.empty()) names.push_back({entry.address, std::string(entry.name)});
-    }
-  }
+  for (const NamedExport& entry : own_named_exports(image)) names.push_back({entry.address, std::string(entry.name)});
   return names;
 }
 
@@ -40,9 +47,9 @@ std::vector<NamedAddress> functions_in_symbol_table(const Headers& headers, Byte
 std::string nearest_export(const Image& image, LinkAddress address) {
   const Section* const section = image.headers().section_at(address);
   if (section == nullptr) return "";
-  NamedAddress nearest{section->address, ""};
-  for (NamedAddress& named : exported_names(image)) {
-    if (nearest.address <= named.address && named.address <= address) nearest = std::move(named);
+  NamedExport nearest{{0, section->address, {}}, {}};
+  for (const NamedExport& named : own_named_exports(image)) {
+    if (nearest.address <= named.address && named.address <= address) nearest = named;
   }
   return nearest.name.empty() ? "" : concat(" (", Untrusted{nearest.name}, "+", Hex{address - nearest.address}, ")");
 }

@@ -5,6 +5,7 @@
 #include "win32/callbacks.h"
 #include "win32/crt/heap.h"
 #include "win32/debugger/symbol_file.h"
+#include "win32/kernel32/waitable.h"
 #include "win32/module_loader.h"
 #include "win32/seh/faults.h"
 #include "win32/seh/guard.h"
@@ -91,8 +92,10 @@ class EmulatedRuntime final : public windows::WindowsRuntime {
   void lock_for_fork() noexcept override {
     tls_templates_mutex.lock();
     threads_mutex.lock();
+    wait_mutex.lock();
   }
   void unlock_after_fork() noexcept override {
+    wait_mutex.unlock();
     threads_mutex.unlock();
     tls_templates_mutex.unlock();
   }

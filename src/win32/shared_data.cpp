@@ -59,11 +59,15 @@ constinit SharedData* shared_data = nullptr;
 constinit std::atomic<uint64_t> ticker_state{0};
 constexpr uint64_t one_reader = uint64_t{1} << 32;
 
+constinit std::atomic<bool> is_setting_clocks{false};
+
 void update_clocks() {
+  if (is_setting_clocks.exchange(true)) return;
   const uint64_t uptime = os::uptime_ns();
   shared_data->interrupt_time.set(uptime / 100);
   shared_data->system_time.set(static_cast<uint64_t>(file_time_of(os::wall_clock()).ticks()));
   shared_data->tick_count.set(uptime / 1'000'000);
+  is_setting_clocks = false;
 }
 
 void* keep_time(void*) {
@@ -105,6 +109,10 @@ void map_shared_data() {
   update_clocks();
 }
 
+void catch_up_shared_clocks() {
+  if (shared_data != nullptr) update_clocks();
+}
+
 Result<std::unique_ptr<windows::Registration>> run_shared_clocks() {
   if (shared_data == nullptr) {
     return fail(DLGRAFT_ERROR_UNSUPPORTED, "it reads Windows' clocks at ", Hex{pe::shared_data_address},
@@ -115,6 +123,7 @@ Result<std::unique_ptr<windows::Registration>> run_shared_clocks() {
   uint64_t state = ticker_state;
   while (!ticker_state.compare_exchange_weak(state, state - state % one_reader + process)) continue;
   if (state % one_reader == process) return reader;
+  if (state % one_reader != 0) is_setting_clocks = false;  // by the thread of the parent
   update_clocks();
   auto started = os::start_detached_thread(keep_time, nullptr, 0);
   if (started) return reader;

@@ -79,12 +79,16 @@ Result<void> Dll::reserve_tls(const pe::Tls& tls) {
 }
 
 Result<void> Dll::initialize() {
-  if (image_->reads_shared_clocks()) {
-    DLGRAFT_TRY_ASSIGN(clocks_, about(path(), windows::windows_runtime().run_shared_clocks()));
-  }
   // Every Go runtime reads the clocks, which spares other prepared images the search.
   const bool is_go = image_->reads_shared_clocks() && pe::is_built_by_go(image_->image);
   if (is_go) windows::windows_runtime().expect_small_stacks();
+  if (image_->reads_shared_clocks()) {
+    auto clocks = about(path(), windows::windows_runtime().run_shared_clocks());
+    // In any other DLL the address may be a mere constant.
+    if (!clocks && is_go) return clocks.take_failure();
+    if (clocks) clocks_ = std::move(*clocks);
+    trace(Topic::libs, "libs: ", clocks ? "the shared clocks run for " + printable(path()) : clocks.error().message);
+  }
   DLGRAFT_TRY(about(path(), entry_points_->attach_process()));
   // Go's runtime cannot stop its threads. Its linker says so in an ELF library, and has no way to in a DLL.
   if (is_go) {

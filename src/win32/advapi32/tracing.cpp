@@ -1,6 +1,7 @@
 // Event tracing with no session listening, where Windows too accepts each event and drops it. There is no event log.
 #include "base/units.h"
 #include "win32/answers.h"
+#include "win32/bcrypt/random.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -13,6 +14,8 @@ DWORD register_provider(const void* guid, const void* /*callback*/, void* /*cont
   *registration = empty_collection<TraceProvider>();
   return ERROR_SUCCESS;
 }
+
+using ActivityId = std::array<std::byte, 16>;
 
 struct TraceClass {
   const void* guid;
@@ -40,12 +43,28 @@ WIN32_EXPORT_AS(advapi32, EventWriteTransfer, answers<ERROR_SUCCESS>);
 WIN32_EXPORT_AS(advapi32, EventEnabled, answers<FALSE>);
 WIN32_EXPORT_AS(advapi32, EventProviderEnabled, answers<FALSE>);
 
+// Each thread has the ID of its current activity.
+WIN32_EXPORT(advapi32, DWORD, EventActivityIdControl, (ULONG request, ActivityId* id)) {
+  enum Request { get = 1, set, create, get_and_set, create_and_set };
+  struct Activity final : ThreadState {
+    ActivityId id{};
+  };
+  if (id == nullptr || request < get || request > create_and_set) return ERROR_INVALID_PARAMETER;
+  ActivityId& current = per_thread<Activity>().id;
+  if ((request == create || request == create_and_set) && !fill_with_random(*id)) return last_error();
+  if (request == get) *id = current;
+  if (request == set) current = *id;
+  if (request >= get_and_set) std::swap(current, *id);
+  return ERROR_SUCCESS;
+}
+
 // These take a session's handle.
 WIN32_EXPORT_AS(advapi32, GetTraceLoggerHandle, fails_with<ERROR_INVALID_HANDLE, -1>);
 WIN32_EXPORT_AS(advapi32, GetTraceEnableFlags, fails_with<ERROR_INVALID_HANDLE>);
 WIN32_EXPORT_AS(advapi32, GetTraceEnableLevel, fails_with<ERROR_INVALID_HANDLE>);
 WIN32_EXPORT_AS(advapi32, TraceEvent, answers<ERROR_INVALID_HANDLE>);
 WIN32_EXPORT_AS(advapi32, TraceMessage, answers<ERROR_INVALID_HANDLE>);
+WIN32_EXPORT_AS(advapi32, TraceMessageVa, answers<ERROR_INVALID_HANDLE>);
 
 WIN32_EXPORT_BOTH_AS(advapi32, RegisterEventSource, fails_with<RPC_S_SERVER_UNAVAILABLE>);
 WIN32_EXPORT_BOTH_AS(advapi32, OpenEventLog, fails_with<RPC_S_SERVER_UNAVAILABLE>);

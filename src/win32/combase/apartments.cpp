@@ -65,6 +65,7 @@ WIN32_EXPORT(combase, HRESULT, CoGetApartmentType, (int* type, int* qualifier)) 
   return *type != none ? S_OK : CO_E_NOTINITIALIZED;
 }
 
+WIN32_EXPORT_AS(combase, CoCreateInstanceEx, no_such_class);
 WIN32_EXPORT_AS(combase, CoCreateInstance, clearing<4, void*, no_such_class>);
 WIN32_EXPORT_AS(combase, CoGetClassObject, clearing<4, void*, no_such_class>);
 WIN32_EXPORT_AS(combase, RoGetActivationFactory, clearing<2, void*, no_such_class>);

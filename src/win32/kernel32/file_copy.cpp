@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "os/file_system.h"
+#include "win32/hresult.h"
 #include "win32/kernel32/file_facts.h"
 #include "win32/kernel32/file_object.h"
 #include "win32/kernel32/paths.h"
@@ -148,7 +149,7 @@ WIN32_EXPORT(kernel32, HRESULT, CopyFile2, (const WCHAR* from, const WCHAR* to, 
   const bool copied = asked.size < sizeof asked
                           ? failure(ERROR_INVALID_PARAMETER)
                           : copy_watched(narrow(from), narrow(to), asked.flags, {tell, asked.cancel});
-  return copied ? 0 : static_cast<HRESULT>(0x80070000 | last_error());
+  return copied ? 0 : hresult_of_error(last_error());
 }
 
 }  // namespace dlgraft::win32

@@ -27,10 +27,8 @@ BOOL retire(const std::vector<std::shared_ptr<PoolObject>>& objects, HANDLE even
 }  // namespace
 
 WIN32_EXPORT(kernel32, BOOL, QueueUserWorkItem, (DWORD(WINAPI * routine)(void*), void* context)) {
-  PoolObject::open<PoolObject>(
-      routine, [=](auto&&...) { call_dll(routine, context); }, context)
-      ->submit_and_close();
-  return TRUE;
+  const auto call = [=](auto&&...) { call_dll(routine, context); };
+  return PoolObject::open<PoolObject>(routine, call, context)->submit_and_close();
 }
 
 WIN32_EXPORT(kernel32, BOOL, BindIoCompletionCallback,

@@ -49,6 +49,13 @@ struct Moveables {
 
 bool is_fixed(HANDLE handle) { return handle != nullptr && address_of(handle).value % 16 == 0; }
 
+// Code often passes the address that it has locked, in place of the handle.
+HANDLE owning_handle(HANDLE given) {
+  const os::Locked locked(Moveables::get().mutex);
+  const auto found = Moveables::get().by_block.find(given);
+  return found != Moveables::get().by_block.end() ? found->second->handle() : given;
+}
+
 template <typename Returned, typename Action>
 Returned with_moveable(HANDLE handle, Returned if_invalid, Action action) {
   const os::Locked locked(Moveables::get().mutex);
@@ -74,7 +81,8 @@ void* resized_block(void* block, SIZE_T size, UINT flags, bool may_move) {
 }
 
 template <bool Global>
-HANDLE local_resize(HANDLE handle, SIZE_T size, UINT flags) {
+HANDLE local_resize(HANDLE given, SIZE_T size, UINT flags) {
+  HANDLE handle = owning_handle(given);
   const bool discardable = flags & discardable_flags<Global>;
   if (is_fixed(handle)) {
     if (!(flags & MODIFY)) return resized_block(handle, size, flags, flags & MOVEABLE);
@@ -96,7 +104,8 @@ HANDLE local_resize(HANDLE handle, SIZE_T size, UINT flags) {
   });
 }
 
-HANDLE local_free(HANDLE handle) {
+HANDLE local_free(HANDLE given) {
+  HANDLE handle = owning_handle(given);
   if (handle == nullptr || is_fixed(handle)) return heap_free(process_heap(), 0, handle) ? nullptr : handle;
   return with_moveable(handle, handle, [&](Moveable& moveable) -> HANDLE {
     heap_free(process_heap(), 0, moveable.block);

@@ -115,8 +115,7 @@ WIN32_EXPORT(kernel32, void, SubmitThreadpoolWork, (PoolObject * work)) {
 WIN32_EXPORT(kernel32, BOOL, TrySubmitThreadpoolCallback,
              (PoolCallback callback, void* context, const CallbackEnvironment* environment)) {
   PoolObject* work = create_pool_object<PoolObject>(callback, context, environment);
-  if (work != nullptr) work->submit_and_close();
-  return work != nullptr;
+  return work != nullptr && work->submit_and_close();
 }
 
 WIN32_EXPORT_AS(kernel32, CreateThreadpoolTimer, create_pool_object<PoolTimer>);

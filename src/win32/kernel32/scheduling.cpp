@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "os/process.h"
+#include "win32/hresult.h"
 #include "win32/kernel32/file_time.h"
 #include "win32/kernel32/heap.h"
 #include "win32/kernel32/process.h"
@@ -15,7 +16,6 @@ namespace dlgraft::win32 {
 namespace {
 
 constexpr int THREAD_PRIORITY_TIME_CRITICAL = 15, THREAD_PRIORITY_HIGHEST = 2, THREAD_PRIORITY_ERROR_RETURN = INT32_MAX;
-constexpr HRESULT from_error(DWORD error) { return static_cast<HRESULT>(0x80070000 | error); }
 
 struct PriorityClass {
   DWORD value;
@@ -167,18 +167,18 @@ WIN32_EXPORT(kernel32, BOOL, SetPriorityClass, (HANDLE process, DWORD value)) {
 
 WIN32_EXPORT(kernel32, HRESULT, SetThreadDescription, (HANDLE handle, const WCHAR* description)) {
   const auto thread = object_of<ThreadObject>(handle);
-  if (!thread) return from_error(ERROR_INVALID_HANDLE);
+  if (!thread) return hresult_of_error(ERROR_INVALID_HANDLE);
   thread->describe(to_utf16(narrow(description)));
   return 0;
 }
 
 WIN32_EXPORT(kernel32, HRESULT, GetThreadDescription, (HANDLE handle, WCHAR** description)) {
   const auto thread = object_of<ThreadObject>(handle);
-  if (!thread) return from_error(ERROR_INVALID_HANDLE);
+  if (!thread) return hresult_of_error(ERROR_INVALID_HANDLE);
   const os::Locked locked(wait_mutex);
   const std::u16string& text = thread->settings.description;
   *description = static_cast<WCHAR*>(allocate_local((text.size() + 1) * sizeof(WCHAR), true));
-  if (*description == nullptr) return from_error(ERROR_OUTOFMEMORY);
+  if (*description == nullptr) return hresult_of_error(ERROR_OUTOFMEMORY);
   text.copy(*description, text.size());
   return 0;
 }

@@ -75,6 +75,8 @@ class Pool : Pinned, public std::enable_shared_from_this<Pool> {
   // The rest is used under wait_mutex.
   bool has_thread_to_spare() const { return idle_ > 0 || threads_ < most_; }
 
+  bool ensure_a_thread() { return threads_ != 0 || add_thread(); }
+
   void submit(PoolObject& object, const Occasion& occasion) {
     queues_[object.environment_.priority].push_back({object.shared_from_this(), occasion});
     if (queued() > idle_ && threads_ < most_ && !add_thread() && threads_ == 0) {
@@ -224,10 +226,13 @@ void PoolObject::close() {
   last_use = std::move(while_open_);
 }
 
-void PoolObject::submit_and_close() {
+bool PoolObject::submit_and_close() {
+  std::shared_ptr<PoolObject> last_use;
   const os::Locked locked(wait_mutex);
+  last_use = std::move(while_open_);
+  if (!pool_->ensure_a_thread()) return failure(ERROR_NOT_ENOUGH_MEMORY);
   submit();
-  while_open_.reset();
+  return true;
 }
 
 void PoolObject::clean_up(bool cancel_queued, void* cleanup_context) {

@@ -55,7 +55,8 @@ class PoolObject : Pinned, public std::enable_shared_from_this<PoolObject> {
   // Waits if asked to. Gives the number of calls that are left.
   size_t settle(bool cancel_queued, bool wait);
   void close();
-  void submit_and_close();
+  // False, with the last error set, where submit() would be fatal.
+  bool submit_and_close();
   // What CloseThreadpoolCleanupGroupMembers does to a member.
   void clean_up(bool cancel_queued, void* cleanup_context);
   // No more calls come of it by themselves. True if one might have. Under wait_mutex.

@@ -7,6 +7,7 @@
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/os/scheduling.h"
+#include "win32/shared_data.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -159,6 +160,7 @@ DWORD sleep_until(os::Deadline deadline, Alertable alertable) {
   const bool only_yields = has_passed(deadline);
   if (const DWORD result = wait_for({}, false, deadline, alertable); result != WAIT_TIMEOUT) return result;
   if (only_yields) os::yield_processor();
+  catch_up_shared_clocks();
   return 0;
 }
 

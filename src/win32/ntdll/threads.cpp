@@ -7,6 +7,7 @@
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
+#include "win32/ntdll/names.h"
 #include "win32/ntdll/status.h"
 
 namespace dlgraft::win32 {
@@ -32,12 +33,6 @@ struct BasicThreadFacts {
   ClientId id;
   uint64_t affinity;
   LONG priority, base_priority;
-};
-
-// A UNICODE_STRING.
-struct ThreadName {
-  WORD size, capacity;
-  const WCHAR* text;
 };
 
 NTSTATUS with_thread(HANDLE handle, FunctionRef<bool(ThreadObject&)> use) {
@@ -141,20 +136,20 @@ WIN32_EXPORT(kernel32, NTSTATUS, NtQueryInformationThread,
     }
     const std::u16string& name = thread.settings.description;
     const auto name_size = static_cast<WORD>(name.size() * sizeof(WCHAR));
-    store_if_wanted(needed, ULONG{sizeof(ThreadName)} + name_size);
-    if (size < sizeof(ThreadName) + name_size) return failure(ERROR_INSUFFICIENT_BUFFER);
-    auto* header = static_cast<ThreadName*>(buffer);
+    store_if_wanted(needed, ULONG{sizeof(nt::UnicodeString)} + name_size);
+    if (size < sizeof(nt::UnicodeString) + name_size) return failure(ERROR_INSUFFICIENT_BUFFER);
+    auto* header = static_cast<nt::UnicodeString*>(buffer);
     *header = {name_size, name_size, static_cast<WCHAR*>(std::memcpy(header + 1, name.data(), name_size))};
     return true;
   });
 }
 
 WIN32_EXPORT(kernel32, NTSTATUS, NtSetInformationThread,
-             (HANDLE handle, ULONG kind, const ThreadName* name, ULONG size)) {
+             (HANDLE handle, ULONG kind, const nt::UnicodeString* name, ULONG size)) {
   if (kind != thread_name_class) return nt::STATUS_INVALID_INFO_CLASS;
   return with_thread(handle, [&](ThreadObject& thread) -> bool {
     if (size != sizeof *name) return failure(ERROR_BAD_LENGTH);
-    thread.describe(std::u16string(name->text, name->size / sizeof(WCHAR)));
+    thread.describe(std::u16string(name->view()));
     return true;
   });
 }

@@ -1,5 +1,7 @@
 // There is no desktop: no windows, messages, monitors, clipboard or input.
 #include "win32/answers.h"
+#include "win32/kernel32/locks.h"
+#include "win32/kernel32/waitable.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -8,12 +10,6 @@ constexpr DWORD ERROR_INVALID_WINDOW_HANDLE = 1400, ERROR_CLIPBOARD_NOT_OPEN = 1
                 ERROR_REQUIRES_INTERACTIVE_WINDOWSTATION = 1459;
 constexpr auto no_desktop = fails_with<ERROR_REQUIRES_INTERACTIVE_WINDOWSTATION>;
 constexpr auto no_such_window = fails_with<ERROR_INVALID_WINDOW_HANDLE>;
-
-template <typename... Arguments>
-DWORD call_kernel32(std::string_view name, Arguments... arguments) {
-  using Function = DWORD WINAPI(Arguments...);
-  return call_dll(reinterpret_cast<Function*>(find_export(Provider::kernel32, name)->address()), arguments...);
-}
 
 // It would wait for ever.
 BOOL get_window_message(void* /*message*/, HANDLE window) {
@@ -29,9 +25,9 @@ WIN32_EXPORT(user32, DWORD, MsgWaitForMultipleObjectsEx,
   const BOOL is_alertable = (flags & MWMO_ALERTABLE) != 0;
   if (count > most_handles) return failure(ERROR_INVALID_PARAMETER, INFINITE);
   if (count != 0 && !(flags & MWMO_WAITALL)) {
-    return call_kernel32("WaitForMultipleObjectsEx", count, handles, FALSE, milliseconds, is_alertable);
+    return wait_for_handles({handles, count}, false, deadline_after(milliseconds), is_alertable);
   }
-  const DWORD interruption = call_kernel32("SleepEx", milliseconds, is_alertable);
+  const DWORD interruption = sleep_until(deadline_after(milliseconds), is_alertable);
   return interruption != 0 ? interruption : DWORD{WAIT_TIMEOUT};
 }
 
@@ -71,7 +67,14 @@ WIN32_EXPORT_AS(user32, ShowWindow, no_such_window);
 WIN32_EXPORT_AS(user32, GetClientRect, no_such_window);
 WIN32_EXPORT_AS(user32, GetWindowRect, no_such_window);
 WIN32_EXPORT_BOTH_AS(user32, GetWindowText, no_such_window);
+WIN32_EXPORT_BOTH_AS(user32, GetClassName, no_such_window);
+WIN32_EXPORT_BOTH_AS(user32, GetWindowLong, no_such_window);
 WIN32_EXPORT_BOTH_AS(user32, GetWindowLongPtr, no_such_window);
+WIN32_EXPORT_BOTH_AS(user32, SetWindowLong, no_such_window);
+WIN32_EXPORT_AS(user32, EnumChildWindows, no_such_window);
+WIN32_EXPORT_AS(user32, GetParent, no_such_window);
+WIN32_EXPORT_AS(user32, GetWindow, no_such_window);
+
 WIN32_EXPORT_BOTH_AS(user32, SetWindowLongPtr, no_such_window);
 WIN32_EXPORT_AS(user32, GetWindowThreadProcessId, no_such_window);
 WIN32_EXPORT_BOTH_AS(user32, PostMessage, no_such_window);

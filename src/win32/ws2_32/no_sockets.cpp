@@ -128,6 +128,8 @@ WIN32_EXPORT_AS(ws2_32, WSAGetOverlappedResult, fails_once_started<WSAENOTSOCK, 
 
 WIN32_EXPORT_AS(ws2_32, getaddrinfo, clearing<3, void*, no_such_host_as_status>);
 WIN32_EXPORT_AS(ws2_32, GetAddrInfoW, clearing<3, void*, no_such_host_as_status>);
+WIN32_EXPORT_AS(ws2_32, GetAddrInfoExW, clearing<5, void*, no_such_host_as_status>);
+WIN32_EXPORT_AS(ws2_32, FreeAddrInfoExW, answers<0>);
 WIN32_EXPORT_AS(ws2_32, getnameinfo, no_such_host_as_status);
 WIN32_EXPORT_AS(ws2_32, GetNameInfoW, no_such_host_as_status);
 WIN32_EXPORT_AS(ws2_32, freeaddrinfo, answers<0>);
