@@ -15,4 +15,7 @@ void install_loader(Loader& loader);
 bool has_loader();
 Loader& loader();
 
+// Tells the DLL that holds a callback from any that comes to lie there later. Zero if no DLL holds it.
+uint64_t serial_of_dll_at(Address code);
+
 }  // namespace dlgraft::win32

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "arch/native.h"
 #include "base/lifetime.h"

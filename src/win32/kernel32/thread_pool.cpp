@@ -177,7 +177,7 @@ bool PoolObject::begin(Callback callback, void* context, const CallbackEnvironme
   if (wanted.priority > 2) return failure(ERROR_INVALID_PARAMETER);
   if (wanted.library != nullptr && !loader().hold(wanted.library, Hold::counted)) wanted.library = nullptr;
   callback_ = std::move(callback);
-  serial_ = serial_of_dll();
+  serial_ = serial_of_dll_at(code_);
   context_ = context;
   environment_ = wanted;
   pool_ = (wanted.pool != nullptr ? wanted.pool : default_pool)->shared_from_this();
@@ -188,11 +188,6 @@ bool PoolObject::begin(Callback callback, void* context, const CallbackEnvironme
   if (members.size() == members.capacity()) std::erase_if(members, [](const auto& member) { return member.expired(); });
   members.push_back(while_open_);
   return true;
-}
-
-uint64_t PoolObject::serial_of_dll() const {
-  const auto dll = loader().module_at(code_);
-  return dll ? dll->serial : 0;
 }
 
 PoolObject::~PoolObject() {

@@ -5,6 +5,7 @@
 
 #include "win32/kernel32/alarm.h"
 #include "win32/kernel32/file_object.h"
+#include "win32/loader.h"
 #include "win32/thread.h"
 
 namespace dlgraft::win32 {
@@ -75,10 +76,8 @@ class PoolObject : Pinned, public std::enable_shared_from_this<PoolObject> {
   friend struct CallbackInstance;
   bool begin(Callback callback, void* context, const CallbackEnvironment* environment);
 
-  // Zero if no DLL holds the code.
-  uint64_t serial_of_dll() const;
   // It is false for a call that was still queued when its DLL was unloaded.
-  bool has_code() const { return serial_ == 0 || serial_ == serial_of_dll(); }
+  bool has_code() const { return serial_ == 0 || serial_ == serial_of_dll_at(code_); }
 
   Callback callback_;
   Address code_;

@@ -6,6 +6,7 @@
 #include "os/thread.h"
 #include "win32/export.h"
 #include "win32/kernel32/fibers.h"
+#include "win32/loader.h"
 
 namespace dlgraft::win32 {
 namespace {
@@ -39,6 +40,7 @@ using FlsCallback = void(WINAPI*)(void*);
 
 struct FlsIndex {
   FlsCallback callback = nullptr;
+  uint64_t home = 0;  // a DLL may be unloaded without freeing its slot
   std::vector<os::ThreadId> running_it = {};
 };
 
@@ -75,7 +77,9 @@ struct FlsValues : FiberState<FlsValues> {
     for (size_t index = 0; index < values.size() && index < fls().details.size(); ++index) {
       void* value = values[index];
       const FlsCallback callback = fls().details[index].callback;
-      if (value == nullptr || callback == nullptr) continue;
+      if (value == nullptr || callback == nullptr ||
+          fls().details[index].home != serial_of_dll_at(address_of(callback)))
+        continue;
       fls().details[index].running_it.push_back(os::current_thread());
       {
         const os::Unlocked unlocked(slots_mutex);
@@ -133,6 +137,7 @@ WIN32_EXPORT(kernel32, DWORD, FlsAlloc, (FlsCallback callback)) {
   if (index == out_of_indexes) return index;
   if (index >= fls().details.size()) fls().details.resize(index + 1);
   fls().details[index].callback = callback;
+  fls().details[index].home = serial_of_dll_at(address_of(callback));
   return index;
 }
 

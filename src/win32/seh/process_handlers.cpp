@@ -5,6 +5,7 @@
 
 #include "os/thread.h"
 #include "win32/export.h"
+#include "win32/loader.h"
 #include "win32/seh/live_memory.h"
 #include "win32/thread.h"
 
@@ -17,20 +18,14 @@ using Filter = LONG(WINAPI*)(ExceptionPointers*);
 class Handler {
  public:
   constexpr Handler() = default;
-  explicit Handler(Filter filter) : filter_(filter), home_(home_of(filter)) {}
+  explicit Handler(Filter filter) : filter_(filter), home_(serial_of_dll_at(address_of(filter))) {}
 
-  Filter filter() const { return home_ == home_of(filter_) ? filter_ : nullptr; }
+  Filter filter() const { return home_ == serial_of_dll_at(address_of(filter_)) ? filter_ : nullptr; }
   LONG call(ExceptionPointers& pointers) const {
     return filter() != nullptr ? call_dll(filter_, &pointers) : continue_search;
   }
 
  private:
-  // Another DLL, or another load of the same, may come to lie at the same address.
-  static uint64_t home_of(Filter filter) {
-    const auto module = module_at(reinterpret_cast<uintptr_t>(filter));
-    return module ? module->serial : 0;
-  }
-
   Filter filter_ = nullptr;
   uint64_t home_ = 0;
 };
