@@ -1,7 +1,8 @@
 """coverage.py FUNCTION-LIST EXCEPTIONS-FOLDER RUN-DLL DLL[:SCENARIO]...
 
 Fails unless the DLLs call every function of the Windows runtime. They must do so in the checks that Wine runs too,
-unless a file in the folder gives the reason why not.
+unless a file in the folder gives the reason why not. So each function needs a call that is certain: one in a loop that
+waits for another thread, or for the clock, may never be made.
 """
 
 import os
