@@ -163,6 +163,9 @@ bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()
 
 // False if there are other threads, and the C library keeps them in a way that is not known here.
 bool can_reach_threads();
+// Waits until for_each_thread() finds every thread that has been given its TLS so far. False if the C library has no
+// way to wait for that.
+bool await_threads_in_creation();
 // Gives each thread's pointer, if they can be reached. No thread's memory goes away meanwhile. `visit` must not start
 // or join a thread.
 void for_each_thread(FunctionRef<void(Address)> visit);

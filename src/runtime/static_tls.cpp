@@ -143,9 +143,9 @@ Result<void> StaticTlsBlock::fill(Bytes initial) const {
   } else {
     DLGRAFT_TRY(with_write_access(*area_->module, for_new_threads, size_, write_for_new_threads));
   }
-  // A thread that is being created may have copied the old data, and not be listed yet. So sweep again after a pause,
-  // and further while threads come and go.
-  constexpr unsigned most_sweeps = 6;
+  // A thread that is being created may have copied the old data, and not be listed yet. Where that cannot be waited
+  // for, sweep again after a pause, and further while threads come and go.
+  const unsigned most_sweeps = platform::await_threads_in_creation() ? 1 : 6;
   uint64_t last_census = 0;
   for (unsigned sweep = 0; sweep < most_sweeps; ++sweep) {
     if (sweep != 0) os::sleep_ns(uint64_t{50'000} << sweep);
@@ -154,7 +154,7 @@ Result<void> StaticTlsBlock::fill(Bytes initial) const {
       write(at_offset(thread_pointer, offset_));
       census = census * 31 + thread_pointer.value;
     });
-    if (platform::is_single_threaded() || census == last_census) break;
+    if (census == last_census) break;
     last_census = census;
   }
   return {};

@@ -1,12 +1,15 @@
 // Handlers, TLS and exceptions, where musl differs from glibc.
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <thread>
 
@@ -167,6 +170,40 @@ SCENARIO(MuslTls, InitialExecIsRefusedOnlyWhereOlderThreadsCannotBeReached) {
   }
   const Library library(loader, tls_model("initial_exec"));
   Worker().run([&] { EXPECT_EQ(library.check(), "ok"); });
+}
+
+// pthread_create writes to the new stack after it has copied the TLS, and before it lists the thread. A fault stalls
+// it.
+SCENARIO(MuslTls, InitialExecReachesAThreadWhoseCreatorIsStalled) {
+  if (is_emulated()) GTEST_SKIP() << "an emulator does not tell where the lock of the threads is";
+  constexpr size_t stack_size = size_t{1} << 18;
+  static void* const stack = mmap(nullptr, stack_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  static Semaphore is_stalled;
+  static Semaphore is_loaded;
+  static std::optional<Library> library;
+  signal(SIGSEGV, [](int) {
+    is_stalled.post();
+    usleep(100'000);
+    mprotect(stack, stack_size, PROT_READ | PROT_WRITE);
+  });
+  std::jthread creator([] {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, stack_size);
+    const auto check = [](void*) -> void* {
+      is_loaded.wait();
+      EXPECT_EQ(library ? library->check() : "not loaded", "ok");
+      return nullptr;
+    };
+    pthread_t thread{};
+    ASSERT_EQ(pthread_create(&thread, &attributes, check, nullptr), 0);
+    pthread_join(thread, nullptr);
+  });
+  is_stalled.wait();
+  EXPECT_NO_THROW(library.emplace(loader, tls_model("initial_exec")));
+  is_loaded.post();
+  creator.join();
+  library.reset();
 }
 
 SCENARIO(MuslUnwinding, InBothDirectionsAndAfterAReload) {

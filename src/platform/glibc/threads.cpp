@@ -110,6 +110,8 @@ bool add_fork_handlers(void (*before)(), void (*in_parent)(), void (*in_child)()
 
 bool can_reach_threads() { return is_single_threaded() || find_thread_lists(); }
 
+bool await_threads_in_creation() { return is_single_threaded(); }
+
 // ThreadSanitizer cannot see that glibc changes the lists under the same lock.
 __attribute__((no_sanitize("thread"))) void for_each_thread(FunctionRef<void(Address)> visit) {
   const auto lists = is_single_threaded() ? std::nullopt : find_thread_lists();

@@ -1,6 +1,7 @@
 // Reaches every thread of the process, through the ring in which musl keeps them. A signal would miss the threads that
 // block it and interrupt system calls, and /proc may not be there.
 #include <linux/futex.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -98,6 +99,13 @@ bool can_reach_threads() {
   if (lock == nullptr) return false;
   const RingLock locked(lock);
   return ThreadRing().is_sound();
+}
+
+// pthread_create holds a lock from before it copies the TLS until the thread is in the ring. This public function takes
+// that lock too, and only ever raises the default sizes, so zeros change nothing.
+bool await_threads_in_creation() {
+  const pthread_attr_t zeros{};
+  return pthread_setattr_default_np(&zeros) == 0;
 }
 
 void for_each_thread(FunctionRef<void(Address)> visit) {
