@@ -1,6 +1,7 @@
 // What differs between the CPUs, as data. Both are always compiled, so either can be read on any host.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -58,6 +59,10 @@ struct Architecture {
   const RelocationType& relative_type() const { return relocation_types.front(); }
   // Null for a type that is not for shared objects.
   const RelocationType* relocation_type(uint32_t number) const;
+  // The usual type of a kind that both CPUs have, which fills whole words.
+  const RelocationType& relocation_type_for(RelocationKind kind) const {
+    return *std::ranges::find(relocation_types, kind, &RelocationType::kind);
+  }
 };
 
 extern const Architecture x86_64;

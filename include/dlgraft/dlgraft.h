@@ -121,6 +121,9 @@ DLGRAFT_API dlgraft_status dlgraft_options_define_symbol(dlgraft_options* option
 /* Says that the host already has a library which images name in DT_NEEDED, or a DLL which they import. No file is
  * sought. Its symbols come from the options and the resolver, and for ELF also from what the host exports. */
 DLGRAFT_API dlgraft_status dlgraft_options_provide_library(dlgraft_options* options, const char* soname);
+/* Names a shared library that an object file or a static archive needs, as -l does for a linker. It is sought as a
+ * DT_NEEDED entry is. The C and C++ runtimes need not be named. Loads of shared libraries and DLLs ignore it. */
+DLGRAFT_API dlgraft_status dlgraft_options_need_library(dlgraft_options* options, const char* name);
 /* Starts an empty allow-list: only the host symbols on it bind. It catches mistakes, and is no sandbox. */
 DLGRAFT_API dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* options);
 /* Restricts, and allows the names that match: * is any text, ? one character, and [a-z] or [!a-z] one of a set. */

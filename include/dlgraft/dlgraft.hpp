@@ -255,6 +255,7 @@ class Options {
   Options& define_symbol(CString name, T* address) noexcept {
     return set(dlgraft_options_define_symbol, name, reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address)));
   }
+  Options& need_library(CString name) noexcept { return set(dlgraft_options_need_library, name); }
   Options& provide_library(CString soname) noexcept { return set(dlgraft_options_provide_library, soname); }
   Options& restrict_imports() noexcept { return set(dlgraft_options_restrict_imports); }
   Options& allow_import(CString glob) noexcept { return set(dlgraft_options_allow_import, glob); }

@@ -53,7 +53,9 @@ Result<loader::Library*> api::with_options(const dlgraft_options* options,
   }
   loader::Namespace* const chosen = options != nullptr ? options->space.get() : nullptr;
   const loader::NamespaceRef space(chosen != nullptr ? chosen : &loader::namespaces().the_default());
-  return load({.space = space.get(), .policy = options != nullptr ? options->policy : loader::plain_policy()});
+  return load({.space = space.get(),
+               .policy = options != nullptr ? options->policy : loader::plain_policy(),
+               .takes_object_code = true});
 }
 
 dlgraft_namespace* dlgraft_namespace_new() {
@@ -105,6 +107,11 @@ dlgraft_status dlgraft_options_define_symbol(dlgraft_options* options, const cha
 dlgraft_status dlgraft_options_provide_library(dlgraft_options* options, const char* soname) {
   return change_options(options, __func__, has_text(soname),
                         [&](Policy& policy) { policy.imports.provided_libraries.emplace(soname); });
+}
+
+dlgraft_status dlgraft_options_need_library(dlgraft_options* options, const char* name) {
+  return change_options(options, __func__, has_text(name),
+                        [&](Policy& policy) { policy.needed_libraries.emplace_back(name); });
 }
 
 dlgraft_status dlgraft_options_restrict_imports(dlgraft_options* options) {

@@ -4,7 +4,7 @@
 FIRST_LOAD_ORDER ?= src/build/first_load.order
 FIRST_LOAD_SOURCES := $(filter-out %/archive.cpp %/files.cpp %/zlib.cpp %/lookalikes.cpp %/foreign_files.cpp \
   %/cxx_abi.cpp %/link/listing.cpp %/stack_left.cpp %/elf_link.cpp \
-  %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp, \
+  %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp %/load_objects.cpp $(OBJECT_LINK_SOURCES), \
   $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/dl src/loader/prepared \
   $(PLATFORM_FOLDERS) arch arch/$(ARCH)) \
   $(wildcard $(patsubst %,src/os/%.cpp,arena error file memory page_copier process recursive_mutex thread) src/api/loading.cpp \

@@ -1,7 +1,7 @@
 # libdlgraft.so, libdlgraft.a, and libdlgraft-elf.a, which leaves the PE backend out.
 PLATFORM_FOLDERS := src/platform $(wildcard src/platform/$(PLATFORM) src/platform/$(PLATFORM)/$(ARCH))
 # The library's parts, each a list of folders. A unit does not span two, so a program can link some and not others.
-LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix src/,base os elf zip link runtime))) \
+LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix src/,base os elf zip link objects runtime))) \
   $(PLATFORM_FOLDERS) src/bridge
 LOADER_FOLDERS := $(filter-out src/loader/pe,$(call folders_in,src/loader)) src/api
 PE_LINKER_FOLDERS := src/pe src/link/pe
@@ -17,13 +17,17 @@ LONE_SOURCES += $(ARENA_SOURCE)
 TLS_RESERVE_SOURCE := src/runtime/static_tls_reserve.cpp
 library_sources = $(filter-out $(TLS_RESERVE_SOURCE) $(OTHER_ARENA_SOURCE),$(call sources_of_folders,$(1)))
 
+# The link of object files is mostly tables and messages, so it is compiled for size, as a unit of its own.
+OBJECT_LINK_SOURCES := $(wildcard src/objects/*.cpp arch/object_*.cpp arch/*/object_*.cpp)
+OBJECT_LINK_OBJECTS := $(call joint_units_of,$(OBJECT_LINK_SOURCES),linker/objects)
+
 include src/build/first_load.mk
 include src/bridge/build.mk
 
 # $(1) a part's folders, $(2) the name of its units.
 part_objects = $(call first_load_objects,$(call library_sources,$(1)),$(2)) \
-  $(call joint_units_of,$(filter-out $(FIRST_LOAD_SOURCES),$(call library_sources,$(1))),$(2)/rest)
-LINKER_OBJECTS := $(call part_objects,$(LINKER_FOLDERS),linker) $(BRIDGE_OBJECTS)
+  $(call joint_units_of,$(filter-out $(FIRST_LOAD_SOURCES) $(OBJECT_LINK_SOURCES),$(call library_sources,$(1))),$(2)/rest)
+LINKER_OBJECTS := $(call part_objects,$(LINKER_FOLDERS),linker) $(OBJECT_LINK_OBJECTS) $(BRIDGE_OBJECTS)
 LOADER_OBJECTS := $(call part_objects,$(LOADER_FOLDERS),loader)
 PE_LINKER_OBJECTS := $(call part_objects,$(PE_LINKER_FOLDERS),pe-linker)
 PE_LOADER_OBJECTS := $(call part_objects,$(PE_LOADER_FOLDERS),pe-loader)
@@ -50,8 +54,9 @@ $(filter-out $(WIN32_OBJECTS),$(LIBRARY_OBJECTS)) $(SHARED_ONLY_OBJECTS) $(SMALL
 # The rest waits for the kernel, words errors, or is a thin layer over libc, so -O2 would cost more than it could save.
 COSTLY_PASSES := tree-pta tree-dominator-opts tree-sink tree-bit-ccp ipa-modref ipa-pure-const ipa-reference
 LIGHT_FLAGS := $(if $(filter -O2,$(CXXFLAGS)),-O1 $(LITTLE_INLINING) $(if $(IS_CLANG),,$(COSTLY_PASSES:%=-fno-%)))
-LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS) $(SHARED_ONLY_OBJECTS)
+LIGHT_OBJECTS := $(filter-out $(FIRST_LOAD_OBJECTS) $(OBJECT_LINK_OBJECTS),$(LIBRARY_OBJECTS)) $(NO_PE_OBJECTS) $(SHARED_ONLY_OBJECTS)
 $(LIGHT_OBJECTS): EXTRA_FLAGS += $(LIGHT_FLAGS)
+$(OBJECT_LINK_OBJECTS): EXTRA_FLAGS += $(if $(filter -O2,$(CXXFLAGS)),-Os)
 
 $(OUT)/obj/static_tls_reserve_%.o: $(TLS_RESERVE_SOURCE) $(FLAGS_FILE)
 	$(call step,CXX) $(COMPILE_CXX) -DDLGRAFT_TLS_RESERVE_BYTES=$* -c $< -o $@

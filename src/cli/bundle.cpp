@@ -70,6 +70,7 @@ Command bundle_command() {
                      search_option(),
                      sysroot_option(),
                      provide_option(),
+                     need_option(),
                      bridge_option(),
                      json_option()},
       .examples = {{"dlgraft bundle libcurl.so.4 -o curl.zip", "Pack libcurl, to load as curl.zip!/libcurl.so.4"},

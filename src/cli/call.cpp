@@ -170,6 +170,7 @@ Command call_command() {
                      search_option(),
                      allow_option(),
                      provide_option(),
+                     need_option(),
                      bridge_option(),
                      memfd_option(),
                      log_missing_option()},

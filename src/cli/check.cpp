@@ -142,6 +142,7 @@ Command check_command() {
                          host_option(),
                          allow_option(),
                          provide_option(),
+                         need_option(),
                          bridge_option(),
                          search_option(),
                          sysroot_option(),

@@ -38,6 +38,11 @@ Parameter provide_option() {
           Occurs::any_number};
 }
 
+Parameter need_option() {
+  return {"--need", "NAME", "An object file or a static archive needs this shared library; may be repeated",
+          Occurs::any_number, Completes::file};
+}
+
 Parameter search_option() {
   return {"--search", "DIR", "Seek libraries in this folder first; may be repeated", Occurs::any_number,
           Completes::folder};

@@ -79,5 +79,6 @@ Parameter json_option();
 Parameter search_option();
 Parameter bridge_option();
 Parameter provide_option();
+Parameter need_option();
 
 }  // namespace dlgraft::cli

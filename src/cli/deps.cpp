@@ -237,6 +237,7 @@ Command deps_command() {
                          sysroot_option(),
                          host_option(),
                          provide_option(),
+                         need_option(),
                          bridge_option(),
                          {.name = "--compact", .help = "Show each library once, by its name alone"},
                          {.name = "--list", .help = "Print only the files' paths, each once, in the order of loading"},

@@ -144,6 +144,7 @@ Command explain_command() {
                      {"--follow", "SYMBOL", "Walk one import: its stub, its slot, and each library that is asked"},
                      {"--html", "FILE", "Write one self-contained page", Occurs::at_most_once, Completes::file},
                      search_option(),
+                     need_option(),
                      repeated(sysroot_option(), Occurs::any_number),
                      host_option(),
                      bridge_option(),

@@ -213,6 +213,7 @@ Command load_command() {
                      search_option(),
                      allow_option(),
                      provide_option(),
+                     need_option(),
                      bridge_option(),
                      cache_option(),
                      memfd_option(),

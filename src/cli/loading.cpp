@@ -46,6 +46,7 @@ Loader Loader::from(const Arguments& arguments) {
     glob.empty() ? dlgraft_options_restrict_imports(options) : dlgraft_options_allow_import(options, glob.c_str());
   }
   for (const std::string& name : arguments.values("--provide")) dlgraft_options_provide_library(options, name.c_str());
+  for (const std::string& name : arguments.values("--need")) dlgraft_options_need_library(options, name.c_str());
   if (arguments.has("--cache")) dlgraft_options_set_cache_dir(options, arguments.value("--cache").c_str());
   dlgraft_set_fatal_handler(arguments.has("--json") ? end_for_fatal_error<true> : end_for_fatal_error<false>, nullptr);
   return loader;
@@ -78,7 +79,9 @@ Result<std::vector<Library>> Loader::load_globals(const Arguments& arguments) co
 
 Parameter loaded_operand(Occurs occurs) {
   return {.name = "LIB",
-          .help = "An ELF library or a DLL: a path with a slash, a name to seek, or - for standard input",
+          .help =
+              "An ELF library, object file or archive, or a DLL: a path with a slash, a name to seek, or - for "
+              "standard input",
           .occurs = occurs,
           .completes = Completes::file};
 }

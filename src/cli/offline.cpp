@@ -7,10 +7,11 @@
 namespace dlgraft::cli {
 
 Parameter library_operand() {
-  return {.name = "LIB",
-          .help = "An ELF library or a DLL: a file, or else a name that is sought as for a load",
-          .occurs = Occurs::once,
-          .completes = Completes::file};
+  return {
+      .name = "LIB",
+      .help = "An ELF library, object file or archive, or a DLL: a file, or else a name that is sought as for a load",
+      .occurs = Occurs::once,
+      .completes = Completes::file};
 }
 
 Parameter sysroot_option() {
@@ -34,6 +35,7 @@ Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"),
                                 .host = arguments.value("--host"),
                                 .provided_libraries = arguments.values("--provide"),
+                                .needed_libraries = arguments.values("--need"),
                                 .bridges = arguments.has("--bridge"),
                                 .files = open_files(),
                                 .system = nullptr};

@@ -66,13 +66,18 @@ void write_symbol(JsonWriter& json, const ListedTable& table, const ListedSymbol
   names.write(json, symbol.name);
 }
 
-Result<void> show_elf(const link::Source& source, const inspect::GraphOptions& options, const Arguments& arguments) {
+Result<void> show_elf(const link::Source& source, inspect::GraphOptions options, const Arguments& arguments) {
   const std::string path(source.name());
-  DLGRAFT_TRY_ASSIGN(const os::Mapping bytes, about(path, inspect::map_whole(source)));
-  // An object file, or one for another CPU, has no graph, and needs none while it has its sections.
+  DLGRAFT_TRY_ASSIGN(const os::Mapping bytes, about(path, link::map_whole(source)));
+  // An archive has no table of its own, so it is listed as the library that it is linked into.
+  const bool is_archive = !source.head().as_text().starts_with(elf::magic);
+  options.keeps_debug_info = is_archive;
+  // A file that cannot be linked, such as one for another CPU, has no graph, and needs none while it has its sections.
   auto graph = inspect::Graph::read(path, options);
-  if (!graph && !options.host.empty()) return graph.take_error();
-  auto file = about(path, inspect::ElfFile::open(bytes.range().first(source.size())));
+  if (!graph && (is_archive || !options.host.empty())) return graph.take_error();
+  const objects::Link* const linked = is_archive ? (*graph)->root().object_link.get() : nullptr;
+  auto file = about(path, inspect::ElfFile::open(linked != nullptr ? linked->image.range().first(linked->image_size)
+                                                                   : bytes.range().first(source.size())));
   if (!graph && (!file || file->sections().empty())) return graph.take_error();
   if (!file) return file.take_error();
   DLGRAFT_TRY_ASSIGN(auto tables, about(path, inspect::list_symbols(*file, graph ? graph->get() : nullptr)));
@@ -181,7 +186,8 @@ Result<int> run_symbols(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
   DLGRAFT_TRY_ASSIGN(const link::Found found, inspect::open_library(arguments.value("LIB"), options));
   const link::Source& source = found.source;
-  DLGRAFT_TRY_ASSIGN(const link::Format format, about(source.name(), link::identify(source)));
+  DLGRAFT_TRY_ASSIGN(const link::Format format,
+                     link::is_object_code(source) ? link::Format::elf : about(source.name(), link::identify(source)));
   DLGRAFT_TRY(format == link::Format::elf ? show_elf(source, options, arguments)
                                           : about(source.name(), show_dll(source, arguments)));
   return exit_success;
@@ -200,6 +206,7 @@ Command symbols_command() {
                          {.name = "--demangle", .help = "Show C++ names as their source has them"},
                          {.name = "--dynamic", .help = "Leave out .symtab"},
                          search_option(),
+                         need_option(),
                          sysroot_option(),
                          host_option(),
                          json_option()},

@@ -97,8 +97,13 @@ struct SectionHeader {
   uint64_t sh_entsize;
 };
 
-inline constexpr uint32_t sht_progbits = 1, sht_symtab = 2, sht_strtab = 3, sht_nobits = 8;
-inline constexpr uint64_t shf_write = 1, shf_alloc = 2, shf_execinstr = 4;
+inline constexpr uint32_t sht_null = 0, sht_progbits = 1, sht_symtab = 2, sht_strtab = 3, sht_rela = 4, sht_dynamic = 6,
+                          sht_nobits = 8, sht_rel = 9, sht_dynsym = 11, sht_init_array = 14, sht_fini_array = 15,
+                          sht_preinit_array = 16, sht_group = 17, sht_symtab_shndx = 18, sht_crel = 0x40000014,
+                          sht_gnu_hash = 0x6ffffff6, sht_gnu_verneed = 0x6ffffffe, sht_gnu_versym = 0x6fffffff;
+inline constexpr uint64_t shf_write = 1, shf_alloc = 2, shf_execinstr = 4, shf_tls = 0x400, shf_compressed = 0x800,
+                          shf_exclude = 0x80000000;
+inline constexpr uint32_t grp_comdat = 1;
 
 // ---- The dynamic section ----
 
@@ -139,8 +144,9 @@ inline constexpr uint32_t stn_undef = 0;
 inline constexpr unsigned stb_local = 0, stb_global = 1, stb_weak = 2, stb_gnu_unique = 10;
 inline constexpr unsigned stt_notype = 0, stt_object = 1, stt_func = 2, stt_section = 3, stt_common = 5, stt_tls = 6,
                           stt_gnu_ifunc = 10;
-inline constexpr unsigned stv_default = 0, stv_protected = 3;
-inline constexpr uint16_t shn_undef = 0, shn_abs = 0xfff1;
+inline constexpr unsigned stv_default = 0, stv_hidden = 2, stv_protected = 3;
+inline constexpr uint16_t shn_undef = 0, shn_loreserve = 0xff00, shn_x86_64_lcommon = 0xff02, shn_abs = 0xfff1,
+                          shn_common = 0xfff2, shn_xindex = 0xffff;
 
 struct GnuHashHeader {
   uint32_t bucket_count;
@@ -196,6 +202,7 @@ struct Rela {
   int64_t r_addend;
 };
 
+constexpr uint64_t r_info(uint32_t symbol, uint32_t type) { return uint64_t{symbol} << 32 | type; }
 constexpr uint32_t r_sym(uint64_t info) { return static_cast<uint32_t>(info >> 32); }
 constexpr uint32_t r_type(uint64_t info) { return static_cast<uint32_t>(info); }
 

@@ -4,6 +4,7 @@
 #include "inspect/findings.h"
 #include "link/group_linker.h"
 #include "link/lookalikes.h"
+#include "objects/link.h"
 
 namespace dlgraft::inspect {
 namespace {
@@ -132,13 +133,23 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, bool has_
     if (!owners.contains(&member.object)) continue;
     const elf::Image& image = member.object.image;
     const bool is_over_aligned = image.tls()->alignment() > image.architecture().thread_pointer_alignment;
-    findings.warn(Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
-                  " bytes of static TLS (initial-exec)",
-                  is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
-                  ", of which a host has little; reserve more with DLGRAFT_STATIC_TLS",
-                  has_spare_tls ? ", `dlgraft run --static-tls` or glibc's tunable glibc.rtld.optional_static_tls" : "",
-                  ", or rebuild it with -ftls-model=global-dynamic");
+    findings.warn(
+        Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
+        " bytes of static TLS (initial-exec)", is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
+        ", of which a host has little; reserve more with DLGRAFT_STATIC_TLS",
+        has_spare_tls ? ", `dlgraft run --static-tls` or glibc's tunable glibc.rtld.optional_static_tls" : "",
+        ", or rebuild it with ", member.object.is_from_object_files ? "-fPIC and " : "", "-ftls-model=global-dynamic");
   }
+}
+
+// Where TLS will lie is not known. It lies near the thread pointer, so a slot of zero judges the same.
+Result<void> check_deferred_relocations(const Module& module, const link::Fixups& fixups) {
+  std::unordered_set<uint64_t> unfilled;
+  for (const auto& [relocation, binding] : fixups) {
+    if (binding.kind != link::Binding::Kind::tls) unfilled.insert(relocation.place.value);
+  }
+  return objects::complete(*module.object_link, {module.memory.data(), module.object->bias,
+                                                 [&](LinkAddress slot) { return !unfilled.contains(slot.value); }});
 }
 
 }  // namespace
@@ -168,6 +179,8 @@ void check_elf(Graph& graph, Findings& findings) {
     }
   }
   findings.passes(graph.root(), CheckingLinker(graph, group, findings).link(members));
+  if (graph.root().object_link)
+    findings.passes(graph.root(), check_deferred_relocations(graph.root(), members.front().fixups));
   check_static_tls(members, !graph.has_export_table() && graph.options().system->has_spare_tls, findings);
 }
 

@@ -8,6 +8,7 @@
 #include "link/pe/redistributable.h"
 #include "link/pe/search.h"
 #include "link/problems.h"
+#include "objects/link.h"
 #include "pe/names.h"
 #include "windows/runtime.h"
 
@@ -180,7 +181,9 @@ Result<Module*> Graph::read_root(const std::string& library) {
   }
   if (!found) return found.take_error();
   const link::Source& source = found->source;
-  DLGRAFT_TRY_ASSIGN(auto module, about(source.name(), read_module(source, link::Programs::allowed)));
+  DLGRAFT_TRY_ASSIGN(auto module,
+                     about(source.name(), link::is_object_code(source) ? read_objects(source)
+                                                                       : read_module(source, link::Programs::allowed)));
   if (host_ == nullptr) choose_system(nullptr, *module);
   if (is_static_runtime(*module)) return about(source.name(), find_stand_in(runtime_name_of(*module)));
   module->rule = found->rule;
@@ -202,6 +205,14 @@ Result<std::unique_ptr<Module>> Graph::read_module(const link::Source& source, l
   if (format == Format::pe && !has_pe_backend_) return link::no_backend(format);
   return Module::read(source, architecture_, programs,
                       options_.system != nullptr ? *options_.system : platform::native_profile());
+}
+
+// Object files do not tell their C library, so they are linked for the host's.
+Result<std::unique_ptr<Module>> Graph::read_objects(const link::Source& source) const {
+  DLGRAFT_TRY_ASSIGN(auto inputs, objects::read(source, architecture_));
+  const platform::SystemProfile* const system = settings_for(*inputs->architecture, options_).system;
+  return Module::from_objects(source, std::move(inputs),
+                              {system, options_.needed_libraries, options_.keeps_debug_info});
 }
 
 // A static host takes no part of the C runtime from a file, whether that is asked for by its name or by its path.

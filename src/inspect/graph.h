@@ -18,6 +18,8 @@ struct GraphOptions {
   // Globs for the host's symbols that may be imported. With no list, all may.
   std::optional<std::vector<std::string>> allow_list = {};
   std::vector<std::string> provided_libraries = {};
+  std::vector<std::string> needed_libraries = {};  // by the library, if it is an object file or a static archive
+  bool keeps_debug_info = false;                   // in the image that is linked from those, with a full symbol table
   bool bridges = false;
   bool takes_cpu_variants = true;  // the builds in glibc-hwcaps that this machine's CPU can run
   std::shared_ptr<link::Files> files = std::make_shared<link::Files>();
@@ -74,6 +76,7 @@ class Graph final : link::DependencyWalk {
   void choose_system(const platform::SystemProfile* known, Module& module);
   Result<Module*> read_root(const std::string& library);
   Result<std::unique_ptr<Module>> read_module(const link::Source& source, link::Programs programs) const;
+  Result<std::unique_ptr<Module>> read_objects(const link::Source& source) const;
   bool is_static_runtime(std::string_view soname) const;
   bool is_static_runtime(const Module& module) const;
   // For a module that is no part of the host. True if the host's libc is to take its place.

@@ -1,17 +1,9 @@
 #include "inspect/module.h"
 
+#include "objects/link.h"
 #include "pe/names.h"
 
 namespace dlgraft::inspect {
-
-Result<os::Mapping> map_whole(const link::Source& source) {
-  if (source.size() == 0) return os::Mapping();
-  if (source.file() != nullptr)
-    return os::Mapping::of_file(*source.file(), source.start_in_file(), source.size(), os::read_write);
-  DLGRAFT_TRY_ASSIGN(os::Mapping copy, os::Mapping::anonymous(source.size(), os::read_write));
-  DLGRAFT_TRY(source.read({}, copy.range().first(source.size())));
-  return copy;
-}
 
 Result<std::unique_ptr<Module>> Module::read_elf(const link::Source& source, const arch::Architecture* wanted,
                                                  link::Programs programs, const platform::SystemProfile& system) {
@@ -45,16 +37,32 @@ Result<std::unique_ptr<Module>> Module::read(const link::Source& source, const a
   DLGRAFT_TRY_ASSIGN(const link::Format format, link::identify(source));
   DLGRAFT_TRY_ASSIGN(
       auto module, format == link::Format::elf ? read_elf(source, wanted, programs, system) : read_dll(source, wanted));
-  module->file_key = source.key();
-  module->file_size = source.size();
-  DLGRAFT_TRY_ASSIGN(module->file, map_whole(source));
+  DLGRAFT_TRY(module->keep_file(source));
   return module;
+}
+
+Result<std::unique_ptr<Module>> Module::from_objects(const link::Source& source, std::unique_ptr<objects::Link> inputs,
+                                                     const objects::LinkOptions& options) {
+  DLGRAFT_TRY(objects::make_image(*inputs, options));
+  DLGRAFT_TRY_ASSIGN(auto module, read_elf(link::Source::from_memory(inputs->image_bytes(), source.name()), nullptr,
+                                           link::Programs::refused, *options.system));
+  module->object->is_from_object_files = true;
+  module->object_link = std::move(inputs);
+  DLGRAFT_TRY(module->keep_file(source));
+  return module;
+}
+
+Result<void> Module::keep_file(const link::Source& source) {
+  file_key = source.key();
+  file_size = source.size();
+  DLGRAFT_TRY_ASSIGN(file, link::map_whole(source));
+  return {};
 }
 
 bool Module::has_fixed_address() const {
   if (dll) return !dll->image.headers().is_relocatable;
   const auto header = file.bytes().read<elf::Header>(0);
-  return header && header->e_type == elf::et_exec;
+  return !object_link && header && header->e_type == elf::et_exec;
 }
 
 bool Module::is_program() const {

@@ -7,6 +7,7 @@
 #include "link/pe/image.h"
 #include "link/scope.h"
 #include "link/search.h"
+#include "objects/model.h"
 
 namespace dlgraft::inspect {
 
@@ -45,6 +46,9 @@ class Module final : public link::Module {
   static Result<std::unique_ptr<Module>> read(const link::Source& source, const arch::Architecture* wanted,
                                               link::Programs programs,
                                               const platform::SystemProfile& system = platform::native_profile());
+  // For a source that link::is_object_code(), and its link as objects::read() gave it.
+  static Result<std::unique_ptr<Module>> from_objects(const link::Source& source, std::unique_ptr<objects::Link> inputs,
+                                                      const objects::LinkOptions& options);
   // For an ELF image that has been read already. It gets no `file`.
   static std::unique_ptr<Module> from_image(std::string_view path, link::DetachedImage detached,
                                             const platform::SystemProfile& system);
@@ -73,6 +77,9 @@ class Module final : public link::Module {
   std::optional<link::Object> object;
   std::optional<Dll> dll;
 
+  // Null unless `file` is an object file or a static archive. `object` is then the shared library that it has made.
+  std::unique_ptr<objects::Link> object_link;
+
   bool is_stand_in = false;  // a part of a static host's export table, with no file or memory of its own
 
   std::vector<Need> needs;
@@ -83,12 +90,10 @@ class Module final : public link::Module {
 
   Module(link::Format format, std::string_view path, std::string_view soname) : link::Module(format, path, soname) {}
 
+  Result<void> keep_file(const link::Source& source);
   static Result<std::unique_ptr<Module>> read_elf(const link::Source& source, const arch::Architecture* wanted,
                                                   link::Programs programs, const platform::SystemProfile& system);
   static Result<std::unique_ptr<Module>> read_dll(const link::Source& source, const arch::Architecture* wanted);
 };
-
-// The whole of a file, privately mapped and writable. Empty for an empty file.
-Result<os::Mapping> map_whole(const link::Source& source);
 
 }  // namespace dlgraft::inspect

@@ -34,7 +34,7 @@ Binder::Binder(const Object& importer, const Scope& scope, const ImportPolicy& p
 
 [[gnu::flatten]] void Binder::expect(std::span<const Expected> imports) {
   const elf::SymbolTable& symbols = importer_.image.symbols();
-  if (policy_.is_in_force()) return;
+  if (policy_.is_in_force() || importer_.is_from_object_files) return;
   next_expected_ = 0;
   expected_count_ = imports.size();
   for (size_t index = 0; index < imports.size(); ++index) {
@@ -74,7 +74,7 @@ Binding Binder::resolve(const Object& /*importer*/, const elf::Symbol& symbol, e
                                       scope_.is_first_to_define(importer_, symbols.index_of(symbol))))) {
     return bind_to(own, query);
   }
-  Binding binding = look_up(query, is_import);
+  Binding binding = importer_.is_from_object_files ? look_up_as_linker(query, is_import) : look_up(query, is_import);
   if (binding.kind != Binding::Kind::unresolved) return binding;
   if (!is_import && elf::is_offered(symbol)) return bind_to(own, query);
   return elf::binding_of(symbol) == elf::stb_weak ? Binding{Binding::Kind::absent, 0, {}} : binding;
@@ -109,6 +109,15 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   if (importer_.crossing != bridge::Crossing::none || (found && is_foreign(found.object->crossing))) [[unlikely]]
     return bind_across_bridge(query, found, is_import);
   return bind_directly(query, found, is_import);
+}
+
+// A linker gives an import the default version, where a loader takes the lack of one to mean the oldest. Code that was
+// compiled against an older C library may need a symbol that has no default any longer.
+[[gnu::cold]] Binding Binder::look_up_as_linker(elf::SymbolQuery query, bool is_import) {
+  const elf::LookupPurpose purpose = std::exchange(query.purpose, elf::LookupPurpose::by_name);
+  const Definition found = scope_.find(query);
+  query.purpose = purpose;
+  return bind_found(query, found ? found : scope_.find(query), is_import);
 }
 
 // For a symbol that the allow-list keeps the host's from.

@@ -21,6 +21,17 @@ Result<void> place_segment(const Source& source, const elf::Segment& segment, st
 
 }  // namespace
 
+Result<os::Mapping> map_whole(const Source& source) {
+  if (source.size() == 0) return os::Mapping();
+  if constexpr (platform::has_mmap) {
+    if (source.file() != nullptr && source.start_in_file().value % os::page_size() == 0)
+      return os::Mapping::of_file(*source.file(), source.start_in_file(), source.size(), os::read_write);
+  }
+  DLGRAFT_TRY_ASSIGN(os::Mapping copy, os::Mapping::anonymous(source.size(), os::read_write));
+  DLGRAFT_TRY(source.read({}, copy.range().first(source.size())));
+  return copy;
+}
+
 Result<DetachedImage> DetachedImage::read(const Source& source, const arch::Architecture* wanted, Programs programs) {
   DLGRAFT_TRY_ASSIGN(elf::Layout layout, read_elf_layout(source, wanted, programs));
   const LinkAddress first_page = align_down(layout.start(), os::page_size());

@@ -16,4 +16,7 @@ struct DetachedImage {
   elf::Image image;
 };
 
+// The whole of a file, privately mapped and writable. Empty for an empty file.
+Result<os::Mapping> map_whole(const Source& source);
+
 }  // namespace dlgraft::link

@@ -25,7 +25,7 @@ Result<void> check_kind(const elf::Header& header, Programs programs) {
       return bad_image("it is an executable program, not a shared library")
           .phrased("cannot dynamically load executable");
     case elf::et_rel:
-      return bad_image("it is an object file, not a shared library; link it with -shared").phrased(wrong_type);
+      return object_file_error();
     case elf::et_core:
       return bad_image("it is a core dump, not a shared library").phrased(wrong_type);
     default:
@@ -35,6 +35,10 @@ Result<void> check_kind(const elf::Header& header, Programs programs) {
 
 }  // namespace
 
+Error object_file_error() {
+  return bad_image("it is an object file, not a shared library; link it with -shared").phrased(wrong_type);
+}
+
 Result<Format> identify(const Source& source) {
   const std::string_view head = source.head().as_text();
   if (head.starts_with(elf::magic)) return Format::elf;
@@ -43,6 +47,13 @@ Result<Format> identify(const Source& source) {
     return truncated(head.size(), sizeof(elf::Header)).phrased(too_short);
   return bad_image(describe_foreign_file(source))
       .phrased(head.size() < sizeof(elf::Header) ? too_short : invalid_header);
+}
+
+bool is_object_code(const Source& source) {
+  const std::string_view head = source.head().as_text();
+  if (head.starts_with(elf::magic)) return source.head().read<uint16_t>(offsetof(elf::Header, e_type)) == elf::et_rel;
+  if (head.starts_with("!<arch>\n")) return !head.substr(8).starts_with("debian-binary");
+  return head.starts_with("!<thin>\n") || head.starts_with(llvm_bitcode_magic);
 }
 
 Result<const arch::Architecture*> elf_architecture(const Source& source, const arch::Architecture* wanted) {

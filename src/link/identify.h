@@ -10,6 +10,12 @@ namespace dlgraft::link {
 // Tells the format by the first bytes alone. For anything else, the error says what the file is instead.
 Result<Format> identify(const Source& source);
 
+// Whether it is an input for a linker: an ELF object file, a static archive, or LLVM's bitcode in place of an object.
+bool is_object_code(const Source& source);
+// For a load that takes only shared libraries.
+[[gnu::cold]] Error object_file_error();
+inline constexpr std::string_view llvm_bitcode_magic = "BC\xc0\xde";
+
 // Fails for an ELF file that no architecture here can link. With `wanted`, it must be for that one.
 Result<const arch::Architecture*> elf_architecture(const Source& source, const arch::Architecture* wanted);
 

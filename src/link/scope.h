@@ -49,6 +49,7 @@ struct Object : Pinned {
   const platform::SystemProfile* built_for = nullptr;
   bridge::Crossing crossing = bridge::Crossing::none;
   SystemRole role = SystemRole::none;
+  bool is_from_object_files = false;  // dlgraft has linked it, so its imports have yet to be given versions
   // What the dependency walk has found for each of image.dynamic().dependencies, or null. Empty where none has run.
   arena::Vector<const Object*> needed;
 };

@@ -28,6 +28,11 @@ class Backend : Pinned, public arena::Allocated {
     // Maps the image and hands it to Transaction::adopt(), unless a loaded library stands for it. The caller names the
     // file in an error.
     virtual Result<Library*> map(const link::Source& source, const Provenance& provenance) = 0;
+    // The same for an object file or a static archive, which it links first.
+    virtual Result<Library*> map_objects(const link::Source& /*source*/, const Provenance& /*provenance*/) {
+      return fail(DLGRAFT_ERROR_UNSUPPORTED,
+                  "it is an object file or a static archive, which only a Linux host links; link it with -shared");
+    }
     // For a library that map() has added: finds each through the transaction.
     virtual Result<void> find_dependencies(Library& library) = 0;
     // Relocates, protects and publishes all that the transaction has added.

@@ -12,6 +12,7 @@ struct Policy {
   link::ImportPolicy imports;
 
   std::vector<std::string> search_paths;
+  std::vector<std::string> needed_libraries;  // by object files, which name none themselves
   std::vector<link::OfferedArchive> archives;
   link::Callback<dlgraft_provider> provider;
   std::string cache_dir;

@@ -113,6 +113,9 @@ Result<Library*> Transaction::take(const link::Source& source, const Provenance&
     return loaded;
   }
   search_ns_ = stopwatch_.lap_ns();
+  if (link::is_object_code(source) && request_.takes_object_code && added().empty()) [[unlikely]] {
+    return about(source.name(), load_of(link::Format::elf).map_objects(source, provenance));
+  }
   DLGRAFT_TRY_ASSIGN(const link::Format format, about(source.name(), link::identify(source)));
   if (Backend::of(format) == nullptr) return link::no_backend(format).about(source.name());
   return about(source.name(), load_of(format).map(source, provenance));
@@ -165,6 +168,8 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
   start_linking();
   DLGRAFT_TRY_ASSIGN(Library* const root, find_root(*this));
   if (root == nullptr || (request_.only_if_loaded && !added().empty())) return nullptr;
+  if (request_.is_dlopen && !request_.only_if_loaded && root->as_elf() && root->as_elf()->is_from_object_files)
+    return link::object_file_error().about(root->path());
   holds_.add(*root);
 
   DLGRAFT_TRY(walk());

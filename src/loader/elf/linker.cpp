@@ -173,6 +173,7 @@ class LiveLinker final : link::GroupLinker {
 
   static Result<void> write_fixups(MappedLibrary& library, link::Fixups& fixups) {
     if (!fixups.empty()) DLGRAFT_TRY(write_all_but_ifuncs(library, fixups));
+    if (library.is_from_object_files) DLGRAFT_TRY(library.complete_objects(fixups));
     library.relocate_dynamic_section();
     return library.protect();
   }

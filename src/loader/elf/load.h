@@ -14,6 +14,7 @@ class ElfLoad final : public Backend::Load, link::LibraryIndex {
   Result<Library*> find_root(std::string_view name) override;
   Result<Library*> find_dependency(std::string_view name, Library& importer) override;
   Result<Library*> map(const link::Source& source, const Provenance& provenance) override;
+  Result<Library*> map_objects(const link::Source& source, const Provenance& provenance) override;
   Result<void> find_dependencies(Library& library) override;
   Result<void> link(Library& root) override;
 

@@ -1,11 +1,16 @@
 // An ELF library that dlgraft has mapped.
 #pragma once
 
+#include "link/relocate.h"
 #include "loader/backend.h"
 #include "loader/elf/elf_library.h"
 #include "loader/elf/mapping.h"
 #include "loader/elf/scopes.h"
 #include "runtime/thunks.h"
+
+namespace dlgraft::objects {
+struct Link;
+}
 
 namespace dlgraft::loader {
 
@@ -65,6 +70,12 @@ class MappedLibrary final : public ElfLibrary {
 
   // Gives a debugger a file to read an image from that has no path of its own.
   Result<void> make_debuggable(const link::Source& source);
+  // For one that is to be linked from object files: maps the link's image, and keeps the link for complete_objects().
+  Result<void> map_objects(std::unique_ptr<objects::Link> link, const Policy& policy);
+  // Applies the link's deferred relocations, once all Fixups but `ifuncs` are written.
+  Result<void> complete_objects(const link::Fixups& ifuncs);
+  // Keeps a debugger from reading an object file, whose addresses are not the image's.
+  Result<void> show_linked_image(bool is_debuggable);
   // Turns the addresses in its dynamic section into those in memory, as glibc does. It must still be writable.
   void relocate_dynamic_section();
   // Gives each segment the protection that the image asks for.
@@ -82,6 +93,8 @@ class MappedLibrary final : public ElfLibrary {
 
   ImageMapping mapping_;
   arena::Buffer kept_bytes_;
+  // With a deleter of its own, so that no other load runs the code of a link.
+  std::unique_ptr<objects::Link, void (*)(objects::Link*)> link_{nullptr, nullptr};
   std::unique_ptr<runtime::TlsModule> tls_;
   std::atomic<MappedLibrary*> root_{nullptr};
   arena::Vector<MappedLibrary*> rooted_;                                 // those whose root it is

@@ -2,7 +2,8 @@
 # parts that are Linux's.
 HERE := src/platform/windows
 LINUX_ONLY := $(addprefix src/,base/cxx_abi.cpp base/stack_left.cpp $(patsubst %,loader/%.cpp,elf_link forks own_code) \
-  $(patsubst %,loader/pe/%.cpp,image_cache registration stored_pages) $(patsubst %,api/%.cpp,cache dlfcn linux))
+  $(patsubst %,loader/pe/%.cpp,image_cache registration stored_pages) $(patsubst %,api/%.cpp,cache dlfcn linux)) \
+  $(wildcard arch/object_*.cpp arch/*/object_*.cpp)
 portable = $(filter-out $(LINUX_ONLY) $(HERE)/loader/link.cpp,$(call sources_of_folders,$(1)))
 LONE_SOURCES += $(wildcard arch/*/architecture.cpp)
 # $(1) sources, $(2) the name of their units.

@@ -1,0 +1,70 @@
+// .eh_frame is a list of records, each led by its length. One that describes a function, an FDE, has next a nonzero
+// pointer to what it shares with others, and then the function's address. The relocation there tells the function
+// without a look at how the address is encoded.
+#include "objects/steps.h"
+
+namespace dlgraft::objects {
+namespace {
+
+struct UnwindTableHeader {
+  uint8_t version = 1;
+  uint8_t pointer_encoding = 0x1b;  // DW_EH_PE_pcrel | DW_EH_PE_sdata4
+  uint8_t count_encoding = 0x03;    // DW_EH_PE_udata4
+  uint8_t table_encoding = 0x3b;    // DW_EH_PE_datarel | DW_EH_PE_sdata4
+  uint32_t eh_frame;
+  uint32_t count;
+};
+
+constexpr uint64_t function_in_fde = 8;
+
+// In order.
+arena::Vector<uint64_t> fdes_in(Bytes section) {
+  arena::Vector<uint64_t> offsets;
+  for (uint64_t at = 0; const auto record = section.read<std::array<uint32_t, 2>>(at);) {
+    const auto [length, cie] = *record;
+    if (length != 0 && cie != 0) offsets.push_back(at);
+    at += sizeof length + length;
+  }
+  return offsets;
+}
+
+// The address of each function that is in the image, with that of its FDE.
+SortKeys list_functions(const Link& link) {
+  SortKeys functions;
+  const Section* section = nullptr;
+  arena::Vector<uint64_t> fdes;
+  for (const Relocation& relocation : link.relocations) {
+    if (relocation.section->part != Part::eh_frame || relocation.timing == Relocation::Timing::never) continue;
+    if (std::exchange(section, relocation.section) != relocation.section) fdes = fdes_in(section->contents);
+    if (relocation.symbol->is_in_image() && std::ranges::binary_search(fdes, relocation.offset - function_in_fde)) {
+      functions.emplace_back(relocation.symbol->address().value + static_cast<uint64_t>(relocation.addend),
+                             relocation.place().value - function_in_fde);
+    }
+  }
+  return functions;
+}
+
+}  // namespace
+
+void size_unwind_table(Link& link) {
+  Section& table = link.made(Part::eh_frame_hdr);
+  table.size = sizeof(UnwindTableHeader) + list_functions(link).size() * 2 * sizeof(uint32_t);
+  Section& terminator = link.made(Part::eh_frame);
+  terminator.size = terminator.alignment = table.alignment = sizeof(uint32_t);
+  terminator.priority = last_priority;
+}
+
+void write_unwind_table(Link& link) {
+  const Section& table = link.made(Part::eh_frame_hdr);
+  const auto from_table = [&](uint64_t address) { return static_cast<uint32_t>(address - table.address.value); };
+  const LinkAddress eh_frame = link.outputs[link.made(Part::eh_frame).output].address;
+  SortKeys functions = list_functions(link);
+  sort(functions);
+  std::byte* next =
+      put(link.contents_of(table),
+          UnwindTableHeader{.eh_frame = from_table(eh_frame.value - offsetof(UnwindTableHeader, eh_frame)),
+                            .count = static_cast<uint32_t>(functions.size())});
+  for (const auto& [function, fde] : functions) next = put(put(next, from_table(function)), from_table(fde));
+}
+
+}  // namespace dlgraft::objects
