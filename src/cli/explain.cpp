@@ -36,7 +36,8 @@ Result<std::unique_ptr<Graph>> read_graph(Arguments arguments, const std::string
   if (!sysroot) options.sysroot.reset();
   DLGRAFT_TRY_ASSIGN(const uint64_t base, arguments.number("--base", inspect::default_base.value));
   options.base = Address(base);
-  return Graph::read(library, std::move(options));
+  DLGRAFT_TRY_ASSIGN(auto graph, Graph::read(library, std::move(options)));
+  return explain::with_libc_beside(std::move(graph));
 }
 
 Result<std::vector<std::unique_ptr<Graph>>> read_graphs(const Arguments& arguments) {
@@ -61,6 +62,7 @@ Result<void> report_trails(const Graph& graph, const Explanation& explanation, c
     print_report(true, [&](JsonWriter& json) {
       describe_file(json, graph.root());
       json.field("base", Hex{explanation.base.value});
+      write_notes(json, explanation);
       write_trails(json, explanation, trails);
     });
   } else {
@@ -125,7 +127,8 @@ Command explain_command() {
       .name = "explain",
       .summary = "Work out every relocation, and show how",
       .description =
-          "Relocates a library on paper, with the loader's own engine; none of its code runs. A summary comes first: "
+          "Relocates a library or a program on paper, with the loader's own engine; none of its code runs. A summary "
+          "comes first: "
           "the segments, the load bias, and the relocations by type and provider. Then each relocation has its "
           "formula, its numbers and its bytes. On a terminal, those wait for --all or a filter.\n"
           "What only a run can tell stays symbolic, and a missing dependency leaves its rows unresolved.\n"
@@ -137,7 +140,8 @@ Command explain_command() {
                      {"--summary", {}, "Show only the summary"},
                      {"--all", {}, "List every relocation, on a terminal too"},
                      {"--symbol", "PATTERN", "List the relocations that name such a symbol", Occurs::any_number},
-                     {"--type", "PATTERN", "List those of such a type, as in jump_slot", Occurs::any_number},
+                     {"--type", "PATTERN", "List those of such a type, as in jump_slot; tls stands for all of TLS",
+                      Occurs::any_number},
                      {"--section", "PATTERN", "List those that write to such a section", Occurs::any_number},
                      {"--provider", "PATTERN", "List those that bind to such a library", Occurs::any_number},
                      {"--demangle", {}, "Show C++ names as their source has them"},

@@ -1,13 +1,15 @@
-// Runs inside the page, and knows it only by what it displays. The body is then replaced with "passed", or the faults.
-/* global errors */
-/* exported perform, oneBuild, twoBuilds, lonelyDll, oddNames, hugeLibrary */
+// Runs inside the page, and knows it only by what it displays. page_test.cpp wraps it in a function, which keeps its
+// names apart from the page's.
+const errors = [];
+addEventListener("error", ({message}) => errors.push(message));
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const texts = (selector, within) => all(selector, within).map((node) => node.textContent);
 const withText = (selector, text) => all(selector).find((node) => node.textContent.includes(text));
 const side = (index) => all("#relocations .card")[index];
 const listed = (column, index = 0) => texts(`.rows .row > :nth-child(${column})`, side(index));
-const click = (node, where = {}) => node.dispatchEvent(new MouseEvent("click", {bubbles: true, ...where}));
+const click = (node, where = {}) =>
+  node.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, ...where}));
 const press = (node, key) => node.dispatchEvent(new KeyboardEvent("keydown", {bubbles: true, key}));
 
 function expect(what, actual, expected) {
@@ -27,7 +29,7 @@ function expectWorkings(rows) {
   expect("rows to compare", rows.length > 0, true);
   expect("tally", texts("output")[0].split(" ")[0], rows.length.toLocaleString("en-US"));
   for (const row of rows) {
-    expect("title", texts(".working h4"), [`${row.type} at ${row.offset}`]);
+    expect("title", texts(".working h4"), [`${row.type} at ${row.table.startsWith("DT_") ? "" : "RVA "}${row.offset}`]);
     expect("formula", texts(".formula"), [row.formula]);
     expect("working", texts(".sum div")[1], `= ${row.working}`);
     if (row.value) expect("value", texts(".result"), [`= ${row.value}`]);
@@ -78,13 +80,16 @@ function twoBuilds() {
     "__tls_get_addr", "R_X86_64_JUMP_SLOT", "–"]);
 
   const counterpartOf = (text) => {
-    click(all(".rows .row", side(0)).findLast((row) => row.textContent.includes(text)));
-    return texts("[aria-selected=true] > *", side(1)).slice(2, 4);
+    let found;
+    forEachRow(0, (cells) => cells[3].includes(text) && (found = [chosen(1).slice(2, 4), working(1)]));
+    return found[0].length ? found[0] : found[1];
   };
   expect("of a call", counterpartOf("clamp"), ["R_AARCH64_JUMP_SLOT", "clamp"]);
   expect("of a TLS access", counterpartOf("clipped"), ["R_AARCH64_TLSDESC", "clipped"]);
   expect("of a pointer", counterpartOf("twice"), ["R_AARCH64_RELATIVE", "→ twice"]);
-  expect("of none", counterpartOf("__tls_get_addr"), []);
+  expect("of a module id", counterpartOf("TLS block"), ["R_AARCH64_TLSDESC", "→ calls"]);
+  expect("of none", counterpartOf("__tls_get_addr").split(" at ")[0],
+         "Nothing in this build corresponds to R_X86_64_JUMP_SLOT");
   click(withText("#comparison tr.action", "depth"));
   expect("one search for both", [listed(3, 0), listed(3, 1)], [["R_X86_64_TPOFF64"], ["R_AARCH64_TLS_TPREL64"]]);
 }
@@ -94,6 +99,9 @@ function lonelyDll(report) {
   expect("missing", texts("#libraries .missing text"), ["mixer.dll", "missing"]);
   expect("targets", listed(4)[0], "→ .text");
   expect("the bias is right", all("#bias .unresolved").length, 0);
+  expect("RVAs", [texts(".heads span")[0], texts("#bias .card p")], ["RVA", [report.bias_meaning]]);
+  expect("no other advice", texts("#bias")[0].includes("any"), false);
+  expect("why rows are unresolved", texts("#facts .notice"), report.notes);
   searchFor("unresolved");
   expect("unresolved", listed(4), ["clamp", "sample_rate"]);
 }
@@ -126,15 +134,212 @@ function hugeLibrary(report) {
   expectWorkings(report.relocations);
 }
 
-function perform(scenario, report) {
-  try {
-    scenario(report);
-  } catch (error) {
-    errors.push(error.stack);
-  }
-  document.head.replaceChildren();
-  document.body.removeAttribute("class");
-  document.body.textContent = errors.length ? errors.slice(0, 8).join("\n") : "passed";
-  // The parser would add the white space that ends the file.
-  addEventListener("DOMContentLoaded", () => (document.body.textContent = document.body.textContent.trim()));
+const chosen = (index = 0) => texts("[aria-selected=true] > *", side(index));
+const working = (index = 0) => texts(".working", side(index))[0];
+const detail = (name, index = 0) =>
+  all(".working tr", side(index)).find((row) => row.firstChild.textContent === name)?.lastChild.textContent;
+const isSearchAt = (text) => document.getElementById("search").value === text;
+
+// All of it is in the window, and nothing lies over it.
+function isInSight(node) {
+  const {left, top, right, bottom} = node.getBoundingClientRect();
+  return [top + 3, bottom - 3].every((y) => node.contains(document.elementFromPoint((left + right) / 2, y)));
 }
+
+// Chooses each listed row in turn.
+function forEachRow(index, visit) {
+  const scroller = all(".rows")[index], count = parseInt(texts("output")[index].replace(/,/g, ""));
+  expect("rows to visit", count > 0, true);
+  for (let position = 0; position < count; ++position) {
+    press(scroller, position ? "ArrowDown" : "Home");
+    visit(chosen(index));
+  }
+}
+
+function searchesItsOwnText() {
+  const shown = [];
+  forEachRow(0, (cells) => shown.push([cells[0], [...cells, ...texts(".working h4, .working p, .sum div"),
+    ...["symbol", "refers to", "place", "table"].map((name) => detail(name) ?? "")]]));
+  for (const [place, phrases] of shown) {
+    for (const phrase of phrases) {
+      searchFor(phrase);
+      expect(`"${phrase}" finds ${place}`, listed(1).includes(place), true);
+    }
+  }
+}
+
+function searchesReadelfsText(listing) {
+  const lines = listing.split("\n").filter((line) => /^[0-9a-f]{12} /.test(line));
+  expect("lines of readelf", lines.length > 20, true);
+  for (const line of lines.filter((_, index) => index % 8 === 0)) {
+    const digits = line.slice(0, 12), place = `0x${parseInt(digits, 16).toString(16)}`;
+    for (const phrase of [line, digits, `0000${digits}`, `0x${digits.toUpperCase()}`, place.slice(2)]) {
+      searchFor(phrase);
+      expect(`"${phrase}"`, chosen()[0], place);
+    }
+  }
+}
+
+function namesThreadLocals() {
+  searchFor("tls");
+  const types = listed(3).filter((type) => type !== "R_X86_64_JUMP_SLOT");
+  expect("TLS rows", types, ["DTPMOD64", "DTPMOD64", "DTPOFF64", "TPOFF64"].map((type) => `R_X86_64_${type}`));
+  expect("a row with no symbol", listed(4)[0], "→ TLS block");
+  searchFor("clipped");
+  expect("an offset", detail("TLS offset"), "0x8 in the block of libmixer.so");
+}
+
+function saysWhatAFilterHides() {
+  enter(all("select[aria-label=type]")[0], "R_X86_64_GLOB_DAT", "change");
+  searchFor("clamp");
+  expect("all hidden", texts(".list .notice"), ["The filter by type hides 2 matching relocations. Clear it"]);
+  expect("no false claim", working().includes("No relocation matches"), false);
+  enter(all("select[aria-label=type]")[0], "R_X86_64_64", "change");
+  expect("some hidden", texts(".list .notice"), ["The filter by type hides 1 matching relocation. Clear it"]);
+  click(all(".notice button")[0]);
+  expect("cleared", [listed(4), texts(".list .notice")], [["clamp", "clamp"], [""]]);
+}
+
+function exactNames() {
+  for (const name of ["malloc", "free", "sqlite3_malloc", "sqlite3_open", "read", "MALLOC"]) {
+    searchFor(name);
+    expect(name, chosen()[3].split("@")[0], name.toLowerCase());
+  }
+  expect("the others are listed too", listed(4).includes("sqlite3_malloc"), true);
+}
+
+function pairsThreadLocals() {
+  searchFor("tls");
+  const offsets = new Set();
+  for (const index of [0, 1]) {
+    forEachRow(index, (cells) => {
+      offsets.add(cells[3]);
+      expect(`the counterpart of ${cells}`, chosen(1 - index)[3], cells[3]);
+      expect("its offset", detail("TLS offset", 1 - index), detail("TLS offset", index));
+    });
+  }
+  expect("several variables", offsets.size > 1, true);
+  // Both are stripped, and one place in .text is not another.
+  searchFor("relative .text");
+  click(all(".rows .row", side(0))[0]);
+  expect("no guess", [chosen(1), working(1).startsWith("Nothing in this build corresponds")], [[], true]);
+}
+
+function followsOneSymbol() {
+  const rows = all("#comparison tr.action");
+  expect("names", rows.length > 100, true);
+  for (const row of rows) {
+    const [name, ...types] = texts("td", row);
+    click(row);
+    expect(name, [0, 1].map((index) => chosen(index)[3]?.split("@")[0]),
+           types.map((type) => (type === "–" ? undefined : name)));
+  }
+}
+
+function tellsOfTheLibcBeside() {
+  expect("unresolved", all("#facts .unresolved").length, 0);
+  const isBeside = texts("#libraries title").some((title) => title.startsWith("/usr/aarch64-linux-gnu/lib/libc.so.6"));
+  expect("the note", texts("#facts .notice").map((note) => note.includes("beside it")), isBeside ? [true] : []);
+}
+
+function focusOn(selector, index = 0) {
+  all(selector).at(index).focus();
+}
+
+function afterSlash() {
+  expect("typed", [isSearchAt("clamp"), chosen().slice(2, 4)], [true, ["R_X86_64_JUMP_SLOT", "clamp"]]);
+  expect("in sight", all("#search, .rows .row, .sum").map(isInSight), [true, true, true, true]);
+}
+
+function afterEnterOnAType() {
+  expect("the list has the focus", document.activeElement.className, "rows");
+  expect("and the arrow keys", [listed(3).length, chosen()[0]], [2, listed(1)[1]]);
+}
+
+function onThePageMap() {
+  expect("the second dirty page", texts(".readout"), ["0x3000  rw-  3 relocations"]);
+  expect("the cursor shows", all(".cursor")[0].offsetWidth > 0, true);
+}
+
+function afterEnterOnAPage() {
+  expect("its rows", listed(1).map((place) => place.slice(0, 3)), ["0x3", "0x3", "0x3"]);
+  expect("the list has the focus", document.activeElement.className, "rows");
+}
+
+const choice = () => ({listed: [0, 1].map((index) => texts("output", side(index))), chosen: [chosen(0), chosen(1)]});
+
+async function chooseOnTheRight() {
+  searchFor("libmixer");
+  enter(all("select[aria-label=section]")[1], ".got", "change");
+  click(all(".rows .row", side(1)).at(-1));
+  click(all("nav a")[0]);
+  // The page writes its URL a little later.
+  for (let turn = 0; turn < 500 && !location.hash.includes("row2="); ++turn) {
+    await new Promise((done) => setTimeout(done, 20));
+  }
+  return {fragment: location.hash, choice: choice()};
+}
+
+function showsTheChoice(earlier) {
+  expect("the search", isSearchAt("libmixer"), true);
+  expect("the rows", [choice().listed, choice().chosen], [earlier.choice.listed, earlier.choice.chosen]);
+  expect("not the first", chosen(1)[0] === listed(1, 1)[0], false);
+}
+
+function scrollsToTheChoice() {
+  expect("in sight", all("[aria-selected=true], .sum", side(1)).map(isInSight), [true, true]);
+}
+
+function survivesABadLink() {
+  click(all(".notice button")[0]);
+  expect("all rows", listed(1).length, 12);
+}
+
+function fitsTheWindow() {
+  expect("no scrolling sideways", document.documentElement.scrollWidth <= innerWidth, true);
+  for (const picture of all("#layout svg")) {
+    const frame = picture.getBoundingClientRect();
+    const boxes = all("text", picture).map((node) => [node.textContent, node.getBoundingClientRect()]);
+    boxes.forEach(([text, a], index) => {
+      expect(`"${text}" is inside`, a.left >= frame.left - 1 && a.right <= frame.right + 1, true);
+      for (const [other, b] of boxes.slice(0, index)) {
+        expect(`"${text}" overprints "${other}"`,
+               a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom, false);
+      }
+    });
+  }
+  for (const phrase of ["", "weak", "libc.so.6", "tls"]) {
+    searchFor(phrase);
+    const cells = all(".row > :is(:nth-child(1), :nth-child(3), :nth-child(5))");
+    const cut = cells.filter((cell) => cell.scrollWidth > cell.clientWidth);
+    expect("cut cells", cut.map((cell) => cell.textContent), []);
+    expect("overfull rows", all(".row").filter((row) => row.scrollHeight > row.offsetHeight).length, 0);
+  }
+  searchFor("");
+  all(".rows")[0].scrollIntoView({block: "end"});
+  click(all(".rows .row")[2]);
+  expect("the row and its sum", all("[aria-selected=true], .sum", side(0)).map(isInSight), [true, true]);
+}
+
+function program(report) {
+  searchFor("copy");
+  const copy = report.relocations.find(({type}) => type.endsWith("_COPY"));
+  expect("working", texts(".sum div").slice(0, 2), [copy.formula, `= ${copy.working}`]);
+  expect("what and whence", [detail("copies"), detail("symbol")], ["4 bytes", "sample_rate from libmixer.so"]);
+}
+
+const scenarios = {
+  oneBuild, twoBuilds, lonelyDll, oddNames, hugeLibrary, searchesItsOwnText, searchesReadelfsText, namesThreadLocals,
+  saysWhatAFilterHides, exactNames, pairsThreadLocals, followsOneSymbol, tellsOfTheLibcBeside, focusOn, afterSlash,
+  afterEnterOnAType, onThePageMap, afterEnterOnAPage, showsTheChoice, scrollsToTheChoice, survivesABadLink,
+  fitsTheWindow, program,
+};
+
+window.scenarios = {
+  chooseOnTheRight,
+  // Gives the faults, a line each.
+  perform(name, ...values) {
+    scenarios[name](...values);
+    return errors.splice(0).slice(0, 8).join("\n");
+  },
+};

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <random>
 #include <set>
 #include <sstream>
@@ -12,42 +11,6 @@
 
 namespace dlgraft::test {
 namespace {
-
-using nlohmann::json;
-using Strings = std::vector<std::string>;
-
-const std::string cross_root = "/usr/aarch64-linux-gnu";
-const std::string plugin = explained("x86_64", "plugin.so");
-
-json report(Strings arguments) {
-  arguments.push_back("--json");
-  return json::parse(explain(arguments));
-}
-
-uint64_t number(const json& hex) { return std::stoull(hex.get<std::string>(), nullptr, 16); }
-
-// One field of each element, with "-" for null.
-Strings column(const json& list, const char* field) {
-  Strings values;
-  for (const json& element : list) values.push_back(element[field].is_null() ? "-" : element[field]);
-  return values;
-}
-
-json only_row(const Strings& arguments) {
-  const json rows = report(arguments)["relocations"];
-  EXPECT_EQ(rows.size(), 1U) << rows;
-  return rows.at(0);
-}
-
-std::vector<Strings> words_by_line(const std::string& text) {
-  std::vector<Strings> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) {
-    std::istringstream words(line);
-    lines.emplace_back(std::istream_iterator<std::string>(words), std::istream_iterator<std::string>());
-  }
-  return lines;
-}
 
 // Offset, type, symbol and addend. readelf gives only the offset of a packed one.
 using Entry = std::tuple<uint64_t, std::string, std::string, uint64_t>;
@@ -90,8 +53,6 @@ void expect_same_as_readelf(const Strings& arguments) {
 std::string real_dll() {
   return words_by_line(run({"x86_64-w64-mingw32-gcc-posix", "-print-file-name=libgomp-1.dll"}).out).at(0).at(0);
 }
-
-bool has_cross_libraries() { return run({"uname", "-m"}).out == "x86_64\n"; }
 
 // A copy of the plugin, beside its dependencies, in which the relocation of `effects[2]` is another.
 std::string with_relocation(const TemporaryFolder& folder, uint32_t type, int64_t addend) {
@@ -223,6 +184,51 @@ TEST(Rows, OfAMissingDependencyAreUnresolved) {
     EXPECT_CONTAINS(explain({alone, "--follow", "clamp"}), "Nothing defines it");
     EXPECT_EQ(only_row({alone, "--symbol", "sample_rate", "--search", explained("x86_64", "")})["status"], "written");
   }
+}
+
+TEST(Rows, OfACrossBuildTakeTheLibcBesideIt) {
+  if (!has_cross_libraries()) GTEST_SKIP() << "only an x86-64 host has a cross toolchain";
+  const std::string gomp = cross_root + "/lib/libgomp.so.1";
+  if (report({gomp, "--sysroot", "/", "--summary"})["by_status"]["unresolved"] == 0) {
+    GTEST_SKIP() << "this system has an aarch64 libc of its own";
+  }
+  const json beside = report({gomp});
+  EXPECT_EQ(beside["relocations"], report({gomp, "--sysroot", cross_root})["relocations"]);
+  EXPECT_CONTAINS(beside["notes"].dump(), "beside it, " + cross_root + "/lib/libc.so.6");
+  EXPECT_CONTAINS(explain({gomp, "--symbol", "free"}), "beside it");
+
+  const TemporaryFolder folder;
+  const std::string alone = folder.write("libgomp.so.1", read_file(gomp));
+  const char* const why = "unresolved, as no libc for aarch64 was found. Name that system's root folder with --sysroot";
+  for (const Strings& arguments :
+       {Strings{alone, "--json"}, {alone, "--symbol", "free"}, {alone, "--follow", "free"}}) {
+    EXPECT_CONTAINS(explain(arguments), why);
+  }
+  EXPECT_EQ(report({alone, "--sysroot", cross_root})["notes"], json::array());
+}
+
+TEST(Rows, NameThreadLocalsThatHaveNoSymbol) {
+  const json own = report({explained("aarch64", "plugin.so"), "--type", "tlsdesc"})["relocations"].at(0);
+  EXPECT_TRUE(own["symbol"].is_null());
+  EXPECT_EQ(own["target"], "calls");
+  EXPECT_EQ(own["tls_offset"], "0x4");
+  EXPECT_CONTAINS(explain({explained("aarch64", "plugin.so")}), "(calls, at 0x4 of its TLS block)");
+
+  const json rows = report({plugin, "--type", "tls"})["relocations"];
+  EXPECT_EQ(column(rows, "target"), (Strings{"TLS block", "-", "-", "-"}));
+  EXPECT_EQ(column(rows, "tls_offset"), (Strings{"-", "0x8", "0x8", "0x0"}));
+}
+
+TEST(Rows, OfADllAreRvas) {
+  const std::string dll = explained("x86_64", "plugin.dll");
+  const json whole = report({dll});
+  EXPECT_EQ(number(whole["relocations"][0]["place"]),
+            number(whole["base"]) + number(whole["relocations"][0]["offset"]));
+  EXPECT_EQ(number(whole["bias"]), number(whole["base"]) - number(whole["image_base"]));
+  for (const std::string& text : {explain({dll}), std::string(whole["bias_meaning"])}) {
+    EXPECT_CONTAINS(text, "RVAs: add the base to them, not B");
+  }
+  EXPECT_LACKS(explain({plugin}), "RVA");
 }
 
 TEST(Rows, AreFiltered) {
@@ -408,13 +414,47 @@ TEST(Explain, RefusesBadUsage) {
   EXPECT_EQ(run_explain({plugin, "--html", folder / "absent/page.html"}).status, 1);
 }
 
-TEST(Explain, SaysThatAProgramIsNoLibrary) {
+TEST(Program, HasARowForItsCopyRelocation) {
+  for (const char* machine : machines) {
+    for (const std::string name : {"player-fixed", "player-pie"}) {
+      const std::string program = explained(machine, name);
+      expect_same_as_readelf({program});
+      const json copy = only_row({program, "--type", "copy"});
+      EXPECT_EQ(copy["symbol"], "sample_rate");
+      EXPECT_EQ(copy["provider"], "libmixer.so");
+      EXPECT_EQ(copy["size"], sizeof(int));
+      EXPECT_EQ(copy["place"] == copy["offset"], name == "player-fixed");
+      EXPECT_CONTAINS(explain({program}), "4 bytes from libmixer.so");
+
+      const json import = report({program, "--follow", "sample_rate"})["imports"].at(0);
+      EXPECT_EQ(verdicts(import), Strings{"libmixer.so wins"});
+      EXPECT_EQ(copy["working"],
+                "memcpy(" + std::string(copy["place"]) + ", " + std::string(import["search"][0]["address"]) + ", 0x4)");
+    }
+  }
+}
+
+TEST(Program, IsItsOwnHost) {
   const TemporaryFolder folder;
-  const std::string source = folder.write("main.c", "extern char** environ; int main(void) { return !environ; }");
-  ASSERT_EQ(run({"gcc", "-fno-pie", "-no-pie", source, "-o", folder / "program"}).status, 0);
-  const Finished finished = run_explain({folder / "program"});
-  EXPECT_EQ(finished.status, 1);
-  EXPECT_CONTAINS(finished.err, "it is a program");
+  const std::string source = folder.write(
+      "main.c", "#include <dlfcn.h>\nextern char** environ; int main(void) { return !dlopen(*environ, RTLD_NOW); }");
+  const std::string program = folder / "program";
+  ASSERT_EQ(run({"gcc", "-fno-pie", "-no-pie", source, "-o", program}).status, 0);
+  expect_same_as_readelf({program});
+  EXPECT_EQ(only_row({program, "--type", "copy"})["provider"], "libc.so.6");
+  EXPECT_EQ(only_row({program, "--symbol", "dlopen"})["provider"], "libc.so.6");
+  const json whole = report({program});
+  EXPECT_EQ(whole["libraries"][0]["rank"], 1);
+  EXPECT_EQ(whole["bias"], "0x0");
+  expect_same_as_readelf({"/bin/ls"});
+}
+
+TEST(Program, WithoutItsLibraryHasNothingToCopy) {
+  const TemporaryFolder folder;
+  const std::string alone = folder.write("player", read_file(explained("x86_64", "player-pie")));
+  EXPECT_EQ(only_row({alone, "--type", "copy"})["status"], "unresolved");
+  EXPECT_CONTAINS(explain({alone}), "4 bytes, with no library to copy from");
+  EXPECT_CONTAINS(run_explain({with_relocation(folder, R_X86_64_COPY, 0)}).err, "only a program may have");
 }
 
 TEST(Explain, SurvivesDamagedFiles) {
@@ -422,9 +462,9 @@ TEST(Explain, SurvivesDamagedFiles) {
   const TemporaryFolder folder;
   const Strings modes[] = {{}, {"--json"}, {"--follow", "clamp"}, {"--html", folder / "page.html"}};
   for (const char* machine : machines) {
-    for (const char* name : {"plugin.so", "relayed.dll"}) {
+    for (const char* name : {"plugin.so", "relayed.dll", "player-pie"}) {
       const std::string sound = read_file(explained(machine, name));
-      for (size_t round = 0; round < 60; ++round) {
+      for (size_t round = 0; round < 40; ++round) {
         std::string bytes = sound;
         for (int damage = 0; damage < 12; ++damage) bytes[random() % bytes.size()] = static_cast<char>(random());
         Strings arguments = modes[round % std::size(modes)];

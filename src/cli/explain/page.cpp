@@ -56,7 +56,7 @@ class UsedLabels {
     for (const explain::Label* label : labels_) {
       json.array([&] {
         json.value(demangle(label->name));
-        json.value(Hex{label->address.value});
+        json.value(label->is_symbol);
       });
     }
   }
@@ -80,9 +80,15 @@ void write_columns(JsonWriter& json, const Explanation& explanation) {
     column("before", [](const Row& row) { return row.before[0]; });
     column("before_high", [](const Row& row) { return row.before[1]; });
     column("value", [](const Row& row) { return row.value; });
-    column("owner", [&](const Row& row) { return labels.index_of(explanation.symbol_at(row.place)); });
-    column("target",
-           [&](const Row& row) { return labels.index_of(row.target ? explanation.label_at(*row.target) : nullptr); });
+    column("tls_offset", [](const Row& row) { return row.tls_offset.value_or(~uint64_t{0}); });
+    const auto spot_columns = [&](std::string_view name, FunctionRef<explain::Spot(const Row&)> spot_of) {
+      column(name, [&](const Row& row) { return labels.index_of(spot_of(row).label); });
+      column(concat(name, "_offset"), [&](const Row& row) { return spot_of(row).offset; });
+    };
+    spot_columns("owner", [&](const Row& row) {
+      return explanation.symbol_at(row.place) != nullptr ? explanation.spot_at(row.place) : explain::Spot();
+    });
+    spot_columns("target", [&](const Row& row) { return explanation.target_of(row); });
   });
   json.array("labels", [&] { labels.write(json); });
 }

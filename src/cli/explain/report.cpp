@@ -69,6 +69,9 @@ void write_row(JsonWriter& json, const Explanation& explanation, const explain::
   json.field("symbol", unless_empty(reference.name));
   write_binding(json, explanation, reference);
   json.field("addend", explain::signed_hex(static_cast<uint64_t>(row.addend)));
+  json.field("target", unless_empty(explain::spot_text(explanation.target_of(row))));
+  json.field("tls_offset", as_hex(row.tls_offset));
+  json.field("size", explanation.size_of(row));
   json.field("status", name_of(rule.status));
   json.field("formula", rule.formula);
   json.field("working", explain::working_of(explanation, row));
@@ -95,13 +98,22 @@ void write_binding(JsonWriter& json, const Explanation& explanation, const expla
                              : std::optional(explanation.provider_name_of(reference)));
 }
 
+void write_notes(JsonWriter& json, const Explanation& explanation) {
+  json.array("notes", [&] {
+    for (const std::string& note : explanation.notes) json.value(note);
+  });
+}
+
 void write_overview(JsonWriter& json, const Explanation& explanation) {
   const explain::Totals totals(explanation);
   json.field("file_size", explanation.file_size);
   json.field("page_size", explanation.page_size);
   json.field("base", Hex{explanation.base.value});
   write_range(json, explanation.extent);
+  json.field("image_base", as_hex(explanation.image_base));
   json.field("bias", explain::signed_hex(explanation.bias));
+  json.field("bias_meaning", explain::bias_meaning(explanation));
+  write_notes(json, explanation);
   write_objects(json, "bias_methods", explanation.bias_methods, [&](const explain::BiasMethod& method) {
     json.field("method", method.method);
     json.field("working", unless_empty(method.working));

@@ -20,12 +20,18 @@ std::string symbol_text(const explain::Reference& symbol, bool demangles) {
   return concat(name_text(symbol.name, demangles), symbol.version.empty() ? "" : "@", Untrusted{symbol.version});
 }
 
-// Such as "effects+0x8". Empty if nothing names the address.
 std::string label_text(const Explanation& explanation, LinkAddress address, bool demangles) {
-  const explain::Label* label = explanation.label_at(address);
-  if (label == nullptr) return {};
-  const std::string name = name_text(label->name, demangles);
-  return address == label->address ? name : concat(name, "+", Hex{address - label->address});
+  return printable(explain::spot_text(explanation.spot_at(address), demangles));
+}
+
+// "half", or "calls, at 0x4 of its TLS block". Empty where the symbol's name says all.
+std::string target_text(const Explanation& explanation, const Row& row, bool demangles) {
+  const explain::Spot target = explanation.target_of(row);
+  const bool is_named = target.label != nullptr && (target.label->is_symbol || !row.tls_offset);
+  std::string text = is_named ? printable(explain::spot_text(target, demangles)) : "";
+  if (row.tls_offset && target.label != nullptr)
+    append(text, is_named ? ", at " : "at ", Hex{*row.tls_offset}, " of its TLS block");
+  return text;
 }
 
 std::string spaced_bytes(Bytes bytes) { return explain::hex_bytes(bytes, " "); }
@@ -42,13 +48,19 @@ std::string sum_text(const Explanation& explanation, const Row& row, bool demang
   } else {
     text += styled(working, rule.status == Status::unresolved ? Style::red : Style::yellow);
   }
-  const std::string target = row.target ? label_text(explanation, *row.target, demangles) : "";
+  const std::string target = target_text(explanation, row, demangles);
   return target.empty() ? text : concat(text, " (", target, ")");
 }
 
 std::string bytes_text(const Explanation& explanation, const Row& row) {
   const explain::Rule& rule = explanation.rule_of(row);
   const auto value = explanation.value_of(row);
+  if (rule.is_copy()) {
+    const std::string_view provider = explanation.provider_name_of(explanation.reference_of(row));
+    return concat(counted(explanation.size_of(row), "byte"),
+                  rule.status == Status::at_run_time ? concat(" from ", Untrusted{provider}, ", once that is relocated")
+                                                     : ", with no library to copy from");
+  }
   const char* const unknown = rule.status == Status::unresolved ? "unresolved" : "known only at run time";
   return concat(spaced_bytes(Bytes(row.before.data(), rule.width)), " -> ",
                 value ? spaced_bytes(Bytes(&*value, rule.width)) : unknown);
@@ -57,7 +69,7 @@ std::string bytes_text(const Explanation& explanation, const Row& row) {
 // `lead` starts the first of two lines.
 void print_working(const Explanation& explanation, const Row& row, std::string_view lead, bool demangles) {
   print(lead, sum_text(explanation, row, demangles), "\n");
-  if (explanation.rule_of(row).width == 0) return;
+  if (explanation.rule_of(row).status == Status::ignored) return;
   print(std::string(lead.size(), ' '), styled(bytes_text(explanation, row), Style::dim), "\n");
 }
 
@@ -134,7 +146,8 @@ void print_rows(const Explanation& explanation, std::span<const Row* const> rows
     return concat(text, Untrusted{provider});
   };
   print_legend(explanation, rows);
-  print(styled(line({"PLACE", "SECTION", "TYPE", "SYMBOL"}, "PROVIDER"), Style::bold), "\n");
+  print(styled(line({explanation.image_base ? "RVA" : "PLACE", "SECTION", "TYPE", "SYMBOL"}, "PROVIDER"), Style::bold),
+        "\n");
   const std::string margin(widths[0] + 2, ' ');
   for (const Row* row : rows) {
     const std::string_view section = explanation.section_name_of(*row);
@@ -173,7 +186,8 @@ void print_trail(const Explanation& explanation, const explain::Trail& trail, bo
       step("The stub at ", where(slot.stub.front().address), " jumps through a slot");
       print_listing(explanation, slot, slot.stub);
     }
-    step("The slot at ", where(row.place), " is relocated by ", explanation.rule_of(row).type);
+    step(explanation.rule_of(row).is_copy() ? "The variable at " : "The slot at ", where(row.place),
+         " is relocated by ", explanation.rule_of(row).type);
     print("     ", explanation.rule_of(row).meaning, "\n");
   }
   if (slots.size() < trail.slots.size()) {

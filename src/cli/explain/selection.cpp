@@ -54,7 +54,9 @@ std::vector<const explain::Row*> select_rows(const explain::Explanation& explana
   const Filter providers(arguments, "--provider");
   std::vector<bool> rule_passes;
   std::vector<bool> reference_passes;
-  for (const explain::Rule& rule : explanation.rules) rule_passes.push_back(types.passes_type(rule.type));
+  for (const explain::Rule& rule : explanation.rules) {
+    rule_passes.push_back(types.passes_type(rule.type) || (rule.is_tls && types.passes_type("TLS")));
+  }
   for (const explain::Reference& reference : explanation.references) {
     reference_passes.push_back(symbols.passes_symbol(reference) &&
                                providers.passes(explanation.provider_name_of(reference)));

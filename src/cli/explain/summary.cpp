@@ -51,7 +51,7 @@ void print_mappings(const Explanation& explanation, const Totals& totals) {
   print("\n", styled("Segments", Style::bold), ", in pages of ", explanation.page_size / 1024, " KiB\n");
   Table table({{""},
                {"IN FILE", right},
-               {"LINKED", right},
+               {explanation.image_base ? "RVA" : "LINKED", right},
                {"LOADED", right},
                {"SIZE", right},
                {"PAGES", right},
@@ -79,6 +79,7 @@ void print_bias(const Explanation& explanation) {
     table.add({std::string(method.method), working, styled(method.note, is_wrong ? Style::red : Style::dim)});
   }
   table.print("  ");
+  if (explanation.image_base) print("  ", explain::bias_meaning(explanation), "\n");
 }
 
 // The name and the count for one line of a list, whose last line stands for all the rest.
@@ -142,6 +143,7 @@ void print_heading(const Explanation& explanation) {
   print(styled(printable(explanation.libraries.front().path), Style::bold), ": ", explanation.format, ", ",
         explanation.architecture, explanation.other_system.empty() ? "" : " and ", explanation.other_system,
         ", as if loaded at ", Hex{explanation.base.value}, "\n");
+  for (const std::string& note : explanation.notes) print(styled(printable(note), Style::yellow), "\n");
 }
 
 void print_summary(const Explanation& explanation) {

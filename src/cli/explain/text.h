@@ -10,7 +10,7 @@ namespace dlgraft::cli {
 
 namespace explain = inspect::explain;
 
-// One line: the file, its kind, and where it is taken to be loaded.
+// The file, its kind, and where it is taken to be loaded; then the notes.
 void print_heading(const explain::Explanation& explanation);
 void print_summary(const explain::Explanation& explanation);
 void print_rows(const explain::Explanation& explanation, std::span<const explain::Row* const> rows, bool demangles);

@@ -52,6 +52,7 @@ void read_layout(const Dll& dll, Explanation& explanation) {
       }
     }
   }
+  explanation.image_base = headers.image_base;
   explanation.bias = explanation.base.value - headers.image_base;
   explanation.bias_methods = {{"base - ImageBase", concat(Hex{explanation.base.value}, " - ", Hex{headers.image_base}),
                                explanation.bias, headers.is_relocatable ? "" : "it cannot be moved"}};

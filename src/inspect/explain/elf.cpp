@@ -22,10 +22,13 @@ class Recorder final : public link::Resolver, public link::Observer {
   Recorder(const Graph& graph, LibraryList& libraries, Explanation& explanation)
       : binder_(graph.binder_for(*graph.root().object)),
         image_(graph.root().object->image),
+        scope_(lookup_scope(graph)),
+        is_program_(graph.root().is_program()),
         libraries_(libraries),
         explanation_(explanation) {}
 
   Binding resolve(const link::Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) override {
+    if (is_program_) return bind_in(scope_, symbol, purpose);
     const Binding binding = binder_.resolve(importer, symbol, purpose);
     const bool is_dlgrafts = !binding.definition && (binding.is_bridged || is_built_in(symbol));
     return is_dlgrafts ? Binding{.definition = {}, .is_bridged = binding.is_bridged} : binding;
@@ -49,12 +52,47 @@ class Recorder final : public link::Resolver, public link::Observer {
     if (kind == RelocationKind::tls_descriptor) {
       std::memcpy(row.before.data(), image_.memory_at(relocation.place), sizeof row.before);
     }
+    if (explanation_.rule_of(row).is_tls) row.tls_offset = tls_offset_of(step);
     explanation_.rows.push_back(row);
   }
 
+  // The engine refuses these, as no library may have one. The search passes over the program, which holds the copy.
+  Result<void> add_copy(const link::Relocation& relocation, link::RelocationTable table) {
+    const elf::Symbol* const symbol = image_.symbols().at(relocation.symbol);
+    const elf::Segment* const segment =
+        symbol != nullptr ? image_.layout().segment_holding(relocation.place, symbol->st_size) : nullptr;
+    if (relocation.symbol == elf::SymbolIndex::none || segment == nullptr || !segment->is_writable()) {
+      return bad_image("the copy relocation at ", Hex{relocation.place.value}, " names no variable that fits there");
+    }
+    const Binding binding = bind_in(link::Objects(scope_).subspan(1), *symbol, elf::LookupPurpose::address);
+    observe({relocation, table, binding, std::nullopt, 0});
+    // As in glibc, where the two sizes differ.
+    uint64_t& size = explanation_.references[explanation_.rows.back().reference].size;
+    size = binding.definition ? std::min(size, symbol->st_size) : symbol->st_size;
+    return {};
+  }
+
  private:
+  // As the system loader binds a program: dlgraft interposes nothing there.
+  Binding bind_in(link::Objects objects, const elf::Symbol& symbol, elf::LookupPurpose purpose) const {
+    const link::Definition found = link::find_in(objects, image_.symbols().query_for(symbol, purpose));
+    if (found) return Binding::to(found);
+    return elf::binding_of(symbol) == elf::stb_weak ? Binding{Binding::Kind::absent, 0, {}} : Binding();
+  }
+
+  std::optional<uint64_t> tls_offset_of(const link::Step& step) const {
+    const link::Relocation& relocation = step.relocation;
+    if (step.binding.kind != Binding::Kind::tls) return std::nullopt;
+    if (relocation.type->kind != RelocationKind::tls_module || relocation.symbol != elf::SymbolIndex::none) {
+      return step.binding.value + static_cast<uint64_t>(relocation.addend);
+    }
+    // The linker has put the offset in the next word. Zero there serves the whole block, as in local dynamic.
+    const uint64_t offset = image_.bytes_from(relocation.place).read<uint64_t>(sizeof(uint64_t)).value_or(0);
+    return offset != 0 ? std::optional(offset) : std::nullopt;
+  }
+
   bool is_built_in(const elf::Symbol& symbol) const {
-    return !elf::is_defined(symbol) && link::is_interposed(image_.symbols().name_of(symbol));
+    return !is_program_ && !elf::is_defined(symbol) && link::is_interposed(image_.symbols().name_of(symbol));
   }
 
   SymbolUse use_of(const link::Step& step) const {
@@ -101,11 +139,42 @@ class Recorder final : public link::Resolver, public link::Observer {
 
   link::Binder binder_;
   const elf::Image& image_;
+  link::ObjectList scope_;
+  bool is_program_;
   LibraryList& libraries_;
   Explanation& explanation_;
   std::map<std::tuple<const arch::RelocationType*, link::RelocationTable, SymbolUse>, Index> rules_;
   std::map<std::pair<uint32_t, const elf::Symbol*>, Index> references_;
 };
+
+// Relocator::apply_symbolic(), with copy relocations.
+Result<void> relocate_program(const link::Object& program, link::Relocator& relocator, Recorder& recorder,
+                              link::Fixups& fixups) {
+  const arch::Architecture& architecture = program.image.architecture();
+  const elf::Dynamic& dynamic = program.image.dynamic();
+  const auto is_applied = [&](const elf::Rela& entry) { return entry.r_info == architecture.relative_type().number; };
+  const std::span<const elf::Rela> rest(std::ranges::find_if_not(dynamic.relocations, is_applied),
+                                        dynamic.relocations.end());
+  for (const auto& [entries, table] :
+       {std::pair(rest, link::RelocationTable::general), {dynamic.plt_relocations, link::RelocationTable::plt}}) {
+    for (const elf::Rela& entry : entries) {
+      const link::Relocation relocation{LinkAddress(entry.r_offset),
+                                        architecture.relocation_type(elf::r_type(entry.r_info)),
+                                        static_cast<elf::SymbolIndex>(elf::r_sym(entry.r_info)), entry.r_addend};
+      if (relocation.type == nullptr) {
+        return fail(DLGRAFT_ERROR_UNSUPPORTED, "the relocation at ", Hex{entry.r_offset}, " has type ",
+                    elf::r_type(entry.r_info), ", which ", architecture.name, " programs do not use");
+      }
+      if (relocation.type->kind == RelocationKind::copy) {
+        DLGRAFT_TRY(recorder.add_copy(relocation, table));
+      } else {
+        DLGRAFT_TRY_ASSIGN(const Binding binding, relocator.binding_of(relocation, recorder));
+        DLGRAFT_TRY(relocator.apply(relocation, binding, fixups, table));
+      }
+    }
+  }
+  return {};
+}
 
 void read_labels(const Graph& graph, const ElfFile& file, Explanation& explanation) {
   for (const Section& section : file.sections()) {
@@ -121,8 +190,10 @@ void read_labels(const Graph& graph, const ElfFile& file, Explanation& explanati
       // An IFUNC shares its address with its resolver, whose name says more where .symtab has it.
       const bool is_label =
           symbol.type == "FUNC" || symbol.type == "OBJECT" || (symbol.type == "IFUNC" && table.is_dynamic);
-      if (is_label && symbol.is_defined && symbol.section != "ABS" && !symbol.name.empty()) {
-        explanation.symbols.push_back({{LinkAddress(symbol.value), symbol.size}, std::string(symbol.name)});
+      const bool is_tls = symbol.type == "TLS" && symbol.size != 0;
+      if ((is_label || is_tls) && symbol.is_defined && symbol.section != "ABS" && !symbol.name.empty()) {
+        (is_tls ? explanation.tls_symbols : explanation.symbols)
+            .push_back({{LinkAddress(symbol.value), symbol.size}, std::string(symbol.name)});
       }
     }
   }
@@ -193,12 +264,8 @@ Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation
   link::Relocator relocator(object, &recorder);
   link::Fixups left_to_the_run;
   DLGRAFT_TRY(relocator.apply_relative());
-  Result<void> applied = relocator.apply_symbolic(recorder, left_to_the_run);
-  if (!applied && graph.root().is_program()) {
-    return fail(DLGRAFT_ERROR_UNSUPPORTED,
-                "it is a program; explain takes a library, and --host the program that loads it");
-  }
-  return applied;
+  if (graph.root().is_program()) return relocate_program(object, relocator, recorder, left_to_the_run);
+  return relocator.apply_symbolic(recorder, left_to_the_run);
 }
 
 }  // namespace dlgraft::inspect::explain

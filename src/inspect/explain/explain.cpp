@@ -18,13 +18,20 @@ Address base_of(const Module& module) {
   return (module.dll ? module.dll->bias : module.object->bias) + extent_of(module).address;
 }
 
-LibraryList::LibraryList(const Graph& graph, std::vector<Library>& libraries) : libraries_(libraries) {
+link::ObjectList lookup_scope(const Graph& graph) {
+  const Module& root = graph.root();
+  if (root.object && root.is_program()) return link::group_of(*root.object);
+  return {graph.scope().begin(), graph.scope().end()};
+}
+
+LibraryList::LibraryList(const Graph& graph, std::vector<Library>& libraries)
+    : libraries_(libraries), has_host_(!graph.root().is_program()) {
   index_of(graph.root());
-  for (uint32_t rank = 0; const link::Object* object : graph.scope()) {
+  for (uint32_t rank = 0; const link::Object* object : lookup_scope(graph)) {
     const Index index = index_of(Module::of(*object));
     libraries_[index].rank = ++rank;
   }
-  for (const auto modules : {graph.group(), graph.host_modules()}) {
+  for (const auto modules : {graph.group(), has_host_ ? graph.host_modules() : std::span<const Module* const>()}) {
     for (const Module* module : modules) {
       if (module->format() != graph.root().format()) continue;
       std::vector<Index> needs;
@@ -42,7 +49,7 @@ Index LibraryList::index_of(const Module& module) {
                           .path = std::string(module.path()),
                           .note = std::string(module.is_stand_in ? in_export_table : link::describe(module.rule)),
                           .base = base_of(module),
-                          .belongs_to_host = module.is_host()});
+                          .belongs_to_host = has_host_ && module.is_host()});
   }
   return entry->second;
 }
@@ -80,6 +87,7 @@ Result<Explanation> explain(const Graph& graph) {
   LibraryList libraries(graph, explanation.libraries);
   DLGRAFT_TRY(about(root.path(), (root.dll ? explain_dll : explain_elf)(graph, libraries, explanation)));
   explanation.index_labels();
+  add_notes(graph, explanation);
   return explanation;
 }
 

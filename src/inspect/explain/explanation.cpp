@@ -13,6 +13,10 @@ const Label* find(const std::vector<Label>& labels, LinkAddress address) {
   return label.holds(address) || label.address == address ? &label : nullptr;
 }
 
+Spot spot_in(const Label* label, LinkAddress address) {
+  return {label, label != nullptr ? address - label->address : 0};
+}
+
 }  // namespace
 
 std::string_view name_of(Status status) {
@@ -32,6 +36,17 @@ const Label* Explanation::label_at(LinkAddress address) const {
   return symbol != nullptr ? symbol : find(sections, address);
 }
 
+Spot Explanation::spot_at(LinkAddress address) const { return spot_in(label_at(address), address); }
+
+Spot Explanation::target_of(const Row& row) const {
+  if (row.target) return spot_at(*row.target);
+  if (!rule_of(row).is_tls || row.reference != 0) return {};
+  static const Label whole_block{{}, "TLS block"};
+  const LinkAddress offset(row.tls_offset.value_or(0));
+  const Label* variable = row.tls_offset ? find(tls_symbols, offset) : nullptr;
+  return spot_in(variable != nullptr ? variable : &whole_block, offset);
+}
+
 std::string_view Explanation::provider_name_of(const Reference& reference) const {
   if (reference.provider != no_index) return libraries[reference.provider].name;
   return reference.is_absent ? "(weak, absent)" : "(unresolved)";
@@ -41,7 +56,10 @@ void Explanation::index_labels() {
   // Of several at one address the largest comes last, where find() looks.
   const auto key = [](const Label& label) { return std::pair(label.address, label.size); };
   std::ranges::stable_sort(sections, {}, key);
-  std::ranges::stable_sort(symbols, {}, key);
+  for (std::vector<Label>* labels : {&symbols, &tls_symbols}) {
+    std::ranges::stable_sort(*labels, {}, key);
+    for (Label& label : *labels) label.is_symbol = true;
+  }
   for (Row& row : rows) {
     const Label* section = find(sections, row.place);
     row.section = section == nullptr ? no_index : static_cast<Index>(section - sections.data());

@@ -35,6 +35,8 @@ struct Rule {
   uint8_t width = 0;
   Status status = Status::written;
   bool is_tls = false;
+
+  bool is_copy() const { return job == "copy"; }
 };
 
 // A symbol as relocations use it. The first has no name, and stands for the library itself.
@@ -43,7 +45,7 @@ struct Reference {
   std::string_view version = {};
   Index provider = no_index;                     // a library
   std::optional<uint64_t> value = std::nullopt;  // S, where it can be told without a run
-  uint64_t size = 0;
+  uint64_t size = 0;                             // Z; for a copy relocation, the bytes that it copies
   bool is_absent = false;
   uint32_t origin = 0;  // its index in the dynamic symbol table, or that of its DLL among the imported ones
 };
@@ -54,9 +56,10 @@ struct Row {
   Index reference = 0;
   Index section = no_index;
   int64_t addend = 0;
-  std::array<uint64_t, 2> before = {};               // a TLS descriptor takes both words
-  uint64_t value = 0;                                // if the rule's status says that it is written
-  std::optional<LinkAddress> target = std::nullopt;  // what a pointer into the image itself points at
+  std::array<uint64_t, 2> before = {};                // a TLS descriptor takes both words
+  uint64_t value = 0;                                 // if the rule's status says that it is written
+  std::optional<LinkAddress> target = std::nullopt;   // what a pointer into the image itself points at
+  std::optional<uint64_t> tls_offset = std::nullopt;  // of a thread-local variable, in its library's block
 };
 
 struct Range {
@@ -69,6 +72,13 @@ struct Range {
 // A section, or a function or variable.
 struct Label : Range {
   std::string name;
+  bool is_symbol = false;
+};
+
+// A place, as "effects+0x8".
+struct Spot {
+  const Label* label = nullptr;  // null if nothing names it
+  uint64_t offset = 0;
 };
 
 // What is mapped as one: a loadable segment, or a DLL's headers or one of its sections.
@@ -110,11 +120,14 @@ struct Explanation {
   Range extent;  // whole pages
   Address base;  // where the extent starts in the process
   uint64_t bias = 0;
+  std::optional<uint64_t> image_base;    // a DLL's, whose places are then RVAs
+  std::vector<std::string> notes;        // what the reader must know to trust the rows; not yet printable
   std::vector<BiasMethod> bias_methods;  // the loader's own first
   std::vector<Mapping> mappings;
   std::optional<Range> relro;
   std::vector<Label> sections;     // by address
   std::vector<Label> symbols;      // by address
+  std::vector<Label> tls_symbols;  // by offset in the TLS block
   std::vector<Library> libraries;  // the explained one first
   std::vector<Rule> rules;
   std::vector<Reference> references;
@@ -131,6 +144,13 @@ struct Explanation {
   const Label* symbol_at(LinkAddress address) const;
   // The symbol, or else the section.
   const Label* label_at(LinkAddress address) const;
+  Spot spot_at(LinkAddress address) const;
+  // What a row that names no symbol refers to: a part of the image, or of its TLS block.
+  Spot target_of(const Row& row) const;
+  // The bytes that a row writes.
+  uint64_t size_of(const Row& row) const {
+    return rule_of(row).is_copy() ? reference_of(row).size : rule_of(row).width;
+  }
   // The library's name, or in brackets why there is none.
   std::string_view provider_name_of(const Reference& reference) const;
   // Sorts the sections and symbols, and gives each row its section.

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "inspect/dll_binding.h"
+#include "inspect/explain/formats.h"
 
 namespace dlgraft::inspect::explain {
 namespace {
@@ -29,7 +30,7 @@ Slot trace_slot(const Module& module, std::span<const Code> code, const Explanat
   Slot slot{index};
   // A vtable's entry is reached through its table, and a second TLS word through the first.
   if (job == "pointer" || job == "tls_offset") return slot;
-  slot.stub = find_stub(*module.architecture, code, row.place);
+  if (job != "copy") slot.stub = find_stub(*module.architecture, code, row.place);
   if (!slot.stub.empty()) slot.use = find_use(*module.architecture, code, slot.stub.front().address);
   if (slot.use.empty()) slot.use = find_use(*module.architecture, code, row.place);
   return slot;
@@ -57,7 +58,7 @@ class ElfSearch {
         query_(reference.name, purpose, importer_.image.symbols().version_of(symbol_)),
         binding_(graph.binder_for(importer_).resolve(importer_, symbol_, purpose)) {}
 
-  std::vector<Probe> probes(bool is_built_in) && {
+  std::vector<Probe> probes(bool is_built_in, bool is_copied) && {
     const bool is_private =
         elf::binding_of(symbol_) == elf::stb_local || elf::visibility_of(symbol_) != elf::stv_default;
     if (elf::is_defined(symbol_) && is_private) {
@@ -74,9 +75,13 @@ class ElfSearch {
       is_decided_ = true;
     }
     if ((importer_.image.dynamic().flags & elf::df_symbolic) != 0) ask("the library itself, by DT_SYMBOLIC", importer_);
-    constexpr std::string_view group = "the library and its dependencies, breadth first";
-    for (const link::Object* object : graph_.scope()) {
-      ask(Module::of(*object).is_host() ? "the host's global scope" : group, *object);
+    const bool is_program = graph_.root().is_program();
+    const std::string_view group = is_copied    ? "the program's libraries, breadth first"
+                                   : is_program ? "the program and its libraries, breadth first"
+                                                : "the library and its dependencies, breadth first";
+    for (const link::Object* object : lookup_scope(graph_)) {
+      if (is_copied && object == &importer_) continue;
+      ask(!is_program && Module::of(*object).is_host() ? "the host's global scope" : group, *object);
     }
     for (const Module* module : graph_.group()) {
       for (const Need& need : module->needs) {
@@ -177,7 +182,9 @@ Result<std::vector<Trail>> follow(const Graph& graph, const Explanation& explana
     });
     const auto purpose = is_only_called ? elf::LookupPurpose::call : elf::LookupPurpose::address;
     const bool is_built_in = reference.provider != no_index && explanation.libraries[reference.provider].path.empty();
-    trail.probes = module.dll ? probe_dlls(graph, reference) : ElfSearch(graph, reference, purpose).probes(is_built_in);
+    const bool is_copied = explanation.rule_of(explanation.rows[trail.slots.front().row]).is_copy();
+    trail.probes =
+        module.dll ? probe_dlls(graph, reference) : ElfSearch(graph, reference, purpose).probes(is_built_in, is_copied);
   }
   if (!trails.empty()) return trails;
   const bool is_own = std::ranges::any_of(explanation.symbols, [&](const Label& own) { return own.name == symbol; });

@@ -1,6 +1,7 @@
 #include "inspect/explain/formulas.h"
 
 #include "arch/architecture.h"
+#include "base/demangle.h"
 #include "base/text.h"
 
 namespace dlgraft::inspect::explain {
@@ -59,8 +60,12 @@ Recipe recipe_for(const arch::RelocationType& type, SymbolUse use) {
           "A TLS descriptor: a function and its argument. Code calls it for the variable's distance from the thread "
           "pointer.",
           true, true};
+    case RelocationKind::copy:
+      return {"copy", "memcpy(P, S, Z)",
+              "A copy relocation. The program's code has a fixed place for a library's variable, so the loader copies "
+              "the first value there, and every library binds to the copy.",
+              true};
     case RelocationKind::none:
-    case RelocationKind::copy:  // the engine refuses it
       break;
   }
   return {"none", "", "An empty entry. It writes nothing."};
@@ -90,7 +95,7 @@ Rule elf_rule(const arch::RelocationType& type, std::string_view table, SymbolUs
           .formula = std::move(recipe.formula),
           .meaning = concat(recipe.meaning, remark_on(use)),
           .width = type.width,
-          .status = type.width == 0 ? Status::ignored : status_for(use, recipe.needs_run),
+          .status = type.kind == RelocationKind::none ? Status::ignored : status_for(use, recipe.needs_run),
           .is_tls = recipe.is_tls};
 }
 
@@ -115,6 +120,18 @@ Rule import_rule(bool is_delayed, SymbolUse use) {
           .meaning = concat(meaning, remark_on(use)),
           .width = sizeof(uint64_t),
           .status = status_for(use, is_delayed)};
+}
+
+std::string_view bias_meaning(const Explanation& explanation) {
+  if (!explanation.image_base)
+    return "B is how far the image lies from where it was linked. Add it to any linked address.";
+  return "A DLL's places are RVAs: add the base to them, not B. B is for its pointers, which assume ImageBase.";
+}
+
+std::string spot_text(Spot spot, bool demangles) {
+  if (spot.label == nullptr) return {};
+  const std::string name = demangles ? demangle(spot.label->name) : spot.label->name;
+  return spot.offset == 0 ? name : concat(name, "+", Hex{spot.offset});
 }
 
 std::string signed_hex(uint64_t word) {

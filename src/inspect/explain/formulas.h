@@ -30,6 +30,11 @@ Rule import_rule(bool is_delayed, SymbolUse use);
 // The formula with its numbers. A symbol whose address is unknown appears as &name.
 std::string working_of(const Explanation& explanation, const Row& row);
 
+// What B is added to.
+std::string_view bias_meaning(const Explanation& explanation);
+
+// Such as "effects+0x8". Empty if nothing names the place.
+std::string spot_text(Spot spot, bool demangles = false);
 // "-0x8" for a word with its top bit set.
 std::string signed_hex(uint64_t word);
 // Two digits for each.

@@ -25,9 +25,12 @@ Totals::Totals(const Explanation& explanation) : page_size(explanation.page_size
     ++types[rule.type];
     ++providers[explanation.provider_name_of(explanation.reference_of(row))];
     ++by_status[static_cast<size_t>(rule.status)];
-    if (rule.width == 0) continue;
+    const uint64_t size = explanation.size_of(row);
+    if (size == 0) continue;
     ++pages[align_down(row.place, page_size)];
-    pages.try_emplace(align_down(row.place + (rule.width - 1U), page_size));  // a place may straddle two
+    for (LinkAddress page = align_up(row.place, page_size); page < row.place + size; page = page + page_size) {
+      pages.try_emplace(page);
+    }
   }
   by_type = most_frequent_first(types);
   by_provider = most_frequent_first(providers);

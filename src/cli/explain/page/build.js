@@ -33,11 +33,11 @@ function readIndexes(text, count) {
   return indexes;
 }
 
-// For a column whose numbers a Number holds exactly.
+// For a column of signed numbers, which a Number holds exactly.
 function readNumbers(text, count) {
-  const halves = new Uint32Array(readColumn(text, count).buffer);
+  const halves = new Int32Array(readColumn(text, count).buffer);
   const numbers = new Float64Array(count);
-  for (let row = 0; row < count; ++row) numbers[row] = halves[2 * row] + halves[2 * row + 1] * 2 ** 32;
+  for (let row = 0; row < count; ++row) numbers[row] = (halves[2 * row] >>> 0) + halves[2 * row + 1] * 2 ** 32;
   return numbers;
 }
 
@@ -54,21 +54,24 @@ class Build {
     for (const name of ["rule", "symbol", "section", "owner", "target"]) {
       this.column[name] = readIndexes(data.columns[name], this.count);
     }
-    this.column.distance = readNumbers(data.columns.distance, this.count);
+    for (const name of ["distance", "tls_offset", "owner_offset", "target_offset"]) {
+      this.column[name] = readNumbers(data.columns[name], this.count);
+    }
     this.columns = null;
     this.sections.forEach((section) => (section.relocations = 0));
     this.column.section.forEach((section) => section >= 0 && ++this.sections[section].relocations);
+    this.writtenSections = this.sections.filter(({relocations}) => relocations).map(({name}) => name);
   }
 
   // Pictures work in distances from the image's first page, which a Number holds exactly.
   distanceOf(linkAddress) { return Number(BigInt(linkAddress) - this.start); }
   runAddress(distance) { return BigInt(this.base) + BigInt(distance); }
 
-  // Such as "names+0x8".
-  labelled(index, address) {
-    if (index < 0) return "";
-    const [name, start] = this.labels[index];
-    return address === BigInt(start) ? name : `${name}+${hex(address - BigInt(start))}`;
+  // Its text is such as "names+0x8". An offset into a TLS block shows even if it is zero.
+  spot(index, offset, isTlsOffset = false) {
+    if (index < 0) return null;
+    const [name, isSymbol] = this.labels[index];
+    return {name, isSymbol, offset, text: offset || (isTlsOffset && !isSymbol) ? `${name}+${hex(offset)}` : name};
   }
 
   relocation(row) {
@@ -77,14 +80,14 @@ class Build {
     const rule = this.rules[column.rule[row]];
     const symbol = this.symbols[column.symbol[row]];
     const addend = column.addend[row];
-    const target = addend + this.bias - BigInt(this.base) + this.start;
     return {
       place, rule, symbol, addend,
       section: this.sections[column.section[row]]?.name ?? "",
       before: column.before[row] | column.before_high[row] << 64n,
       value: rule.status === "written" || rule.status === "absent" ? column.value[row] : null,
-      owner: this.labelled(column.owner[row], place),
-      target: this.labelled(column.target[row], BigInt.asUintN(64, target)),
+      owner: this.spot(column.owner[row], column.owner_offset[row]),
+      target: this.spot(column.target[row], column.target_offset[row], column.tls_offset[row] >= 0),
+      tlsOffset: column.tls_offset[row] < 0 ? null : column.tls_offset[row],
     };
   }
 
@@ -105,69 +108,20 @@ class Build {
     return relocation.rule.formula.replace(/[SABPZL]/g, (letter) => terms[letter][1]).replace("+ -", "- ");
   }
 
-  // The rows that have every word of `text` and pass the filters. Each name is tested once, however many rows share it.
-  select({text, type, section, provider, page}) {
-    const {rule, symbol, section: sectionOf, owner, target, distance} = this.column;
-    const flags = (list, test) => Uint8Array.from(list, (item) => (test(item) ? 1 : 0));
-    const rows = new Uint32Array(this.count);
-    let count = 0;
-
-    const ruleFits = flags(this.rules, (item) => !type || item.type === type);
-    const symbolFits = flags(this.symbols, (item) => !provider || providerName(item) === provider);
-    const sectionFits = flags(this.sections, (item) => item.name === section);
-    for (let row = 0; row < this.count; ++row) {
-      if (!ruleFits[rule[row]] || !symbolFits[symbol[row]] || (section && !sectionFits[sectionOf[row]])) continue;
-      if (page === null || Math.floor(distance[row] / this.page_size) === page) rows[count++] = row;
-    }
-
-    this.searchable ??= [
-      this.rules.map((item) => `${item.type} ${item.table} ${item.status}`),
-      this.symbols.map((item) => `${item.name}@${item.version ?? ""} ${item.demangled ?? ""} ${providerName(item)}`),
-      this.sections.map((item) => item.name),
-      this.labels.map(([name]) => name),
-    ].map((names) => names.map((name) => name.toLowerCase()));
-    for (const word of text.toLowerCase().split(/\s+/).filter(Boolean)) {
-      const [inRule, inSymbol, inSection, inLabel] =
-        this.searchable.map((names) => flags(names, (name) => name.includes(word)));
-      // An address may be given as linked or as loaded.
-      const address = /^0x[0-9a-f]+$/.test(word) ? BigInt(word) : null;
-      const [linked, loaded] =
-        address === null ? [-1, -1] : [address - this.start, address - BigInt(this.base)].map(Number);
-      let kept = 0;
-      for (let position = 0; position < count; ++position) {
-        const row = rows[position];
-        if (inRule[rule[row]] || inSymbol[symbol[row]] || (sectionOf[row] >= 0 && inSection[sectionOf[row]]) ||
-            (owner[row] >= 0 && inLabel[owner[row]]) || (target[row] >= 0 && inLabel[target[row]]) ||
-            distance[row] === linked || distance[row] === loaded) {
-          rows[kept++] = row;
-        }
-      }
-      count = kept;
-    }
-    return rows.subarray(0, count);
-  }
-
-  // Among `rows`, the position of the one that does the same job as a relocation of another build; or -1.
-  counterpart(rows, other) {
-    const name = other.symbol.name;
-    const stem = (label) => label.replace(/\+0x[0-9a-f]+$/, "");
-    const symbols = Uint8Array.from(this.symbols, (item) => (item.name === name ? 1 : 0));
-    const owners = Uint8Array.from(this.labels, ([label]) => (label === stem(other.owner) ? 1 : 0));
-    const targets = Uint8Array.from(this.labels, ([label]) => (label === stem(other.target) ? 1 : 0));
-    const {symbol, owner, target, rule} = this.column;
-    let best = -1, bestScore = 0;
-    rows.forEach((row, position) => {
-      if (!symbols[symbol[row]]) return;
-      const {job, is_tls} = this.rules[rule[row]];
-      const sharesOwner = owners[owner[row]] === 1, sharesTarget = targets[target[row]] === 1;
-      if (!(name || sharesOwner || sharesTarget || (is_tls && other.rule.is_tls))) return;
-      const sharesPlace = sharesOwner && this.relocation(row).owner === other.owner;
-      const score = 1 + 8 * (job === other.rule.job) + 4 * sharesPlace + 2 * sharesTarget + sharesOwner;
-      if (score > bestScore) [best, bestScore] = [position, score];
-    });
-    return best;
+  // A function that tells whether a row passes the filters. An empty one passes all.
+  filterBy({type, section, provider, page}) {
+    const {rule, symbol, section: sectionOf, distance} = this.column;
+    const rules = Uint8Array.from(this.rules, (item) => !type || item.type === type);
+    const symbols = Uint8Array.from(this.symbols, (item) => !provider || providerName(item) === provider);
+    const sections = Uint8Array.from(this.sections, (item) => item.name === section);
+    const start = /^0x[0-9a-f]+$/.test(page) ? this.distanceOf(page) : NaN;
+    return (row) => rules[rule[row]] && symbols[symbol[row]] && (!section || sections[sectionOf[row]]) &&
+                    (!page || (distance[row] >= start && distance[row] < start + this.page_size));
   }
 }
 
+const outcomes = {unresolved: "nothing defines the symbol", at_run_time: "known only at run time"};
 const providerName = (symbol) => symbol.provider ?? (symbol.is_absent ? "(weak, absent)" : "(unresolved)");
-const symbolTitle = (symbol) => (symbol.demangled ?? symbol.name) + (symbol.version ? `@${symbol.version}` : "");
+const plainName = (symbol) => symbol.demangled ?? symbol.name;
+const symbolTitle = (symbol) => plainName(symbol) + (symbol.version ? `@${symbol.version}` : "");
+const shortType = (type) => type.replace(/^(R_X86_64|R_AARCH64|IMAGE_REL_BASED)_/, "");

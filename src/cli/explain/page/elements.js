@@ -21,7 +21,11 @@ const svg = (tag, attributes = {}, ...children) =>
 
 // The attributes of something that can be clicked, or reached with the keyboard.
 function action(classes, act) {
-  const keydown = (event) => event.key === "Enter" && act();
+  const keydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    act();
+  };
   return {class: `${classes} action`, tabindex: 0, click: act, keydown};
 }
 

@@ -16,12 +16,82 @@ function addCards(id) {
   });
 }
 
-// Lists the relocations that match `text`, and for one build `filter` too.
+// The table whose row was chosen. The other shows its counterpart.
+let leader = 0;
+
+function lead(index) {
+  leader = index;
+  const other = tables[1 - index];
+  if (tables[index].row >= 0) other?.follow(tables[index], titleOf(builds[index]));
+  else other?.chooseFirst();
+  saveState();
+}
+
+function leadWithFirstRow(index) {
+  tables[index].chooseFirst();
+  lead(index);
+}
+
+// `filters` has an entry for each table whose filters change.
+function searchFor(text, filters = []) {
+  tables.forEach((table, index) => table.refine(filters[index] ?? {}, searchRows(table.build, text)));
+}
+
+const bestTable = () => (isPair && tables[1].merit > tables[0].merit ? 1 : 0);
+
+function goToResults() {
+  search.scrollIntoView();
+  if (tables[leader].list.getBoundingClientRect().bottom > innerHeight) tables[leader].list.scrollIntoView();
+}
+
+// Lists the relocations that match `text`, and for one build `filter` too. The keyboard goes on from there.
 function show(text, index = -1, filter = {}) {
   search.value = text;
-  tables.forEach((table, other) =>
-    table.refine({text, type: "", section: "", provider: "", page: null, ...(other === index ? filter : {})}));
-  document.getElementById("relocations").scrollIntoView();
+  searchFor(text, tables.map((_, other) => ({...noFilter, ...(other === index ? filter : {})})));
+  leadWithFirstRow(index < 0 ? bestTable() : index);
+  goToResults();
+  tables[leader].scroller.focus({preventScroll: true});
+}
+
+// The URL holds the search, the filters and the chosen row. The second build's keys end in 2.
+const keyFor = (name, index) => (index ? `${name}2` : name);
+let isRestoring = false, isSavePaused = false;
+
+// Browsers ignore a page that changes its URL many times a second, as a held key would.
+function saveState() {
+  if (isRestoring || isSavePaused) return;
+  const state = new URLSearchParams(search.value ? {search: search.value} : {});
+  tables.forEach(({filter}, index) => {
+    for (const [name, value] of Object.entries(filter)) if (value) state.set(keyFor(name, index), value);
+  });
+  if (tables[leader].row >= 0) state.set(keyFor("row", leader), tables[leader].row);
+  if (location.hash.slice(1) === String(state)) return;
+  history.replaceState(null, "", `#${state}`);
+  isSavePaused = true;
+  setTimeout(() => {
+    isSavePaused = false;
+    saveState();
+  }, 120);
+}
+
+function restoreState() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  isRestoring = true;
+  search.value = state.get("search") ?? "";
+  searchFor(search.value, tables.map((_, index) =>
+    Object.fromEntries(Object.keys(noFilter).map((name) => [name, state.get(keyFor(name, index)) ?? ""]))));
+  const rows = builds.map((_, index) => state.get(keyFor("row", index)) ?? "");
+  const chosen = rows.findIndex((row, index) => /^\d+$/.test(row) && row < builds[index].count);
+  if (chosen < 0) {
+    leadWithFirstRow(bestTable());
+  } else {
+    tables[chosen].choose(Number(rows[chosen]));
+    lead(chosen);
+  }
+  isRestoring = false;
+  if (chosen < 0 && !search.value) return;
+  goToResults();
+  tables[leader].revealWorking();
 }
 
 // For each symbol's name, the rules by which the build refers to it.
@@ -59,9 +129,9 @@ const pictures = Object.entries({
   facts: drawFacts, layout: drawLayout, bias: drawBias, pages: drawPages, libraries: drawGraph, types: drawTypes,
 }).flatMap(([id, draw]) => addCards(id).map((card, index) => ({draw, index, holder: card.appendChild(html("div"))})));
 
-const mostRelocations = Math.max(...builds.map(({count}) => count));
-const tables = addCards("relocations").map((card, index) =>
-  new RelocationTable(builds[index], card, mostRelocations, (relocation) => tables[1 - index]?.follow(relocation)));
+const tableShape = {mostRows: Math.max(...builds.map(({count}) => count)), widths: columnWidths(builds)};
+const tables = addCards("relocations").map((card, index) => new RelocationTable(
+  builds[index], card, {...tableShape, onChange: () => leadWithFirstRow(index), onPick: () => lead(index)}));
 
 if (isPair) {
   // What differs between two builds is mostly in their relocations, so those move up.
@@ -71,21 +141,45 @@ if (isPair) {
   comparison.querySelector(".card").append(drawComparison());
 }
 
+let drawnWidth = 0;
 function drawPictures() {
+  drawnWidth = innerWidth;
   for (const {draw, index, holder} of pictures) {
-    const width = Math.max(holder.clientWidth, 300);
+    const width = Math.max(holder.clientWidth, 260);
     holder.replaceChildren(...[draw(builds[index], width, (filter) => show("", index, filter))].flat());
   }
-  tables.forEach((table) => table.drawRows());
+  tables.forEach((table) => table.fit());
 }
 drawPictures();
-window.addEventListener("resize", drawPictures);
+restoreState();
+// A phone's height changes as it scrolls, and drawing again would lose the focus.
+addEventListener("resize", () => (innerWidth === drawnWidth ? tables.forEach((table) => table.fit()) : drawPictures()));
+addEventListener("hashchange", restoreState);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawPictures);
 
-search.addEventListener("input", () => tables.forEach((table) => table.refine({text: search.value})));
-search.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && tables[0].step(event));
+// These links must not replace what the URL holds.
+for (const link of document.querySelectorAll("nav a")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const section = document.querySelector(link.hash);
+    section.tabIndex = -1;
+    section.focus({preventScroll: true});
+    section.scrollIntoView();
+  });
+}
+
+search.addEventListener("input", () => {
+  searchFor(search.value);
+  leadWithFirstRow(bestTable());
+});
+search.addEventListener("keydown", (event) => {
+  if (event.key === "ArrowDown" || event.key === "ArrowUp") tables[leader].step(event);
+  if (event.key === "Enter") tables[leader].scroller.focus();
+});
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search) return;
   event.preventDefault();
+  search.focus({preventScroll: true});
   search.select();
+  search.scrollIntoView();
 });

@@ -5,8 +5,12 @@ const characterWidth = 6.65;
 
 // The file on the left and the address space on the right, both to scale, and between them each segment's sections.
 function drawLayout(build, width, show) {
-  const line = 16, gap = 8, top = 22, bar = 22, mostSections = 16;
-  const boxLeft = Math.round(width * 0.2), boxRight = Math.round(width * 0.73);
+  const line = 16, gap = 8, top = 22, bar = width < 400 ? 12 : 22, mostSections = 16;
+  // Without room beside the boxes, a segment's two addresses get a line inside.
+  const longestAddress = hex(build.runAddress(build.size)).length * characterWidth;
+  const isNarrow = width * 0.27 < bar + 12 + longestAddress, headLines = isNarrow ? 2 : 1;
+  const boxLeft = isNarrow ? bar + 12 : Math.round(width * 0.2);
+  const boxRight = isNarrow ? width - boxLeft : Math.round(width * 0.73);
   const fileLeft = 0, memoryLeft = width - bar;
   const relro = build.relro && [build.distanceOf(build.relro.address), build.relro.size];
 
@@ -22,7 +26,7 @@ function drawLayout(build, width, show) {
     const kept = new Set([...sections].sort((a, b) => weight(b) - weight(a)).slice(0, mostSections));
     sections = sections.filter((section) => kept.has(section));
     const y = bottom + gap;
-    bottom = y + line * (sections.length + (all > sections.length ? 2 : 1)) + 8;
+    bottom = y + line * (headLines + sections.length + (all > sections.length ? 1 : 0)) + 8;
     return {segment, start, sections, more: all - sections.length, y, height: bottom - y};
   });
 
@@ -38,17 +42,20 @@ function drawLayout(build, width, show) {
   };
   const text = (x, y, classes, content) => svg("text", {x, y, class: classes}, content);
 
+  const indent = isNarrow ? 8 : 18;
   const drawSection = (section, y) => {
     const distance = build.distanceOf(section.address);
     const isSealed = relro && distance >= relro[0] && distance < relro[0] + relro[1];
-    const room = Math.floor((boxRight - boxLeft - 150) / characterWidth) - (isSealed ? 6 : 0);
+    const count = section.relocations ? `✎ ${grouped(section.relocations)}` : "";
+    const room = Math.floor((boxRight - boxLeft - indent - 76) / characterWidth) - (count && count.length + 2);
+    const isMarked = isSealed && room >= section.name.length + 6;
     return svg("g", section.relocations ? action("section", () => show({section: section.name})) : {},
       svg("title", {}, `${section.name} at ${section.address}: ${counted(section.relocations, "relocation")}` +
                        (isSealed ? ". RELRO: read-only once it is relocated" : "")),
       svg("rect", {class: "line", x: boxLeft + 1, y: y - 12, width: boxRight - boxLeft - 2, height: line}),
-      svg("text", {x: boxLeft + 18, y}, shortened(section.name, Math.max(room, 8)),
-          isSealed ? svg("tspan", {class: "note"}, " RELRO") : null),
-      section.relocations ? text(boxRight - 76, y, "count end", `✎ ${grouped(section.relocations)}`) : null,
+      svg("text", {x: boxLeft + indent, y}, shortened(visible(section.name), Math.max(room, 2)),
+          isMarked ? svg("tspan", {class: "note"}, " RELRO") : null),
+      count ? text(boxRight - 76, y, "count end", count) : null,
       text(boxRight - 8, y, "faint end", byteSize(section.size)));
   };
 
@@ -61,12 +68,14 @@ function drawLayout(build, width, show) {
       svg("rect", {class: "extent", x: fileLeft, y: inFile[0], width: bar, height: inFile[1]}),
       svg("rect", {class: "extent", x: memoryLeft, y: inMemory[0], width: bar, height: inMemory[1]}),
       svg("rect", {class: "box", x: boxLeft, y, width: boxRight - boxLeft, height, rx: 3}),
-      text(boxLeft - 6, y + line, "faint end", segment.file_offset),
-      text(boxRight + 6, y + line, "faint", hex(build.runAddress(start))),
-      text(boxLeft + 8, y + line, "strong", `${segment.access} at ${segment.address}`),
+      isNarrow ? text(boxLeft + 8, y + 2 * line, "faint", `← ${segment.file_offset}`)
+               : text(boxLeft - 6, y + line, "faint end", segment.file_offset),
+      isNarrow ? text(boxRight - 8, y + 2 * line, "faint end", `${hex(build.runAddress(start))} →`)
+               : text(boxRight + 6, y + line, "faint", hex(build.runAddress(start))),
+      text(boxLeft + 8, y + line, "strong", `${segment.access} at ${build.image_base ? "RVA " : ""}${segment.address}`),
       text(boxRight - 8, y + line, "strong end", counted(segment.pages, "page")),
-      sections.map((section, index) => drawSection(section, y + line * (index + 2))),
-      more ? text(boxLeft + 18, y + line * (sections.length + 2), "faint", `and ${more} more`) : null);
+      sections.map((section, index) => drawSection(section, y + line * (headLines + index + 1))),
+      more ? text(boxLeft + indent, y + line * (headLines + sections.length + 1), "faint", `and ${more} more`) : null);
   };
 
   return svg("svg", {width, height: bottom + 1, role: "group", "aria-label": "File and address space"},
@@ -101,8 +110,10 @@ function drawPages(build, width, show) {
   const size = Math.max(3, Math.min(26, Math.floor(Math.sqrt(width * 190 / cells.length))));
   const across = Math.floor(width / size), height = Math.ceil(cells.length / across) * size;
   const scale = window.devicePixelRatio;
-  const canvas = html("canvas", {width: Math.round(width * scale), height: Math.round(height * scale), role: "img",
-                                 "aria-label": `${counted(writes.size, "dirty page")} of ${build.page_count}`});
+  const canvas = html("canvas", {
+    width: Math.round(width * scale), height: Math.round(height * scale), role: "application", tabindex: 0,
+    "aria-label": `${counted(writes.size, "dirty page")} of ${build.page_count}. Use the arrow keys and Enter.`,
+  });
   Object.assign(canvas.style, {width: `${width}px`, height: `${height}px`});
   const pen = canvas.getContext("2d");
   pen.scale(scale, scale);
@@ -118,15 +129,38 @@ function drawPages(build, width, show) {
 
   const total = `${counted(writes.size, "page")} dirtied, ${byteSize(writes.size * build.page_size)} in each process` +
     (cleanPerCell > 1 ? `. A clean cell is up to ${grouped(cleanPerCell)} pages.` : "");
-  const readout = html("div", {class: "readout mono"}, total);
+  const readout = html("div", {class: "readout mono", "aria-live": "polite"}, total);
   const cellAt = (event) => {
     const {left, top} = canvas.getBoundingClientRect();
     const x = Math.floor((event.clientX - left) / size);
     return x < across ? cells[Math.floor((event.clientY - top) / size) * across + x] : undefined;
   };
-  const describe = ({page, pages, segment, relocations}) =>
-    `${hex(build.start + BigInt(page * build.page_size))}  ${segment?.access ?? "gap"}  ` +
-    (relocations ? counted(relocations, "relocation") : counted(pages, "clean page"));
+  const addressOf = ({page}) => hex(build.start + BigInt(page * build.page_size));
+  const describe = (cell) => `${addressOf(cell)}  ${cell.segment?.access ?? "gap"}  ` +
+    (cell.relocations ? counted(cell.relocations, "relocation") : counted(cell.pages, "clean page"));
+
+  // The keyboard moves a cursor among the cells that have relocations.
+  const stops = cells.flatMap(({relocations}, index) => (relocations ? [index] : []));
+  const cursor = html("div", {class: "cursor"});
+  let stop = 0;
+  const moveTo = (wanted) => {
+    if (stops.length === 0) return;
+    stop = Math.max(0, Math.min(stops.length - 1, wanted));
+    const index = stops[stop];
+    Object.assign(cursor.style, {left: `${index % across * size}px`, top: `${Math.floor(index / across) * size}px`,
+                                 width: `${side}px`, height: `${side}px`});
+    readout.textContent = describe(cells[index]);
+  };
+  const keydown = (event) => {
+    const lineBelow = stops.findIndex((index) => index >= stops[stop] + across);
+    const lineAbove = stops.findLastIndex((index) => index <= stops[stop] - across);
+    const wanted = {ArrowRight: stop + 1, ArrowLeft: stop - 1, ArrowDown: lineBelow < 0 ? stop + 1 : lineBelow,
+                    ArrowUp: lineAbove < 0 ? stop - 1 : lineAbove, Home: 0, End: Infinity}[event.key];
+    if (wanted !== undefined) moveTo(wanted);
+    else if (stops.length && (event.key === "Enter" || event.key === " ")) show({page: addressOf(cells[stops[stop]])});
+    else return;
+    event.preventDefault();
+  };
   furnish(canvas, {
     mousemove: (event) => {
       const cell = cellAt(event);
@@ -134,13 +168,18 @@ function drawPages(build, width, show) {
       canvas.style.cursor = cell?.relocations ? "pointer" : "";
     },
     mouseleave: () => (readout.textContent = total),
-    click: (event) => cellAt(event)?.relocations && show({page: cellAt(event).page}),
+    click: (event) => cellAt(event)?.relocations && show({page: addressOf(cellAt(event))}),
+    focus: () => moveTo(stop),
+    blur: () => (readout.textContent = total),
+    keydown,
   }, []);
 
   const key = (colour, opacity, name) =>
     html("span", {}, html("i", {style: `background: var(--${colour}); opacity: ${opacity}`}), name);
-  return [canvas, html("div", {class: "legend"}, key("dirty", 1, "dirtied"), key("write", 0.35, "writable"),
-                       key("execute", 0.35, "code"), key("read", 0.35, "read-only"), key("wash", 1, "gap")), readout];
+  return [html("div", {class: "map"}, canvas, cursor),
+          html("div", {class: "legend"}, key("dirty", 1, "dirtied"), key("write", 0.35, "writable"),
+               key("execute", 0.35, "code"), key("read", 0.35, "read-only"), key("wash", 1, "gap")),
+          readout];
 }
 
 // Each library stands to the right of the first that needs it, breadth first. The host's libraries, and dlgraft
@@ -196,7 +235,8 @@ function drawGraph(build, width, show) {
     const provided = build.by_provider.find((entry) => entry.provider === library.name)?.count ?? 0;
     const classes = library.missing ? "node missing" : "node";
     const attributes = provided ? action(classes, () => show({provider: library.name})) : {class: classes};
-    return svg("g", {...attributes, mouseenter: () => light(index), mouseleave: () => light(null)},
+    return svg("g", {...attributes, mouseenter: () => light(index), mouseleave: () => light(null),
+                     focusin: () => light(index), focusout: () => light(null)},
       svg("title", {}, [library.path ?? library.name, library.note, library.base && `at ${library.base}`]
         .filter(Boolean).join("\n")),
       svg("rect", {x, y, width: nodeWidth, height: nodeHeight, rx: 5}),
@@ -222,11 +262,12 @@ function drawTypes(build, _width, show) {
 
 function drawBias(build) {
   const bias = signedHex(build.bias);
-  return html("table", {}, build.bias_methods.map(({method, working, value, note}) =>
+  const methods = html("table", {}, build.bias_methods.map(({method, working, value, note}) =>
     html("tr", {}, html("th", {}, method),
          html("td", {}, working ? html("div", {class: "mono"}, working === value ? null : `${working} = `,
                                        html("b", {class: value === bias ? "" : "unresolved"}, value)) : null,
               note ? html("div", {class: "faint"}, note) : null))));
+  return [methods, html("p", {class: "faint"}, build.bias_meaning)];
 }
 
 function drawFacts(build) {
@@ -239,5 +280,6 @@ function drawFacts(build) {
     fact(grouped(build.dirty_pages.length), "dirtied pages"),
     later ? fact(grouped(later), "known at run time", "at_run_time") : null,
     unresolved ? fact(grouped(unresolved), "unresolved", "unresolved") : null,
-    html("span", {class: "path mono"}, `${build.path} at ${build.base}`));
+    html("span", {class: "path mono"}, `${build.path} at ${build.base}`),
+    build.notes.map((note) => html("p", {class: "notice"}, note)));
 }

@@ -1,148 +1,190 @@
 // The searchable table of one build, and the working of its chosen row. Only the rows in sight exist as elements.
 
-const rowHeight = 24;
 const tallestElement = 8e6;  // browsers cap heights, so beyond this a pixel of scrolling covers more than one of rows
+const noFilter = {type: "", section: "", provider: "", page: ""};
 
-function drawBytes(word, width, other) {
-  const byteOf = (value, index) => Number(value >> BigInt(8 * index) & 0xffn);
-  return Array.from({length: width}, (_, index) => {
-    if (word === null) return html("span", {class: "faint"}, "??");
-    const byte = byteOf(word, index);
-    const isChanged = byte !== byteOf(other ?? word, index);
-    return html("span", {class: isChanged ? "changed" : ""}, byte.toString(16).padStart(2, "0"));
-  });
-}
-
-function drawWorking(build, relocation) {
-  const {place, rule, symbol, section, before, value, owner, target} = relocation;
-  const terms = build.terms(relocation);
-  const line = (name, ...content) => html("tr", {}, html("th", {}, name), html("td", {class: "mono"}, ...content));
-  const aside = (text) => html("span", {class: "faint"}, ` ${text}`);
-  const letters = [...new Set(rule.formula.match(/[SABPZL]/g))];
-  const numbers = build.working(relocation);
-  const outcome = rule.status === "unresolved" ? "nothing defines the symbol" : "only a run can tell";
+// In characters: what the place, section, type, symbol and provider of every row need. A long symbol may be cut.
+function columnWidths(builds) {
+  const longest = (least, most, namesOf) =>
+    Math.min(most, builds.flatMap(namesOf).reduce((length, name) => Math.max(length, visible(name).length), least));
   return [
-    html("h4", {}, `${rule.type} at ${hex(place)}`),
-    html("p", {}, rule.meaning),
-    rule.width ? html("div", {class: "sum"},
-      html("div", {class: "formula"}, rule.formula),
-      value === null || numbers !== hex(value) ? html("div", {class: "numbers"}, `= ${numbers}`) : null,
-      html("div", {class: `result ${rule.status}`}, value === null ? outcome : `= ${hex(value)}`)) : null,
-    html("table", {},
-      letters.map((letter) => line(letter, terms[letter][1], aside(terms[letter][0]))),
-      symbol.name ? line("symbol", symbolTitle(symbol), aside(`from ${providerName(symbol)}`)) : null,
-      symbol.demangled ? line("mangled", symbol.name) : null,
-      target ? line("refers to", target) : null,
-      line("place", terms.P[1], aside([owner, section && `in ${section}`].filter(Boolean).join(" "))),
-      line("table", rule.table),
-      rule.width ? line("before", html("div", {class: "bytes"}, drawBytes(before, rule.width))) : null,
-      rule.width ? line("after", html("div", {class: "bytes"}, drawBytes(value, rule.width, before))) : null),
-  ].filter(Boolean);
+    longest(5, 18, (build) => [hex(build.start + BigInt(build.size))]),
+    longest(7, 20, (build) => build.writtenSections),
+    longest(4, 40, (build) => build.by_type.map(({type}) => type)),
+    longest(6, 24, (build) => [...build.symbols.map(symbolTitle), ...build.labels.map(([name]) => `→ ${name}`)]),
+    longest(8, 30, (build) => build.symbols.map(providerName)),
+  ];
 }
 
 class RelocationTable {
-  // There is room for `mostRows` if they fit. `onChoose(relocation)` hears of the user's choices.
-  constructor(build, card, mostRows, onChoose) {
-    Object.assign(this, {build, onChoose, position: -1, rows: new Uint32Array(0)});
-    this.filter = {text: "", type: "", section: "", provider: "", page: null};
+  // There is room for `mostRows` if they fit. `onChange()` hears when the user changes a filter, and `onPick()` when
+  // the user picks a row.
+  constructor(build, card, {mostRows, widths, onChange, onPick}) {
+    Object.assign(this, {build, widths, onChange, onPick, row: -1, position: -1, rows: [], rowHeight: 24});
+    this.filter = {...noFilter};
 
     const menu = (key, names) =>
-      html("select", {"aria-label": key, change: (event) => this.refine({[key]: event.target.value})},
+      html("select", {"aria-label": key, change: (event) => this.change({[key]: event.target.value})},
            html("option", {value: ""}, `any ${key}`),
            [...new Set(names)].map((name) => html("option", {value: name}, name)));
     this.menus = {
       type: menu("type", build.by_type.map(({type}) => type)),
-      section: menu("section", build.sections.filter(({relocations}) => relocations).map(({name}) => name)),
+      section: menu("section", build.writtenSections),
       provider: menu("provider", build.symbols.map(providerName)),
     };
-    this.pageButton = html("button", {class: "on", title: "Show all pages", click: () => this.refine({page: null})});
+    this.pageButton = html("button", {class: "on", title: "Show all pages", click: () => this.change({page: ""})});
     this.tally = html("output");
+    this.notice = html("div", {class: "notice", role: "status"});
     this.frame = html("div", {class: "frame"});
     this.spacer = html("div");
     this.scroller = html("div", {class: "rows", tabindex: 0, role: "listbox", "aria-label": "Relocations",
                                  scroll: () => this.drawRows(), keydown: (event) => this.step(event)},
                          html("div", {class: "window"}, this.frame), this.spacer);
-    this.scroller.style.setProperty("--needed", `${Math.min(mostRows, 100) * rowHeight + 1}px`);
+    this.list = html("div", {class: "list"},
+      html("div", {class: "filters"}, Object.values(this.menus), this.pageButton, this.tally), this.notice,
+      html("div", {class: "row heads"}, [build.image_base ? "RVA" : "place", "section", "type", "symbol", "provider"]
+        .map((name) => html("span", {}, name))),
+      this.scroller);
+    this.list.style.setProperty("--most-rows", Math.min(mostRows, 100));
+    this.list.style.setProperty("--columns", widths.map((width, index) =>
+      (index === 3 ? "minmax(0, 1fr)" : `${width + 0.2}ch`)).join(" "));
     this.working = html("div", {class: "working", "aria-live": "polite"});
-    card.append(html("div", {class: "browser"},
-      html("div", {},
-        html("div", {class: "filters"}, Object.values(this.menus), this.pageButton, this.tally),
-        html("div", {class: "row heads"},
-             ["place", "section", "type", "symbol", "provider"].map((name) => html("span", {}, name))),
-        this.scroller),
-      this.working));
-    this.refine({});
+    card.append(html("div", {class: "browser"}, this.list, this.working));
   }
 
-  refine(change) {
-    const {page} = Object.assign(this.filter, change);
+  // Where the columns do not fit side by side, a row takes two lines.
+  fit() {
+    const ruler = this.list.appendChild(html("div", {class: "row"}));
+    ruler.style.width = `${this.widths.reduce((sum, width) => sum + width + 1.6, 0)}ch`;
+    const isStacked = ruler.offsetWidth > this.scroller.clientWidth;
+    ruler.remove();
+    this.rowHeight = isStacked ? 38 : 24;
+    this.list.classList.toggle("stacked", isStacked);
+    this.list.style.setProperty("--row-height", `${this.rowHeight}px`);
+    this.sizeSpacer();
+    this.showChosen();
+  }
+
+  sizeSpacer() { this.spacer.style.height = `${Math.min(this.rows.length * this.rowHeight, tallestElement)}px`; }
+
+  // `found` is what searchRows() gave.
+  refine(filter, found = this.found) {
+    this.found = found;
+    Object.assign(this.filter, filter);
     for (const [key, menu] of Object.entries(this.menus)) {
       menu.value = this.filter[key];
       menu.classList.toggle("on", menu.value !== "");
     }
-    this.pageButton.hidden = page === null;
-    this.pageButton.textContent = `page ${hex(this.build.start + BigInt((page ?? 0) * this.build.page_size))} ×`;
-    this.rows = this.build.select(this.filter);
+    this.pageButton.hidden = this.filter.page === "";
+    this.pageButton.textContent = visible(`page ${this.filter.page} ×`);
+    this.rows = found.rows.filter(this.build.filterBy(this.filter));
     this.tally.textContent = `${grouped(this.rows.length)} of ${grouped(this.build.count)}`;
-    this.spacer.style.height = `${Math.min(this.rows.length * rowHeight, tallestElement)}px`;
+    this.drawNotice();
+    this.sizeSpacer();
     this.scroller.scrollTop = 0;
-    this.choose(this.rows.length ? 0 : -1, "No relocation matches.");
   }
+
+  change(filter) {
+    this.refine(filter);
+    this.onChange();
+  }
+
+  // With no search, it is plain that a filter hides the rest.
+  drawNotice() {
+    const hidden = this.found.rows.length - this.rows.length;
+    this.notice.replaceChildren();
+    if (hidden === 0 || (this.rows.length !== 0 && this.found.rows.length === this.build.count)) return;
+    const keys = Object.keys(noFilter).filter((key) => this.filter[key] !== "");
+    const clear = () => {
+      this.change(noFilter);
+      this.scroller.focus({preventScroll: true});
+    };
+    furnish(this.notice, {}, [`The filter by ${keys.join(" and ")} hides ${counted(hidden, "matching relocation")}. `,
+                              html("button", {click: clear}, "Clear it")]);
+  }
+
+  // How well the first row fits the search.
+  get merit() { return this.rows.length ? this.found.scores[this.rows[0]] + (this.found.isLoose ? 0 : 2 ** 20) : -1; }
 
   // Pixels of rows for each pixel of scrolling.
   get gearing() {
-    const height = this.rows.length * rowHeight, view = this.scroller.clientHeight;
+    const height = this.rows.length * this.rowHeight, view = this.scroller.clientHeight;
     return height > tallestElement ? (height - view) / (tallestElement - view) : 1;
   }
 
   drawRows() {
-    const view = this.scroller.clientHeight, top = this.scroller.scrollTop * this.gearing;
+    const {rowHeight} = this, view = this.scroller.clientHeight, top = this.scroller.scrollTop * this.gearing;
     const first = Math.floor(top / rowHeight), end = Math.min(this.rows.length, Math.ceil((top + view) / rowHeight));
     const rows = [];
-    for (let position = first; position < end; ++position) rows.push(this.drawRow(position));
+    for (let position = first; position < end; ++position) rows.push(this.drawRow(this.rows[position]));
     if (rows.length) rows[0].style.marginTop = `${first * rowHeight - top}px`;
     this.frame.style.height = `${view}px`;
     this.frame.replaceChildren(...rows);
   }
 
-  drawRow(position) {
-    const {place, rule, symbol, section, target} = this.build.relocation(this.rows[position]);
-    const name = symbol.name ? symbolTitle(symbol) : target && `→ ${target}`;
-    return html("div", {class: "row", role: "option", "aria-selected": position === this.position,
-                        click: () => this.pick(position)},
-      html("span", {}, hex(place)), html("span", {}, section), html("span", {class: rule.status}, rule.type),
-      html("span", {class: symbol.name ? "" : "faint", title: visible(name)}, name),
-      html("span", {class: rule.status === "unresolved" ? "unresolved" : "faint"}, providerName(symbol)));
+  drawRow(row) {
+    const {place, rule, symbol, section, target} = this.build.relocation(row);
+    const cell = (text, classes = "") => html("span", {class: classes, title: visible(text)}, text);
+    return html("div", {class: "row", role: "option", "aria-selected": row === this.row, click: () => this.pick(row)},
+      cell(hex(place)), cell(section), cell(rule.type, rule.status),
+      symbol.name ? cell(symbolTitle(symbol)) : cell(target ? `→ ${target.text}` : "", "faint"),
+      cell(providerName(symbol), rule.status === "unresolved" ? "unresolved" : "faint"));
   }
 
-  choose(position, textForNone) {
-    this.position = position;
-    if (position < 0) {
-      this.working.replaceChildren(html("p", {class: "faint"}, textForNone));
-    } else {
-      const top = position * rowHeight, {gearing, scroller} = this;
+  showChosen() {
+    if (this.position >= 0) {
+      const {gearing, scroller, rowHeight} = this, top = this.position * rowHeight;
       const lowest = Math.ceil((top + rowHeight - scroller.clientHeight) / gearing);
       scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), Math.floor(top / gearing));
-      this.working.replaceChildren(...drawWorking(this.build, this.build.relocation(this.rows[position])));
     }
     this.drawRows();
   }
 
-  pick(position) {
-    this.choose(position);
-    this.onChoose(this.build.relocation(this.rows[position]));
+  // `row` is -1 for none, and need not be listed. `remark` goes below the working.
+  choose(row, remark = "") {
+    this.row = row;
+    this.position = this.rows.indexOf(row);
+    const isUnlisted = row >= 0 && this.position < 0;
+    const text = `${remark}${isUnlisted ? " The search or a filter keeps it off the list." : ""}`.trim();
+    this.working.replaceChildren(...(row < 0 ? [] : drawWorking(this.build, this.build.relocation(row))),
+                                 ...(text ? [html("p", {class: "remark"}, text)] : []));
+    this.showChosen();
   }
 
-  follow(relocation) {
-    this.choose(this.build.counterpart(this.rows, relocation), "No listed relocation of this build corresponds.");
+  chooseFirst() {
+    const none = this.found.rows.length ? "The filters hide every relocation that matches." : "No relocation matches.";
+    this.choose(this.rows[0] ?? -1, this.rows.length ? "" : none);
+  }
+
+  follow(other, title) {
+    const found = counterpartOf(other.build, other.row, this.build);
+    const {rule, place} = other.build.relocation(other.row);
+    const chosen = `${rule.type} at ${hex(place)} of ${title}`;
+    if (!found) return this.choose(-1, `Nothing in this build corresponds to ${chosen}.`);
+    const others = found.choices > 1 ? ` It is one of ${grouped(found.choices)} that do.` : "";
+    return this.choose(found.row, `Corresponds to ${chosen}: ${found.reason}.${others}`);
+  }
+
+  // Scrolls the page as little as brings the sum into sight, and keeps the chosen row there too.
+  revealWorking() {
+    const {bottom} = (this.working.querySelector(".sum") ?? this.working).getBoundingClientRect();
+    const {top} = (this.frame.querySelector("[aria-selected=true]") ?? this.working).getBoundingClientRect();
+    const covered = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+    scrollBy(0, Math.max(0, Math.min(bottom + 8 - innerHeight, top - covered)));
+  }
+
+  pick(row) {
+    this.choose(row);
+    this.onPick();
+    this.revealWorking();
   }
 
   step(event) {
-    const screen = Math.floor(this.scroller.clientHeight / rowHeight);
+    const screen = Math.floor(this.scroller.clientHeight / this.rowHeight);
     const distance =
       {ArrowDown: 1, ArrowUp: -1, PageDown: screen, PageUp: -screen, End: Infinity, Home: -Infinity}[event.key];
     if (distance === undefined || !this.rows.length) return;
     event.preventDefault();
-    this.pick(Math.max(0, Math.min(this.rows.length - 1, this.position + distance)));
+    this.pick(this.rows[Math.max(0, Math.min(this.rows.length - 1, this.position + distance))]);
   }
 }
