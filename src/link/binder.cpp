@@ -23,6 +23,21 @@ Definition find_bridges_target(Objects scope, const elf::SymbolQuery& target, bo
   return {};
 }
 
+// The newest version of a symbol that has no default one. Code that was compiled against an older C library needs such
+// symbols, and so does code that expects libgcc.a, whose __cpu_model is one in libgcc_s.
+[[gnu::cold]] Definition find_retired(Objects scope, elf::SymbolQuery query) {
+  for (const Object* object : scope) {
+    const elf::SymbolTable& symbols = object->image.symbols();
+    if (!symbols.may_define(query.hash)) continue;
+    for (size_t index = symbols.versions().size(); index-- != 0;) {
+      query.version = &symbols.versions()[index];
+      const elf::Symbol* const symbol = query.version->name.empty() ? nullptr : symbols.find(query);
+      if (symbol != nullptr) return {object, symbol};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Binder::Binder(const Object& importer, const Scope& scope, const ImportPolicy& policy, Options options)
@@ -111,13 +126,11 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   return bind_directly(query, found, is_import);
 }
 
-// A linker gives an import the default version, where a loader takes the lack of one to mean the oldest. Code that was
-// compiled against an older C library may need a symbol that has no default any longer.
-[[gnu::cold]] Binding Binder::look_up_as_linker(elf::SymbolQuery query, bool is_import) {
-  const elf::LookupPurpose purpose = std::exchange(query.purpose, elf::LookupPurpose::by_name);
-  const Definition found = scope_.find(query);
-  query.purpose = purpose;
-  return bind_found(query, found ? found : scope_.find(query), is_import);
+// A linker gives an import the default version, where a loader takes the lack of one to mean the oldest.
+[[gnu::cold]] Binding Binder::look_up_as_linker(const elf::SymbolQuery& query, bool is_import) {
+  Definition found = scope_.find(elf::SymbolQuery({query.name, query.hash}, elf::LookupPurpose::by_name, query.version));
+  if (!found && query.version == nullptr) found = find_retired(scope_.objects(), query);
+  return bind_found(query, found, is_import);
 }
 
 // For a symbol that the allow-list keeps the host's from.

@@ -37,7 +37,7 @@ class Binder : public Resolver {
 
  private:
   Binding resolve_alone(const elf::Symbol& symbol, elf::LookupPurpose purpose);
-  Binding look_up_as_linker(elf::SymbolQuery query, bool is_import);
+  Binding look_up_as_linker(const elf::SymbolQuery& query, bool is_import);
   Binding bind_found(const elf::SymbolQuery& query, Definition found, bool is_import);
   Binding bind_directly(const elf::SymbolQuery& query, Definition found, bool is_import);
   Binding bind_across_bridge(const elf::SymbolQuery& query, Definition found, bool is_import);

@@ -184,6 +184,10 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
       const Definition namesake = find_in(context.scope, elf::SymbolQuery(names[index]));
       if (namesake && is_c_library(namesake.object->role)) continue;
     }
+    const auto is_same_importer = [&](const Import& other) { return other.importer == imports[index].importer; };
+    if (imports[index].importer->is_from_object_files && std::ranges::none_of(imports.first(index), is_same_importer)) {
+      add_hint(text, "object files name no libraries; give each that they need to dlgraft_options_need_library (--need)");
+    }
     add_hint(text, shadowed[index]);
     add_hint(text, other_version_in(context.scope, names[index]));
     if (const Definition elsewhere = find_in(context.loaded, queries[index])) {

@@ -58,7 +58,7 @@ TEST(Messages, SayWhatAFileIsInstead) {
       {"# libx.la\ndlname='libx.so.3'\n", "libtool archive, not a library; load the one that it names, libx.so.3"},
       {"libx.so.3", "symbolic link may have been copied as text"},
       {"!<arch>\n/               0", "static archive"},
-      {read_file(output_path("obj/elf/command/libtop.so/command/top.c.o")), "object file"},
+      {read_file(output_path("obj/elf/command/libtop.so/command/top.c.o")).substr(0, 200), "truncated"},
       {std::string("\xcf\xfa\xed\xfe\x0c\0\0\x01", 8), "Mach-O"},
       {std::string("\xca\xfe\xba\xbe\0\0\0\x02", 8), "Mach-O"},
       {"\xef\xbb\xbf\n<!DOCTYPE HTML>\n<title>404</title>", "HTML page"},
