@@ -43,6 +43,7 @@ typedef struct dlgraft_error dlgraft_error;
 DLGRAFT_API const char* dlgraft_version(void);
 
 /* ---- Loading. Each returns a counted handle, or NULL. ---- */
+/* The image is a shared library or a DLL, or on Linux an ELF object file or a static archive of them. */
 
 /* A name with a slash is a path. Any other is sought in the options' folders, then where the system would look. Any
  * path may lead into a ZIP file, as "app.zip!/lib/plugin.so" does. */

@@ -128,7 +128,8 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
 
 // A linker gives an import the default version, where a loader takes the lack of one to mean the oldest.
 [[gnu::cold]] Binding Binder::look_up_as_linker(const elf::SymbolQuery& query, bool is_import) {
-  Definition found = scope_.find(elf::SymbolQuery({query.name, query.hash}, elf::LookupPurpose::by_name, query.version));
+  Definition found =
+      scope_.find(elf::SymbolQuery({query.name, query.hash}, elf::LookupPurpose::by_name, query.version));
   if (!found && query.version == nullptr) found = find_retired(scope_.objects(), query);
   return bind_found(query, found, is_import);
 }

@@ -186,7 +186,8 @@ std::vector<std::string> explain_missing(std::span<const Import> imports, const 
     }
     const auto is_same_importer = [&](const Import& other) { return other.importer == imports[index].importer; };
     if (imports[index].importer->is_from_object_files && std::ranges::none_of(imports.first(index), is_same_importer)) {
-      add_hint(text, "object files name no libraries; give each that they need to dlgraft_options_need_library (--need)");
+      add_hint(text,
+               "object files name no libraries; give each that they need to dlgraft_options_need_library (--need)");
     }
     add_hint(text, shadowed[index]);
     add_hint(text, other_version_in(context.scope, names[index]));

@@ -106,6 +106,8 @@ Result<Library*> ElfLoad::map_objects(const link::Source& source, const Provenan
   if (Library* loaded = transaction_.registry().find_by_file(source.stamp())) return loaded;
   if (source.is_on_noexec_mount()) return os::noexec_mount_error();
   const Policy& policy = transaction_.policy();
+  if (transaction_.cache_use() != CacheUse::none)
+    trace(Topic::libs, "libs: ", Untrusted{source.name()}, " is linked at each load, and so has no prepared image");
   const bool is_debuggable = policy.debuggable || (policy.opens_files && os::is_jit_debugger_attached());
   DLGRAFT_TRY_ASSIGN(auto link, objects::read(source, &arch::native()));
   DLGRAFT_TRY(objects::make_image(*link, {&platform::native_profile(), policy.needed_libraries, is_debuggable}));
