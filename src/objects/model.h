@@ -185,7 +185,7 @@ struct LinkOptions {
 // The hash settles most comparisons, and names that were made to collide cost no more than in any tree.
 struct Name {
   explicit Name(std::string_view name);
-  friend auto operator<=>(const Name&, const Name&) = default;
+  friend bool operator<(const Name& a, const Name& b) { return a.hash != b.hash ? a.hash < b.hash : a.text < b.text; }
 
   uint32_t hash;
   std::string_view text;

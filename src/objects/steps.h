@@ -116,7 +116,8 @@ std::byte* put(std::byte* place, const T& value) {
 template <typename List>
 std::byte* put_all(std::byte* place, const List& list) {
   const auto bytes = std::as_bytes(std::span(list));
-  return std::ranges::copy(bytes, place).out;
+  if (!bytes.empty()) std::memcpy(place, bytes.data(), bytes.size());
+  return place + bytes.size();
 }
 
 }  // namespace dlgraft::objects
