@@ -113,12 +113,12 @@ Result<Library*> Transaction::take(const link::Source& source, const Provenance&
     return loaded;
   }
   search_ns_ = stopwatch_.lap_ns();
-  if (link::is_object_code(source) && request_.takes_object_code && added().empty()) [[unlikely]] {
-    return about(source.name(), load_of(link::Format::elf).map_objects(source, provenance));
-  }
-  DLGRAFT_TRY_ASSIGN(const link::Format format, about(source.name(), link::identify(source)));
+  const bool links_objects = link::is_object_code(source) && request_.takes_object_code && added().empty();
+  DLGRAFT_TRY_ASSIGN(const link::Format format,
+                     links_objects ? link::Format::elf : about(source.name(), link::identify(source)));
   if (Backend::of(format) == nullptr) return link::no_backend(format).about(source.name());
-  return about(source.name(), load_of(format).map(source, provenance));
+  Backend::Load& load = load_of(format);
+  return about(source.name(), links_objects ? load.map_objects(source, provenance) : load.map(source, provenance));
 }
 
 Result<void> Transaction::adopt(std::unique_ptr<Library> owned, const link::Source& source,

@@ -82,7 +82,7 @@ class RelocationList {
 
 elf::Symbol table_entry(const Link& link, const Symbol& symbol, uint32_t name) {
   const bool is_stub = symbol.is_ifunc() && symbol.stub != no_index;
-  elf::Symbol entry{name, static_cast<uint8_t>(symbol.binding << 4 | (is_stub ? elf::stt_func : symbol.type)),
+  elf::Symbol entry{name, static_cast<uint8_t>(unsigned{symbol.binding} << 4 | (is_stub ? elf::stt_func : symbol.type)),
                     0,    elf::shn_undef,
                     0,    0};
   if (symbol.is_import()) return entry;
