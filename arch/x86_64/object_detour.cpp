@@ -79,6 +79,14 @@ X86Instruction decode(const InstructionBytes& bytes) {
   return found;
 }
 
+// Whether its register operand is %rsp, which a detour moves. Only integer instructions with a REX prefix take that.
+bool takes_stack_pointer(const InstructionBytes& bytes, const X86Instruction& instruction) {
+  constexpr unsigned rsp = 4;
+  const bool has_register = instruction.opcode < 0x40 || is_between(instruction.opcode, 0x84, 0x8d);
+  return instruction.map == 0 && has_register && (bytes[instruction.modrm_at] >> 3 & 7) == rsp &&
+         instruction.modrm_at >= 2 && (bytes[instruction.modrm_at - 2] & 0xf4) == 0x40;
+}
+
 // Five bytes: a jump or a call.
 void write_branch(std::byte* at, uint8_t opcode, const std::byte* target) {
   const auto distance = static_cast<int32_t>(target - (at + 5));
@@ -127,6 +135,14 @@ std::optional<uint64_t> write_x86_64_detour(const Detour& detour) {
     code.add<uint8_t>({0x50, 0x50, 0x48, 0xa1});  // push %rax; push %rax; movabs address, %rax
     code.add({address});
     code.add<uint8_t>({0x48, 0x89, 0x44, 0x24, 0x08, 0x58});  // mov %rax, 8(%rsp); pop %rax
+  } else if (takes_stack_pointer(bytes, instruction)) {
+    // Compilers store it, as the address of a variable. Any other use is refused.
+    if (instruction.opcode != 0x89 || (bytes[instruction.modrm_at - 2] & 8) == 0) return std::nullopt;
+    code.add<uint8_t>({0x48, 0x8d, 0x64, 0x24, 0x80, 0x50});  // lea -128(%rsp), %rsp; push %rax
+    code.add<uint8_t>(
+        {0x48, 0x8d, 0x84, 0x24, 0x88, 0, 0, 0, 0x48, 0xa3});  // lea 136(%rsp), %rax; movabs %rax, address
+    code.add({address});
+    code.add<uint8_t>({0x58, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0});  // pop %rax; lea 128(%rsp), %rsp
   } else {
     uint8_t base = 0;
     for (const unsigned candidate : {3U, 7U, 6U}) {  // rsi if it is free, or else rdi or rbx

@@ -4,6 +4,7 @@
 #   $(eval $(call elf_program,FILE,SOURCES,COMPILER FLAGS,LINKER FLAGS,NEEDS))        no dlgraft
 #   $(eval $(call shared_host,FILE,SOURCES,COMPILER FLAGS,LINKER FLAGS,NEEDS))        links libdlgraft.so
 #   $(eval $(call archive_host,FILE,SOURCES,COMPILER FLAGS,LINKER FLAGS,NEEDS))       links libdlgraft.a
+#   $(eval $(call elf_object,FILE,SOURCES,COMPILER FLAGS,COMPILER))                   not linked; FILE.a is an archive
 #
 # FILE and NEEDS are below $(FIXTURES), and SOURCES (.c, .cpp, .S, and a version script .map) below fixtures/.
 # Among the LINKER FLAGS, a word that starts with -- goes to the linker as it is, @ORIGIN stands for $ORIGIN, and
@@ -65,6 +66,20 @@ elf_library = $(call bare_elf_library,$(1),$(2),$(3),--soname=$(notdir $(1)) $(c
 elf_program = $(call elf_fixture,$(1),$(2),$(3),$$(SANITIZE_FLAGS) $(call beside,$(5)) $(4),$(5),$(6))
 shared_host = $(call elf_program,$(1),$(2),$(3),-L$(OUT)/lib -ldlgraft $(call run_path_to,lib,$(1)) $(4),$(5),$(SHARED_LIBRARY))
 archive_host = $(call elf_program,$(1),$(2),$(3),$(4) -lstdc++,$(5),$(STATIC_LIBRARY))
+
+# Without a COMPILER it is the one for libraries.
+define elf_object
+ELF_FIXTURES += $(FIXTURES)/$(1)
+FIXTURE_OBJECTS += $(call fixture_objects,$(1),$(2))
+ifeq ($(BORROWED_TESTS),)
+$(OUT)/obj/elf/$(1)/%.o: fixtures/% $(FLAGS_FILE) | $(FIXTURE_TOOLCHAIN)
+	$$(call step,CC) $(or $(4),$$(call fixture_driver,$$<,-shared)) $$(if $$(filter %.cpp,$$<),-std=c++20) \
+	  $(FIXTURE_FLAGS) $(3) -c $$< -o $$@
+endif
+$(FIXTURES)/$(1): $(call fixture_objects,$(1),$(2))
+	$(if $(filter %.a,$(1)),$$(call step,AR) rm -f $$@; $(AR) qcsD $$@ $$^,$$(call step,COPY) cp $$< $$@)
+$(patsubst %,$(BUILD)/lint/fixtures/%.ok,$(2)): FIXTURE_MACROS = $(filter -D%,$(3))
+endef
 
 # An installed prefix, for hosts that are linked as a user would link them.
 STAGE := $(abspath $(OUT)/stage)
