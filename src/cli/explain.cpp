@@ -36,6 +36,7 @@ Result<std::unique_ptr<Graph>> read_graph(Arguments arguments, const std::string
   if (!sysroot) options.sysroot.reset();
   DLGRAFT_TRY_ASSIGN(const uint64_t base, arguments.number("--base", inspect::default_base.value));
   options.base = Address(base);
+  options.keeps_debug_info = true;
   DLGRAFT_TRY_ASSIGN(auto graph, Graph::read(library, std::move(options)));
   return explain::with_libc_beside(std::move(graph));
 }
@@ -91,9 +92,9 @@ void report_text(const Explanation& explanation, const Arguments& arguments) {
       return;
     }
   } else if (rows.empty()) {
-    print("\nNone of its ", counted(explanation.rows.size(), "relocation"), " matches.\n");
+    print("\nNone of its ", counted(explanation.own_rows().size(), "relocation"), " matches.\n");
   }
-  print_rows(explanation, rows, arguments.has("--demangle"));
+  (explanation.link ? print_link : print_rows)(explanation, rows, arguments.has("--demangle"));
 }
 
 Result<int> run_explain(const Arguments& arguments) {
@@ -131,6 +132,8 @@ Command explain_command() {
           "comes first: "
           "the segments, the load bias, and the relocations by type and provider. Then each relocation has its "
           "formula, its numbers and its bytes. On a terminal, those wait for --all or a filter.\n"
+          "For an object file or an archive, each also has its instruction before and after, and the GOT slots and "
+          "stubs that the link makes are listed.\n"
           "What only a run can tell stays symbolic, and a missing dependency leaves its rows unresolved.\n"
           "A filter is a shell pattern, and may be repeated.\n"
           "Given two builds, --html sets them side by side. Give --sysroot twice for one each; given once, it is for "
@@ -144,6 +147,7 @@ Command explain_command() {
                       Occurs::any_number},
                      {"--section", "PATTERN", "List those that write to such a section", Occurs::any_number},
                      {"--provider", "PATTERN", "List those that bind to such a library", Occurs::any_number},
+                     {"--member", "PATTERN", "List those in such a member of an archive", Occurs::any_number},
                      {"--demangle", {}, "Show C++ names as their source has them"},
                      {"--follow", "SYMBOL", "Walk one import: its stub, its slot, and each library that is asked"},
                      {"--html", "FILE", "Write one self-contained page", Occurs::at_most_once, Completes::file},
@@ -155,6 +159,7 @@ Command explain_command() {
                      json_option()},
       .examples = {{"dlgraft explain libz.so.1 --follow memcpy", "Show how zlib reaches memcpy"},
                    {"dlgraft explain libz.so.1 --type jump_slot", "Work out the slots of its PLT"},
+                   {"dlgraft explain filter.o --section .text", "Show how an object file's instructions are patched"},
                    {"dlgraft explain x86/plugin.so arm/plugin.so --html plugin.html", "Compare two builds on a page"}},
       .run = run_explain};
 }

@@ -1,4 +1,4 @@
-TEST_PACKAGES += binutils chromium libsqlite3-0 llvm zlib1g
+TEST_PACKAGES += binutils chromium llvm zlib1g-dev libsqlite3-dev
 $(eval $(call native_suite,explain,$(COMMAND) $(EXPLAINED_FILES)))
 
 .PHONY: docs-relocation

@@ -7,4 +7,4 @@ trap 'rm -rf "$profile"' EXIT
 # It refuses to start as root with its sandbox on.
 if [ "$(id -u)" = 0 ]; then set -- --no-sandbox "$@"; fi
 chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-  --disable-component-update --disable-sync --user-data-dir="$profile" "$@"
+  --disable-component-update --disable-sync --disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI --disable-site-isolation-trials --user-data-dir="$profile" "$@"

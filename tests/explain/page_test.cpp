@@ -143,6 +143,28 @@ TEST_F(Page, ShowsAProgram) {
   play("program", explain({program, "--json"}));
 }
 
+TEST_F(Page, ShowsObjectsSideBySide) {
+  const Strings libraries = {"--need",   "libmixer.so",           "--search", explained("x86_64", ""),
+                             "--search", explained("aarch64", "")};
+  const auto with_libraries = [&](Strings arguments) {
+    arguments.insert(arguments.end(), libraries.begin(), libraries.end());
+    return arguments;
+  };
+  open(with_libraries(both_builds("plugin.o")));
+  for (const size_t index : {0U, 1U}) {
+    play("objectWorkings",
+         std::to_string(index) + ", " + report(with_libraries({explained(machines[index], "plugin.o")})).dump());
+  }
+  play("twoObjects");
+  play("fitsTheWindow");
+}
+
+TEST_F(Page, ShowsALargeArchiveOnAPhone) {
+  const std::string archive = words_by_line(run({"gcc", "-print-file-name=libsqlite3.a"}).out).at(0).at(0);
+  open({archive}, phone);
+  play("largeArchive", explain({archive, "--symbol", "malloc", "--json"}));
+}
+
 TEST_F(Page, KeepsNamesAsText) {
   open({folder_.write("<b>x.so", read_file(explained("x86_64", "odd-names.so")))});
   play("oddNames");

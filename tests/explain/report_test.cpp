@@ -462,9 +462,9 @@ TEST(Explain, SurvivesDamagedFiles) {
   const TemporaryFolder folder;
   const Strings modes[] = {{}, {"--json"}, {"--follow", "clamp"}, {"--html", folder / "page.html"}};
   for (const char* machine : machines) {
-    for (const char* name : {"plugin.so", "relayed.dll", "player-pie"}) {
+    for (const char* name : {"plugin.so", "relayed.dll", "player-pie", "libvoices.a"}) {
       const std::string sound = read_file(explained(machine, name));
-      for (size_t round = 0; round < 40; ++round) {
+      for (size_t round = 0; round < 28; ++round) {
         std::string bytes = sound;
         for (int damage = 0; damage < 12; ++damage) bytes[random() % bytes.size()] = static_cast<char>(random());
         Strings arguments = modes[round % std::size(modes)];

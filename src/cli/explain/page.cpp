@@ -5,6 +5,7 @@
 #include "base/demangle.h"
 #include "cli/explain/report.h"
 #include "cli/report_file.h"
+#include "inspect/explain/formulas.h"
 
 extern "C" const char dlgraft_page_html[], dlgraft_page_style[], dlgraft_page_script[];
 
@@ -72,7 +73,9 @@ void write_columns(JsonWriter& json, const Explanation& explanation) {
     const auto column = [&](std::string_view name, FunctionRef<uint64_t(const Row&)> number_of) {
       json.field(name, pack_column(explanation, number_of));
     };
-    column("distance", [&](const Row& row) { return row.place - explanation.extent.address; });
+    column("distance", [&](const Row& row) {
+      return explanation.rule_of(row).has_place() ? row.place - explanation.extent.address : ~uint64_t{0};
+    });
     column("rule", [](const Row& row) { return row.rule; });
     column("symbol", [](const Row& row) { return row.reference; });
     column("section", [](const Row& row) { return row.section; });
@@ -86,7 +89,9 @@ void write_columns(JsonWriter& json, const Explanation& explanation) {
       column(concat(name, "_offset"), [&](const Row& row) { return spot_of(row).offset; });
     };
     spot_columns("owner", [&](const Row& row) {
-      return explanation.symbol_at(row.place) != nullptr ? explanation.spot_at(row.place) : explain::Spot();
+      return explanation.rule_of(row).has_place() && explanation.symbol_at(row.place) != nullptr
+                 ? explanation.spot_at(row.place)
+                 : explain::Spot();
     });
     spot_columns("target", [&](const Row& row) { return explanation.target_of(row); });
   });
@@ -102,6 +107,16 @@ void write_rule(JsonWriter& json, const explain::Rule& rule) {
   json.field("width", rule.width);
   json.field("status", name_of(rule.status));
   json.field("is_tls", rule.is_tls);
+  json.field("area", name_of(rule.area));
+  json.field("base", rule.base.letter);
+  json.object("terms", [&] {
+    for (const explain::Term& term : terms_of(rule)) json.field(term.letter, term.meaning);
+  });
+  if (rule.area == explain::Area::load || rule.width == 0) return;
+  json.object("field", [&] {
+    write_field(json, rule.field);
+    json.field("is_whole_bytes", rule.field.is_whole_bytes);
+  });
 }
 
 void write_symbol(JsonWriter& json, const Explanation& explanation, const explain::Reference& reference) {
@@ -113,6 +128,99 @@ void write_symbol(JsonWriter& json, const Explanation& explanation, const explai
   json.field("value", as_hex(reference.value));
   json.field("size", Hex{reference.size});
   if (reference.is_absent) json.field("is_absent", true);
+  if (reference.is_unsought) json.field("is_unsought", true);
+  if (reference.is_anonymous) json.field("is_anonymous", true);
+  if (!reference.member.empty()) json.field("member", reference.member);
+}
+
+// Numbers instructions by their bytes and text, as most are alike before they are relocated.
+class UsedInstructions {
+ public:
+  Index index_of(const explain::Instruction& instruction) {
+    const auto [entry, is_new] =
+        indexes_.try_emplace(concat(explain::hex_bytes(instruction.bytes, ""), " ", instruction.text), texts_.size());
+    if (is_new) texts_.push_back(&entry->first);
+    return entry->second;
+  }
+
+  void write(JsonWriter& json) const {
+    for (const std::string* text : texts_) json.value(*text);
+  }
+
+ private:
+  std::vector<const std::string*> texts_;
+  std::unordered_map<std::string, Index> indexes_;
+};
+
+void write_patch_columns(JsonWriter& json, const Explanation& explanation) {
+  using explain::Patch;
+  UsedInstructions instructions;
+  json.object("columns", [&] {
+    const Patch none{.section = explain::no_index};
+    const auto column = [&](std::string_view name, FunctionRef<uint64_t(const Patch&)> number_of) {
+      json.field(name, pack_column(explanation, [&](const Row& row) {
+                   const Patch* patch = explanation.patch_of(row);
+                   return number_of(patch != nullptr ? *patch : none);
+                 }));
+    };
+    column("input", [](const Patch& patch) { return patch.section; });
+    column("offset", [](const Patch& patch) { return patch.offset; });
+    column("base", [](const Patch& patch) { return patch.base; });
+    column("after", [](const Patch& patch) { return patch.after; });
+    column("lag", [](const Patch& patch) { return patch.lag; });
+    column("slot", [](const Patch& patch) { return patch.slot; });
+    column("stub", [](const Patch& patch) { return patch.stub; });
+    column("sequence", [](const Patch& patch) { return patch.sequence; });
+    column("load_row", [](const Patch& patch) { return patch.load_row; });
+    column("detour", [](const Patch& patch) { return patch.detour.value_or(LinkAddress()).value; });
+    column("field_at", [](const Patch& patch) { return patch.rewrite ? patch.rewrite->field_at : 0U; });
+    column("old_code", [&](const Patch& patch) {
+      return patch.rewrite ? instructions.index_of(patch.rewrite->before) : explain::no_index;
+    });
+    column("new_code", [&](const Patch& patch) {
+      return patch.rewrite && patch.rewrite->after ? instructions.index_of(*patch.rewrite->after) : explain::no_index;
+    });
+  });
+  json.array("instructions", [&] { instructions.write(json); });
+}
+
+// Lists of which an archive has many are of arrays, which page/link.js names the parts of.
+void write_link(JsonWriter& json, const Explanation& explanation) {
+  const explain::ObjectLink& link = *explanation.link;
+  const auto list = [&](std::string_view name, const auto& items, const auto& write) {
+    json.array(name, [&] {
+      for (const auto& item : items) json.array([&] { write(item); });
+    });
+  };
+  const auto indexes = [&](const std::vector<Index>& rows) {
+    json.array([&] {
+      for (const Index row : rows) json.value(row);
+    });
+  };
+  json.field("count", link.patches.size());
+  json.field("image_size", link.image_size);
+  json.field("got", Hex{explanation.address_of(link.got).value});
+  list("inputs", link.sections, [&](const explain::InputSection& section) {
+    json.value(section.member);
+    json.value(section.name);
+  });
+  list("sequences", link.sequences, [&](const explain::Sequence& sequence) {
+    indexes(sequence.rows);
+    json.value(sequence.result);
+    json.value(as_hex(sequence.value));
+  });
+  list("slots", link.slots, [&](const explain::GotSlot& slot) {
+    json.value(Hex{slot.address.value});
+    json.value(slot.holds);
+    json.value(demangle(slot.symbol));
+    indexes(slot.rows);
+  });
+  list("stubs", link.stubs, [&](const explain::Stub& stub) {
+    json.value(Hex{stub.address.value});
+    json.value(stub.slot);
+    for (const explain::Instruction& instruction : stub.code) json.value(instruction.text);
+  });
+  write_patch_columns(json, explanation);
 }
 
 void write_build(JsonWriter& json, const Explanation& explanation) {
@@ -130,6 +238,7 @@ void write_build(JsonWriter& json, const Explanation& explanation) {
   });
   json.field("count", explanation.rows.size());
   write_columns(json, explanation);
+  if (explanation.link) json.object("link", [&] { write_link(json, explanation); });
 }
 
 // Inside a script element, a name could otherwise end the element or open a comment.

@@ -8,7 +8,7 @@ dlgraft_page_style:
         .incbin "src/cli/explain/page/page.css"
         .byte 0
 dlgraft_page_script:
-        .irp name, elements, build, search, pairing, pictures, working, table, main
+        .irp name, elements, build, link, search, pairing, pictures, working, table, main
         .incbin "src/cli/explain/page/\name\().js"
         .endr
         .byte 0

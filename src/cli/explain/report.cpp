@@ -1,5 +1,6 @@
 #include "cli/explain/report.h"
 
+#include "cli/explain/selection.h"
 #include "inspect/explain/formulas.h"
 #include "inspect/explain/totals.h"
 
@@ -57,14 +58,57 @@ void write_totals(JsonWriter& json, const explain::Totals& totals) {
   });
 }
 
+void write_instruction(JsonWriter& json, const explain::Instruction& instruction) {
+  json.field("address", Hex{instruction.address.value});
+  json.field("bytes", explain::hex_bytes(instruction.bytes, ""));
+  json.field("text", instruction.text);
+  json.field("refers_to", as_hex(instruction.refers_to));
+}
+
+void write_listing(JsonWriter& json, std::string_view name, const explain::Listing& listing) {
+  write_objects(json, name, listing,
+                [&](const explain::Instruction& instruction) { write_instruction(json, instruction); });
+}
+
+// An object, or null.
+void write_if(JsonWriter& json, std::string_view name, bool is_present, JsonWriter::Body body) {
+  is_present ? json.object(name, body) : json.field(name, nullptr);
+}
+
+void write_patch(JsonWriter& json, const Explanation& explanation, const explain::Row& row,
+                 const explain::Patch& patch) {
+  const explain::ObjectLink& link = *explanation.link;
+  const explain::Rule& rule = explanation.rule_of(row);
+  const auto after = explanation.contents_of(row);
+  const auto& rewrite = patch.rewrite;
+  json.field("member", unless_empty(explanation.member_of(row)));
+  json.field("defined_in", unless_empty(explanation.reference_of(row).member));
+  json.field("meaning", rule.meaning);
+  write_if(json, "field", rule.width != 0, [&] { write_field(json, rule.field); });
+  json.field("changed_bits", after ? as_hex(*after ^ row.before[0]) : std::nullopt);
+  write_if(json, "instruction_before", rewrite.has_value(), [&] { write_instruction(json, rewrite->before); });
+  write_if(json, "instruction_after", rewrite && rewrite->after, [&] { write_instruction(json, *rewrite->after); });
+  write_if(json, "sequence", patch.sequence != explain::no_index, [&] {
+    const explain::Sequence& sequence = link.sequences[patch.sequence];
+    const auto offset_of = [&](explain::Index index) { return Hex{link.patches[index].offset}; };
+    json.field("start", offset_of(sequence.rows.front()));
+    json.field("result", sequence.result);
+    json.field("value", as_hex(sequence.value));
+  });
+  json.field("got_slot", patch.slot != explain::no_index ? as_hex(link.slots[patch.slot].address.value) : std::nullopt);
+  json.field("stub", patch.stub != explain::no_index ? as_hex(link.stubs[patch.stub].address.value) : std::nullopt);
+  json.field("detour", as_hex(patch.detour));
+}
+
 void write_row(JsonWriter& json, const Explanation& explanation, const explain::Row& row) {
   const explain::Rule& rule = explanation.rule_of(row);
   const explain::Reference& reference = explanation.reference_of(row);
-  const auto value = explanation.value_of(row);
-  json.field("offset", Hex{row.place.value});
-  json.field("place", Hex{explanation.address_of(row.place).value});
+  const explain::Patch* const patch = explanation.patch_of(row);
+  const auto value = explanation.contents_of(row);
+  json.field("offset", Hex{explanation.offset_of(row)});
+  json.field("place", rule.has_place() ? as_hex(explanation.address_of(row.place).value) : std::nullopt);
   json.field("section", unless_empty(explanation.section_name_of(row)));
-  json.field("table", rule.table);
+  json.field("table", patch != nullptr ? concat(".rela", explanation.section_name_of(row)) : std::string(rule.table));
   json.field("type", rule.type);
   json.field("symbol", unless_empty(reference.name));
   write_binding(json, explanation, reference);
@@ -75,18 +119,10 @@ void write_row(JsonWriter& json, const Explanation& explanation, const explain::
   json.field("status", name_of(rule.status));
   json.field("formula", rule.formula);
   json.field("working", explain::working_of(explanation, row));
-  json.field("value", as_hex(value));
+  json.field("value", value ? std::optional(explain::value_text(explanation, row)) : std::nullopt);
   json.field("before", explain::hex_bytes(Bytes(row.before.data(), rule.width), ""));
   json.field("after", value ? std::optional(explain::hex_bytes(Bytes(&*value, rule.width), "")) : std::nullopt);
-}
-
-void write_listing(JsonWriter& json, std::string_view name, const explain::Listing& listing) {
-  write_objects(json, name, listing, [&](const explain::Instruction& instruction) {
-    json.field("address", Hex{instruction.address.value});
-    json.field("bytes", explain::hex_bytes(instruction.bytes, ""));
-    json.field("text", instruction.text);
-    json.field("refers_to", as_hex(instruction.refers_to));
-  });
+  if (patch != nullptr) write_patch(json, explanation, row, *patch);
 }
 
 }  // namespace
@@ -98,6 +134,18 @@ void write_binding(JsonWriter& json, const Explanation& explanation, const expla
                              : std::optional(explanation.provider_name_of(reference)));
 }
 
+void write_field(JsonWriter& json, const explain::Field& field) {
+  json.field("mask", Hex{field.mask});
+  write_objects(json, "bits", field.runs, [&](const explain::BitRun& run) {
+    json.field("high", run.high);
+    json.field("low", run.low);
+    json.field("at", run.at);
+  });
+  const auto bound = [](int64_t value) { return std::optional(explain::signed_hex(static_cast<uint64_t>(value))); };
+  json.field("least", field.range ? bound(field.range->first) : std::nullopt);
+  json.field("greatest", field.range ? bound(field.range->second) : std::nullopt);
+}
+
 void write_notes(JsonWriter& json, const Explanation& explanation) {
   json.array("notes", [&] {
     for (const std::string& note : explanation.notes) json.value(note);
@@ -106,6 +154,7 @@ void write_notes(JsonWriter& json, const Explanation& explanation) {
 
 void write_overview(JsonWriter& json, const Explanation& explanation) {
   const explain::Totals totals(explanation);
+  json.field("kind", explanation.kind);
   json.field("file_size", explanation.file_size);
   json.field("page_size", explanation.page_size);
   json.field("base", Hex{explanation.base.value});
@@ -137,7 +186,23 @@ void write_overview(JsonWriter& json, const Explanation& explanation) {
 }
 
 void write_rows(JsonWriter& json, const Explanation& explanation, std::span<const explain::Row* const> rows) {
-  write_objects(json, "relocations", rows, [&](const explain::Row* row) { write_row(json, explanation, *row); });
+  const auto write = [&](const explain::Row* row) { write_row(json, explanation, *row); };
+  if (!explanation.link) return write_objects(json, "relocations", rows, write);
+  const LinkSelection selection = select_link(explanation, rows);
+  write_objects(json, "relocations", selection.own_rows, write);
+  write_objects(json, "stubs", selection.stubs, [&](const explain::Stub* stub) {
+    json.field("address", Hex{stub->address.value});
+    json.field("symbol", stub->symbol);
+    json.field("got_slot", Hex{explanation.link->slots[stub->slot].address.value});
+    write_listing(json, "code", stub->code);
+  });
+  write_objects(json, "got_slots", selection.slots, [&](const explain::GotSlot* slot) {
+    write_range(json, {slot->address, slot->size});
+    json.field("holds", slot->holds);
+    json.field("symbol", unless_empty(slot->symbol));
+    write_objects(json, "filled_by", slot->rows, [&](explain::Index row) { write(&explanation.rows[row]); });
+  });
+  write_objects(json, "load_relocations", selection.load_rows, write);
 }
 
 void write_trails(JsonWriter& json, const Explanation& explanation, std::span<const explain::Trail> trails) {

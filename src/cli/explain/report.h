@@ -15,6 +15,7 @@ void write_overview(JsonWriter& json, const explain::Explanation& explanation);
 void write_rows(JsonWriter& json, const explain::Explanation& explanation, std::span<const explain::Row* const> rows);
 void write_trails(JsonWriter& json, const explain::Explanation& explanation, std::span<const explain::Trail> trails);
 
+void write_field(JsonWriter& json, const explain::Field& field);
 void write_notes(JsonWriter& json, const explain::Explanation& explanation);
 // The fields `version` and `provider`.
 void write_binding(JsonWriter& json, const explain::Explanation& explanation, const explain::Reference& reference);

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "base/demangle.h"
 #include "cli/explain/text.h"
 #include "cli/output.h"
@@ -15,11 +17,6 @@ constexpr size_t most_slots = 4;  // a function may stand in thousands of vtable
 
 std::string name_text(std::string_view name, bool demangles) { return printable(demangles ? demangle(name) : name); }
 
-std::string symbol_text(const explain::Reference& symbol, bool demangles) {
-  if (symbol.name.empty()) return "-";
-  return concat(name_text(symbol.name, demangles), symbol.version.empty() ? "" : "@", Untrusted{symbol.version});
-}
-
 std::string label_text(const Explanation& explanation, LinkAddress address, bool demangles) {
   return printable(explain::spot_text(explanation.spot_at(address), demangles));
 }
@@ -35,22 +32,6 @@ std::string target_text(const Explanation& explanation, const Row& row, bool dem
 }
 
 std::string spaced_bytes(Bytes bytes) { return explain::hex_bytes(bytes, " "); }
-
-// "B + A = 0x7f0000000000 + 0x1630 = 0x7f0000001630 (half)"
-std::string sum_text(const Explanation& explanation, const Row& row, bool demangles) {
-  const explain::Rule& rule = explanation.rule_of(row);
-  if (rule.status == Status::ignored) return "nothing is written";
-  const std::string working = printable(explain::working_of(explanation, row));
-  std::string text = concat(rule.formula, " = ");
-  if (const auto value = explanation.value_of(row)) {
-    const std::string result = concat(Hex{*value});
-    append(text, working == result ? "" : working + " = ", styled(result, Style::green));
-  } else {
-    text += styled(working, rule.status == Status::unresolved ? Style::red : Style::yellow);
-  }
-  const std::string target = target_text(explanation, row, demangles);
-  return target.empty() ? text : concat(text, " (", target, ")");
-}
 
 std::string bytes_text(const Explanation& explanation, const Row& row) {
   const explain::Rule& rule = explanation.rule_of(row);
@@ -71,24 +52,6 @@ void print_working(const Explanation& explanation, const Row& row, std::string_v
   print(lead, sum_text(explanation, row, demangles), "\n");
   if (explanation.rule_of(row).status == Status::ignored) return;
   print(std::string(lead.size(), ' '), styled(bytes_text(explanation, row), Style::dim), "\n");
-}
-
-void print_legend(const Explanation& explanation, std::span<const Row* const> rows) {
-  std::vector<bool> is_used(explanation.rules.size());
-  for (const Row* row : rows) is_used[row->rule] = true;
-  std::string formulas;
-  for (size_t rule = 0; rule < is_used.size(); ++rule) formulas += is_used[rule] ? explanation.rules[rule].formula : "";
-  std::string legend;
-  for (const std::string_view term : {"S: the symbol's value", "A: the addend", "B: the load bias", "P: the place",
-                                      "Z: the symbol's size", "L: the provider"}) {
-    if (formulas.find(term.front()) != std::string::npos) append(legend, term, ". ");
-  }
-  print("\n", styled(legend + "Bytes: before -> after.", Style::dim), "\n");
-}
-
-std::string padded(std::string text, size_t width) {
-  text.resize(std::max(text.size(), width) + 2, ' ');
-  return text;
 }
 
 void print_listing(const Explanation& explanation, const explain::Slot& slot, const explain::Listing& listing) {
@@ -128,6 +91,46 @@ void print_probes(const std::vector<explain::Probe>& probes) {
 
 }  // namespace
 
+std::string symbol_text(const explain::Reference& symbol, bool demangles) {
+  if (symbol.name.empty()) return "-";
+  return concat(name_text(symbol.name, demangles), symbol.version.empty() ? "" : "@", Untrusted{symbol.version});
+}
+
+std::string sum_text(const Explanation& explanation, const Row& row, bool demangles) {
+  const explain::Rule& rule = explanation.rule_of(row);
+  if (rule.status == Status::ignored) return "nothing is written";
+  const std::string working = printable(explain::working_of(explanation, row));
+  std::string text = concat(rule.formula, " = ");
+  if (explanation.value_of(row)) {
+    const std::string result = explain::value_text(explanation, row);
+    append(text, working == result ? "" : working + " = ", styled(result, Style::green));
+  } else {
+    text += styled(working, rule.status == Status::unresolved ? Style::red : Style::yellow);
+  }
+  const std::string target = target_text(explanation, row, demangles);
+  return target.empty() ? text : concat(text, " (", target, ")");
+}
+
+std::string padded(std::string text, size_t width) {
+  text.resize(std::max(text.size(), width) + 2, ' ');
+  return text;
+}
+
+std::string legend_for(const Explanation& explanation, std::span<const Row* const> rows) {
+  std::vector<bool> is_used(explanation.rules.size());
+  for (const Row* row : rows) is_used[row->rule] = true;
+  std::map<std::string_view, std::string_view> meanings;
+  for (size_t rule = 0; rule < is_used.size(); ++rule) {
+    if (!is_used[rule]) continue;
+    for (const explain::Term& term : terms_of(explanation.rules[rule])) meanings[term.letter] = term.meaning;
+  }
+  std::string legend;
+  for (const std::string_view letter : {"S", "A", "B", "P", "Z", "L", "G", "GOT", "T"}) {
+    if (meanings.contains(letter)) append(legend, letter, ": ", meanings[letter], ". ");
+  }
+  return legend;
+}
+
 void print_rows(const Explanation& explanation, std::span<const Row* const> rows, bool demangles) {
   if (rows.empty()) return;
   std::vector<std::string> symbols(explanation.references.size());
@@ -145,7 +148,7 @@ void print_rows(const Explanation& explanation, std::span<const Row* const> rows
     for (size_t column = 0; column < cells.size(); ++column) text += padded(std::move(cells[column]), widths[column]);
     return concat(text, Untrusted{provider});
   };
-  print_legend(explanation, rows);
+  print("\n", styled(legend_for(explanation, rows) + "Bytes: before -> after.", Style::dim), "\n");
   print(styled(line({explanation.image_base ? "RVA" : "PLACE", "SECTION", "TYPE", "SYMBOL"}, "PROVIDER"), Style::bold),
         "\n");
   const std::string margin(widths[0] + 2, ' ');

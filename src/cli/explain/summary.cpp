@@ -48,9 +48,10 @@ void print_mappings(const Explanation& explanation, const Totals& totals) {
   for (const explain::Row& row : explanation.rows) {
     if (row.section != explain::no_index) is_written[row.section] = true;
   }
-  print("\n", styled("Segments", Style::bold), ", in pages of ", explanation.page_size / 1024, " KiB\n");
+  print("\n", styled("Segments", Style::bold), explanation.link ? " of the linked image" : "", ", in pages of ",
+        explanation.page_size / 1024, " KiB\n");
   Table table({{""},
-               {"IN FILE", right},
+               {explanation.link ? "IN IMAGE" : "IN FILE", right},
                {explanation.image_base ? "RVA" : "LINKED", right},
                {"LOADED", right},
                {"SIZE", right},
@@ -94,13 +95,13 @@ std::pair<std::string, std::string> count_cells(const std::vector<explain::Count
 }
 
 void print_counts(const Explanation& explanation, const Totals& totals) {
-  print("\n", styled(counted(explanation.rows.size(), "relocation"), Style::bold));
+  print("\n", styled(counted(explanation.own_rows().size(), "relocation"), Style::bold));
   if (const uint64_t later = totals.with(Status::at_run_time)) print(", ", later, " known only at run time");
   if (const uint64_t unresolved = totals.with(Status::unresolved)) {
     print(", ", styled(concat(unresolved, " unresolved"), Style::red));
   }
   print("\n");
-  if (explanation.rows.empty()) return;
+  if (explanation.own_rows().empty()) return;
   Table table({{"BY TYPE"}, {"", right}, {""}, {"BY PROVIDER"}, {"", right}});
   const size_t lines = std::min(std::max(totals.by_type.size(), totals.by_provider.size()), most_counts);
   for (size_t line = 0; line < lines; ++line) {
@@ -127,6 +128,12 @@ void print_dirty_pages(const Explanation& explanation, const Totals& totals) {
   print("\n");
 }
 
+void print_link_counts(const Explanation& explanation) {
+  const explain::ObjectLink& link = *explanation.link;
+  print("\nThe link makes ", counted(link.stubs.size(), "stub"), " and ", counted(link.slots.size(), "GOT slot"),
+        ", and leaves ", counted(explanation.rows.size() - link.patches.size(), "relocation"), " to the loader.\n");
+}
+
 void print_missing(const Explanation& explanation) {
   std::string names;
   size_t count = 0;
@@ -140,7 +147,11 @@ void print_missing(const Explanation& explanation) {
 }  // namespace
 
 void print_heading(const Explanation& explanation) {
-  print(styled(printable(explanation.libraries.front().path), Style::bold), ": ", explanation.format, ", ",
+  const std::string kind = explanation.kind == "library" ? ""
+                           : explanation.kind == "archive"
+                               ? concat(" archive of ", counted(explanation.link->member_count, "object"))
+                               : concat(" ", explanation.kind);
+  print(styled(printable(explanation.libraries.front().path), Style::bold), ": ", explanation.format, kind, ", ",
         explanation.architecture, explanation.other_system.empty() ? "" : " and ", explanation.other_system,
         ", as if loaded at ", Hex{explanation.base.value}, "\n");
   for (const std::string& note : explanation.notes) print(styled(printable(note), Style::yellow), "\n");
@@ -151,7 +162,7 @@ void print_summary(const Explanation& explanation) {
   print_mappings(explanation, totals);
   print_bias(explanation);
   print_counts(explanation, totals);
-  print_dirty_pages(explanation, totals);
+  explanation.link ? print_link_counts(explanation) : print_dirty_pages(explanation, totals);
   print_missing(explanation);
 }
 

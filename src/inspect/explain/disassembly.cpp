@@ -164,9 +164,9 @@ const InstructionSet& instruction_set_of(const arch::Architecture& architecture)
 
 class Decoder : Pinned {
  public:
-  explicit Decoder(const InstructionSet& set) : set_(set) {
+  explicit Decoder(const InstructionSet& set, bool finds_targets = true) : set_(set) {
     if (cs_open(set.capstone_architecture, set.capstone_mode, &handle_) != CS_ERR_OK) return;
-    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
+    if (finds_targets) cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
     instruction_ = cs_malloc(handle_);
   }
   ~Decoder() {
@@ -178,20 +178,31 @@ class Decoder : Pinned {
 
   Listing decode(const Code& code, uint64_t offset, uint64_t end) {
     Listing listing;
-    while (instruction_ != nullptr && offset < std::min<uint64_t>(end, code.bytes.size())) {
-      const Bytes rest = code.bytes.from(offset);
-      const auto* bytes = reinterpret_cast<const uint8_t*>(rest.data());
-      size_t size = rest.size();
-      uint64_t address = (code.address + offset).value;
-      if (!cs_disasm_iter(handle_, &bytes, &size, &address, instruction_)) {
-        offset += set_.step;
-        continue;
-      }
-      listing.push_back(
-          {code.address + offset, Bytes(rest.data(), instruction_->size), text(), set_.target_of(code, *instruction_)});
-      offset += instruction_->size;
+    while (offset < std::min<uint64_t>(end, code.bytes.size())) {
+      std::optional<Instruction> instruction = at(code, offset);
+      offset += instruction ? instruction->bytes.size() : set_.step;
+      if (!instruction) continue;
+      instruction->refers_to = set_.target_of(code, *instruction_);
+      listing.push_back(std::move(*instruction));
     }
     return listing;
+  }
+
+  // Zero if no instruction starts there.
+  uint64_t length_at(const Code& code, uint64_t offset) {
+    const Bytes rest = code.bytes.from(offset);
+    const auto* bytes = reinterpret_cast<const uint8_t*>(rest.data());
+    size_t size = rest.size();
+    uint64_t address = (code.address + offset).value;
+    const bool is_valid =
+        instruction_ != nullptr && size != 0 && cs_disasm_iter(handle_, &bytes, &size, &address, instruction_);
+    return is_valid ? instruction_->size : 0;
+  }
+
+  std::optional<Instruction> at(const Code& code, uint64_t offset) {
+    const uint64_t length = length_at(code, offset);
+    if (length == 0) return std::nullopt;
+    return Instruction{code.address + offset, *code.bytes.slice(offset, length), text()};
   }
 
  private:
@@ -235,6 +246,29 @@ Listing search(const InstructionSet& set, std::span<const Code> all_code, LinkAd
 }
 
 }  // namespace
+
+struct Disassembler::State {
+  Decoder decoder;
+};
+
+Disassembler::Disassembler(const arch::Architecture& architecture)
+    : state_(new State{Decoder(instruction_set_of(architecture), false)}) {}
+
+Disassembler::~Disassembler() = default;
+
+std::optional<Instruction> Disassembler::at(const Code& code, uint64_t offset) {
+  return state_->decoder.at(code, offset);
+}
+
+uint64_t Disassembler::start_of(const Code& code, uint64_t known_start, uint64_t offset) {
+  Decoder& decoder = state_->decoder;
+  if (decoder.step() != 1) return align_down(offset, decoder.step());
+  for (uint64_t start = known_start;;) {
+    const uint64_t end = start + std::max<uint64_t>(decoder.length_at(code, start), 1);
+    if (end > offset) return start;
+    start = end;
+  }
+}
 
 Listing find_stub(const arch::Architecture& architecture, std::span<const Code> code, LinkAddress slot) {
   const InstructionSet& set = instruction_set_of(architecture);

@@ -241,7 +241,9 @@ BiasMethod bias_by_header(const link::Object& object) {
 Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation& explanation) {
   const link::Object& object = *graph.root().object;
   const elf::Layout& layout = object.image.layout();
-  DLGRAFT_TRY_ASSIGN(const ElfFile file, ElfFile::open(graph.root().file.range()));
+  const objects::Link* const linked = graph.root().object_link.get();
+  DLGRAFT_TRY_ASSIGN(const ElfFile file,
+                     ElfFile::open(linked != nullptr ? linked->image.range() : graph.root().file.range()));
   read_labels(graph, file, explanation);
   for (const elf::Segment& segment : layout.segments()) {
     explanation.mappings.push_back({{segment.address, segment.memory_size},
@@ -259,6 +261,8 @@ Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation
        explanation.bias},
       bias_by_got(object, file),
       bias_by_header(object)};
+  // The others serve code that relocates itself.
+  if (linked != nullptr) explanation.bias_methods.resize(1);
 
   Recorder recorder(graph, libraries, explanation);
   link::Relocator relocator(object, &recorder);

@@ -67,6 +67,11 @@ Index LibraryList::without_file(std::string_view name, std::string note, bool is
   return entry->second;
 }
 
+static std::string_view kind_of(const Module& module) {
+  if (module.object_link) return module.file.bytes().as_text().starts_with(elf::magic) ? "object" : "archive";
+  return module.is_program() ? "program" : "library";
+}
+
 Result<Explanation> explain(const Graph& graph) {
   const Module& root = graph.root();
   if (root.is_stand_in) {
@@ -77,6 +82,7 @@ Result<Explanation> explain(const Graph& graph) {
   }
   Explanation explanation;
   explanation.format = root.dll ? "PE" : "ELF";
+  explanation.kind = kind_of(root);
   explanation.architecture = root.architecture->name;
   explanation.file_size = root.file.bytes().size();
   explanation.other_system = root.other_system();
@@ -87,6 +93,10 @@ Result<Explanation> explain(const Graph& graph) {
   LibraryList libraries(graph, explanation.libraries);
   DLGRAFT_TRY(about(root.path(), (root.dll ? explain_dll : explain_elf)(graph, libraries, explanation)));
   explanation.index_labels();
+  if (root.object_link) {
+    DLGRAFT_TRY(about(root.path(), explain_objects(graph, explanation)));
+    explanation.index_labels();
+  }
   add_notes(graph, explanation);
   return explanation;
 }

@@ -24,9 +24,26 @@ std::string_view name_of(Status status) {
   return names[static_cast<size_t>(status)];
 }
 
+std::string_view name_of(Area area) {
+  constexpr std::string_view names[] = {"load", "code", "data", "unwind", "debug", "left_out"};
+  return names[static_cast<size_t>(area)];
+}
+
 std::optional<uint64_t> Explanation::value_of(const Row& row) const {
-  const Status status = rule_of(row).status;
-  return status == Status::written || status == Status::absent ? std::optional(row.value) : std::nullopt;
+  return is_known(rule_of(row).status) ? std::optional(row.value) : std::nullopt;
+}
+
+std::optional<uint64_t> Explanation::contents_of(const Row& row) const {
+  return patch_of(row) != nullptr && value_of(row) ? patch_of(row)->after : value_of(row);
+}
+
+std::string_view Explanation::section_name_of(const Row& row) const {
+  if (const Patch* patch = patch_of(row)) return link->sections[patch->section].name;
+  return row.section == no_index ? std::string_view() : std::string_view(sections[row.section].name);
+}
+
+std::string_view Explanation::member_of(const Row& row) const {
+  return patch_of(row) != nullptr ? link->sections[patch_of(row)->section].member : std::string_view();
 }
 
 const Label* Explanation::symbol_at(LinkAddress address) const { return find(symbols, address); }
@@ -40,7 +57,7 @@ Spot Explanation::spot_at(LinkAddress address) const { return spot_in(label_at(a
 
 Spot Explanation::target_of(const Row& row) const {
   if (row.target) return spot_at(*row.target);
-  if (!rule_of(row).is_tls || row.reference != 0) return {};
+  if (!rule_of(row).is_tls || (row.reference != 0 && !reference_of(row).is_anonymous)) return {};
   static const Label whole_block{{}, "TLS block"};
   const LinkAddress offset(row.tls_offset.value_or(0));
   const Label* variable = row.tls_offset ? find(tls_symbols, offset) : nullptr;
@@ -49,6 +66,7 @@ Spot Explanation::target_of(const Row& row) const {
 
 std::string_view Explanation::provider_name_of(const Reference& reference) const {
   if (reference.provider != no_index) return libraries[reference.provider].name;
+  if (reference.is_unsought) return "(not sought)";
   return reference.is_absent ? "(weak, absent)" : "(unresolved)";
 }
 
@@ -61,7 +79,7 @@ void Explanation::index_labels() {
     for (Label& label : *labels) label.is_symbol = true;
   }
   for (Row& row : rows) {
-    const Label* section = find(sections, row.place);
+    const Label* section = rule_of(row).has_place() ? find(sections, row.place) : nullptr;
     row.section = section == nullptr ? no_index : static_cast<Index>(section - sections.data());
   }
 }

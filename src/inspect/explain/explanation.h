@@ -9,12 +9,9 @@
 #include <vector>
 
 #include "base/units.h"
+#include "inspect/explain/patches.h"
 
 namespace dlgraft::inspect::explain {
-
-// A position in one of an Explanation's lists.
-using Index = uint32_t;
-inline constexpr Index no_index = ~Index{0};
 
 enum class Status : uint8_t {
   written,
@@ -24,18 +21,34 @@ enum class Status : uint8_t {
   ignored,      // the type writes nothing
 };
 std::string_view name_of(Status status);
+constexpr bool is_known(Status status) { return status == Status::written || status == Status::absent; }
+
+// What a relocation is in. A loader's are all of one kind; the rest are an object file's.
+enum class Area : uint8_t { load, code, data, unwind, debug, left_out };
+std::string_view name_of(Area area);
+
+// A letter of a formula.
+struct Term {
+  std::string_view letter;
+  std::string_view meaning;
+};
 
 // How a group of relocations is worked out.
 struct Rule {
-  std::string_view type;   // as readelf spells it
+  std::string type;        // as readelf spells it
   std::string_view table;  // where the file lists them
   std::string_view job;    // the same word for the types of both architectures that do the same
-  std::string formula;     // its capitals are those of formulas.h
+  std::string formula;     // in the letters of formulas.h
   std::string meaning;
   uint8_t width = 0;
   Status status = Status::written;
   bool is_tls = false;
+  Area area = Area::load;
+  // For an object file's:
+  Term base = {};  // the formula's first letter
+  Field field = {};
 
+  bool has_place() const { return area < Area::debug; }
   bool is_copy() const { return job == "copy"; }
 };
 
@@ -47,11 +60,14 @@ struct Reference {
   std::optional<uint64_t> value = std::nullopt;  // S, where it can be told without a run
   uint64_t size = 0;                             // Z; for a copy relocation, the bytes that it copies
   bool is_absent = false;
-  uint32_t origin = 0;  // its index in the dynamic symbol table, or that of its DLL among the imported ones
+  bool is_unsought = false;      // an import that only what is left out of a link names
+  bool is_anonymous = false;     // a section, or a compiler's label
+  std::string_view member = {};  // of the archive, that defines it
+  uint32_t origin = 0;           // its index in the dynamic symbol table, or that of its DLL among the imported ones
 };
 
 struct Row {
-  LinkAddress place;
+  LinkAddress place;  // if its rule has one
   Index rule = 0;
   Index reference = 0;
   Index section = no_index;
@@ -113,6 +129,7 @@ struct Library {
 
 struct Explanation {
   std::string_view format;
+  std::string_view kind;  // library, program, object or archive
   std::string_view architecture;
   std::string_view other_system;  // the C library that it was built for, unless that is this command's
   uint64_t file_size = 0;
@@ -131,21 +148,36 @@ struct Explanation {
   std::vector<Library> libraries;  // the explained one first
   std::vector<Rule> rules;
   std::vector<Reference> references;
-  std::vector<Row> rows;  // in the order in which they are applied
+  // In the order in which they are applied. Object files' own come first, and then those that their link has made.
+  std::vector<Row> rows;
+  std::optional<ObjectLink> link;  // for an object file or an archive
+
+  // Those that the file itself lists.
+  std::span<const Row> own_rows() const { return std::span(rows).first(link ? link->patches.size() : rows.size()); }
+  Index index_of(const Row& row) const { return static_cast<Index>(&row - rows.data()); }
+  // Null unless the row is an object file's.
+  const Patch* patch_of(const Row& row) const {
+    return rule_of(row).area == Area::load ? nullptr : &link->patches[index_of(row)];
+  }
 
   Address address_of(LinkAddress place) const { return base + (place - extent.address); }
   const Rule& rule_of(const Row& row) const { return rules[row.rule]; }
   const Reference& reference_of(const Row& row) const { return references[row.reference]; }
-  std::string_view section_name_of(const Row& row) const {
-    return row.section == no_index ? std::string_view() : std::string_view(sections[row.section].name);
+  // As the file has them: for an object's row, the input section and the offset in that.
+  std::string_view section_name_of(const Row& row) const;
+  uint64_t offset_of(const Row& row) const {
+    return patch_of(row) != nullptr ? patch_of(row)->offset : row.place.value;
   }
+  std::string_view member_of(const Row& row) const;
   std::optional<uint64_t> value_of(const Row& row) const;
+  // The place's new contents. An object's relocation may put only some bits of its value there.
+  std::optional<uint64_t> contents_of(const Row& row) const;
   // Null if none holds `address`.
   const Label* symbol_at(LinkAddress address) const;
   // The symbol, or else the section.
   const Label* label_at(LinkAddress address) const;
   Spot spot_at(LinkAddress address) const;
-  // What a row that names no symbol refers to: a part of the image, or of its TLS block.
+  // What a row that names no symbol, or an anonymous one, refers to: a part of the image, or of its TLS block.
   Spot target_of(const Row& row) const;
   // The bytes that a row writes.
   uint64_t size_of(const Row& row) const {

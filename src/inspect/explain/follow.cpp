@@ -11,7 +11,8 @@ namespace {
 std::vector<Code> code_of(const Module& module, const Explanation& explanation) {
   std::vector<Code> code;
   for (const Mapping& mapping : explanation.mappings) {
-    const auto bytes = module.file.bytes().slice(mapping.offset.value, mapping.file_size);
+    const Bytes file = module.object_link ? module.object_link->image_bytes() : module.file.bytes();
+    const auto bytes = file.slice(mapping.offset.value, mapping.file_size);
     if (!mapping.is_executable || !bytes) continue;
     // By section where there are any, so that decoding starts on an instruction.
     const size_t earlier = code.size();
@@ -167,26 +168,38 @@ Result<std::vector<Trail>> follow(const Graph& graph, const Explanation& explana
   const Module& module = graph.root();
   const std::vector<Code> code = code_of(module, explanation);
   std::vector<Trail> trails;
+  bool is_settled = false;
   for (Index index = 1; index < explanation.references.size(); ++index) {
     const Reference& reference = explanation.references[index];
     if (!is_called(reference, symbol)) continue;
-    Trail& trail = trails.emplace_back(Trail{index});
+    Trail trail{index};
     for (Index row = 0; row < explanation.rows.size(); ++row) {
-      if (explanation.rows[row].reference == index) trail.slots.push_back(trace_slot(module, code, explanation, row));
+      if (explanation.rows[row].reference != index || explanation.patch_of(explanation.rows[row]) != nullptr) continue;
+      trail.slots.push_back(trace_slot(module, code, explanation, row));
     }
+    is_settled |= trail.slots.empty();
+    if (trail.slots.empty()) continue;
     // The slots that code goes through come first.
     std::ranges::stable_sort(trail.slots, {}, [](const Slot& slot) { return slot.stub.empty() && slot.use.empty(); });
     const bool is_only_called = std::ranges::all_of(trail.slots, [&](const Slot& slot) {
       const Rule& rule = explanation.rule_of(explanation.rows[slot.row]);
       return rule.job == "plt" || rule.is_tls;
     });
-    const auto purpose = is_only_called ? elf::LookupPurpose::call : elf::LookupPurpose::address;
+    const auto purpose = module.object_link ? elf::LookupPurpose::by_name
+                         : is_only_called   ? elf::LookupPurpose::call
+                                            : elf::LookupPurpose::address;
     const bool is_built_in = reference.provider != no_index && explanation.libraries[reference.provider].path.empty();
     const bool is_copied = explanation.rule_of(explanation.rows[trail.slots.front().row]).is_copy();
     trail.probes =
         module.dll ? probe_dlls(graph, reference) : ElfSearch(graph, reference, purpose).probes(is_built_in, is_copied);
+    trails.push_back(std::move(trail));
   }
   if (!trails.empty()) return trails;
+  if (is_settled) {
+    return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, Untrusted{symbol},
+                " is no import: the link settles every use, which --symbol lists")
+        .about(module.path());
+  }
   const bool is_own = std::ranges::any_of(explanation.symbols, [&](const Label& own) { return own.name == symbol; });
   return fail(DLGRAFT_ERROR_SYMBOL_NOT_FOUND, "no relocation names ", Untrusted{symbol},
               is_own ? ": the library defines it, and the linker settled every use" : "")

@@ -37,6 +37,8 @@ Address base_of(const Module& module);
 void add_notes(const Graph& graph, Explanation& explanation);
 
 Result<void> explain_elf(const Graph& graph, LibraryList& libraries, Explanation& explanation);
+// After explain_elf(), and with its labels in order.
+Result<void> explain_objects(const Graph& graph, Explanation& explanation);
 Result<void> explain_dll(const Graph& graph, LibraryList& libraries, Explanation& explanation);
 
 }  // namespace dlgraft::inspect::explain

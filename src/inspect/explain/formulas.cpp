@@ -2,6 +2,7 @@
 
 #include "arch/architecture.h"
 #include "base/demangle.h"
+#include "base/function_ref.h"
 #include "base/text.h"
 
 namespace dlgraft::inspect::explain {
@@ -84,12 +85,21 @@ std::string_view remark_on(SymbolUse use) {
   return "";
 }
 
+// Each word, and each character between them.
+void for_each_piece(std::string_view formula, FunctionRef<void(std::string_view)> visit) {
+  while (!formula.empty()) {
+    const size_t size = std::clamp<size_t>(formula.find_first_of(" (),"), 1, formula.size());
+    visit(formula.substr(0, size));
+    formula.remove_prefix(size);
+  }
+}
+
 }  // namespace
 
 Rule elf_rule(const arch::RelocationType& type, std::string_view table, SymbolUse use) {
   if (type.kind == RelocationKind::size && use == SymbolUse::indirect) use = SymbolUse::known;
   Recipe recipe = recipe_for(type, use);
-  return {.type = type.name,
+  return {.type = std::string(type.name),
           .table = table,
           .job = recipe.job,
           .formula = std::move(recipe.formula),
@@ -101,7 +111,7 @@ Rule elf_rule(const arch::RelocationType& type, std::string_view table, SymbolUs
 
 Rule base_relocation_rule(std::string_view type, uint8_t width) {
   return {
-      .type = type,
+      .type = std::string(type),
       .table = "base relocations",
       .job = "relative",
       .formula = "A + B",
@@ -148,8 +158,25 @@ std::string hex_bytes(Bytes bytes, std::string_view separator) {
   return text;
 }
 
+std::vector<Term> terms_of(const Rule& rule) {
+  constexpr Term usual[] = {
+      {"S", "the symbol's value"}, {"A", "the addend"},   {"B", "the load bias"},         {"P", "the place"},
+      {"Z", "the symbol's size"},  {"L", "the provider"}, {"GOT", "the start of the GOT"}};
+  std::vector<Term> terms;
+  for_each_piece(rule.formula, [&](std::string_view piece) {
+    const Term* term = piece == rule.base.letter ? &rule.base : std::ranges::find(usual, piece, &Term::letter);
+    if (term != std::end(usual)) terms.push_back(*term);
+  });
+  return terms;
+}
+
+std::string value_text(const Explanation& explanation, const Row& row) {
+  return explanation.patch_of(row) != nullptr ? signed_hex(row.value) : concat(Hex{row.value});
+}
+
 std::string working_of(const Explanation& explanation, const Row& row) {
   const Reference& reference = explanation.reference_of(row);
+  const Rule& rule = explanation.rule_of(row);
   std::string text;
   const auto add_signed = [&](uint64_t word) {
     if (static_cast<int64_t>(word) < 0 && text.ends_with("+ ")) {
@@ -159,30 +186,25 @@ std::string working_of(const Explanation& explanation, const Row& row) {
       text += signed_hex(word);
     }
   };
-  for (const char letter : explanation.rule_of(row).formula) {
-    switch (letter) {
-      case 'S':
-        text += reference.value ? concat(Hex{*reference.value}) : "&" + reference.name;
-        break;
-      case 'A':
-        add_signed(static_cast<uint64_t>(row.addend));
-        break;
-      case 'B':
-        add_signed(explanation.bias);
-        break;
-      case 'P':
-        append(text, Hex{explanation.address_of(row.place).value});
-        break;
-      case 'Z':
-        append(text, Hex{reference.size});
-        break;
-      case 'L':
-        text += reference.provider == no_index ? "?" : explanation.libraries[reference.provider].name;
-        break;
-      default:
-        text += letter;
+  for_each_piece(rule.formula, [&](std::string_view piece) {
+    if (piece == rule.base.letter) {
+      text += is_known(rule.status) ? concat(Hex{explanation.patch_of(row)->base})
+              : piece == "T"        ? concat("tp_offset(", reference.name, ")")
+                                    : "&" + reference.name;
+    } else if (piece == "S") {
+      text += reference.value ? concat(Hex{*reference.value}) : "&" + reference.name;
+    } else if (piece == "A" || piece == "B") {
+      add_signed(piece == "A" ? static_cast<uint64_t>(row.addend) : explanation.bias);
+    } else if (piece == "P" || piece == "GOT") {
+      append(text, Hex{explanation.address_of(piece == "P" ? row.place : explanation.link->got).value});
+    } else if (piece == "Z") {
+      append(text, Hex{reference.size});
+    } else if (piece == "L") {
+      text += reference.provider == no_index ? "?" : explanation.libraries[reference.provider].name;
+    } else {
+      text += piece;
     }
-  }
+  });
   return text;
 }
 

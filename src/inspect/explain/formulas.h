@@ -1,7 +1,8 @@
 // What each kind of relocation computes, in the psABIs' letters and in words.
 //
 // S is the symbol's value, A the addend, B the load bias, P the place, Z the symbol's size, and L the library that
-// provides the symbol. A formula has no other capitals, so its working is made by putting numbers in their places.
+// provides the symbol. An object file's formula starts with a letter of its rule's own, where L is a stub, as in the
+// psABIs.
 #pragma once
 
 #include "base/bytes.h"
@@ -27,6 +28,10 @@ Rule elf_rule(const arch::RelocationType& type, std::string_view table, SymbolUs
 Rule base_relocation_rule(std::string_view type, uint8_t width);
 Rule import_rule(bool is_delayed, SymbolUse use);
 
+// The letters of its formula, in their order.
+std::vector<Term> terms_of(const Rule& rule);
+// For a row whose value is known. That of an object's may be a negative distance.
+std::string value_text(const Explanation& explanation, const Row& row);
 // The formula with its numbers. A symbol whose address is unknown appears as &name.
 std::string working_of(const Explanation& explanation, const Row& row);
 

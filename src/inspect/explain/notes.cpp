@@ -44,6 +44,7 @@ std::string note_on_unresolved(const Graph& graph, const Explanation& explanatio
                   " was found. Name that system's root folder with --sysroot.");
   }
   if (!missing.empty()) return concat(lead, ", as ", missing, ". Name a folder to look in with --search.");
+  if (explanation.link) return concat(lead, ", as no library defines the symbol. Name one that does with --need.");
   const bool may_be_hosts = graph.root().object && !graph.root().is_program() && graph.host() == nullptr;
   return concat(lead, ", as no library defines the symbol.",
                 may_be_hosts ? " If a program does, name it with --host." : "");

@@ -22,11 +22,13 @@ Totals::Totals(const Explanation& explanation) : page_size(explanation.page_size
   std::map<LinkAddress, uint64_t> pages;
   for (const Row& row : explanation.rows) {
     const Rule& rule = explanation.rule_of(row);
-    ++types[rule.type];
-    ++providers[explanation.provider_name_of(explanation.reference_of(row))];
-    ++by_status[static_cast<size_t>(rule.status)];
+    if (explanation.index_of(row) < explanation.own_rows().size()) {
+      ++types[rule.type];
+      ++providers[explanation.provider_name_of(explanation.reference_of(row))];
+      ++by_status[static_cast<size_t>(rule.status)];
+    }
     const uint64_t size = explanation.size_of(row);
-    if (size == 0) continue;
+    if (size == 0 || !rule.has_place()) continue;
     ++pages[align_down(row.place, page_size)];
     for (LinkAddress page = align_up(row.place, page_size); page < row.place + size; page = page + page_size) {
       pages.try_emplace(page);

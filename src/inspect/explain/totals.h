@@ -1,4 +1,4 @@
-// What an explanation's rows add up to.
+// What an explanation's rows add up to. The counts are of the file's own rows, and the pages of all.
 #pragma once
 
 #include "inspect/explain/explanation.h"

@@ -58,9 +58,12 @@ class Build {
       this.column[name] = readNumbers(data.columns[name], this.count);
     }
     this.columns = null;
+    this.link = data.link ? new Link(data.link, this.count) : null;
     this.sections.forEach((section) => (section.relocations = 0));
     this.column.section.forEach((section) => section >= 0 && ++this.sections[section].relocations);
-    this.writtenSections = this.sections.filter(({relocations}) => relocations).map(({name}) => name);
+    this.writtenSections = [...this.sections.filter(({relocations}) => relocations),
+                            ...this.link?.inputs.filter(({name}) => name.startsWith(".debug")) ?? []]
+      .map(({name}) => name);
   }
 
   // Pictures work in distances from the image's first page, which a Number holds exactly.
@@ -76,13 +79,15 @@ class Build {
 
   relocation(row) {
     const column = this.column;
-    const place = this.start + BigInt(column.distance[row]);
+    const place = column.distance[row] < 0 ? null : this.start + BigInt(column.distance[row]);
+    const patch = this.link?.patch(row) ?? null;
     const rule = this.rules[column.rule[row]];
     const symbol = this.symbols[column.symbol[row]];
     const addend = column.addend[row];
     return {
-      place, rule, symbol, addend,
-      section: this.sections[column.section[row]]?.name ?? "",
+      row, place, rule, symbol, addend, patch,
+      site: patch ? `${patch.input.name}+${hex(patch.offset)}` : `${this.image_base ? "RVA " : ""}${hex(place)}`,
+      section: patch?.input.name ?? this.sections[column.section[row]]?.name ?? "",
       before: column.before[row] | column.before_high[row] << 64n,
       value: rule.status === "written" || rule.status === "absent" ? column.value[row] : null,
       owner: this.spot(column.owner[row], column.owner_offset[row]),
@@ -91,37 +96,39 @@ class Build {
     };
   }
 
-  // What each letter of a formula stands for, and its number.
-  terms({place, symbol, addend}) {
+  // The number that each letter of a formula stands for.
+  terms({place, rule, symbol, addend, value, patch}) {
+    const unknown = rule.base === "T" ? `tp_offset(${symbol.name})` : `&${symbol.name}`;
     return {
-      S: ["the symbol", symbol.value ?? `&${symbol.name}`],
-      A: ["the addend", signedHex(addend)],
-      B: ["the load bias", signedHex(this.bias)],
-      P: ["the place", hex(this.runAddress(place - this.start))],
-      Z: ["the symbol's size", symbol.size],
-      L: ["the provider", symbol.provider ?? "?"],
+      S: symbol.value ?? unknown, A: signedHex(addend), B: signedHex(this.bias), Z: symbol.size,
+      P: place === null ? null : hex(this.runAddress(place - this.start)),
+      L: symbol.provider ?? "?", GOT: this.link?.got,
+      [rule.base]: value === null || !patch ? unknown : hex(patch.base),
     };
   }
 
   working(relocation) {
     const terms = this.terms(relocation);
-    return relocation.rule.formula.replace(/[SABPZL]/g, (letter) => terms[letter][1]).replace("+ -", "- ");
+    return relocation.rule.formula.replace(/\b[A-Z]+\b/g, (letter) => terms[letter]).replace("+ -", "- ");
   }
 
   // A function that tells whether a row passes the filters. An empty one passes all.
-  filterBy({type, section, provider, page}) {
+  filterBy({type, section, provider, member, page}) {
     const {rule, symbol, section: sectionOf, distance} = this.column;
     const rules = Uint8Array.from(this.rules, (item) => !type || item.type === type);
     const symbols = Uint8Array.from(this.symbols, (item) => !provider || providerName(item) === provider);
     const sections = Uint8Array.from(this.sections, (item) => item.name === section);
     const start = /^0x[0-9a-f]+$/.test(page) ? this.distanceOf(page) : NaN;
-    return (row) => rules[rule[row]] && symbols[symbol[row]] && (!section || sections[sectionOf[row]]) &&
+    const inputOf = (row) => this.link?.inputs[this.link.column.input[row]];
+    return (row) => rules[rule[row]] && symbols[symbol[row]] && (!member || inputOf(row)?.member === member) &&
+                    (!section || sections[sectionOf[row]] || inputOf(row)?.name === section) &&
                     (!page || (distance[row] >= start && distance[row] < start + this.page_size));
   }
 }
 
 const outcomes = {unresolved: "nothing defines the symbol", at_run_time: "known only at run time"};
-const providerName = (symbol) => symbol.provider ?? (symbol.is_absent ? "(weak, absent)" : "(unresolved)");
+const providerName = (symbol) =>
+  symbol.provider ?? (symbol.is_unsought ? "(not sought)" : symbol.is_absent ? "(weak, absent)" : "(unresolved)");
 const plainName = (symbol) => symbol.demangled ?? symbol.name;
 const symbolTitle = (symbol) => plainName(symbol) + (symbol.version ? `@${symbol.version}` : "");
 const shortType = (type) => type.replace(/^(R_X86_64|R_AARCH64|IMAGE_REL_BASED)_/, "");

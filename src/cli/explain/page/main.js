@@ -2,6 +2,7 @@
 
 const builds = JSON.parse(document.getElementById("data").textContent).map((data) => new Build(data));
 const isPair = builds.length === 2;
+const hasLink = builds.some(({link}) => link);
 const search = document.getElementById("search");
 
 function titleOf(build) {
@@ -44,11 +45,13 @@ function goToResults() {
   if (tables[leader].list.getBoundingClientRect().bottom > innerHeight) tables[leader].list.scrollIntoView();
 }
 
-// Lists the relocations that match `text`, and for one build `filter` too. The keyboard goes on from there.
-function show(text, index = -1, filter = {}) {
+// Lists the relocations that match `text`, and for one build `filter` too. `row` is chosen, or else the first, and
+// the keyboard goes on from there.
+function show(text, index = -1, filter = {}, row = -1) {
   search.value = text;
   searchFor(text, tables.map((_, other) => ({...noFilter, ...(other === index ? filter : {})})));
-  leadWithFirstRow(index < 0 ? bestTable() : index);
+  if (row < 0) leadWithFirstRow(index < 0 ? bestTable() : index);
+  else tables[index].pick(row);
   goToResults();
   tables[leader].scroller.focus({preventScroll: true});
 }
@@ -98,8 +101,8 @@ function restoreState() {
 function rulesBySymbol(build) {
   const rules = new Map();
   build.column.symbol.forEach((index, row) => {
-    const {name} = build.symbols[index];
-    if (name) (rules.get(name) ?? rules.set(name, new Set()).get(name)).add(build.rules[build.column.rule[row]]);
+    const {name, is_anonymous} = build.symbols[index], rule = build.rules[build.column.rule[row]];
+    if (name && !is_anonymous) (rules.get(name) ?? rules.set(name, new Set()).get(name)).add(rule);
   });
   return rules;
 }
@@ -122,11 +125,13 @@ function drawComparison() {
 }
 
 document.body.className = isPair ? "pair" : "single";
+for (const part of document.querySelectorAll("[data-for]")) part.hidden = hasLink !== (part.dataset.for === "objects");
 document.getElementById("subject").textContent = visible([...new Set(builds.map((build) => build.name))].join(" and "));
 document.title = `${document.getElementById("subject").textContent} – dlgraft explain`;
 
 const pictures = Object.entries({
   facts: drawFacts, layout: drawLayout, bias: drawBias, pages: drawPages, libraries: drawGraph, types: drawTypes,
+  ...(hasLink ? {slots: drawSlots} : {}),
 }).flatMap(([id, draw]) => addCards(id).map((card, index) => ({draw, index, holder: card.appendChild(html("div"))})));
 
 const tableShape = {mostRows: Math.max(...builds.map(({count}) => count)), widths: columnWidths(builds)};
@@ -141,12 +146,15 @@ if (isPair) {
   comparison.querySelector(".card").append(drawComparison());
 }
 
+// An object's relocations are all that there is to study in it.
+if (hasLink) document.getElementById("facts").after(...document.querySelectorAll("#relocations, #slots"));
+
 let drawnWidth = 0;
 function drawPictures() {
   drawnWidth = innerWidth;
   for (const {draw, index, holder} of pictures) {
     const width = Math.max(holder.clientWidth, 260);
-    holder.replaceChildren(...[draw(builds[index], width, (filter) => show("", index, filter))].flat());
+    holder.replaceChildren(...[draw(builds[index], width, (...choice) => show("", index, ...choice))].flat());
   }
   tables.forEach((table) => table.fit());
 }

@@ -11,7 +11,7 @@ function drawLayout(build, width, show) {
   const isNarrow = width * 0.27 < bar + 12 + longestAddress, headLines = isNarrow ? 2 : 1;
   const boxLeft = isNarrow ? bar + 12 : Math.round(width * 0.2);
   const boxRight = isNarrow ? width - boxLeft : Math.round(width * 0.73);
-  const fileLeft = 0, memoryLeft = width - bar;
+  const fileLeft = 0, memoryLeft = width - bar, fileSize = build.link?.image_size ?? build.file_size;
   const relro = build.relro && [build.distanceOf(build.relro.address), build.relro.size];
 
   let bottom = top - gap;
@@ -60,7 +60,7 @@ function drawLayout(build, width, show) {
   };
 
   const drawSegment = ({segment, start, sections, more, y, height}) => {
-    const inFile = extent(Number(segment.file_offset), segment.file_size, build.file_size);
+    const inFile = extent(Number(segment.file_offset), segment.file_size, fileSize);
     const inMemory = extent(start, segment.size, build.size);
     return svg("g", {class: `segment ${toneOf(segment)}`},
       segment.file_size ? ribbon(fileLeft + bar, inFile, boxLeft, [y, height]) : null,
@@ -79,7 +79,7 @@ function drawLayout(build, width, show) {
   };
 
   return svg("svg", {width, height: bottom + 1, role: "group", "aria-label": "File and address space"},
-    text(fileLeft, 12, "strong", `File, ${byteSize(build.file_size)}`),
+    text(fileLeft, 12, "strong", `${build.link ? "Image" : "File"}, ${byteSize(fileSize)}`),
     text(width, 12, "strong end", `Address space, ${byteSize(build.size)}`),
     [fileLeft, memoryLeft].map((x) => svg("rect", {class: "bar", x, y: top, width: bar, height: span})),
     boxes.map(drawSegment));
@@ -273,11 +273,14 @@ function drawBias(build) {
 function drawFacts(build) {
   const fact = (figure, name, classes = "") =>
     html("div", {}, html("b", {class: classes}, figure), html("span", {}, name));
+  const tally = (count, noun) => fact(grouped(count), count === 1 ? noun : `${noun}s`);
   const {at_run_time: later, unresolved} = build.by_status;
   return html("div", {class: "facts"},
-    fact(build.architecture, build.format),
-    fact(grouped(build.count), "relocations"),
-    fact(grouped(build.dirty_pages.length), "dirtied pages"),
+    fact(build.architecture, `${build.format} ${build.kind}`),
+    tally(build.link?.count ?? build.count, "relocation"),
+    build.link ? [tally(build.link.stubs.length, "stub"), tally(build.link.slots.length, "GOT slot"),
+                  fact(grouped(build.count - build.link.count), "made for the loader")]
+               : tally(build.dirty_pages.length, "dirtied page"),
     later ? fact(grouped(later), "known at run time", "at_run_time") : null,
     unresolved ? fact(grouped(unresolved), "unresolved", "unresolved") : null,
     html("span", {class: "path mono"}, `${build.path} at ${build.base}`),

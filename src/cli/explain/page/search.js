@@ -9,17 +9,21 @@ function searchEntries(build) {
     const text = `${names.join(" ")} ${rest}`.toLowerCase();
     return {names, text, prose: prose && `${text} ${prose}`.toLowerCase()};
   };
+  const isMade = ({area}) => build.link && area === "load";
   return {
     rules: build.rules.map((rule) => entry(
-      [rule.type, shortType(rule.type)], `${rule.table} ${rule.status} ${rule.is_tls ? "TLS thread-local" : ""}`,
+      [rule.type, shortType(rule.type)],
+      `${rule.table} ${rule.status} ${rule.is_tls ? "TLS thread-local" : ""} ${isMade(rule) ? "loader:" : ""}`,
       `${rule.formula} ${rule.meaning} ${outcomes[rule.status] ?? ""} at in from of`)),
     symbols: build.symbols.map((symbol) => {
       const names = [symbol.name, symbol.demangled, symbol.demangled?.replace(/\(.*/, "")].filter(Boolean);
       return entry([...names, ...(symbol.version ? names.map((name) => `${name}@${symbol.version}`) : [])],
-                   providerName(symbol));
+                   `${providerName(symbol)} ${symbol.member ?? ""}`);
     }),
     sections: build.sections.map(({name}) => entry([name])),
     labels: build.labels.map(([name]) => entry([name])),
+    inputs: build.link?.inputs.map(({member, name}) => entry([member, name], `.rela${name}`)) ?? [],
+    instructions: build.link?.instructions.map((text) => entry([], text.slice(text.indexOf(" ")))) ?? [],
   };
 }
 
@@ -36,8 +40,11 @@ function nameGrader(build, word, isLoose) {
   const sections = graded(entries.sections, grades.kind), labels = graded(entries.labels, grades.label);
   const {rule, symbol, section, owner, target} = build.column;
   const at = (list, index) => (index < 0 ? 0 : list[index]);
+  const inputs = graded(entries.inputs, grades.kind), code = graded(entries.instructions, grades.part);
+  const {input, old_code, new_code} = build.link?.column ?? {};
   return (row) => Math.max(rules[rule[row]], symbols[symbol[row]], at(sections, section[row]), at(labels, target[row]),
-                           Math.min(at(labels, owner[row]), grades.kind));
+                           Math.min(at(labels, owner[row]), grades.kind),
+                           input ? at(inputs, input[row]) || at(code, old_code[row]) || at(code, new_code[row]) : 0);
 }
 
 // The same by its numbers. They may be written as readelf does, with zeros in front and no 0x.
@@ -57,10 +64,15 @@ function numberGrader(build, word, isLoose) {
     (digits.length === 2 && bytes.some((all) => all.subarray(8 * row, 8 * row + 8).includes(small))) ||
     (word.startsWith("0x") && starts.some((start) => (start + distance[row]).toString(16).startsWith(digits)));
   return (row) => {
-    if (distance[row] === linked || distance[row] === loaded) return grades.place;
+    const isPatch = row < build.link?.count;
+    if (isPatch && build.link.column.offset[row] === small) return grades.place;
+    if (distance[row] >= 0 && (distance[row] === linked || distance[row] === loaded)) {
+      return isPatch ? grades.label : grades.place;
+    }
     if (tls_offset[row] === small) return grades.kind;
     const isShown = addend[row] === number || addend[row] === negated || value[row] === number ||
-      symbols[symbol[row]] || rules[rule[row]] || owner_offset[row] === small || target_offset[row] === small;
+      symbols[symbol[row]] || rules[rule[row]] || owner_offset[row] === small || target_offset[row] === small ||
+      (isPatch && (value[row] === negated || build.link.column.base[row] === number));
     return isShown ? grades.number : isLoose && isLooseMatch(row) ? grades.part : 0;
   };
 }
@@ -89,8 +101,8 @@ function gradeRows(build, phrase, isLoose) {
 // The rows that match `text`, the best first, and their scores. Only if there are none do the explanations count, and
 // single bytes, and the first digits of an address.
 function searchRows(build, text) {
-  const phrase = text.trim().replace(/^([0-9a-f]{12,16})\s+[0-9a-f]{12,16}\s+(R_\w+).*/s, "$1 $2")  // a line of readelf
-    .replace("@@", "@").replace("[...]", " ");
+  const readelfLine = /^([0-9a-f]{12,16})\s+[0-9a-f]{12,16}\s+(R_\w+)(?:\s+[0-9a-f]{16}\s+([^\s@]+))?.*/s;
+  const phrase = text.trim().replace(readelfLine, "$1 $2 $3").replace("@@", "@").replace("[...]", " ").trim();
   const isFormula = phrase !== "" && build.rules.some(({formula}) => formula === phrase);
   const found = isFormula ? null : gradeRows(build, phrase, false);
   return found?.rows.length ? found : {...gradeRows(build, phrase, true), isLoose: true};

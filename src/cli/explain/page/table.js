@@ -1,7 +1,10 @@
 // The searchable table of one build, and the working of its chosen row. Only the rows in sight exist as elements.
 
 const tallestElement = 8e6;  // browsers cap heights, so beyond this a pixel of scrolling covers more than one of rows
-const noFilter = {type: "", section: "", provider: "", page: ""};
+const noFilter = {type: "", section: "", provider: "", member: "", page: ""};
+
+// Among an object's own rows, those that its link has made must stand out.
+const sectionCell = (build, input, name) => `${input ? input.member : build.link ? "loader:" : ""} ${name}`.trimStart();
 
 // In characters: what the place, section, type, symbol and provider of every row need. A long symbol may be cut.
 function columnWidths(builds) {
@@ -9,10 +12,11 @@ function columnWidths(builds) {
     Math.min(most, builds.flatMap(namesOf).reduce((length, name) => Math.max(length, visible(name).length), least));
   return [
     longest(5, 18, (build) => [hex(build.start + BigInt(build.size))]),
-    longest(7, 20, (build) => build.writtenSections),
-    longest(4, 40, (build) => build.by_type.map(({type}) => type)),
+    longest(7, 24, (build) => [...build.writtenSections.map((name) => sectionCell(build, null, name)),
+                               ...build.link?.inputs.map((input) => sectionCell(build, input, input.name)) ?? []]),
+    longest(4, 40, (build) => build.rules.map(({type}) => type)),
     longest(6, 24, (build) => [...build.symbols.map(symbolTitle), ...build.labels.map(([name]) => `→ ${name}`)]),
-    longest(8, 30, (build) => build.symbols.map(providerName)),
+    longest(8, 40, (build) => build.symbols.map((symbol) => symbol.member ?? providerName(symbol))),
   ];
 }
 
@@ -28,9 +32,10 @@ class RelocationTable {
            html("option", {value: ""}, `any ${key}`),
            [...new Set(names)].map((name) => html("option", {value: name}, name)));
     this.menus = {
-      type: menu("type", build.by_type.map(({type}) => type)),
+      type: menu("type", [...build.by_type, ...build.rules].map(({type}) => type)),
       section: menu("section", build.writtenSections),
       provider: menu("provider", build.symbols.map(providerName)),
+      ...(build.kind === "archive" ? {member: menu("member", build.link.inputs.map(({member}) => member))} : {}),
     };
     this.pageButton = html("button", {class: "on", title: "Show all pages", click: () => this.change({page: ""})});
     this.tally = html("output");
@@ -123,12 +128,13 @@ class RelocationTable {
   }
 
   drawRow(row) {
-    const {place, rule, symbol, section, target} = this.build.relocation(row);
+    const {place, rule, symbol, section, target, patch} = this.build.relocation(row);
+    const name = target?.isSymbol || !symbol.name ? "" : symbolTitle(symbol);
     const cell = (text, classes = "") => html("span", {class: classes, title: visible(text)}, text);
     return html("div", {class: "row", role: "option", "aria-selected": row === this.row, click: () => this.pick(row)},
-      cell(hex(place)), cell(section), cell(rule.type, rule.status),
-      symbol.name ? cell(symbolTitle(symbol)) : cell(target ? `→ ${target.text}` : "", "faint"),
-      cell(providerName(symbol), rule.status === "unresolved" ? "unresolved" : "faint"));
+      cell(hex(patch?.offset ?? place)), cell(sectionCell(this.build, patch?.input, section)),
+      cell(rule.type, rule.status), name ? cell(name) : cell(target ? `→ ${target.text}` : "", "faint"),
+      cell(symbol.member ?? providerName(symbol), rule.status === "unresolved" ? "unresolved" : "faint"));
   }
 
   showChosen() {
@@ -146,7 +152,11 @@ class RelocationTable {
     this.position = this.rows.indexOf(row);
     const isUnlisted = row >= 0 && this.position < 0;
     const text = `${remark}${isUnlisted ? " The search or a filter keeps it off the list." : ""}`.trim();
-    this.working.replaceChildren(...(row < 0 ? [] : drawWorking(this.build, this.build.relocation(row))),
+    const jump = (other) => {
+      this.pick(other);
+      this.scroller.focus({preventScroll: true});
+    };
+    this.working.replaceChildren(...(row < 0 ? [] : drawWorking(this.build, this.build.relocation(row), jump)),
                                  ...(text ? [html("p", {class: "remark"}, text)] : []));
     this.showChosen();
   }
@@ -158,8 +168,8 @@ class RelocationTable {
 
   follow(other, title) {
     const found = counterpartOf(other.build, other.row, this.build);
-    const {rule, place} = other.build.relocation(other.row);
-    const chosen = `${rule.type} at ${hex(place)} of ${title}`;
+    const {rule, site} = other.build.relocation(other.row);
+    const chosen = `${rule.type} at ${site} of ${title}`;
     if (!found) return this.choose(-1, `Nothing in this build corresponds to ${chosen}.`);
     const others = found.choices > 1 ? ` It is one of ${grouped(found.choices)} that do.` : "";
     return this.choose(found.row, `Corresponds to ${chosen}: ${found.reason}.${others}`);

@@ -13,28 +13,33 @@ function drawBytes(word, width, other) {
 const line = (name, ...content) => html("tr", {}, html("th", {}, name), html("td", {class: "mono"}, ...content));
 const aside = (text) => html("span", {class: "faint"}, ` ${text}`);
 
-function drawWorking(build, relocation) {
-  const {place, rule, symbol, section, before, value, owner, target, tlsOffset} = relocation;
+// `pick(row)` chooses another row.
+function drawWorking(build, relocation, pick) {
+  const {place, site, rule, symbol, section, before, value, owner, target, tlsOffset, patch} = relocation;
   const terms = build.terms(relocation);
-  const letters = [...new Set(rule.formula.match(/[SABPZL]/g))];
-  const numbers = build.working(relocation);
+  const numbers = build.working(relocation), result = value === null ? null : (patch ? signedHex : hex)(value);
+  const provider = symbol.member ?? providerName(symbol);
   return [
-    html("h4", {}, `${rule.type} at ${build.image_base ? "RVA " : ""}${hex(place)}`),
+    html("h4", {}, `${rule.type} at ${site}`),
     html("p", {}, rule.meaning),
     rule.formula ? html("div", {class: "sum"},
       html("div", {class: "formula"}, rule.formula),
-      value === null || numbers !== hex(value) ? html("div", {class: "numbers"}, `= ${numbers}`) : null,
-      html("div", {class: `result ${rule.status}`}, value === null ? outcomes[rule.status] : `= ${hex(value)}`)) : null,
+      numbers !== result ? html("div", {class: "numbers"}, `= ${numbers}`) : null,
+      html("div", {class: `result ${rule.status}`}, result === null ? outcomes[rule.status] : `= ${result}`)) : null,
+    ...(patch ? drawChange(relocation) : []),
     html("table", {},
-      letters.map((letter) => line(letter, terms[letter][1], aside(terms[letter][0]))),
-      symbol.name ? line("symbol", symbolTitle(symbol), aside(`from ${providerName(symbol)}`)) : null,
+      build.link ? drawRelations(build, relocation, pick) : [],
+      Object.entries(rule.terms).map(([letter, meaning]) => line(letter, terms[letter], aside(meaning))),
+      symbol.name ? line("symbol", symbolTitle(symbol), aside(`from ${provider}`)) : null,
       symbol.demangled ? line("mangled", symbol.name) : null,
       rule.job === "copy" ? line("copies", counted(Number(symbol.size), "byte")) : null,
       target ? line("refers to", target.text) : null,
       tlsOffset !== null ? line("TLS offset", hex(tlsOffset), aside(`in the block of ${providerName(symbol)}`)) : null,
-      line("place", terms.P[1], aside([owner?.text, section && `in ${section}`].filter(Boolean).join(" "))),
-      line("table", rule.table),
-      rule.width ? line("before", drawBytes(before, rule.width)) : null,
-      rule.width ? line("after", drawBytes(value, rule.width, before)) : null),
+      place === null ? null
+        : line("place", terms.P, aside([owner?.text, section && `in ${section}`].filter(Boolean).join(" "))),
+      patch?.input.member ? line("member", patch.input.member) : null,
+      line("table", patch ? `.rela${section}` : rule.table),
+      rule.width && !patch ? line("before", drawBytes(before, rule.width)) : null,
+      rule.width && !patch ? line("after", drawBytes(value, rule.width, before)) : null),
   ].filter(Boolean);
 }
