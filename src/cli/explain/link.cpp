@@ -148,7 +148,10 @@ void print_patches(const Explanation& explanation, std::span<const Row* const> r
     return concat(padded(std::move(site), widths[0]), padded(std::move(type), widths[1]),
                   padded(std::move(symbol), widths[2]), Untrusted{provider});
   };
-  print("\n", styled(legend_for(explanation, rows) + "^ marks what changes.", Style::dim), "\n");
+  std::string legend = legend_for(explanation, rows);
+  if (!legend.empty()) legend.back() = '\n';
+  legend += "Below each field, ^ marks what changes, and then come the bits of the value that it takes.";
+  print("\n", styled(legend, Style::dim), "\n");
   print(styled(line("PLACE", "TYPE", "SYMBOL", "PROVIDER"), Style::bold), "\n");
   const char* member = nullptr;
   for (const Row* row : rows) {

@@ -73,7 +73,8 @@ std::string formula_for(const arch::ObjectRelocationType& type, const std::strin
 std::string meaning_for(const arch::ObjectRelocationType& type, std::string_view subject) {
   const bool is_number =
       type.operand == Operand::size || type.operand == Operand::tls_offset || type.operand == Operand::tls_static;
-  constexpr std::string_view leads[] = {"the address of ", "the distance to ", "the distance in 4 KiB pages to ",
+  constexpr std::string_view leads[] = {"the address of ", "the distance to ",
+                                        "the distance from this 4 KiB page to the page of ",
                                         "the distance from the GOT to ", "the distance from the GOT's page to "};
   const std::string whole = concat(is_number ? "" : leads[static_cast<size_t>(type.origin)], subject);
   const bool is_part = type.field == arch::Field::imm16 || type.field == arch::Field::signed_imm16 ||
