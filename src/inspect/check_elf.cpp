@@ -144,6 +144,7 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, bool has_
 
 // Where TLS will lie is not known. It lies near the thread pointer, so a slot of zero judges the same.
 Result<void> check_deferred_relocations(const Module& module, const link::Fixups& fixups) {
+  DLGRAFT_TRY(objects::check_ifuncs_are_in_time(*module.object_link, fixups));
   std::unordered_set<uint64_t> unfilled;
   for (const auto& [relocation, binding] : fixups) {
     if (binding.kind != link::Binding::Kind::tls) unfilled.insert(relocation.place.value);

@@ -28,10 +28,11 @@ Definition find_bridges_target(Objects scope, const elf::SymbolQuery& target, bo
 [[gnu::cold]] Definition find_retired(Objects scope, elf::SymbolQuery query) {
   for (const Object* object : scope) {
     const elf::SymbolTable& symbols = object->image.symbols();
-    if (!symbols.may_define(query.hash)) continue;
+    if (object->is_from_object_files || !symbols.may_define(query.hash)) continue;
     for (size_t index = symbols.versions().size(); index-- != 0;) {
       query.version = &symbols.versions()[index];
-      const elf::Symbol* const symbol = query.version->name.empty() ? nullptr : symbols.find(query);
+      const elf::Symbol* const symbol =
+          query.version->name.empty() || !query.version->file.empty() ? nullptr : symbols.find(query);
       if (symbol != nullptr) return {object, symbol};
     }
   }

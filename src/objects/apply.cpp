@@ -77,15 +77,11 @@ Result<void> apply(const Link& link, const Relocation& relocation) {
   return {};
 }
 
-// What describes a function that was left out must describe nothing.
-void void_entry(const Link& link, const Relocation& relocation) {
+// In these lists of ranges, two zeros for a function that was left out would read as the end.
+void mark_as_dead(const Link& link, const Relocation& relocation) {
   const Section& section = *relocation.section;
-  const unsigned width = relocation.type->width();
-  if (section.part == Part::eh_frame && fits(relocation.offset + width, width, section.size)) {
-    std::memset(link.contents_of(section) + relocation.offset + width, 0, width);  // the function's length
-  } else if (section.part == Part::debug && (section.name == ".debug_ranges" || section.name == ".debug_loc")) {
-    store(*relocation.type, link.contents_of(section) + relocation.offset, 1);  // two zeros would end the list
-  }
+  if (section.part == Part::debug && (section.name == ".debug_ranges" || section.name == ".debug_loc"))
+    store(*relocation.type, link.contents_of(section) + relocation.offset, 1);
 }
 
 Result<void> write_stubs(Link& link) {
@@ -156,13 +152,33 @@ Result<void> write_sections(Link& link) {
   }
   for (const Relocation& relocation : link.relocations) {
     if (relocation.timing == Relocation::Timing::link) DLGRAFT_TRY(apply(link, relocation));
-    if (relocation.timing == Relocation::Timing::never) void_entry(link, relocation);
+    if (relocation.timing == Relocation::Timing::never) mark_as_dead(link, relocation);
   }
   SortKeys by_place;
   for (const Index index : link.deferred) by_place.emplace_back(link.relocations[index].place().value, index);
   sort(by_place);
   for (size_t at = 0; at < by_place.size(); ++at) link.deferred[at] = static_cast<Index>(by_place[at].second);
   return write_stubs(link);
+}
+
+Result<void> check_ifuncs_are_in_time(const Link& link, const link::Fixups& fixups) {
+  SortKeys late_slots;
+  for (const auto& [relocation, binding] : fixups) {
+    if (binding.kind == link::Binding::Kind::indirect && !binding.definition.object->module.is_host())
+      late_slots.emplace_back(relocation.place.value, 0);
+  }
+  sort(late_slots);
+  for (const Index index : link.deferred) {
+    const Relocation& relocation = link.relocations[index];
+    if (reads_slot(relocation) &&
+        std::ranges::binary_search(late_slots, link.address_of(link.slots[relocation.slot]).value, {},
+                                   &SortKeys::value_type::first)) {
+      return about(*relocation.section->member,
+                   fail(DLGRAFT_ERROR_UNSUPPORTED, describe(link, relocation),
+                        " needs the address of another library's IFUNC in an instruction; compile it with -fPIC"));
+    }
+  }
+  return {};
 }
 
 Result<void> complete(const Link& link, const LoadedImage& image,

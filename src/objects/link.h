@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/function_ref.h"
+#include "link/relocate.h"
 #include "link/source.h"
 #include "objects/model.h"
 
@@ -21,6 +22,10 @@ struct LoadedImage {
   arch::Bias bias;
   FunctionRef<bool(LinkAddress slot)> is_filled;  // false for a slot whose value is not known
 };
+
+// Fails if a deferred relocation needs what an IFUNC of another library of this load gives, since resolvers run only
+// once the code is protected. `fixups` are the image's.
+Result<void> check_ifuncs_are_in_time(const Link& link, const link::Fixups& fixups);
 
 // Applies the deferred relocations, but for those whose slot is not filled. It goes on after an error, and gives the
 // first. `on_detour` learns of each instruction that was moved out of line, and where to.

@@ -105,7 +105,8 @@ struct Symbol {
   Kind kind = Kind::undefined;
   uint8_t type = elf::stt_notype;
   uint8_t binding = elf::stb_local;
-  uint8_t other = 0;  // st_other
+  uint8_t other = 0;      // st_other
+  bool is_large = false;  // a common symbol that no code reaches by a 32-bit distance
 
   Symbol* meaning = nullptr;  // in a member: itself if it is local, and otherwise the entry in Link::globals
   bool is_used = false;       // by a relocation of a loaded section

@@ -51,7 +51,7 @@ Part part_of(std::string_view name, const elf::SectionHeader& header) {
   if (name == ".eh_frame") return Part::eh_frame;
   if (has(elf::shf_execinstr)) return name == ".init" ? Part::init : name == ".fini" ? Part::fini : Part::text;
   if (!has(elf::shf_write)) return Part::rodata;
-  if (is_zeros && !is_c_identifier(name)) return is_of_family(name, ".lbss") ? Part::large_bss : Part::bss;
+  if (is_zeros) return is_of_family(name, ".lbss") ? Part::large_bss : Part::bss;
   return is_of_family(name, ".data.rel.ro") ? Part::relro : Part::data;
 }
 
@@ -187,6 +187,7 @@ class ObjectReader {
       symbol.kind = index == elf::shn_abs || is_local ? Symbol::Kind::absolute : Symbol::Kind::undefined;
     } else if (index == elf::shn_common || index == elf::shn_x86_64_lcommon) {
       symbol.kind = Symbol::Kind::common;
+      symbol.is_large = index != elf::shn_common;
       symbol.value = std::max<uint64_t>(symbol.value, 1);
       if (is_local || !is_power_of_two(symbol.value) || symbol.value > max_section_alignment ||
           symbol.size > elf::max_mapped_size) {

@@ -141,6 +141,17 @@ class Planner {
   arena::Map<std::tuple<uint64_t, Operand, int64_t>, Index> slots_;
 };
 
+// A variable and the guard of its initialisation must both be shared with other libraries, or neither.
+void tie_guards_to_variables(Link& link) {
+  constexpr std::string_view guard_prefix = "_ZGV";
+  for (Symbol* guard : link.exports) {
+    if (guard->binding != elf::stb_gnu_unique || !guard->name.starts_with(guard_prefix)) continue;
+    const auto variable = link.globals.find(Name(arena::concat("_Z", guard->name.substr(guard_prefix.size()))));
+    if (variable != link.globals.end())
+      guard->is_reached_directly = variable->second.is_reached_directly |= guard->is_reached_directly;
+  }
+}
+
 }  // namespace
 
 Result<void> plan_relocations(Link& link) {
@@ -164,6 +175,7 @@ Result<void> plan_relocations(Link& link) {
   for (Symbol* symbol : link.exports) {
     if (symbol->is_ifunc()) planner.stub_for(*symbol);
   }
+  tie_guards_to_variables(link);
   return {};
 }
 

@@ -40,6 +40,7 @@ Result<void> merge(Symbol& known, const Symbol& symbol) {
     // .symver gives one definition a second name, which without its version is the first.
     if (known.section != symbol.section || known.value != symbol.value) return duplicate(known, symbol);
   } else if (strength == Strength::common && known.kind == Kind::common) {
+    known.is_large &= symbol.is_large;
     known.size = std::max(known.size, symbol.size);
     known.value = std::max(known.value, symbol.value);
   } else if (known.is_import() && symbol.binding != elf::stb_weak) {
@@ -56,7 +57,9 @@ void define(Symbol& symbol, Section& section, uint64_t offset) {
 }
 
 Result<void> give_room(Link& link, Symbol& common) {
-  Section& section = link.made(common.type == elf::stt_tls ? Part::tbss : Part::bss);
+  Section& section = link.made(common.type == elf::stt_tls ? Part::tbss
+                               : common.is_large           ? Part::large_bss
+                                                           : Part::bss);
   section.alignment = std::max(section.alignment, common.value);
   define(common, section, align_up(section.size, common.value));
   if (common.type != elf::stt_tls) common.type = elf::stt_object;
@@ -87,9 +90,11 @@ void gather_named_sections(Link& link) {
     for (Member& member : link.members) {
       for (Section& section : member.sections) {
         if (!section.keeps_name || !is_loaded(section.part)) continue;
-        Index& last = parts[Name(section.name)];
-        last = std::max(last, static_cast<Index>(section.part));
-        section.part = static_cast<Part>(last);
+        Index& shared = parts[Name(section.name)];
+        const auto own = static_cast<Index>(section.part);
+        // It takes no room in the file only if all of them are zeros.
+        shared = shared == 0 || shared == own ? own : std::min(std::max(shared, own), static_cast<Index>(Part::data));
+        if (has_seen_all) section.part = static_cast<Part>(shared);
         if (has_seen_all) provide_section_bounds(link, section);
       }
     }
@@ -136,7 +141,14 @@ Result<void> finish_symbols(Link& link) {
   static constexpr Provided provided[] = {{"_GLOBAL_OFFSET_TABLE_", Part::got},
                                           {"_TLS_MODULE_BASE_", Part::tdata},
                                           {"_DYNAMIC", Part::dynamic},
-                                          {"__ehdr_start", Part::headers}};
+                                          {"__ehdr_start", Part::headers},
+                                          {"etext", Part::stubs},
+                                          {"_etext", Part::stubs},
+                                          {"__etext", Part::stubs},
+                                          {"edata", Part::bss},
+                                          {"_edata", Part::bss},
+                                          {"__bss_start", Part::bss},
+                                          {"_end", Part::large_bss}};
   for (const auto& [name, part] : provided) {
     if (Symbol* symbol = find_undefined(link, name)) provide(*symbol, link.made(part), 0);
   }

@@ -21,12 +21,22 @@ constexpr std::string_view math_functions =
     "llrint"
     " llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter nextdown nexttoward nextup pow pow10"
     " remainder remquo rint round roundeven scalb scalbln scalbn setpayload setpayloadsig signbit signgam significand"
+    " fadd fdiv ffma fmul fsqrt fsub dadd ddiv dfma dmul dsqrt dsub"
     " sin sincos sinh sqrt tan tanh tgamma totalorder totalordermag trunc ufromfp ufromfpx y0 y1 yn ";
+
+bool starts_with_any(std::string_view name, std::string_view prefixes) {
+  while (!prefixes.empty()) {
+    if (name.starts_with(take_field(prefixes, " "))) return true;
+  }
+  return false;
+}
 
 bool is_from_libm(std::string_view name) {
   if (name.starts_with("__")) name.remove_prefix(2);
   if (name.ends_with("_finite")) name.remove_suffix(7);
   if (name.ends_with("_r")) name.remove_suffix(2);
+  // Arithmetic that rounds to a narrower type, such as f32addf64.
+  if (starts_with_any(name, "f32 f64") && name.find('f', 3) != name.npos) return true;
   for (std::string_view types = " f l f32 f64 f128 f32x f64x"; !types.empty();) {
     const std::string_view type = take_field(types, " ");
     if (name.ends_with(type) && math_functions.find(arena::concat(" ", name.substr(0, name.size() - type.size()),
@@ -36,11 +46,10 @@ bool is_from_libm(std::string_view name) {
   return false;
 }
 
-bool starts_with_any(std::string_view name, std::string_view prefixes) {
-  while (!prefixes.empty()) {
-    if (name.starts_with(take_field(prefixes, " "))) return true;
-  }
-  return false;
+// The vector ABI's mangling: a letter for the instruction set, whether there is a mask, and the number of lanes.
+bool is_from_libmvec(std::string_view name) {
+  return name.size() > 6 && name.starts_with("_ZGV") && name[4] >= 'a' && (name[5] == 'N' || name[5] == 'M') &&
+         is_from_libm(name.substr(name.find('_', 1) + 1));
 }
 
 // Its arithmetic is named for a machine mode and a number of operands, as __udivti3 is.
@@ -58,7 +67,8 @@ bool is_from_libstdcxx(std::string_view name) {
   if (starts_with_any(name, "__cxa_atexit __cxa_at_quick_exit __cxa_finalize __cxa_thread_atexit_impl")) return false;
   const bool describes_built_in_type = name.starts_with("_ZTI") && name.find_first_of("0123456789", 4) == name.npos;
   return link::is_of_cxx_runtime(name) || describes_built_in_type ||
-         starts_with_any(name, "_Znw _Zna _Zdl _Zda __dynamic_cast");
+         starts_with_any(name, "_Znw _Zna _Zdl _Zda _ZGTt __dynamic_cast") ||
+         (name.starts_with("_Z") && name.find("__gnu_") != name.npos);
 }
 
 }  // namespace
@@ -79,6 +89,7 @@ arena::Vector<std::string_view> needed_libraries(const Link& link) {
   for (const platform::SystemProfile::Library& library : system.libraries) {
     if (library.role == platform::SystemRole::cxx_runtime && !has_other_runtime)
       add_if_used(library.soname, is_from_libstdcxx);
+    if (std::string_view(library.soname).starts_with("libmvec")) add_if_used(library.soname, is_from_libmvec);
     if (platform::is_unwinder(library.role)) add_if_used(library.soname, is_from_libgcc);
   }
   if (!system.is_one_file()) add_if_used(system.libm, is_from_libm);

@@ -28,27 +28,32 @@ arena::Vector<uint64_t> fdes_in(Bytes section) {
   return offsets;
 }
 
-// The address of each function that is in the image, with that of its FDE.
-SortKeys list_functions(const Link& link) {
-  SortKeys functions;
+// Visits the relocation of each FDE's function. The function's length follows that field, and is as wide.
+void for_each_fde(const Link& link, FunctionRef<void(const Relocation&, Bytes length)> visit) {
   const Section* section = nullptr;
   arena::Vector<uint64_t> fdes;
   for (const Relocation& relocation : link.relocations) {
-    if (relocation.section->part != Part::eh_frame || relocation.timing == Relocation::Timing::never) continue;
+    if (relocation.section->part != Part::eh_frame) continue;
     if (std::exchange(section, relocation.section) != relocation.section) fdes = fdes_in(section->contents);
-    if (relocation.symbol->is_in_image() && std::ranges::binary_search(fdes, relocation.offset - function_in_fde)) {
-      functions.emplace_back(relocation.symbol->address().value + static_cast<uint64_t>(relocation.addend),
-                             relocation.place().value - function_in_fde);
-    }
+    const auto length = section->contents.slice(relocation.offset + relocation.type->width(), relocation.type->width());
+    if (length && std::ranges::binary_search(fdes, relocation.offset - function_in_fde)) visit(relocation, *length);
   }
-  return functions;
+}
+
+// An empty function has the address of the next, whose entry it would hide.
+bool is_listed(const Relocation& function, Bytes length) {
+  return function.timing != Relocation::Timing::never && function.symbol->is_in_image() &&
+         length.as_text().find_first_not_of('\0') != std::string_view::npos;
 }
 
 }  // namespace
 
 void size_unwind_table(Link& link) {
   Section& table = link.made(Part::eh_frame_hdr);
-  table.size = sizeof(UnwindTableHeader) + list_functions(link).size() * 2 * sizeof(uint32_t);
+  table.size = sizeof(UnwindTableHeader);
+  for_each_fde(link, [&](const Relocation& function, Bytes length) {
+    if (is_listed(function, length)) table.size += 2 * sizeof(uint32_t);
+  });
   Section& terminator = link.made(Part::eh_frame);
   terminator.size = terminator.alignment = table.alignment = sizeof(uint32_t);
   terminator.priority = last_priority;
@@ -58,7 +63,18 @@ void write_unwind_table(Link& link) {
   const Section& table = link.made(Part::eh_frame_hdr);
   const auto from_table = [&](uint64_t address) { return static_cast<uint32_t>(address - table.address.value); };
   const LinkAddress eh_frame = link.outputs[link.made(Part::eh_frame).output].address;
-  SortKeys functions = list_functions(link);
+  SortKeys functions;
+  const uint64_t room = (table.size - sizeof(UnwindTableHeader)) / (2 * sizeof(uint32_t));
+  for_each_fde(link, [&](const Relocation& function, Bytes length) {
+    // The input is mapped, and so may have changed since the table was given its size.
+    if (is_listed(function, length) && functions.size() < room) {
+      functions.emplace_back(function.symbol->address().value + static_cast<uint64_t>(function.addend),
+                             function.place().value - function_in_fde);
+    } else {
+      // A debugger reads all of .eh_frame.
+      std::memset(link.contents_of(*function.section) + function.offset + length.size(), 0, length.size());
+    }
+  });
   sort(functions);
   std::byte* next =
       put(link.contents_of(table),

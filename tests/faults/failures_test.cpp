@@ -28,6 +28,7 @@ struct Way {
   std::string path;
   std::string bytes = {};  // if not empty, it is loaded from memory
   std::string search_path = {};
+  std::string needed = {};  // by an archive
   std::string cache = {};
   bool clears_cache = false;
   bool uses_memfd = false;
@@ -43,6 +44,7 @@ struct Way {
       dlgraft_options_set_debuggable(options, true);
       if (uses_memfd) dlgraft_options_set_use_memfd(options, true);
       if (!search_path.empty()) dlgraft_options_add_search_path(options, search_path.c_str());
+      if (!needed.empty()) dlgraft_options_need_library(options, needed.c_str());
       if (!cache.empty()) dlgraft_options_set_cache_dir(options, cache.c_str());
       library = bytes.empty() ? dlgraft_load_library(path.c_str(), options, error)
                               : dlgraft_load_memory(bytes.data(), bytes.size(), "plugin", options, error);
@@ -133,6 +135,12 @@ TEST(Failures, ElfFromMemory) {
   fail_each_call({.path = {}, .bytes = read_file(plugin_path()), .search_path = fixture_path("faults")});
 }
 
+Way static_archive() {
+  return {.path = fixture_path("faults/libplugin.a"), .needed = fixture_path("faults/libbase.so")};
+}
+
+TEST(Failures, StaticArchive) { fail_each_call(static_archive()); }
+
 TEST(Failures, DllFromAFile) { fail_each_call({.path = plugin_dll_path()}); }
 
 TEST(Failures, DllFromMemory) {
@@ -211,6 +219,7 @@ void expect_flat_cycles(const Way& way, uint64_t cache_limit = 0) {
     const auto cycle = [&] {
       const DllOptions options;
       if (!way.cache.empty()) dlgraft_options_set_cache_dir(options, way.cache.c_str());
+      if (!way.needed.empty()) dlgraft_options_need_library(options, way.needed.c_str());
       dlgraft_options_set_cache_limit(options, cache_limit);
       const LoadedDll plugin(way.path, options);
       EXPECT_EQ(answer_of(plugin), 42);
@@ -225,6 +234,7 @@ void expect_flat_cycles(const Way& way, uint64_t cache_limit = 0) {
 }
 
 TEST(Cycles, OfElfLibrariesLeaveNothing) { expect_flat_cycles({.path = plugin_path()}); }
+TEST(Cycles, OfStaticArchivesLeaveNothing) { expect_flat_cycles(static_archive()); }
 TEST(Cycles, OfDllsLeaveNothing) { expect_flat_cycles({.path = plugin_dll_path()}); }
 
 TEST(Cycles, OfPreparedImagesLeaveNothing) {

@@ -139,11 +139,12 @@ TEST_F(ElfOnlyHost, SaysWhyItRefusesADll) {
 
 TEST_F(ElfOnlyHost, IsSmall) {
 #ifdef __aarch64__
-  constexpr size_t thunks = 2 * 65536;  // their block fills the largest page, and is aligned as far
+  // The block of thunks fills the largest page, and both it and the end of RELRO are aligned as far.
+  constexpr size_t padding = 3 * 65536;
 #else
-  constexpr size_t thunks = 0;
+  constexpr size_t padding = 0;
 #endif
-  EXPECT_LT(size_of("elf_archive"), 900'000 + thunks);
+  EXPECT_LT(size_of("elf_archive"), 900'000 + padding);
 }
 
 TEST_F(ElfOnlyHost, HasEveryPublicFunction) {

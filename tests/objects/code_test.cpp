@@ -144,6 +144,20 @@ TEST(CompiledOnce, StandardContainers) {
 
 TEST(CompiledOnce, HelpersThatALinkerTakesFromStaticLibraries) { EXPECT_EQ(check(load("helpers.o"), "check"), "ok"); }
 
+TEST(CompiledOnce, UnwindEntriesWithoutCodeHarmNoOther) {
+  for (const char* archive : {"gcc_unwinding.a", "clang_unwinding.a"})
+    EXPECT_EQ(call(load(archive), "catch_number", 1), 42) << archive;
+}
+
+TEST(CompiledOnce, AVariableThatCannotBeSharedKeepsItsOwnGuard) {
+  const Library earlier = load("guarded.o");
+  const TemporaryFolder folder;
+  const std::string archive = make_archive(folder, {{"one.o", "guarded.o"}, {"other.o", "guarded_reader.o"}});
+  EXPECT_EQ(call(Library::load(archive).value(), "read_number"), 7);
+}
+
+TEST(CompiledOnce, WhatOnlyALinkerKnows) { EXPECT_EQ(check(load("linker_made.o"), "check"), "ok"); }
+
 TEST(CompiledOnce, FatLtoObject) { EXPECT_EQ(call(load("fat_lto.o"), "counter_next"), 1); }
 
 }  // namespace

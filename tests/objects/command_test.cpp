@@ -38,6 +38,7 @@ TEST_F(ObjectCommand, Load) {
   EXPECT_CONTAINS(output_of({"load", zlib}), "mapped 1 library");
   EXPECT_CONTAINS(output_of({"load", client, "--need", needed}), "mapped 2 libraries");
   EXPECT_CONTAINS(output_of({"load", client}, 1), "counter_next");
+  EXPECT_CONTAINS(output_of({"load", client}, 1), "--need");
 }
 
 TEST_F(ObjectCommand, Check) {
@@ -46,6 +47,14 @@ TEST_F(ObjectCommand, Check) {
   EXPECT_CONTAINS(output_of({"check", client, "--need", needed}), "would load");
   EXPECT_CONTAINS(output_of({"check", object_path("too_far.o")}, 1), "beyond_reach");
   EXPECT_CONTAINS(output_of({"check", object_path("slim_lto.o")}, 1), "-ffat-lto-objects");
+}
+
+TEST_F(ObjectCommand, CheckAndLoadAgreeOnAnIfuncThatRunsTooLate) {
+  for (const char* command : {"check", "load"}) {
+    EXPECT_CONTAINS(
+        output_of({command, object_path("ifunc_address.o"), "--need", fixture_path("faults/libplugin.so")}, 1),
+        "chosen_part needs the address of another library's IFUNC");
+  }
 }
 
 TEST_F(ObjectCommand, Deps) {

@@ -178,6 +178,12 @@ TEST_P(Hardened, WithTheOptionTheyRun) {
   }
 }
 
+TEST_P(Hardened, AStaticArchiveIsACopyToo) {
+  const Words job{"call", fixture_path("hosts/libcounter.a"), "run"};
+  expect_refusal(host(job), {"dlgraft_options_set_use_memfd"});
+  expect_answer(host(joined({"-m"}, job)), "8");
+}
+
 TEST_P(Hardened, AFileThatCanBeMappedTakesNoMemfd) {
   expect_answer(host({"-m", "call", counter, "next"}, {"memfd_create"}), "1");
 }

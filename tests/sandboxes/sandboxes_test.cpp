@@ -98,6 +98,13 @@ TEST(Seccomp, OtherKindsOfLoad) {
   EXPECT_EQ(answer(confined("c_host", for_memory + " memfd_create getpid close", {"-g", counter})), "8\n");
 }
 
+TEST(Seccomp, StaticArchivesNeedNoFurtherCall) {
+  const std::string archive = fixture_path("hosts/libcounter.a");
+  EXPECT_EQ(answer(confined("c_host", for_memory, {archive})), "8\n");
+  EXPECT_EQ(answer(confined("c_host", for_descriptor, {"-s", "descriptor", archive})), "8\n");
+  EXPECT_EQ(answer(confined("c_host", for_path, {"-s", "path", archive})), "8\n");
+}
+
 TEST(Seccomp, ThroughAMemfd) {
   const std::string for_memfd = " memfd_create prlimit64 ftruncate pwrite64 fcntl close";
   EXPECT_EQ(answer(confined("c_host", for_memory + for_memfd, {"-m", counter})), "8\n");

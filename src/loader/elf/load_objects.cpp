@@ -85,19 +85,8 @@ Result<void> MappedLibrary::show_linked_image(bool is_debuggable) {
 
 Result<void> MappedLibrary::complete_objects(const link::Fixups& ifuncs) {
   const auto link = std::move(link_);
-  // The image's own IFUNCs are reached through stubs. Another library's resolver runs only once this code is sealed.
-  link::Fixups foreign = ifuncs;
-  std::erase_if(foreign, [](const link::Fixup& fixup) { return fixup.relocation.symbol == elf::SymbolIndex::none; });
-  bool has_waited = false;
-  const auto is_filled = [&](LinkAddress slot) {
-    has_waited |=
-        std::ranges::any_of(foreign, [&](const link::Fixup& fixup) { return fixup.relocation.place == slot; });
-    return !has_waited;
-  };
-  DLGRAFT_TRY(objects::complete(*link, {mapping_.first_segment(), bias, is_filled}));
-  if (!has_waited) return {};
-  return fail(DLGRAFT_ERROR_UNSUPPORTED,
-              "its code holds the address of another library's IFUNC; compile it with -fPIC");
+  DLGRAFT_TRY(objects::check_ifuncs_are_in_time(*link, ifuncs));
+  return objects::complete(*link, {mapping_.first_segment(), bias, [](LinkAddress) { return true; }});
 }
 
 Result<Library*> ElfLoad::map_objects(const link::Source& source, const Provenance& provenance) {
