@@ -50,7 +50,8 @@ class SupportMember {
 
   // What the objects have registered under the handle, such as the destructors of C++, runs when they are unloaded.
   void finish() {
-    if (uses_handle_ || find_undefined(link_, "__dso_handle") != nullptr) {
+    if (uses_handle_ || find_undefined(link_, "__dso_handle") != nullptr ||
+        find_undefined(link_, "atexit") != nullptr) {
       const uint16_t address = link_.architecture->relocation_type_for(arch::RelocationKind::absolute).number;
       relocate(data, 0, handle, address, 0);
       relocate(fini_array, 0,

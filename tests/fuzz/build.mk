@@ -1,7 +1,7 @@
 # libFuzzer targets, under ASan and UBSan. They share one program, in which the code that reads untrusted bytes is
 # instrumented; the rest, chiefly the Windows runtime, is the library as it ships.
 FUZZ_PACKAGES := clang libclang-rt-dev
-FUZZ_TARGETS ?= elf pe load caching large explain unwind ld_cache zip prepared
+FUZZ_TARGETS ?= elf pe load objects caching large explain unwind ld_cache zip prepared
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 1000
 
@@ -9,7 +9,7 @@ FUZZ_RUNS ?= 1000
 FUZZ_IS_LONG := $(filter fuzz fuzz-ready fuzz-seeds,$(MAKECMDGOALS))
 FUZZ := $(OUT)/fuzz$(if $(FUZZ_IS_LONG),,-short)
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe zip link loader/elf loader/pe loader/prepared inspect)) \
+FUZZED_SOURCES := $(call sources_in,$(addprefix src/,base elf pe zip link objects loader/elf loader/pe loader/prepared inspect)) \
   $(wildcard arch/*.cpp arch/*/*.cpp src/win32/arch/*/*.cpp src/loader/*.cpp src/cli/explain/*.cpp) \
   src/bridge/bridge.cpp src/cli/json.cpp src/api/listing.cpp src/win32/static_tls.cpp src/os/arena_on_heap.cpp \
   $(addprefix src/runtime/,address_map.cpp image_list.cpp static_tls.cpp tls.cpp)
@@ -49,7 +49,9 @@ FUZZ_SEEDS := $(addprefix $(FIXTURES)/,faults/libbase.so faults/libplugin.so fau
   elf/tls_models/libdescriptor.so \
   elf/link_options/libtiny_pages.so elf/text_relocations/libtext.so elf/symbol_versions/release2/libprovider.so) \
   $(addprefix $(DLLS)/,faults_plugin.dll basic.dll forwarder.dll delayed.dll) $(FUZZ_SEH_DLLS:%=$(OUT)/%) \
-  $(call for_both,libmixer.so liblegacy.so plugin.so guarded.so mixer.dll plugin.dll relay.dll relayed.dll)
+  $(call for_both,libmixer.so liblegacy.so plugin.so guarded.so mixer.dll plugin.dll relay.dll relayed.dll) \
+  $(filter %/whole_tls.a %/whole_tls_pie.a,$(ELF_FIXTURES)) $(OBJECTS)/counter.o $(OBJECTS)/two_variables.o $(OBJECTS)/helpers.o \
+  $(foreach cpu,$(OBJECT_CPUS),$(patsubst %,$(FIXTURES)/objects/$(cpu)/gcc_pie_O2/%.a,c cxx))
 
 .PHONY: fuzz fuzz-short fuzz-short-run fuzz-deps fuzz-ready fuzz-seeds fuzz-foreign-seeds
 fuzz-foreign-seeds:

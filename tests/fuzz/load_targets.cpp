@@ -11,7 +11,9 @@
 #include "faults/verdicts.h"
 #include "fuzz/targets.h"
 #include "loader/prepared/format.h"
+#include "objects/link.h"
 #include "pe/headers.h"
+#include "platform/platform.h"
 
 namespace dlgraft::fuzz {
 namespace {
@@ -178,6 +180,27 @@ bool load(Bytes input) {
   const os::File file = file_with(input);
   require_one_verdict(file);
   return look_up_and_free(dlgraft_load_fd(file.descriptor(), 0, 0, "input", options, nullptr)) && from_memory;
+}
+
+// An object file or an archive. One for the other CPU is only linked.
+bool load_objects(Bytes input) {
+  const Options options;
+  // The program and the stack lie so far apart that code which reaches both needs detours.
+  const auto resolve = [](const char* name, const char*, const char*, void* on_the_stack) {
+    static char in_the_program;
+    return *name < 'n' ? on_the_stack : &in_the_program;
+  };
+  dlgraft_options_set_resolver(options, resolve, __builtin_frame_address(0));
+  for (const char* library : {"libm.so.6", "libstdc++.so.6"}) dlgraft_options_provide_library(options, library);
+  dlgraft_options_set_debuggable(options, true);
+  dlgraft_error* error = nullptr;
+  const bool has_loaded = look_up_and_free(dlgraft_load_memory(input.data(), input.size(), "input", options, &error));
+  const bool is_foreign = dlgraft_error_code(error) == DLGRAFT_ERROR_WRONG_ARCHITECTURE;
+  dlgraft_error_free(error);
+  require_one_verdict(file_with(input));
+  if (!is_foreign) return has_loaded;
+  const auto link = objects::read(link::Source::from_memory(input, "input"), nullptr);
+  return link && objects::make_image(**link, {.system = &platform::native_profile(), .is_for_debugger = true});
 }
 
 // The first load writes a prepared image, and the second must succeed with it or without it.

@@ -83,6 +83,7 @@ int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   const std::pair<std::string_view, bool (*)(Bytes)> targets[] = {{"elf", fuzz::read_elf},
                                                                   {"pe", fuzz::read_pe},
                                                                   {"load", fuzz::load},
+                                                                  {"objects", fuzz::load_objects},
                                                                   {"explain", fuzz::explain},
                                                                   {"unwind", fuzz::unwind},
                                                                   {"ld_cache", fuzz::read_ld_cache},

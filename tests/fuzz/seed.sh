@@ -6,7 +6,7 @@ folder=$1 arch=$2 large=$3
 shift 3
 seeds=$folder/seeds
 rm -rf "$seeds" "$folder/dependencies"
-for target in elf pe load caching large explain unwind ld_cache zip prepared; do mkdir -p "$seeds/$target"; done
+for target in elf pe load objects caching large explain unwind ld_cache zip prepared; do mkdir -p "$seeds/$target"; done
 mkdir -p "$folder/dependencies/native" "$folder/dependencies/foreign"
 
 for image; do
@@ -14,6 +14,15 @@ for image; do
   case $(echo "$image" | grep -o 'x86_64\|aarch64' | tail -n 1) in
     "$arch") kind=native targets='explain load' ;;
     *) kind=foreign targets=explain ;;
+  esac
+  case $image in
+    *.[ao])
+      # Debug information would take most of the mutations, so only the smallest keeps it.
+      case $name in counter.o) strip= ;; *) strip=--strip-debug ;; esac
+      llvm-objcopy $strip "$image" "$seeds/objects/$kind-$name"
+      case $name in counter.o | helpers.o) cp "$seeds/objects/$kind-$name" "$seeds/explain" ;; esac
+      continue
+      ;;
   esac
   copy=$folder/dependencies/$kind/$name
   cp "$image" "$copy"

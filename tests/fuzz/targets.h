@@ -19,6 +19,7 @@ bool unwind(Bytes input);
 bool read_ld_cache(Bytes input);
 bool read_zip(Bytes input);
 bool load(Bytes input);
+bool load_objects(Bytes input);
 bool load_with_cache(Bytes input);
 bool load_large(Bytes input);
 bool load_prepared(Bytes input);

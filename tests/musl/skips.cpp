@@ -25,6 +25,7 @@ constexpr const char* not_for_musl = "Debian has no build of that library for mu
 constexpr const char* no_versions = "musl has no symbol versions";
 constexpr const char* types_by_address = "libc++ tells types apart by address, and the plugin has another copy of it";
 constexpr const char* no_shared_libraries = "it needs a shared library that the host has loaded";
+constexpr const char* few_objects = "only some of the object files are built for musl";
 constexpr const char* by_chance = "musl's loader passes or fails by chance";
 constexpr const char* hidden_threads = "qemu does not tell where the lock on the threads is";
 
@@ -86,6 +87,17 @@ constexpr Skip skips[] = {
     {"Namespaces.ShareOneCout*", no_shared_libraries, in_static_programs},
     {"Namespaces.SeeNeitherTheHosts*", host_never_unloads},
     {"Providing.ALibraryThatTheHostOpened*", no_shared_libraries, in_static_programs},
+
+    {"CompiledOnce.StandardContainers", few_objects},
+    {"CompiledOnce.UnwindEntries*", few_objects},
+    {"CompiledOnce.AVariableThatCannotBeShared*", few_objects},
+    {"CompiledOnce.WhatOnlyALinkerKnows", few_objects},
+    {"*.*Lto*", few_objects},
+    {"Compiled.ExceptionsInBothDirections/*", types_by_address, in_static_programs},
+    {"CompiledOnce.HelpersThat*", "a static program has no libgcc_s to tell it about the processor",
+     in_static_programs},
+    {"DebianArchive.*", not_for_musl},
+    {"ObjectCommand.*", "the command needs glibc"},
 };
 
 class Skipper : public testing::EmptyTestEventListener {

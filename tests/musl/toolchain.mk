@@ -31,7 +31,7 @@ DLL_FLAGS := -DWITHOUT_DEFAULT_ZONE_RULES
 HIGH_BASE := 0x1000000000
 
 # The suites that run for musl. Those of the public interface are static programs; build.mk runs some as dynamic ones too.
-PLATFORM_SUITES := bridge musl musl_third_party hosts archives prepared pe seh kernel32 crt machine mingw
+PLATFORM_SUITES := bridge musl musl_third_party hosts archives objects prepared pe seh kernel32 crt machine mingw
 # What is about glibc alone, and cannot be built here.
 FOREIGN_FILES := $(addprefix %/,spare_tls_test.cpp elf/allocator/archive elf/allocator/shared libsum.so \
   libcleanups.so libno_cleanups.so libsymbolizer.so cxx_host_llvm_unwinder c_host_without_libgcc libold_abi.so \

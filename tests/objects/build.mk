@@ -5,3 +5,5 @@ OBJECTS_SUITE_FILES := $(filter-out %/rows.o,$(call fixtures_in,objects/$(ARCH))
   $(FIXTURES)/faults/libplugin.so \
   $(if $(HAS_COMMAND),$(if $(CROSS),,$(COMMAND_FILES)))
 $(eval $(call library_suite,objects,$(OBJECTS_SUITE_FILES),-Xlinker --export-dynamic-symbol='host_*'))
+$(OUT)/obj/tests/objects/%.o: EXTRA_FLAGS += $(OBJECT_VARIANTS_FLAG)
+$(BUILD)/lint/tests/objects/%.ok: TIDY_FLAGS += $(OBJECT_VARIANTS_FLAG)

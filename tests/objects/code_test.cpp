@@ -5,7 +5,6 @@
 
 #include "glibc/worker.h"
 #include "objects/host.h"
-#include "objects/variants.h"
 #include "support/process.h"
 
 namespace dlgraft::test {
@@ -20,12 +19,7 @@ class Compiled : public testing::TestWithParam<std::string> {
   }
 };
 
-std::vector<std::string> variants_and_reference() {
-  std::vector<std::string> names(std::begin(object_variants), std::end(object_variants));
-  names.emplace_back("linked");
-  return names;
-}
-INSTANTIATE_TEST_SUITE_P(, Compiled, testing::ValuesIn(variants_and_reference()),
+INSTANTIATE_TEST_SUITE_P(, Compiled, testing::ValuesIn(std::vector<std::string>{OBJECT_VARIANTS "linked"}),
                          [](const auto& variant) { return variant.param; });
 
 TEST_P(Compiled, DataOfEachSizeAndAlignment) { EXPECT_EQ(check(load_archive("c"), "check_data"), "ok"); }

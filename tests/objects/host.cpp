@@ -16,7 +16,7 @@ void host_note(const char* event) { notes() += (notes().empty() ? "" : " ") + st
 int host_twice(int value) { return 2 * value; }
 int host_rival() { return -6; }
 int host_value = 0;
-thread_local int host_tls = 0;
+[[gnu::tls_model("local-exec")]] thread_local int host_tls = 0;
 }
 
 namespace dlgraft::test {

@@ -12,7 +12,8 @@ void host_note(const char* event);
 int host_twice(int value);
 int host_rival();
 extern int host_value;
-extern thread_local int host_tls;
+// A static musl program does not apply the relocation that another model would leave it.
+[[gnu::tls_model("local-exec")]] extern thread_local int host_tls;
 }
 
 namespace dlgraft::test {

@@ -10,7 +10,6 @@
 #include "objects/link.h"
 #include "objects/report.h"
 #include "objects/steps.h"
-#include "objects/variants.h"
 #include "objects_ld/reference.h"
 #include "platform/platform.h"
 #include "support/files.h"
@@ -222,7 +221,7 @@ TEST_P(BesideLd, EveryRowOfTheTable) {
 
 TEST_P(BesideLd, WhatTheCompilersEmit) {
   std::vector<std::string> paths;
-  for (const std::string variant : object_variants) {
+  for (const std::string variant : {OBJECT_VARIANTS}) {
     for (const char* archive : {"/c.a", "/tls.a", "/cxx.a"}) paths.push_back(fixture(variant + archive));
   }
   const Tally tally = compare_with_ld(cpu() + " fixtures", paths);
