@@ -6,5 +6,9 @@ profile=$(mktemp -d)
 trap 'rm -rf "$profile"' EXIT
 # It refuses to start as root with its sandbox on.
 if [ "$(id -u)" = 0 ]; then set -- --no-sandbox "$@"; fi
+# Without these it starts no process for each page, nor loads the browser's own pages, which nobody sees here.
+unneeded=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess
+unneeded=$unneeded,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI
 chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-  --disable-component-update --disable-sync --disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI --disable-site-isolation-trials --user-data-dir="$profile" "$@"
+  --disable-component-update --disable-sync --user-data-dir="$profile" \
+  --disable-site-isolation-trials --disable-features="$unneeded" "$@"

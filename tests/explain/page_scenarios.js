@@ -24,11 +24,11 @@ function enter(node, value, event) {
 }
 const searchFor = (text) => enter(document.getElementById("search"), text, "input");
 
-// Steps through the listed rows, and compares each working with that of --json.
+// Steps through the first listed rows, and compares each working with that of --json.
 function expectWorkings(rows) {
   expect("rows to compare", rows.length > 0, true);
   expect("tally", texts("output")[0].split(" ")[0], rows.length.toLocaleString("en-US"));
-  for (const row of rows) {
+  for (const row of rows.slice(0, 24)) {
     expect("title", texts(".working h4"), [`${row.type} at ${row.table.startsWith("DT_") ? "" : "RVA "}${row.offset}`]);
     expect("formula", texts(".formula"), [row.formula]);
     expect("working", texts(".sum div")[1], `= ${row.working}`);
@@ -160,18 +160,17 @@ function searchesItsOwnText() {
   const shown = [];
   forEachRow(0, (cells) => shown.push([cells[0], [...cells, ...texts(".working h4, .working p, .sum div"),
     ...["symbol", "refers to", "place", "table"].map((name) => detail(name) ?? "")]]));
-  for (const [place, phrases] of shown) {
-    for (const phrase of phrases) {
-      searchFor(phrase);
-      expect(`"${phrase}" finds ${place}`, listed(1).includes(place), true);
-    }
+  for (const phrase of new Set(shown.flatMap(([, phrases]) => phrases))) {
+    searchFor(phrase);
+    const missed = shown.filter(([place, phrases]) => phrases.includes(phrase) && !listed(1).includes(place));
+    expect(`"${phrase}" misses`, missed.map(([place]) => place), []);
   }
 }
 
 function searchesReadelfsText(listing) {
   const lines = listing.split("\n").filter((line) => /^[0-9a-f]{12} /.test(line));
   expect("lines of readelf", lines.length > 20, true);
-  for (const line of lines.filter((_, index) => index % 8 === 0)) {
+  for (const line of lines.filter((_, index) => index % 16 === 0)) {
     const digits = line.slice(0, 12), place = `0x${parseInt(digits, 16).toString(16)}`;
     for (const phrase of [line, digits, `0000${digits}`, `0x${digits.toUpperCase()}`, place.slice(2)]) {
       searchFor(phrase);

@@ -1,12 +1,13 @@
 // One explained library. Its relocations stay in typed arrays, a column each, and become objects only to be shown.
 
-// A column is base64 of LEB128 numbers, each the zigzag-coded difference from the one before.
+// A column is base64 of LEB128 numbers, each the zigzag-coded difference from the one before. Where the text
+// ends early, the last number repeats.
 function readColumn(text, count) {
   const bytes = atob(text);
   const column = new BigUint64Array(count);
   const halves = new Uint32Array(column.buffer);  // BigInt arithmetic would take several times as long
-  let position = 0, low = 0, high = 0;
-  for (let row = 0; row < count; ++row) {
+  let position = 0, low = 0, high = 0, row = 0;
+  for (; position < bytes.length; ++row) {
     let byte = bytes.charCodeAt(position++);
     const isNegative = byte & 1;
     let stepLow = (byte & 0x7f) >> 1, stepHigh = 0;
@@ -22,7 +23,7 @@ function readColumn(text, count) {
     halves[2 * row] = low;
     halves[2 * row + 1] = high;
   }
-  return column;
+  return row === 0 ? column : column.fill(column[row - 1], row);
 }
 
 // For a column of indexes, where -1 means none.
@@ -39,6 +40,14 @@ function readNumbers(text, count) {
   const numbers = new Float64Array(count);
   for (let row = 0; row < count; ++row) numbers[row] = (halves[2 * row] >>> 0) + halves[2 * row + 1] * 2 ** 32;
   return numbers;
+}
+
+// As rows.filter(test), which is several times slower on a typed array.
+function keep(rows, test) {
+  const kept = new Uint32Array(rows.length);
+  let count = 0;
+  for (let position = 0; position < rows.length; ++position) if (test(rows[position])) kept[count++] = rows[position];
+  return kept.subarray(0, count);
 }
 
 class Build {
@@ -60,7 +69,11 @@ class Build {
     this.columns = null;
     this.link = data.link ? new Link(data.link, this.count) : null;
     this.sections.forEach((section) => (section.relocations = 0));
-    this.column.section.forEach((section) => section >= 0 && ++this.sections[section].relocations);
+    this.allRows = new Uint32Array(this.count);
+    for (let row = 0; row < this.count; ++row) {
+      this.allRows[row] = row;
+      if (this.column.section[row] >= 0) ++this.sections[this.column.section[row]].relocations;
+    }
     this.writtenSections = [...this.sections.filter(({relocations}) => relocations),
                             ...this.link?.inputs.filter(({name}) => name.startsWith(".debug")) ?? []]
       .map(({name}) => name);

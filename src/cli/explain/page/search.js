@@ -81,10 +81,10 @@ function numberGrader(build, word, isLoose) {
 function gradeRows(build, phrase, isLoose) {
   const words = phrase.split(/[\s+=,()&→]+/).filter((word) => word !== "" && word !== "-");
   const scores = new Uint32Array(build.count);
-  let rows = new Uint32Array(build.count).map((_, row) => row);
+  let rows = build.allRows;
   for (const word of words) {
     const byName = nameGrader(build, word, isLoose), byNumber = numberGrader(build, word, isLoose);
-    rows = rows.filter((row) => {
+    rows = keep(rows, (row) => {
       const grade = Math.max(byName(row), byNumber(row));
       scores[row] += grade;
       return grade !== 0;

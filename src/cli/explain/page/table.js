@@ -82,7 +82,8 @@ class RelocationTable {
     }
     this.pageButton.hidden = this.filter.page === "";
     this.pageButton.textContent = visible(`page ${this.filter.page} ×`);
-    this.rows = found.rows.filter(this.build.filterBy(this.filter));
+    const isFiltered = Object.values(this.filter).some(Boolean);
+    this.rows = isFiltered ? keep(found.rows, this.build.filterBy(this.filter)) : found.rows;
     this.tally.textContent = `${grouped(this.rows.length)} of ${grouped(this.build.count)}`;
     this.drawNotice();
     this.sizeSpacer();
