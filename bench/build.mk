@@ -1,8 +1,8 @@
 # make bench. Its program is Google Benchmark; FILTER picks benchmarks by a regular expression. Their names
-# start with system/, folder/, first_load/, mesa/, generated/, program/, throw/, tls/, lookup/, ten_thousand_plugins and
-# namespaces/.
+# start with system/, folder/, first_load/, mesa/, generated/, archive/, program/, throw/, tls/, lookup/,
+# ten_thousand_plugins and namespaces/.
 BENCH_PACKAGES += libbenchmark-dev python3-numpy zlib1g libsqlite3-0 libssl3 libxml2 libpython3.11 libcurl4 libllvm14 \
-  libclang-cpp14 libosmesa6 gstreamer1.0-plugins-base
+  libclang-cpp14 libosmesa6 gstreamer1.0-plugins-base zlib1g-dev libsqlite3-dev libssl-dev lld
 BENCH := $(OUT)/bench/dlgraft-benchmarks
 BENCH_FILES := $(OUT)/bench/files
 BENCH_OBJECTS := $(call units_of,$(wildcard bench/elf/*.cpp))

@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 #include <dlfcn.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,6 +58,26 @@ double nanoseconds_of(const std::function<void()>& work) {
   const uint64_t start = os::monotonic_ns();
   work();
   return static_cast<double>(os::monotonic_ns() - start);
+}
+
+std::function<double()> timed_program(const Words& command, const Words& more_environment) {
+  return [=] {
+    std::vector<char*> arguments;
+    std::vector<char*> environment;
+    for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+    for (char** variable = environ; *variable != nullptr; ++variable) environment.push_back(*variable);
+    for (const std::string& variable : more_environment) environment.push_back(const_cast<char*>(variable.c_str()));
+    arguments.push_back(nullptr);
+    environment.push_back(nullptr);
+    int status = -1;
+    const double time = nanoseconds_of([&] {
+      pid_t child = 0;
+      if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environment.data()) == 0)
+        waitpid(child, &status, 0);
+    });
+    if (status != 0) throw std::runtime_error(command.front() + " failed on " + command.back());
+    return time;
+  };
 }
 
 double median(std::vector<double> samples) { return cli::Spread::of(std::move(samples)).median; }
@@ -131,6 +152,7 @@ int main(int count, char** words) {
     return 1;
   }
   add_first_load_benchmarks();
+  add_archive_benchmarks();
   add_program_benchmarks();
   add_running_benchmarks();
   add_lookup_benchmarks();

@@ -21,6 +21,9 @@ using Figures = std::map<std::string, double>;
 void add_benchmark(const std::string& name, std::function<Figures()> measure);
 
 double nanoseconds_of(const std::function<void()>& work);
+using Words = std::vector<std::string>;
+// From the spawn to the end of the wait, with nothing else in the span: a shell's whole time is under a millisecond.
+std::function<double()> timed_program(const Words& command, const Words& more_environment = {});
 double median(std::vector<double> samples);
 // The medians of `rounds` calls of each, made in turn, as "glibc_ns" and "ns", and their ratio as "speedup".
 Figures compare(int rounds, const std::function<double()>& glibc, const std::function<double()>& dlgraft);
@@ -35,6 +38,7 @@ dlgraft_library* open_with_dlgraft(const std::string& name, const dlgraft_option
 
 void add_system_benchmarks();
 void add_first_load_benchmarks();
+void add_archive_benchmarks();
 void add_program_benchmarks();
 void add_running_benchmarks();
 void add_lookup_benchmarks();

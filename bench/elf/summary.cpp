@@ -173,6 +173,17 @@ void print_chosen_libraries(const Results& libraries) {
               });
 }
 
+void print_archives(const Results& archives) {
+  print_table(archives,
+              {"Archive", "dlgraft", "`cc -shared`, then dlopen", "Speed-up", "The same with lld", "Speed-up"},
+              [](const Figures& of) {
+                return Cells{time_text(of.at("ns")), time_text(of.at("glibc_ns")), fixed(of.at("speedup"), 1),
+                             time_text(of.at("lld_ns")), fixed(of.at("lld_speedup"), 1)};
+              });
+  if (!archives.empty())
+    std::printf("\nThe links have -Bsymbolic, without which an archive built with -fPIE is refused.\n");
+}
+
 void print_programs(const Results& programs) {
   print_table(under(programs, "import_numpy"), {"", "python3", "under dlgraft run", "with --cache"},
               [](const Figures& of) {
@@ -204,6 +215,7 @@ void print_summary(const Results& results) {
   print_speeds(under(results, "mesa/"), "Mesa, with LLVM");
   print_chosen_libraries(under(results, "first_load/"));
   print_speeds(under(results, "generated/"), "Generated library");
+  print_archives(under(results, "archive/"));
   print_programs(under(results, "program/"));
   for (const auto& [prefix, title] :
        {std::pair("lookup/", "First lookup"), {"tls/", "Dynamic TLS"}, {"throw/", "Throw"}}) {
