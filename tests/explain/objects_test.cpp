@@ -257,7 +257,8 @@ TEST(Objects, SayWhatIsOutOfReach) {
   const Finished finished = run_explain(far_from_host("aarch64"));
   EXPECT_EQ(finished.status, 1);
   EXPECT_CONTAINS(finished.err, "overflows");
-  EXPECT_CONTAINS(explain({explained("x86_64", "scale.o")}), "Name one that does with --need");
+  EXPECT_CONTAINS(explain({explained("x86_64", "scale.o")}),
+                  "Some imports are unresolved, as no library defines them. Name one that does with --need");
 }
 
 }  // namespace

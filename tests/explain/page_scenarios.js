@@ -369,6 +369,12 @@ function twoObjects() {
   expect("its stub", detail("stub", 1).endsWith("br x17"), true);
 }
 
+function splitFunction() {
+  searchFor("clamp .text");
+  expect("the counterpart", chosen(1)[2], "R_AARCH64_CALL26");
+  expect("the reason", side(1).textContent.includes("in another function"), true);
+}
+
 function largeArchive(report) {
   searchFor("malloc");
   expectPatch(0, report.relocations[0]);
@@ -384,7 +390,7 @@ const scenarios = {
   oneBuild, twoBuilds, lonelyDll, oddNames, hugeLibrary, searchesItsOwnText, searchesReadelfsText, namesThreadLocals,
   saysWhatAFilterHides, exactNames, pairsThreadLocals, followsOneSymbol, tellsOfTheLibcBeside, focusOn, afterSlash,
   afterEnterOnAType, onThePageMap, afterEnterOnAPage, showsTheChoice, scrollsToTheChoice, survivesABadLink,
-  fitsTheWindow, program, objectWorkings, twoObjects, largeArchive,
+  fitsTheWindow, program, objectWorkings, twoObjects, splitFunction, largeArchive,
 };
 
 window.scenarios = {

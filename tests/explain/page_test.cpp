@@ -159,6 +159,16 @@ TEST_F(Page, ShowsObjectsSideBySide) {
   play("fitsTheWindow");
 }
 
+// GCC moves unlikely code into a function of this name on x86-64, and not on aarch64.
+TEST_F(Page, PairsCodeThatOneBuildHasSplitOff) {
+  const std::string split = folder_ / "scale.o";
+  const Finished renamed =
+      run({"llvm-objcopy", "--redefine-sym=scale=scale.cold", explained("x86_64", "scale.o"), split});
+  ASSERT_EQ(renamed.status, 0) << renamed;
+  open({split, explained("aarch64", "scale.o")});
+  play("splitFunction");
+}
+
 TEST_F(Page, ShowsALargeArchiveOnAPhone) {
   const std::string archive = words_by_line(run({"gcc", "-print-file-name=libsqlite3.a"}).out).at(0).at(0);
   open({archive}, phone);

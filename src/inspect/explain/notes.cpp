@@ -37,14 +37,17 @@ std::string missing_libraries(const Explanation& explanation) {
 }
 
 std::string note_on_unresolved(const Graph& graph, const Explanation& explanation, ptrdiff_t count) {
-  const std::string lead = concat(count, count == 1 ? " relocation is" : " relocations are", " unresolved");
+  // An object's relocations are counted apart from those that the link makes, so no one number would be right.
+  const std::string lead = explanation.link
+                               ? "Some imports are unresolved"
+                               : concat(count, count == 1 ? " relocation is" : " relocations are", " unresolved");
   const std::string missing = missing_libraries(explanation);
   if (lacks_sysroot(graph) && libc_of(graph) == nullptr) {
     return concat(lead, ", as no libc for ", explanation.architecture,
                   " was found. Name that system's root folder with --sysroot.");
   }
   if (!missing.empty()) return concat(lead, ", as ", missing, ". Name a folder to look in with --search.");
-  if (explanation.link) return concat(lead, ", as no library defines the symbol. Name one that does with --need.");
+  if (explanation.link) return concat(lead, ", as no library defines them. Name one that does with --need.");
   const bool may_be_hosts = graph.root().object && !graph.root().is_program() && graph.host() == nullptr;
   return concat(lead, ", as no library defines the symbol.",
                 may_be_hosts ? " If a program does, name it with --host." : "");

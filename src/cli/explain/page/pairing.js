@@ -38,13 +38,14 @@ function likenessTo(build, wanted) {
     const own = build.rules[rule[row]];
     if (own.is_tls !== wanted.rule.is_tls || own.area !== wanted.rule.area) return null;
     const isSameOwner = owners[owner[row]] === 1;
-    // Code corresponds only within one function, and at no particular place in that.
-    if (isCode && wanted.owner && !isSameOwner) return null;
+    // Code corresponds best within one function, at no particular place in that. But each build inlines and splits
+    // functions in its own way.
+    const isElsewhere = isCode && wanted.owner && !isSameOwner;
     const isSamePlace = !isCode && isSameOwner && owner_offset[row] === wanted.owner.offset;
     const reason = reasonFor(row, own, isSamePlace);
     const isHead = (build.link?.headOf(row) ?? row) === row;
-    const score = 8 * (own.job === wanted.rule.job) + 4 * isHead + 2 * isSamePlace + isSameOwner;
-    return reason && {row, reason, score};
+    const score = 16 * !isElsewhere + 8 * (own.job === wanted.rule.job) + 4 * isHead + 2 * isSamePlace + isSameOwner;
+    return reason && {row, reason: isElsewhere ? `${reason}, in another function` : reason, score};
   };
 }
 
