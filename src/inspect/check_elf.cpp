@@ -142,12 +142,17 @@ void check_static_tls(std::span<const CheckingLinker::Member> members, bool has_
   }
 }
 
-// Where TLS will lie is not known. It lies near the thread pointer, so a slot of zero judges the same.
+// Where a TLS block will lie is not known. It lies near the thread pointer, so an offset in the block judges the same.
 Result<void> check_deferred_relocations(const Module& module, const link::Fixups& fixups) {
   DLGRAFT_TRY(objects::check_ifuncs_are_in_time(*module.object_link, fixups));
   std::unordered_set<uint64_t> unfilled;
   for (const auto& [relocation, binding] : fixups) {
-    if (binding.kind != link::Binding::Kind::tls) unfilled.insert(relocation.place.value);
+    if (binding.kind == link::Binding::Kind::tls) {
+      const uint64_t offset = binding.value + static_cast<uint64_t>(relocation.addend);
+      std::memcpy(module.memory.data() + relocation.place.value, &offset, sizeof offset);
+    } else {
+      unfilled.insert(relocation.place.value);
+    }
   }
   return objects::complete(*module.object_link, {module.memory.data(), module.object->bias,
                                                  [&](LinkAddress slot) { return !unfilled.contains(slot.value); }});

@@ -32,8 +32,9 @@ LoadOutcome try_load(const std::string& path, const std::vector<std::string>& fo
 
 // No report can know how much memory and static TLS a process has left, or where its images will lie.
 bool depends_on_the_process(dlgraft_status status, std::string_view message) {
-  return status == DLGRAFT_ERROR_OUT_OF_MEMORY || status == DLGRAFT_ERROR_STATIC_TLS ||
-         message.find("cannot hold") != std::string_view::npos || message.find("is not free") != std::string_view::npos;
+  const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
+  return status == DLGRAFT_ERROR_OUT_OF_MEMORY || status == DLGRAFT_ERROR_STATIC_TLS || says("cannot hold") ||
+         says("is not free") || (says("the distance is") && says("which reaches any address"));
 }
 
 // Then addresses may be written over its tables, and be read back as offsets and indexes.

@@ -57,6 +57,11 @@ TEST_F(ObjectCommand, CheckAndLoadAgreeOnAnIfuncThatRunsTooLate) {
   }
 }
 
+TEST_F(ObjectCommand, CheckAndLoadAgreeOnAThreadLocalOutOfReach) {
+  for (const char* command : {"check", "load"})
+    EXPECT_CONTAINS(output_of({command, object_path("far_thread_local.o")}, 1), "far_away overflows");
+}
+
 TEST_F(ObjectCommand, Deps) {
   const std::string tree = output_of({"deps", client, "--need", needed});
   EXPECT_CONTAINS(tree, needed);

@@ -1,7 +1,6 @@
 #include "inspect/explain/object_code.h"
 
 #include <map>
-#include <ranges>
 
 namespace dlgraft::inspect::explain {
 namespace {
@@ -41,7 +40,9 @@ class SequenceFinder {
   std::optional<CodeSite> latest(const objects::Symbol* symbol, std::optional<uint32_t> wanted_register,
                                  FunctionRef<bool(const objects::Relocation&)> fits) {
     std::optional<CodeSite> found;
-    for (const CodeSite& start : starts_[symbol] | std::views::reverse | std::views::take(most_candidates)) {
+    const std::vector<CodeSite>& starts = starts_[symbol];
+    for (size_t age = 1; age <= std::min(starts.size(), most_candidates); ++age) {
+      const CodeSite& start = starts[starts.size() - age];
       if (!fits(*start.relocation)) continue;
       if (!wanted_register || (word_of(*start.relocation) & 31) == wanted_register) return start;
       if (!found) found = start;
