@@ -30,11 +30,12 @@ LoadOutcome try_load(const std::string& path, const std::vector<std::string>& fo
   return outcome;
 }
 
-// No report can know how much memory and static TLS a process has left, or where its images will lie.
+// No report can know how much memory and static TLS a process has left, or where its images and their TLS will lie.
 bool depends_on_the_process(dlgraft_status status, std::string_view message) {
   const auto says = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
   return status == DLGRAFT_ERROR_OUT_OF_MEMORY || status == DLGRAFT_ERROR_STATIC_TLS || says("cannot hold") ||
-         says("is not free") || (says("the distance is") && says("which reaches any address"));
+         says("is not free") || says("leaves the offset to the loader") ||
+         (says("the distance is") && says("which reaches any address"));
 }
 
 // Then addresses may be written over its tables, and be read back as offsets and indexes.
