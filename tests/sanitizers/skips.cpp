@@ -2,7 +2,11 @@
 #include <fnmatch.h>
 #include <gtest/gtest.h>
 
+#include <utility>
+
 extern "C" [[gnu::weak]] void __tsan_init();
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
 
 namespace dlgraft::test {
 namespace {
@@ -57,7 +61,7 @@ constexpr Skip skips[] = {
 constexpr const char* leaky_tests[] = {
     "Symbols/*.HostOpensAndClosesLibrariesThroughoutLoads", "Search/*.DefaultFoldersCanBeRuledOut",
     "Unloading/*.WaitsForThreadLocalDestructors",           "RealLibraries/*.OpensslDigests*",
-    "Unwinding/*.ByAnUnwinderThatTheHostOpensLater",
+    "Unwinding/*.ByAnUnwinderThatTheHostOpensLater",        "DebianArchive.Openssl*",
 };
 bool is_in_leaky_test = false;
 
@@ -66,6 +70,7 @@ class Skipper : public testing::EmptyTestEventListener {
     const Under own = __tsan_init != nullptr ? Under::thread : Under::address;
     const std::string name = std::string(test.test_suite_name()) + "." + test.name();
     for (const char* pattern : leaky_tests) is_in_leaky_test |= fnmatch(pattern, name.c_str(), 0) == 0;
+    if (is_in_leaky_test && __lsan_disable != nullptr) __lsan_disable();
     for (const auto& [sanitizer, pattern, reason] : skips) {
       if ((sanitizer == Under::both || sanitizer == own) && fnmatch(pattern, name.c_str(), 0) == 0) {
         GTEST_SKIP() << name << ": " << reason;
@@ -73,7 +78,9 @@ class Skipper : public testing::EmptyTestEventListener {
     }
   }
 
-  void OnTestEnd(const testing::TestInfo&) override { is_in_leaky_test = false; }
+  void OnTestEnd(const testing::TestInfo&) override {
+    if (std::exchange(is_in_leaky_test, false) && __lsan_enable != nullptr) __lsan_enable();
+  }
 };
 
 [[gnu::constructor]] void add_skipper() { testing::UnitTest::GetInstance()->listeners().Append(new Skipper); }

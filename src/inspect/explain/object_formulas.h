@@ -1,6 +1,8 @@
 // What each relocation of an object file computes, from its row in the architecture's table.
 #pragma once
 
+#include <tuple>
+
 #include "inspect/explain/explanation.h"
 #include "objects/model.h"
 
@@ -18,7 +20,8 @@ struct ObjectRuleKey {
   objects::Relocation::Timing timing = objects::Relocation::Timing::never;
   bool uses_stub = false;
 
-  friend auto operator<=>(const ObjectRuleKey&, const ObjectRuleKey&) = default;
+  auto fields() const { return std::tie(type, area, status, omission, timing, uses_stub); }
+  bool operator<(const ObjectRuleKey& other) const { return fields() < other.fields(); }
 };
 
 Rule object_rule(const objects::Link& link, const ObjectRuleKey& key);
