@@ -49,6 +49,7 @@ class SupportMember {
   }
 
   // What the objects have registered under the handle, such as the destructors of C++, runs when they are unloaded.
+  // musl's atexit takes no handle, but its handlers must run at the same point among the destructors.
   void finish() {
     if (uses_handle_ || find_undefined(link_, "__dso_handle") != nullptr ||
         find_undefined(link_, "atexit") != nullptr) {

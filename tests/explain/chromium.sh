@@ -6,7 +6,7 @@ profile=$(mktemp -d)
 trap 'rm -rf "$profile"' EXIT
 # It refuses to start as root with its sandbox on.
 if [ "$(id -u)" = 0 ]; then set -- --no-sandbox "$@"; fi
-# Without these it starts no process for each page, nor loads the browser's own pages, which nobody sees here.
+# These features start a process for each page, or load the browser's own pages, which nobody sees here.
 unneeded=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess
 unneeded=$unneeded,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI
 chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \

@@ -24,11 +24,11 @@ function enter(node, value, event) {
 }
 const searchFor = (text) => enter(document.getElementById("search"), text, "input");
 
-// Steps through the first listed rows, and compares each working with that of --json.
+// Steps through the listed rows, and compares each working with that of --json.
 function expectWorkings(rows) {
   expect("rows to compare", rows.length > 0, true);
   expect("tally", texts("output")[0].split(" ")[0], rows.length.toLocaleString("en-US"));
-  for (const row of rows.slice(0, 24)) {
+  for (const row of rows) {
     expect("title", texts(".working h4"), [`${row.type} at ${row.table.startsWith("DT_") ? "" : "RVA "}${row.offset}`]);
     expect("formula", texts(".formula"), [row.formula]);
     expect("working", texts(".sum div")[1], `= ${row.working}`);
@@ -170,7 +170,7 @@ function searchesItsOwnText() {
 function searchesReadelfsText(listing) {
   const lines = listing.split("\n").filter((line) => /^[0-9a-f]{12} /.test(line));
   expect("lines of readelf", lines.length > 20, true);
-  for (const line of lines.filter((_, index) => index % 16 === 0)) {
+  for (const line of lines.filter((_, index) => index % 8 === 0)) {
     const digits = line.slice(0, 12), place = `0x${parseInt(digits, 16).toString(16)}`;
     for (const phrase of [line, digits, `0000${digits}`, `0x${digits.toUpperCase()}`, place.slice(2)]) {
       searchFor(phrase);

@@ -2,8 +2,6 @@
 #include <fnmatch.h>
 #include <gtest/gtest.h>
 
-#include <utility>
-
 extern "C" [[gnu::weak]] void __tsan_init();
 extern "C" [[gnu::weak]] void __lsan_disable();
 extern "C" [[gnu::weak]] void __lsan_enable();
@@ -61,16 +59,18 @@ constexpr Skip skips[] = {
 constexpr const char* leaky_tests[] = {
     "Symbols/*.HostOpensAndClosesLibrariesThroughoutLoads", "Search/*.DefaultFoldersCanBeRuledOut",
     "Unloading/*.WaitsForThreadLocalDestructors",           "RealLibraries/*.OpensslDigests*",
-    "Unwinding/*.ByAnUnwinderThatTheHostOpensLater",        "DebianArchive.Openssl*",
+    "Unwinding/*.ByAnUnwinderThatTheHostOpensLater",
 };
 bool is_in_leaky_test = false;
+// So does this one, in the suite's own process, where the leaks of other tests must still be found.
+constexpr std::string_view leaky_test_in_process = "OpensslDigestsAndEncrypts";
 
 class Skipper : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
     const Under own = __tsan_init != nullptr ? Under::thread : Under::address;
     const std::string name = std::string(test.test_suite_name()) + "." + test.name();
     for (const char* pattern : leaky_tests) is_in_leaky_test |= fnmatch(pattern, name.c_str(), 0) == 0;
-    if (is_in_leaky_test && __lsan_disable != nullptr) __lsan_disable();
+    if (test.name() == leaky_test_in_process && __lsan_disable != nullptr) __lsan_disable();
     for (const auto& [sanitizer, pattern, reason] : skips) {
       if ((sanitizer == Under::both || sanitizer == own) && fnmatch(pattern, name.c_str(), 0) == 0) {
         GTEST_SKIP() << name << ": " << reason;
@@ -78,8 +78,9 @@ class Skipper : public testing::EmptyTestEventListener {
     }
   }
 
-  void OnTestEnd(const testing::TestInfo&) override {
-    if (std::exchange(is_in_leaky_test, false) && __lsan_enable != nullptr) __lsan_enable();
+  void OnTestEnd(const testing::TestInfo& test) override {
+    is_in_leaky_test = false;
+    if (test.name() == leaky_test_in_process && __lsan_enable != nullptr) __lsan_enable();
   }
 };
 

@@ -40,7 +40,7 @@ std::string pack_column(const Explanation& explanation, FunctionRef<uint64_t(con
     for (; zigzag >= 0x80; zigzag >>= 7) bytes += static_cast<char>(zigzag | 0x80);
     bytes += static_cast<char>(zigzag);
   }
-  // The last number ends in a byte that is not zero, unless it is zero.
+  // Zeros at the end are repeats, which the page fills in. No other number ends in a zero byte.
   bytes.erase(bytes.find_last_not_of('\0') + 1);
   return base64(bytes);
 }
