@@ -4,9 +4,11 @@
 
 namespace dl = dlgraft::loader::dl;
 
-void* dlgraft_dlopen(const char* file, int mode) { return dl::open(DLGRAFT_CALLER, file, mode); }
+void* dlgraft_dlopen(const char* file, int mode) {
+  return dl::open_any_format(DLGRAFT_CALLER, std::nullopt, file, mode);
+}
 void* dlgraft_dlmopen(Lmid_t space, const char* file, int mode) {
-  return dl::open_in(DLGRAFT_CALLER, space, file, mode);
+  return dl::open_any_format(DLGRAFT_CALLER, space, file, mode);
 }
 void* dlgraft_dlsym(void* handle, const char* name) { return dl::symbol(DLGRAFT_CALLER, handle, name); }
 

@@ -15,6 +15,13 @@ bool is_not_found(const Result<Library*>& found) {
   return found ? *found == nullptr : found.error().code == DLGRAFT_ERROR_FILE_NOT_FOUND;
 }
 
+[[gnu::cold]] Error dll_refused() {
+  return bad_image(
+             "it is a Windows DLL, which a caller of dlopen would call with the wrong convention. Use "
+             "dlgraft_load_library, or in Python dlgraft.CDLL")
+      .phrased("invalid ELF header");
+}
+
 }  // namespace
 
 Transaction::Transaction(const Request& request, CacheUse cache_use)
@@ -76,7 +83,7 @@ Backend::Load& Transaction::load_of(link::Format format) {
 Result<Library*> Transaction::find_root(std::string_view name) {
   Result<Library*> first = nullptr;
   for (const link::Format format : all_formats) {
-    if (Backend::of(format) == nullptr) continue;
+    if (Backend::of(format) == nullptr || (format == link::Format::pe && !request_.takes_dlls)) continue;
     Result<Library*> found = load_of(format).find_root(name);
     if (!is_not_found(found)) return found;
     if (first) first = std::move(found);
@@ -117,6 +124,7 @@ Result<Library*> Transaction::take(const link::Source& source, const Provenance&
   DLGRAFT_TRY_ASSIGN(const link::Format format,
                      links_objects ? link::Format::elf : about(source.name(), link::identify(source)));
   if (Backend::of(format) == nullptr) return link::no_backend(format).about(source.name());
+  if (format == link::Format::pe && !request_.takes_dlls) return dll_refused().about(source.name());
   Backend::Load& load = load_of(format);
   return about(source.name(), links_objects ? load.map_objects(source, provenance) : load.map(source, provenance));
 }
@@ -170,6 +178,7 @@ Result<Library*> Transaction::attempt(RootFinder find_root) {
   if (root == nullptr || (request_.only_if_loaded && !added().empty())) return nullptr;
   if (request_.is_dlopen && !request_.only_if_loaded && root->as_elf() && root->as_elf()->is_from_object_files)
     return link::object_file_error().about(root->path());
+  if (root->format() == link::Format::pe && !request_.takes_dlls) return dll_refused().about(root->path());
   holds_.add(*root);
 
   DLGRAFT_TRY(walk());

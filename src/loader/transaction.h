@@ -24,6 +24,7 @@ struct Request {
   bool keeps = false;           // RTLD_NODELETE
   bool binds_deep = false;      // RTLD_DEEPBIND
   bool opens_archives = true;
+  bool takes_dlls = true;
   bool takes_object_code = false;  // the root may be an object file or a static archive
   // What DLLs have given to AddDllDirectory, for the root and its dependencies.
   std::span<const std::string> dll_folders = {};

@@ -104,8 +104,8 @@ for opens_files in False, True:
   EXPECT_TRUE(finished.out.ends_with("the options allow no file to be opened.\nok\n")) << finished;
 }
 
-TEST(Memfd, LetsAHardenedProgramOpenADll) {
-  const Words program{hardened, opener, fixture_path("windows/plugin.dll"), "run"};
+TEST(Memfd, LetsAHardenedProgramOpenALibraryWithTextRelocations) {
+  const Words program{hardened, opener, fixture_path("hardened/libtext.so"), "run"};
   const auto output_with = [&](Words command) {
     command.insert(command.end(), program.begin(), program.end());
     return run_dlgraft(command).out;

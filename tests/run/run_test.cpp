@@ -38,6 +38,23 @@ void expect_loaded_by_dlgraft_alone(const Words& program, std::string_view outpu
   for (const std::string& library : libraries) EXPECT_CONTAINS(finished.err, library);
 }
 
+TEST(Run, DlopenRefusesADllAsGlibcDoes) {
+  const std::string dll = fixture_path("windows/plugin.dll");
+  const std::string glibcs = dll + ": invalid ELF header";
+  ASSERT_EQ(run({opener, dll, "run"}).out, glibcs + "\n");
+  const Finished refused = run_dlgraft({"run", opener, dll, "run"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_TRUE(refused.out.starts_with(glibcs + ": it is a Windows DLL")) << refused;
+  // Python's dlopen is called by _ctypes, which dlgraft has loaded.
+  const Finished in_python = run_dlgraft({"run", python, "-c", "import ctypes; ctypes.CDLL('" + dll + "')"});
+  EXPECT_CONTAINS(in_python.err, "OSError: " + glibcs);
+  EXPECT_CONTAINS(in_python.err, "dlgraft.CDLL");
+}
+
+TEST(Run, AProgramThatCallsDlgraftByNameStillGetsADll) {
+  EXPECT_EQ(run_dlgraft({"run", host, fixture_path("windows/plugin.dll"), "run"}).out, "42\n");
+}
+
 TEST(Run, PythonUsesItsExtensions) {
   const std::string script = R"(
 import ctypes, decimal, hashlib, numpy, sqlite3, ssl, _decimal

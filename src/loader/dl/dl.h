@@ -11,8 +11,11 @@
 
 namespace dlgraft::loader::dl {
 
+// Under `dlgraft run` these two refuse a DLL, as the program expects glibc's.
 void* open(Address caller, const char* file, int mode);
 void* open_in(Address caller, elf::Lmid space, const char* file, int mode);
+// For a caller that names dlgraft. With no `space` it is dlopen, and otherwise dlmopen.
+void* open_any_format(Address caller, std::optional<elf::Lmid> space, const char* file, int mode);
 void* symbol(Address caller, void* handle, const char* name);
 void* versioned_symbol(Address caller, void* handle, const char* name, const char* version);
 // Those two give dlgraft's own functions in place of the dlopen family. This does not, and its version may be null.

@@ -49,7 +49,8 @@ Result<Library*> load_observed(const Request& request, std::string_view file) {
 }
 
 // Without a namespace, it is the caller's.
-Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> space_id, const char* file, int mode) {
+Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> space_id, const char* file, int mode,
+                           bool takes_dlls) {
   if ((mode & binding_modes) == 0 || (mode & ~known_modes) != 0) {
     return fail(DLGRAFT_ERROR_INVALID_ARGUMENT,
                 "invalid mode for dlopen(): Invalid argument\n  It takes RTLD_LAZY or RTLD_NOW");
@@ -87,7 +88,8 @@ Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> spac
                         .only_if_loaded = (mode & elf::rtld_noload) != 0,
                         .promotes = (mode & elf::rtld_global) != 0,
                         .keeps = (mode & elf::rtld_nodelete) != 0,
-                        .binds_deep = (mode & elf::rtld_deepbind) != 0};
+                        .binds_deep = (mode & elf::rtld_deepbind) != 0,
+                        .takes_dlls = takes_dlls};
   auto library = load_observed(request, file);
   if (!library) return as_glibc_says(library.take_error());
   if (*library == nullptr) return nullptr;
@@ -95,6 +97,11 @@ Result<void*> open_library(Address caller_address, std::optional<elf::Lmid> spac
   void* const handle = &handle_of(**library);
   close_again.dismiss();
   return handle;
+}
+
+void* open_reporting(Address caller, std::optional<elf::Lmid> space, const char* file, int mode, bool takes_dlls) {
+  const WrappedCall call = WrappedCall::end(space ? link::Interposer::dlmopen : link::Interposer::dlopen, caller);
+  return reporting<void*>(nullptr, [&] { return open_library(call.caller(), space, file, mode, takes_dlls); });
 }
 
 }  // namespace
@@ -110,13 +117,15 @@ void set_open_observer(OpenObserver observer) {
 }
 
 void* open(Address caller, const char* file, int mode) {
-  const WrappedCall call = WrappedCall::end(link::Interposer::dlopen, caller);
-  return reporting<void*>(nullptr, [&] { return open_library(call.caller(), std::nullopt, file, mode); });
+  return open_reporting(caller, std::nullopt, file, mode, !is_preloaded());
 }
 
 void* open_in(Address caller, elf::Lmid space, const char* file, int mode) {
-  const WrappedCall call = WrappedCall::end(link::Interposer::dlmopen, caller);
-  return reporting<void*>(nullptr, [&] { return open_library(call.caller(), space, file, mode); });
+  return open_reporting(caller, space, file, mode, !is_preloaded());
+}
+
+void* open_any_format(Address caller, std::optional<elf::Lmid> space, const char* file, int mode) {
+  return open_reporting(caller, space, file, mode, true);
 }
 
 int close(Address caller, void* handle) {
