@@ -39,7 +39,7 @@ typedef struct dlgraft_options dlgraft_options;
 typedef struct dlgraft_namespace dlgraft_namespace;
 typedef struct dlgraft_error dlgraft_error;
 
-/* Of the running library, such as "0.1.0". */
+/* Of the running library, such as "0.2.0". */
 DLGRAFT_API const char* dlgraft_version(void);
 
 /* ---- Loading. Each returns a counted handle, or NULL. ---- */

@@ -45,6 +45,7 @@ ALLOWED: dict[str, set[str]] = {
     "inspect": LINKER | {"objects", "link/pe", "windows"},
     "api": LOADER | {"loader/dl", "loader/elf", "loader/prepared/folder.h"},
     "api/pe": {"base", "api", "loader", "loader/pe", "windows"},
+    "api/adapter": {"base", "platform", "api", "loader", "windows", "win32/arch"},
     "cli/os": {"base", "os"},
     "cli/probe": set(),
     "cli/hosted": {"cli", "cli/probe", "api/preload/environment.h", "api/preload/note.h"},

@@ -20,10 +20,12 @@ uninstall: ## Remove what `make install` put under PREFIX
 
 DIST_NAME := dlgraft-$(VERSION)
 DIST_ARCHIVE := $(BUILD)/$(DIST_NAME).tar.gz
+# For find: what Python and pip leave in the tree.
+SKIP_GENERATED := \( -name __pycache__ -o -name '*.egg-info' -o -path src/python/build \) -prune -o
 # An unpacked archive has no repository to ask.
 LIST_SOURCES := $(if $(wildcard .git),git ls-files -z,\
   find Makefile README.md .ci .clang-* .eslintrc.json .gitignore arch bench docs fixtures include src tests \
-    -type f ! -name '*.pyc' -print0)
+    $(SKIP_GENERATED) -type f -print0)
 
 dist: $(DIST_ARCHIVE) ## Pack the source as build/dlgraft-VERSION.tar.gz
 $(DIST_ARCHIVE): always

@@ -5,7 +5,7 @@ LINKER_FOLDERS := $(filter-out src/link/pe,$(call folders_in,arch $(addprefix sr
   $(PLATFORM_FOLDERS) src/bridge
 LOADER_FOLDERS := $(filter-out src/loader/pe,$(call folders_in,src/loader)) src/api
 PE_LINKER_FOLDERS := src/pe src/link/pe
-PE_LOADER_FOLDERS := src/loader/pe src/api/pe
+PE_LOADER_FOLDERS := src/loader/pe src/api/pe src/api/adapter
 WIN32_FOLDERS := $(call folders_in,src/win32) src/windows
 # The two CPUs' files have the same names in them. The fuzzer takes those of src/win32 out of the library's objects.
 LONE_SOURCES += $(wildcard arch/*/architecture.cpp src/win32/arch/*/windows_unwind.cpp) src/win32/static_tls.cpp

@@ -1,6 +1,6 @@
 # Formatting, the linters and the layering. A file is linted again only when it has changed.
 LINT_PACKAGES := clang-format clang-tidy eslint mypy shellcheck
-TREE := $(sort $(shell find $(wildcard src arch include tests fixtures bench docs .ci) -type f))
+TREE := $(sort $(shell find $(wildcard src arch include tests fixtures bench docs .ci) $(SKIP_GENERATED) -type f -print))
 LINT_FILES ?= $(TREE)
 FORMATTED := $(filter %.c %.cpp %.h %.hpp,$(LINT_FILES))
 # The linter reads a whole folder as one unit, which also finds the names that would clash if its units were cut

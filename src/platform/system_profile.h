@@ -59,6 +59,7 @@ struct SystemProfile {
   std::string_view libresolv = {};
   std::string_view unwinder;  // empty if the C library uses none
   std::string_view zlib;
+  std::string_view libffi = "libffi.so.8";
   std::string_view loader_prefix;  // of the file name of a program's interpreter
   // Where the system loader is libc: its path is this, the CPU's name, and ".so.1".
   std::string_view libc_path_prefix = {};

@@ -1,5 +1,5 @@
 # The suites again, with the library, the command and the hosts built with sanitizers.
-SANITIZED_SUITES := unit glibc stress hosts objects prepared pe mingw kernel32 crt machine seh vendors faults command explain explain_live
+SANITIZED_SUITES := unit glibc stress hosts objects prepared pe adapter mingw kernel32 crt machine seh vendors faults command explain explain_live
 RACE_SUITES := faults glibc stress
 RACE_TESTS := Stress.*:Staying/dlgraft.*:Exiting/dlgraft.*:Reentry/dlgraft.*:Threads.*:Forks.*:Threads/dlgraft.*:Tls/dlgraft.*-*.EveryModel*:*.TensOfKilobytes*
 

@@ -13,7 +13,8 @@ CORE_OBJECTS := \
   $(call windows_units,$(call portable,arch arch/x86_64 arch/aarch64 $(addprefix src/,base elf zip link platform bridge)) \
     arch/$(ARCH)/native/cpu.cpp src/platform/musl/$(ARCH)/cpu_features.cpp \
     $(patsubst %,src/os/%.cpp,arena_on_heap error recursive_mutex),linker) \
-  $(call windows_units,$(call portable,src/loader src/api) $(patsubst %,src/runtime/%.cpp,address_map fatal readers),loader) \
+  $(call windows_units,$(call portable,src/loader src/api) src/api/no_pe/adapter.cpp \
+    $(patsubst %,src/runtime/%.cpp,address_map fatal readers),loader) \
   $(call windows_units,$(call portable,$(HERE) $(HERE)/os $(HERE)/loader),system)
 PE_OBJECTS := $(call windows_units,$(call portable,$(addprefix src/,pe link/pe loader/pe api/pe windows)) \
   src/runtime/thunks.cpp,pe) $(call windows_units,$(call portable,$(HERE)/runtime),runtime)

@@ -34,6 +34,9 @@
 
 namespace dlgraft::arch {
 
+inline constexpr int libffi_host_abi = 1;     // FFI_SYSV
+inline constexpr int libffi_windows_abi = 2;  // FFI_WIN64
+
 inline constexpr bool host_code_destroys_teb = true;
 
 inline void* teb_register() {

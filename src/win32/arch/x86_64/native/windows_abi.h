@@ -30,6 +30,9 @@
 
 namespace dlgraft::arch {
 
+inline constexpr int libffi_host_abi = 2;     // FFI_UNIX64
+inline constexpr int libffi_windows_abi = 3;  // FFI_WIN64
+
 inline constexpr bool host_code_destroys_teb = false;
 inline void* teb_register() { return nullptr; }
 inline void restore_teb_register(void*) {}

@@ -1,0 +1,113 @@
+"""Values whose size or encoding differs on Windows, as they go to a DLL and come back."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from typing import Any, Callable, NamedTuple
+
+from . import _layouts, _types
+from ._errors import warn_of_type
+from ._types import UTF16, Pointer, Scalar
+
+# An adapter's letter for each of ctypes' own.
+_LETTERS = {
+    **{code: code for code in "bBhHiIqQfd"},
+    **dict.fromkeys("zZPO", "P"),
+    **{"l": "q", "L": "Q", "?": "B", "c": "b", "u": "H", "g": "d"},
+}
+
+
+class Incoming(NamedTuple):
+    """How a value comes from a DLL, as a result or as a callback's argument."""
+
+    letter: str  # in the adapter's signature
+    wire_type: Any  # what ctypes is told to expect
+    convert: Callable[[Any], Any] | None = None  # from that to the declared type
+
+
+def letter_of(code: str) -> str:
+    if code not in _LETTERS:
+        raise TypeError(f"a DLL cannot take or return the ctypes type with the code {code!r}")
+    return _LETTERS[code]
+
+
+def settle_long(value: int) -> int:
+    """A ctypes.c_long from a DLL, which may have been declared as a long of 32 bits or as an integer of 64."""
+    if not 2**31 <= value < 2**32:
+        return value
+    # Both are possible. Error codes are small, and a count seldom lies just below 2**32.
+    likelier = value - 2**32 if value >= 0xFF000000 else value
+    warn_of_type(
+        "a value from the DLL could be a negative long or a 64-bit integer, and the likelier is taken. On Linux ctypes "
+        "has one class for c_long and c_int64: take the type from dlgraft.windows instead"
+    )
+    return likelier
+
+
+def _wide_text_at(address: int | None) -> str | None:
+    return _types.wstring_at(address) if address else None
+
+
+def incoming_data(declared: Any) -> Incoming:
+    """For any declared type but a function's."""
+    if declared is None:
+        return Incoming("v", None)
+    if not _layouts.is_ctype(declared):
+        return Incoming("i", ctypes.c_int, declared)
+    if not issubclass(declared, Scalar):
+        _layouts.check_shared(declared, is_argument=False)
+        if not issubclass(declared, _layouts.AGGREGATES):
+            return Incoming("P", declared)
+        return Incoming(*_layouts.carrier_of(declared), declared.from_buffer_copy)
+    if declared is ctypes.c_long:
+        return Incoming("q", declared, settle_long)
+    if declared is _types.c_wchar_p or declared._type_ == "Z":
+        return Incoming("P", ctypes.c_void_p, _wide_text_at)
+    return Incoming(letter_of(declared._type_), ctypes.c_double if declared._type_ == "g" else declared)
+
+
+@functools.cache
+def lasting_wide_text(text: str | None) -> int | None:
+    """For a callback's result. It is never freed, as in ctypes."""
+    if text is None:
+        return None
+    _lasting_texts.append(_types.c_wchar_p(text))
+    return _types.address_in(_lasting_texts[-1])
+
+
+_lasting_texts: list[_types.c_wchar_p] = []
+
+
+def is_wide_buffer(data: Any) -> bool:
+    return isinstance(data, ctypes.Array) and data._type_ is ctypes.c_wchar
+
+
+def narrowed_copy(buffer: Any) -> tuple[Any, Callable[[], None]]:
+    """A UTF-16 copy of an array of ctypes.c_wchar, and the function that copies it back."""
+    units = buffer[:].encode(UTF16, "surrogatepass")
+    copy = ctypes.create_string_buffer(units, len(units))
+
+    def copy_back() -> None:
+        buffer[:] = copy.raw.decode(UTF16, "surrogatepass")[: len(buffer)].ljust(len(buffer), "\0")
+
+    return copy, copy_back
+
+
+def settling(variable: ctypes.c_long) -> Callable[[], None]:
+    """The function that gives an out-parameter its sign, if the DLL has written it."""
+    before = variable.value
+
+    def settle() -> None:
+        if variable.value != before:
+            variable.value = settle_long(variable.value)
+
+    return settle
+
+
+def pointee_of(parameter: Any) -> Any:
+    """The ctypes object that an array, a pointer or a byref() leads to; or None."""
+    if isinstance(parameter, Pointer):
+        return parameter.contents if parameter else None
+    data = getattr(parameter, "_obj", parameter)
+    return data if _layouts.is_ctype(type(data)) else None

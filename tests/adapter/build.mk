@@ -1,0 +1,3 @@
+ifeq ($(CROSS),)
+  $(eval $(call library_suite,adapter,$(DLLS)/python_kinds.dll))
+endif
