@@ -1,5 +1,5 @@
 # `make help` lists the targets. Each part of the tree keeps its rules in a build.mk of its own.
-VERSION := 0.1.0
+VERSION := 0.2.0
 ABI_VERSION := 1
 
 .DEFAULT_GOAL := all
@@ -25,7 +25,7 @@ include src/build/lint.mk
 include src/build/ci.mk
 endif
 
-.PHONY: all lib deps test clean help
+.PHONY: all lib deps test test-all clean help
 
 all: lib $(COMMAND_FILES) ## Build the library and the command; installs nothing
 
@@ -34,12 +34,16 @@ lib: $(LIBRARY_FILES) ## Build the library alone
 deps: ## Install the system packages that `make` and `make install` need
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES)
 
-test: ## Install what the tests need, then build and run them for both architectures
+test: ## Install the Debian packages that the tests need, then build and run them for both architectures
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(PARALLEL) suites
 ifneq ($(TESTS_AARCH64_TOO),)
 	@$(MAKE) $(PARALLEL) suites $(FOR_AARCH64)
 endif
+
+test-all: ## Also test musl and Windows hosts, real DLLs, Wine, sanitizers and fuzzing (needs micromamba and npm)
+	@$(INSTALL_PACKAGES) $(ALL_TEST_PACKAGES)
+	@$(MAKE) $(PARALLEL) all-suites
 
 clean: ## Remove everything that was built
 	rm -rf $(BUILD)

@@ -3,7 +3,7 @@ SHIPPING_PACKAGES := binutils cmake zlib1g
 TEST_PACKAGES += $(SHIPPING_PACKAGES)
 LIST_ABI := python3 tests/shipping/list_abi.py $(SHARED_LIBRARY) $(wildcard include/dlgraft/*.h)
 
-.PHONY: abi-list test-abi test-install test-dist test-clone test-fresh-root test-compilers test-newest
+.PHONY: abi-list test-abi test-install test-dist test-clone test-upgrade test-fresh-root test-compilers test-newest
 
 abi-list: $(SHARED_LIBRARY) ## Write tests/shipping/abi.txt, after an addition to the public interface
 	@$(LIST_ABI) > $(OUT)/abi.txt && cp $(OUT)/abi.txt tests/shipping/abi.txt
@@ -23,9 +23,14 @@ test-dist: $(DIST_ARCHIVE) ## Build and install from the archive of `make dist`,
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES)
 	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/install.sh $(VERSION) $(abspath $<)
 
-test-clone: ## The same from a git clone of the last commit
+test-clone: ## As test-dist, from a git clone of the last commit
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES) git
 	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/install.sh $(VERSION) $(CURDIR)/.git
+
+RELEASED_COMMIT := 2b4a55e
+test-upgrade: ## Run the examples of the first release on today's library, and give it that release's cache; needs the history
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIPPING_PACKAGES) git libseccomp-dev libsqlite3-0
+	+@MAKE='$(MAKE) $(PARALLEL)' sh tests/shipping/upgrade.sh $(RELEASED_COMMIT) $(VERSION) $(abspath $(BUILD))/release-$(RELEASED_COMMIT)
 
 # $(1) a release of Debian, $(2) the goals.
 define in_fresh_root

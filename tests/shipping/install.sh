@@ -4,29 +4,14 @@
 set -eu
 version=$1
 source=$2
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+title=install
+. tests/shipping/checks.sh
 prefix=$work/prefix
 case $source in
   *.tar.gz | */.git) tree=$work/dlgraft-$version ;;
   *) tree=$source ;;
 esac
 crc_of_hello=907060870
-
-fail() {
-  echo "== install FAILED: $*"
-  exit 1
-}
-
-quietly() { "$@" >"$work/log" 2>&1 || { cat "$work/log"; fail "$*"; }; }
-
-# prints TEXT COMMAND...
-prints() {
-  text=$1
-  shift
-  quietly timeout 300 "$@"
-  grep -qF -- "$text" "$work/log" || { cat "$work/log"; fail "$* did not print $text"; }
-}
 
 make_in_tree() {
   case $source in
