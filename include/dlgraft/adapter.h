@@ -1,5 +1,5 @@
 /* Calls to and from a Windows DLL, for a language whose foreign-function interface knows only the host's calling
- * convention. docs/python.md has an example. Adapters are made with the system's libffi.so.8, which dlgraft loads when
+ * convention. docs/windows.md has an example. Adapters are made with the system's libffi.so.8, which dlgraft loads when
  * the first one is asked for. A Windows host needs none, and has none. */
 #ifndef DLGRAFT_ADAPTER_H
 #define DLGRAFT_ADAPTER_H

@@ -47,6 +47,7 @@ TEST_P(InstalledHost, NeedsNoSharedDlgraftOrCxxRuntime) {
 TEST_P(InstalledHost, RunsZlib) { EXPECT_EQ(output("zlib"), "1 4000 0 cbf43926\n"); }
 TEST_P(InstalledHost, RunsSqlite) { EXPECT_EQ(output("sqlite"), "7.0\n"); }
 TEST_P(InstalledHost, RunsOpenSsl) { EXPECT_EQ(output("openssl"), "ba7816bf8f01cfea 1\n"); }
+TEST_P(InstalledHost, RunsAStaticArchive) { EXPECT_EQ(output("object_code"), "8\n"); }
 TEST_P(InstalledHost, RunsCxxWithThreadsAndExceptions) { EXPECT_EQ(output("cxx"), cxx_report); }
 
 TEST_P(InstalledHost, GivesEachNamespaceItsOwnCxxRuntime) {

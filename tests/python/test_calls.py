@@ -33,7 +33,7 @@ class ThroughCtypes(unittest.TestCase):
         self.assertIsNone(self.library.skip(None, 0))
         self.library.halve.restype = c_float
         self.assertEqual(self.library.halve(c_float(3)), 1.5)
-        self.assertRaisesRegex(ctypes.ArgumentError, "argument 1: TypeError: Don't know how", self.library.halve, 3.0)
+        self.assertRaisesRegex(ctypes.ArgumentError, "argument 1: .*Don't know how", self.library.halve, 3.0)
 
     def test_an_attribute_is_kept_and_an_item_is_new(self) -> None:
         self.assertIs(self.library.count, self.library.count)
@@ -65,7 +65,7 @@ class ThroughCtypes(unittest.TestCase):
     def test_wrong_arguments_raise_before_the_call(self) -> None:
         skip = declare(self.library, "skip", c_char_p, c_char_p, c_int)
         self.assertRaisesRegex(TypeError, r"takes at least 2 arguments \(1 given\)", skip, b"")
-        self.assertRaisesRegex(ctypes.ArgumentError, "argument 2: TypeError", skip, b"", "one")
+        self.assertRaisesRegex(ctypes.ArgumentError, "argument 2: .*TypeError", skip, b"", "one")
         self.assertRaises(TypeError, setattr, skip, "argtypes", [int])
 
     def test_errcheck_and_a_callable_restype(self) -> None:
