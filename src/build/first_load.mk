@@ -2,7 +2,7 @@
 # functions that such a load runs are gathered in two such blocks, and the data that it reads and writes in few pages.
 # first_load.order is the profile that names those functions. A stale one costs speed alone.
 FIRST_LOAD_ORDER ?= src/build/first_load.order
-FIRST_LOAD_SOURCES := $(filter-out %/archive.cpp %/files.cpp %/zlib.cpp %/lookalikes.cpp %/foreign_files.cpp \
+FIRST_LOAD_SOURCES := $(filter-out %/archive.cpp %/files.cpp %/zlib.cpp %/support_library.cpp %/lookalikes.cpp %/foreign_files.cpp \
   %/cxx_abi.cpp %/link/listing.cpp %/stack_left.cpp %/elf_link.cpp \
   %/contents.cpp %/folder.cpp %/record.cpp %/thunk_blocks.cpp %/load_objects.cpp $(OBJECT_LINK_SOURCES), \
   $(call library_sources,src/base src/elf src/link src/runtime src/loader src/loader/elf src/loader/dl src/loader/prepared \
