@@ -1,40 +1,16 @@
+// Opens the paths that search_order.cpp lists, takes the first file that will do, and words a search that fails.
 #include "link/search.h"
 
 #include <cerrno>
 
+#include <algorithm>
 #include "arch/native.h"
 #include "link/detached_image.h"
 #include "link/identify.h"
 #include "link/sysroot.h"
-#include "os/process.h"
 
 namespace dlgraft::link {
 namespace {
-
-// Removes NAME or {NAME} from the start of `text`.
-bool take_token(std::string_view& text, std::string_view token) {
-  const bool is_braced = text.starts_with('{');
-  if (!text.substr(is_braced).starts_with(token)) return false;
-  const std::string_view rest = text.substr(is_braced + token.size());
-  const char next = rest.empty() ? '\0' : rest[0];
-  const bool continues = next == '_' || (next >= '0' && next <= '9') || ((next | 0x20) >= 'a' && (next | 0x20) <= 'z');
-  if (is_braced ? next != '}' : continues) return false;
-  text = rest.substr(is_braced);
-  return true;
-}
-
-[[gnu::noinline]] bool has_other_token_than_origin(std::string_view list) {
-  for (size_t dollar = 0; (dollar = list.find('$')) != std::string_view::npos;) {
-    list.remove_prefix(dollar + 1);
-    if (!take_token(list, "ORIGIN")) return true;
-  }
-  return false;
-}
-
-const Requester* program_above(const Requester* requester) {
-  while (requester != nullptr && !requester->is_program) requester = requester->parent.get();
-  return requester;
-}
 
 bool is_cxx_runtime(std::string_view name) {
   return platform::native_profile().role_of(name) == platform::SystemRole::cxx_runtime;
@@ -46,81 +22,7 @@ bool is_cxx_runtime(std::string_view name) {
   return system != nullptr && system != &wanted;
 }
 
-// Null if the file cannot be opened or mapped.
-std::shared_ptr<const LdCacheFile::Contents> map_cache_file(const arena::String& path) {
-  int error_number = 0;
-  const os::File file = os::File::try_open(path.c_str(), error_number);
-  if (!file) return nullptr;
-  const auto info = file.info();
-  if (!info) return nullptr;
-  auto mapping = os::Mapping::of_file(file, {}, info->size, os::read_only);
-  return mapping ? arena::make_shared<LdCacheFile::Contents>(
-                       LdCacheFile::Contents{std::move(*mapping), FileStamp::of(*info)})
-                 : nullptr;
-}
-
-// A list that exists and cannot be read has no folders.
-[[gnu::noinline]] arena::String read_folder_list(const SearchSettings& settings) {
-  constexpr uint64_t most_bytes = 64 << 10;
-  const std::string_view below = settings.asks_system ? platform::system_prefix() : settings.loader_prefix;
-  const arena::String path = path_for_cpu(settings, arena::concat(below, settings.system->folder_list_prefix), ".path");
-  int error_number = 0;
-  const os::File file = os::File::try_open(path.c_str(), error_number);
-  if (!file) return arena::String(error_number == ENOENT ? settings.system->default_folders : "");
-  const auto info = file.info();
-  arena::String list(info ? std::min(info->size, most_bytes) : 0, '\0');
-  const auto size = file.read_at({}, std::as_writable_bytes(std::span(list)));
-  list.resize(size ? *size : 0);
-  return list;
-}
-
 }  // namespace
-
-std::string_view describe(SearchRule rule) {
-  switch (rule) {
-    case SearchRule::path:
-      return "path";
-    case SearchRule::option:
-      return "search path";
-    case SearchRule::beside:
-      return "beside its importer";
-    case SearchRule::rpath:
-      return "RPATH";
-    case SearchRule::library_path:
-      return platform::has_system_dlls ? "Windows' order" : "LD_LIBRARY_PATH";
-    case SearchRule::runpath:
-      return "RUNPATH";
-    case SearchRule::cache:
-      return "ld.so.cache";
-    case SearchRule::default_folder:
-      break;
-  }
-  return "default folder";
-}
-
-SearchSettings SearchSettings::of_process(Files& files, std::span<const std::string> option_folders) {
-  return {
-      .files = &files,
-      .architecture = &arch::native(),
-      .option_folders = option_folders,
-      .library_path = platform::has_system_dlls ? "" : os::environment_variable("LD_LIBRARY_PATH"),
-      .starting_library_path = platform::starting_library_path(),
-      .hwcaps = platform::native_profile().has_hwcaps() ? arch::hwcaps_folders() : std::span<const std::string_view>(),
-      .platform = os::platform_name(),
-      .asks_system = files.opens_files(),
-      .is_for_this_cpu = true,
-      .is_privileged = os::is_privileged()};
-}
-
-[[gnu::noinline]] arena::String below_sysroot(const SearchSettings& settings, std::string_view path) {
-  return settings.sysroot.empty() ? arena::String(path) : arena::concat(settings.sysroot, path);
-}
-
-arena::String path_for_cpu(const SearchSettings& settings, std::string_view prefix, std::string_view suffix) {
-  std::string_view triple = settings.architecture->multiarch;
-  const arena::String path = arena::concat(settings.sysroot, prefix, take_field(triple, "-"), suffix);
-  return settings.sysroot.empty() ? path : follow_links_below(settings.sysroot, path);
-}
 
 Error no_file_allowed(std::string_view name) {
   return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{name},
@@ -134,148 +36,6 @@ arena::String path_in_bundle(std::string_view path, const Requester* requester, 
     if (!top.empty()) return arena::join_path(top, file_name_of(path));
   }
   return {};
-}
-
-std::string_view LdCacheFile::path_of(std::string_view name) {
-  if (!cache_) {
-    if (!contents_ || current_stamp() != contents_->stamp) contents_ = map_cache_file(path());
-    cache_.emplace(contents_ ? contents_->mapping.bytes() : Bytes());
-  }
-  return cache_->find(name, *settings_.architecture, settings_.hwcaps);
-}
-
-std::optional<FileStamp> LdCacheFile::current_stamp() const {
-  const auto now = os::file_info(path().c_str());
-  return now ? std::optional(FileStamp::of(*now)) : std::nullopt;
-}
-
-// Replaces $ORIGIN, $LIB and $PLATFORM. Nothing if the path has one that has no value here.
-std::optional<arena::String> Search::expand(std::string_view path, const Requester* owner, SearchRule rule) const {
-  arena::String expanded(path.starts_with('/') ? settings_.sysroot : "");
-  for (size_t dollar = 0; (dollar = path.find('$')) != std::string_view::npos;) {
-    expanded += path.substr(0, dollar);
-    path.remove_prefix(dollar + 1);
-    if (take_token(path, "ORIGIN")) {
-      // Whoever starts a set-uid program can choose its folder, by a hard link.
-      if (owner == nullptr || owner->origin.empty() || (settings_.is_privileged && owner->is_program)) return {};
-      expanded += owner->origin;
-    } else if (take_token(path, "LIB")) {
-      const bool asks_system = settings_.asks_system && rule != SearchRule::default_folder;
-      const arena::String folder = asks_system ? platform::lib_folder() : "";
-      folder.empty() ? append(expanded, settings_.system->lib_prefix, settings_.architecture->multiarch)
-                     : append(expanded, folder);
-    } else if (take_token(path, "PLATFORM")) {
-      if (settings_.platform.empty()) return {};
-      expanded += settings_.platform;
-    } else {
-      expanded += '$';
-    }
-  }
-  expanded += path;
-  return expanded;
-}
-
-bool Search::visit_list(std::string_view list, SearchRule rule, const Requester* owner, Visit visit) const {
-  const platform::SystemProfile& system = *settings_.system;
-  if (system.has_plain_run_paths && rule == SearchRule::rpath && has_other_token_than_origin(list)) return false;
-  while (!list.empty()) {
-    // To glibc an empty entry is the current folder; it is nearly always an accident of a shell script.
-    const std::string_view entry =
-        take_field(list, rule == SearchRule::library_path ? system.library_path_separators : system.separators);
-    const auto folder = entry.empty() ? std::nullopt : expand(entry, owner, rule);
-    if (folder && (!settings_.is_privileged || folder->starts_with('/')) && visit(*folder, rule)) return true;
-  }
-  return false;
-}
-
-// No run path could name the folder of an archive that its library was later put in.
-[[gnu::noinline]] bool Search::visit_archive_folders(const Requester* requester, Visit visit) const {
-  std::string_view last;
-  for (const Requester* above = requester; above != nullptr; above = above->parent.get()) {
-    if (std::exchange(last, above->origin) == above->origin || !settings_.files->is_in_archive(last)) continue;
-    if (visit(above->origin, SearchRule::beside)) return true;
-  }
-  return false;
-}
-
-std::string_view Search::default_folders() const {
-  const platform::SystemProfile& system = *settings_.system;
-  if (system.folder_list_prefix.empty() || !settings_.files->opens_files()) return system.default_folders;
-  if (!listed_folders_) listed_folders_ = read_folder_list(settings_);
-  return *listed_folders_;
-}
-
-bool Search::visit_rule(SearchRule rule, const Requester* requester, Visit visit) const {
-  const bool is_plain = settings_.system->has_plain_run_paths;
-  const bool has_runpath = !is_plain && requester != nullptr && requester->runpath;
-  const bool has_defaults = is_plain || requester == nullptr || !requester->skips_default_folders;
-  switch (rule) {
-    case SearchRule::option:
-      return std::ranges::any_of(settings_.option_folders,
-                                 [&](std::string_view folder) { return visit(arena::String(folder), rule); });
-    case SearchRule::beside:
-      for (const Requester* above = requester; above != nullptr; above = above->parent.get()) {
-        if (!settings_.files->is_plain(above->origin)) return visit_archive_folders(above, visit);
-      }
-      return false;
-    case SearchRule::rpath:
-      for (const Requester* owner = requester; owner != nullptr && !has_runpath; owner = owner->parent.get()) {
-        if (visit_list(is_plain && owner->runpath ? *owner->runpath : owner->rpath, rule, owner, visit)) return true;
-      }
-      return false;
-    case SearchRule::library_path:
-      return visit_list(settings_.library_path, rule, program_above(requester), visit) ||
-             (settings_.starting_library_path != settings_.library_path &&
-              visit_list(settings_.starting_library_path, rule, program_above(requester), visit));
-    case SearchRule::runpath:
-      return has_runpath && visit_list(*requester->runpath, rule, requester, visit);
-    case SearchRule::cache:
-      return has_defaults && settings_.files->opens_files() && visit({}, rule);
-    case SearchRule::default_folder:
-      return has_defaults && visit_list(default_folders(), rule, nullptr, visit);
-    case SearchRule::path:
-      break;
-  }
-  return false;
-}
-
-bool Search::for_each_folder(const Requester* requester, Visit visit) {
-  return std::ranges::any_of(settings_.system->search_order,
-                             [&](SearchRule rule) { return visit_rule(rule, requester, visit); });
-}
-
-bool Search::has_hwcaps_folder(const arena::String& folder) {
-  if (settings_.hwcaps.empty() || !settings_.system->has_hwcaps()) return false;
-  for (const auto& [seen, exists] : hwcaps_folders_seen_) {
-    if (seen == folder) return exists;
-  }
-  const bool exists = settings_.files->exists(arena::join_path(folder, settings_.system->hwcaps_folder));
-  return hwcaps_folders_seen_.emplace_back(folder, exists).second;
-}
-
-bool Search::for_each_candidate(std::string_view name, const Requester* requester, Visit visit) {
-  if (!is_path(name)) return visit_candidates(name, requester, visit);
-  const auto path = expand(name, requester);
-  return path && visit(*path, SearchRule::path);
-}
-
-bool Search::visit_candidates(std::string_view name, const Requester* requester, Visit visit) {
-  return for_each_folder(requester, [&](const arena::String& folder, SearchRule rule) {
-    if (rule != SearchRule::cache) return visit_candidates_in(folder, name, rule, visit);
-    const std::string_view path = index_.path_of(name);
-    return !path.empty() && visit(below_sysroot(settings_, path), rule);
-  });
-}
-
-[[gnu::noinline]] bool Search::visit_candidates_in(const arena::String& folder, std::string_view name, SearchRule rule,
-                                                   Visit visit) {
-  if (has_hwcaps_folder(folder)) {
-    for (const std::string_view level : settings_.hwcaps) {
-      const arena::String below = arena::concat(settings_.system->hwcaps_folder, "/", level, "/", name);
-      if (visit(arena::join_path(folder, below), rule)) return true;
-    }
-  }
-  return visit(arena::join_path(folder, name), rule);
 }
 
 Result<Found> Search::find(std::string_view name, const Requester* requester) {

@@ -3,8 +3,9 @@
 
 #include "base/function_ref.h"
 #include "link/files.h"
-#include "link/ld_cache.h"
+#include "link/ld_cache_file.h"
 #include "link/module.h"
+#include "link/search_settings.h"
 #include "os/memory.h"
 #include "platform/platform.h"
 
@@ -13,30 +14,6 @@ namespace dlgraft::link {
 using platform::SearchRule;
 
 std::string_view describe(SearchRule rule);
-
-struct SearchSettings {
-  Files* files = nullptr;
-  const arch::Architecture* architecture = nullptr;
-  const platform::SystemProfile* system = &platform::native_profile();
-  std::span<const std::string> option_folders = {};
-  std::string_view library_path = {};           // LD_LIBRARY_PATH
-  std::string_view starting_library_path = {};  // comes after it: what the system loader was given at the start
-  std::string_view sysroot = {};                // goes before the absolute paths that images and the system name
-  std::span<const std::string_view> hwcaps = {};
-  std::string_view platform = {};
-  std::string_view loader_prefix = {};  // goes before the profile's list of folders
-  bool asks_system = false;             // for that prefix, and for $LIB in place of the profile
-  bool bridges = false;                 // then the other kind of system has its turn too
-  bool is_for_this_cpu = false;         // so that the other kind's hwcaps are known
-  bool is_privileged = false;           // then $ORIGIN and relative folders are not followed
-
-  // For loads into this process.
-  static SearchSettings of_process(Files& files, std::span<const std::string> option_folders);
-};
-
-arena::String below_sysroot(const SearchSettings& settings, std::string_view path);
-// The system's file whose name has the CPU's between those two.
-arena::String path_for_cpu(const SearchSettings& settings, std::string_view prefix, std::string_view suffix);
 
 struct Found {
   Source source;
@@ -49,42 +26,6 @@ struct Found {
 // A bundle has all its libraries at its top. So where a path that one of them names leads nowhere, the bundle's library
 // of that file name stands in. Gives the path that this would have, or nothing if the requester is in no bundle.
 [[gnu::cold]] arena::String path_in_bundle(std::string_view path, const Requester* requester, Files& files);
-
-// What SearchRule::cache asks.
-class LibraryIndex {
- public:
-  // Empty if the index has no such library. The text lasts as long as the index does.
-  virtual std::string_view path_of(std::string_view name) = 0;
-
- protected:
-  ~LibraryIndex() = default;
-};
-
-// The system's own index, ld.so.cache, which is mapped when it is first asked.
-class LdCacheFile final : public LibraryIndex {
- public:
-  struct Contents {
-    os::Mapping mapping;
-    FileStamp stamp;
-  };
-
-  // `known` spares mapping the file again, if it has not changed since an earlier search.
-  explicit LdCacheFile(const SearchSettings& settings, std::shared_ptr<const Contents> known = nullptr)
-      : settings_(settings), contents_(std::move(known)) {}
-
-  std::string_view path_of(std::string_view name) override;
-  // Null if the file has not been mapped, or cannot be.
-  const std::shared_ptr<const Contents>& contents() const { return contents_; }
-  // The stamp of the file as it is now.
-  std::optional<FileStamp> current_stamp() const;
-
- private:
-  arena::String path() const { return below_sysroot(settings_, settings_.system->cache_path); }
-
-  const SearchSettings& settings_;
-  std::shared_ptr<const Contents> contents_;
-  std::optional<LdCache> cache_;
-};
 
 // One load's searches.
 class Search : Pinned {
