@@ -1,6 +1,5 @@
 #include "inspect/graph.h"
 
-#include "arch/native.h"
 #include "inspect/systems.h"
 #include "link/bridging.h"
 #include "link/order.h"
@@ -16,28 +15,6 @@ namespace dlgraft::inspect {
 namespace {
 
 using link::Format;
-
-// Far enough apart that an address shows whose it is.
-constexpr uint64_t module_spacing = uint64_t{1} << 24;
-
-link::SearchSettings settings_for(const arch::Architecture& architecture, const GraphOptions& options) {
-  link::SearchSettings settings = link::SearchSettings::of_process(*options.files, options.search_folders);
-  if (options.sysroot || &architecture != &arch::native()) {
-    settings = {.files = settings.files,
-                .architecture = &architecture,
-                .option_folders = options.search_folders,
-                .library_path = options.sysroot ? "" : settings.library_path,
-                .sysroot = options.sysroot ? std::string_view(*options.sysroot) : ""};
-  }
-  settings.is_for_this_cpu &= options.takes_cpu_variants;
-  if (!options.takes_cpu_variants) settings.hwcaps = {};
-  settings.system = options.system;
-  if (settings.system == nullptr && options.sysroot) settings.system = system_of_sysroot(settings);
-  if (settings.system == nullptr) settings.system = &platform::native_profile();
-  settings.asks_system &= settings.system == &platform::native_profile();
-  settings.bridges = link::may_bridge(*settings.system, options.bridges);
-  return settings;
-}
 
 std::string key_of(std::string_view name, Format format) {
   return format == Format::pe ? "dll/" + pe::lower_case(name) : concat("elf/", name);
@@ -89,31 +66,15 @@ Need& need_of(link::Module& importer, std::string_view name) {
   return const_cast<Need&>(*static_cast<Module&>(importer).need_for(name));
 }
 
-}  // namespace
-
-Result<link::Found> open_library(const std::string& name, const GraphOptions& options) {
-  if (name.find('/') != std::string::npos || os::file_info(name.c_str()) || os::link_target(name.c_str())) {
-    DLGRAFT_TRY_ASSIGN(link::Source source, about(name, options.files->open(name)));
-    return link::Found{std::move(source), link::SearchRule::path};
-  }
-  auto found = link::Search(settings_for(arch::native(), options)).find(name, nullptr);
-  if (found) return found;
-  if (auto dll = link::find_dll(name, nullptr, settings_for(arch::native(), options))) return dll;
-  for (const arch::Architecture* architecture : {&arch::x86_64, &arch::aarch64}) {
-    if (architecture == &arch::native()) continue;
-    auto foreign = link::Search(settings_for(*architecture, options)).find(name, nullptr);
-    if (foreign) return foreign;
-  }
-  return found;
-}
-
 // Null if it cannot be read, or does not tell.
-static const platform::SystemProfile* system_of_library(const std::string& name, const GraphOptions& options) {
+const platform::SystemProfile* system_of_library(const std::string& name, const GraphOptions& options) {
   const auto found = open_library(name, options);
   if (!found) return nullptr;
   const auto module = Module::read(found->source, nullptr, link::Programs::allowed);
   return module ? (*module)->system() : nullptr;
 }
+
+}  // namespace
 
 Error error_for(const Module& importer, const Need& need) {
   Error error = link::dependency_error(*need.failure, *importer.requester());
@@ -355,51 +316,6 @@ Result<Module*> Graph::find_module(std::string_view name, Format format, const l
   }
   if (name.find('$') == std::string_view::npos) by_name_[key] = module;
   return module;
-}
-
-Result<void> Graph::assign_addresses() {
-  const uint64_t page = architecture_->load_address.smallest_page;
-  Address next = options_.base.value_or(default_base);
-  if (next.value % page != 0) {
-    return fail(DLGRAFT_ERROR_INVALID_ARGUMENT, "the base ", Hex{next.value}, " is no multiple of the page size, ",
-                Hex{page});
-  }
-  const auto place = [&](Module& module) {
-    const LinkAddress start = module.dll ? LinkAddress() : align_down(module.object->image.layout().start(), page);
-    const LinkAddress end =
-        module.dll ? LinkAddress(module.dll->image.headers().image_size) : module.object->image.layout().end();
-    arch::Bias& bias = module.dll ? module.dll->bias : module.object->bias;
-    if (module.has_fixed_address()) {
-      bias = {module.dll ? module.dll->image.headers().image_base : 0};
-    } else {
-      bias = arch::bias_between(start, next);
-      next = align_up(next + (end - start), module_spacing);
-    }
-  };
-  for (const bool roots_turn : {true, false}) {
-    for (const auto& module : modules_) {
-      if ((module.get() == root_) == roots_turn && !module->is_stand_in) place(*module);
-    }
-  }
-  for (const auto& module : modules_) {
-    if (module->is_stand_in) module->object->bias = host_->object->bias;
-  }
-  return {};
-}
-
-void Graph::order_scope() {
-  link::ObjectList objects;
-  for (const auto* modules : {&host_modules_, &group_}) {
-    if (modules->empty() || !modules->front()->object) continue;
-    const link::ObjectList group = link::group_of(*modules->front()->object);
-    objects.insert(objects.end(), group.begin(), group.end());
-  }
-  const size_t lookups = root_->object ? root_->object->image.symbols().all().size() : 0;
-  scope_ = link::Scope(link::without_repeats(std::move(objects)), lookups);
-}
-
-link::Binder Graph::binder_for(const link::Object& importer) const {
-  return {importer, scope_, importer.is_shared() ? runtime_policy_ : import_policy_, {}};
 }
 
 std::unordered_set<const Need*> Graph::first_needs() const {
