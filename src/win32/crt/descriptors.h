@@ -22,6 +22,8 @@ inline constexpr int descriptor_limit = 8192;
 
 // Whatever can fail here returns -1 or null, and sets errno.
 int open_descriptor(std::string_view path, int flags, int sharing, int permissions);
+// Gives an open file the lowest free number.
+int add_file(std::shared_ptr<KernelObject> file, Translation translation, bool appends);
 int close_descriptor(int number);
 int64_t read_descriptor(int number, void* buffer, size_t size);
 int64_t write_descriptor(int number, const void* bytes, size_t size);
@@ -38,5 +40,7 @@ inline int32_t within_long(int64_t value) {
 std::shared_ptr<FileObject> file_of_descriptor(int number);
 // Binary if it is not open.
 Translation translation_of(int number);
+// What the _O_ flags ask for, or _fmode if they name no translation.
+Translation translation_for(int flags);
 
 }  // namespace dlgraft::win32::crt
