@@ -4,7 +4,7 @@
 
 #include "os/process.h"
 #include "runtime/fatal.h"
-#include "win32/kernel32/locks.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/os/scheduling.h"
 
 namespace dlgraft::win32 {

@@ -1,8 +1,8 @@
 // I/O completion ports. Any number of threads may be at work on one port's packets.
 #include <deque>
 
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/file_object.h"
-#include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 
 namespace dlgraft::win32 {

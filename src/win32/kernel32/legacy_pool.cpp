@@ -1,5 +1,5 @@
 // The older face of the thread pool: work items, registered waits and timer queues. Their handles are pointers.
-#include "win32/kernel32/locks.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_pool.h"
 

@@ -1,37 +1,15 @@
-// Critical sections, slim locks, condition variables, one-time initialisation, waits on addresses, barriers
-// and lists.
+// Critical sections, slim locks, condition variables, waits on addresses and barriers.
 #include "win32/kernel32/locks.h"
 
-#include <algorithm>
 #include <cstring>
 
-#include "os/clock.h"
-#include "os/process.h"
+#include "base/units.h"
 #include "os/thread.h"
-#include "win32/kernel32/file_time.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/os/scheduling.h"
-#include "win32/seh/guard.h"
 
 namespace dlgraft::win32 {
-
-os::Deadline deadline_after(DWORD milliseconds) {
-  if (milliseconds == INFINITE) return os::Deadline::never;
-  return static_cast<os::Deadline>(os::monotonic_ns() + uint64_t{milliseconds} * 1'000'000);
-}
-
-os::Deadline deadline_at(const void* ticks) {
-  if (ticks == nullptr) return os::Deadline::never;
-  int64_t time = 0;
-  std::memcpy(&time, ticks, sizeof time);
-  const int64_t left = time <= 0 ? -std::max(time, -INT64_MAX) : time - file_time_of(os::wall_clock()).ticks();
-  const auto left_ns = static_cast<uint64_t>(std::clamp<int64_t>(left, 0, INT64_MAX / 100)) * 100;
-  return static_cast<os::Deadline>(os::monotonic_ns() + left_ns);
-}
-
-bool has_passed(os::Deadline deadline) {
-  return deadline != os::Deadline::never && static_cast<os::Deadline>(os::monotonic_ns()) >= deadline;
-}
 
 bool CriticalSection::try_lock() {
   const uint64_t self = current_teb().thread_id;
@@ -147,15 +125,6 @@ class ConditionVariable {
   [[maybe_unused]] uint32_t unused_ = 0;
 };
 
-// INIT_ONCE: a state in the two low bits, and once it is done, the caller's value above them.
-struct InitOnce {
-  enum State : uintptr_t { fresh, running, done, running_in_parallel, state_mask = 3 };
-  std::atomic<uintptr_t> value{fresh};
-
-  const os::FutexWord& low_half() const { return *reinterpret_cast<const os::FutexWord*>(this); }
-};
-constexpr DWORD INIT_ONCE_CHECK_ONLY = 1, INIT_ONCE_ASYNC = 2, INIT_ONCE_INIT_FAILED = 4;
-
 // The start of SYNCHRONIZATION_BARRIER.
 struct Barrier {
   uint32_t total;
@@ -164,19 +133,8 @@ struct Barrier {
   os::FutexWord round{0};
 };
 
-struct ListEntry {
-  ListEntry* next;
-};
-
-// SLIST_HEADER. Windows changes it with a 16-byte compare-and-swap; here it is under the lock of its stripe.
-struct ListHead {
-  uint16_t depth = 0;
-  ListEntry* first = nullptr;
-};
-
 // Shared by all the addresses that hash alike.
 struct alignas(64) Stripe {
-  os::Mutex mutex;
   ConditionVariable changed;
 };
 
@@ -258,58 +216,6 @@ WIN32_EXPORT(kernel32, BOOL, WaitOnAddress, (void* address, const void* unwanted
 WIN32_EXPORT_AS(kernel32, WakeByAddressSingle, wake_by_address);
 WIN32_EXPORT_AS(kernel32, WakeByAddressAll, wake_by_address);
 
-WIN32_EXPORT_AS(kernel32, InitOnceInitialize, initialise<InitOnce>);
-
-WIN32_EXPORT(kernel32, BOOL, InitOnceBeginInitialize, (InitOnce * once, DWORD flags, BOOL* pending, void** context)) {
-  if (flags > INIT_ONCE_ASYNC) return failure(ERROR_INVALID_PARAMETER);
-  const uintptr_t wanted = flags == INIT_ONCE_ASYNC ? InitOnce::running_in_parallel : InitOnce::running;
-  for (;;) {
-    uintptr_t seen = once->value.load(std::memory_order_acquire);
-    if ((seen & InitOnce::state_mask) == InitOnce::done) {
-      store_if_wanted(context, pointer_to(Address(seen - InitOnce::done)));
-      *pending = FALSE;
-      return TRUE;
-    }
-    if (flags == INIT_ONCE_CHECK_ONLY) return failure(ERROR_GEN_FAILURE);
-    if (seen == InitOnce::fresh) {
-      if (once->value.compare_exchange_strong(seen, wanted)) break;
-      continue;
-    }
-    if (seen != wanted) return failure(ERROR_INVALID_PARAMETER);
-    if (seen == InitOnce::running_in_parallel) break;
-    os::futex_wait(once->low_half(), InitOnce::running);
-  }
-  *pending = TRUE;
-  return TRUE;
-}
-
-WIN32_EXPORT(kernel32, BOOL, InitOnceComplete, (InitOnce * once, DWORD flags, void* context)) {
-  const bool failed = flags == INIT_ONCE_INIT_FAILED;
-  const uintptr_t value = address_of(context).value;
-  if ((flags != 0 && flags != INIT_ONCE_ASYNC && !failed) || (value & InitOnce::state_mask) || (failed && value != 0)) {
-    return failure(ERROR_INVALID_PARAMETER);
-  }
-  uintptr_t seen = flags == INIT_ONCE_ASYNC ? InitOnce::running_in_parallel : InitOnce::running;
-  if (!once->value.compare_exchange_strong(seen, failed ? InitOnce::fresh : value | InitOnce::done)) {
-    return failure(seen == InitOnce::running_in_parallel ? ERROR_INVALID_PARAMETER : ERROR_GEN_FAILURE);
-  }
-  os::futex_wake_all(once->low_half());
-  return TRUE;
-}
-
-WIN32_EXPORT(kernel32, BOOL, InitOnceExecuteOnce,
-             (InitOnce * once, BOOL(WINAPI* routine)(InitOnce*, void*, void**), void* argument, void** context)) {
-  BOOL pending = FALSE;
-  if (!api_InitOnceBeginInitialize(once, 0, &pending, context)) return FALSE;
-  if (!pending) return TRUE;
-  const auto give_up = [&] { api_InitOnceComplete(once, INIT_ONCE_INIT_FAILED, nullptr); };
-  BOOL succeeded = FALSE;
-  seh::call_with_cleanup([&] { succeeded = call_dll(routine, once, argument, context); }, give_up);
-  if (succeeded) return api_InitOnceComplete(once, 0, context ? *context : nullptr);
-  give_up();
-  return FALSE;
-}
-
 WIN32_EXPORT(kernel32, BOOL, InitializeSynchronizationBarrier, (Barrier * barrier, LONG total, LONG spin_count)) {
   if (total < 1 || spin_count < -1) return failure(ERROR_INVALID_PARAMETER);
   new (barrier) Barrier{static_cast<uint32_t>(total)};
@@ -334,37 +240,6 @@ WIN32_EXPORT(kernel32, BOOL, EnterSynchronizationBarrier, (Barrier * barrier)) {
 WIN32_EXPORT(kernel32, BOOL, DeleteSynchronizationBarrier, (Barrier * barrier)) {
   while (barrier->inside != 0) os::yield_processor();
   return TRUE;
-}
-
-WIN32_EXPORT_AS(kernel32, InitializeSListHead, initialise<ListHead>);
-
-WIN32_EXPORT(kernel32, ListEntry*, InterlockedPushListSListEx,
-             (ListHead * list, ListEntry* first, ListEntry* last, ULONG count)) {
-  const os::Locked locked(stripe_of(list).mutex);
-  list->depth = static_cast<uint16_t>(list->depth + count);
-  return last->next = std::exchange(list->first, first);
-}
-WIN32_EXPORT_AS(kernel32, InterlockedPushListSList, api_InterlockedPushListSListEx);
-
-WIN32_EXPORT(kernel32, ListEntry*, InterlockedPushEntrySList, (ListHead * list, ListEntry* entry)) {
-  return api_InterlockedPushListSListEx(list, entry, entry, 1);
-}
-
-WIN32_EXPORT(kernel32, ListEntry*, InterlockedPopEntrySList, (ListHead * list)) {
-  const os::Locked locked(stripe_of(list).mutex);
-  if (list->first == nullptr) return nullptr;
-  --list->depth;
-  return std::exchange(list->first, list->first->next);
-}
-
-WIN32_EXPORT(kernel32, ListEntry*, InterlockedFlushSList, (ListHead * list)) {
-  const os::Locked locked(stripe_of(list).mutex);
-  return std::exchange(*list, {}).first;
-}
-
-WIN32_EXPORT(kernel32, WORD, QueryDepthSList, (ListHead * list)) {
-  const os::Locked locked(stripe_of(list).mutex);
-  return list->depth;
 }
 
 }  // namespace dlgraft::win32

@@ -1,7 +1,7 @@
 // What gives a pool its calls: work, timers, waits and files.
 #include <algorithm>
 
-#include "win32/kernel32/locks.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/kernel32/thread_pool.h"

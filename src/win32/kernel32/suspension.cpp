@@ -1,7 +1,7 @@
 // Suspending and terminating threads. One that is running is stopped by a signal, and waits in the handler.
 #include "os/thread_facts.h"
 #include "win32/arch/windows_exceptions.h"
-#include "win32/kernel32/locks.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/loader.h"

@@ -3,8 +3,8 @@
 
 #include "os/clock.h"
 #include "win32/kernel32/alarm.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/file_time.h"
-#include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 

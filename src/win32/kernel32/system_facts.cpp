@@ -3,8 +3,8 @@
 
 #include "os/system.h"
 #include "win32/arch/windows_processor.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/file_time.h"
-#include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/waitable.h"
 #include "win32/os/statistics.h"

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "runtime/fatal.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/locks.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/loader.h"

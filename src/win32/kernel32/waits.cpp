@@ -3,7 +3,7 @@
 #include <span>
 
 #include "os/process.h"
-#include "win32/kernel32/locks.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/os/scheduling.h"

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "win32/export.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/locks.h"
 #include "win32/kernel32/thread_object.h"
 #include "win32/ntdll/status.h"

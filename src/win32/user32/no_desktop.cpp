@@ -1,6 +1,6 @@
 // There is no desktop: no windows, messages, monitors, clipboard or input.
 #include "win32/answers.h"
-#include "win32/kernel32/locks.h"
+#include "win32/kernel32/deadlines.h"
 #include "win32/kernel32/waitable.h"
 
 namespace dlgraft::win32 {
