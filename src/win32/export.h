@@ -3,6 +3,7 @@
 //   WIN32_EXPORT(kernel32, BOOL, CloseHandle, (HANDLE handle)) { ... }
 //   WIN32_EXPORT_VARIADIC(crt, int, printf, (const char* format, VaList arguments)) { ... }
 //   WIN32_EXPORT_AS(crt, _strdup, duplicate_string);           an existing function, or a second name for one
+//   WIN32_EXPORT_FROM_KERNEL32(ws2_32, WSASetEvent, SetEvent); an export of kernel32, from any file
 //   WIN32_EXPORT_DECORATED(crt, "??3@YAXPEAX@Z", operator_delete, release);
 //   WIN32_EXPORT_DATA(crt, _timezone, &time_zone_offset);      the expression is evaluated at each binding
 //   WIN32_EXPORT_RAW(kernel32, RtlCaptureContext, in_assembly); already has the Windows convention
@@ -93,6 +94,13 @@ Returned call_with_slots(Returned (*)(Arguments...), VaList slots) {
 
 #define WIN32_EXPORT_AS(provider, name, ...) \
   WIN32_RECORD(provider, function, #name, win32_##provider##_##name, ::dlgraft::win32::callable_from_dll<__VA_ARGS__>())
+
+// Declares win32_kernel32_NAME(), which gives that export's address. A name that kernel32 lacks is a link error.
+#define WIN32_DECLARE_KERNEL32(name) extern "C" [[gnu::visibility("hidden")]] const void* win32_kernel32_##name()
+
+#define WIN32_EXPORT_FROM_KERNEL32(provider, name, original) \
+  WIN32_DECLARE_KERNEL32(original);                          \
+  WIN32_RECORD(provider, function, #name, win32_##provider##_##name, win32_kernel32_##original())
 
 #define WIN32_EXPORT_DECORATED(provider, text, identifier, ...)           \
   WIN32_RECORD(provider, function, text, win32_##provider##_##identifier, \

@@ -173,7 +173,7 @@ CRT_EXPORT(_free_base, release);
 WIN32_EXPORT_AS(msvcrt, _malloc_crt, allocate);
 WIN32_EXPORT_AS(msvcrt, _calloc_crt, allocate_zeroed);
 WIN32_EXPORT_AS(msvcrt, _realloc_crt, reallocate);
-WIN32_EXPORT_RAW(crt, _get_heap_handle, find_export(Provider::kernel32, "GetProcessHeap")->address());
+WIN32_EXPORT_FROM_KERNEL32(crt, _get_heap_handle, GetProcessHeap);
 CRT_EXPORT(_recalloc, reallocate_zeroed);
 CRT_EXPORT(_msize, size_of_block);
 

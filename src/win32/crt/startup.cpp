@@ -112,12 +112,11 @@ WIN32_EXPORT(msvcrt, Procedure, __dllonexit, (Procedure procedure, Procedure** f
 }
 
 // The start-up code of Visual C++ 2005 to 2013 hides the ends of that table.
-WIN32_EXPORT_RAW(msvcrt, _encode_pointer, find_export(Provider::kernel32, "EncodePointer")->address());
-WIN32_EXPORT_RAW(msvcrt, _decode_pointer, find_export(Provider::kernel32, "DecodePointer")->address());
+WIN32_EXPORT_FROM_KERNEL32(msvcrt, _encode_pointer, EncodePointer);
+WIN32_EXPORT_FROM_KERNEL32(msvcrt, _decode_pointer, DecodePointer);
 
 WIN32_EXPORT(msvcrt, void*, _encoded_null, ()) {
-  void* encode = find_export(Provider::kernel32, "EncodePointer")->address();
-  return call_dll(reinterpret_cast<void*(WINAPI*)(void*)>(encode), nullptr);
+  return call_dll(reinterpret_cast<void*(WINAPI*)(void*)>(const_cast<void*>(win32_kernel32_EncodePointer())), nullptr);
 }
 
 // It frees the names that those runtimes' type_info::name has made. That is not provided, so there are none.
@@ -126,8 +125,7 @@ WIN32_EXPORT(msvcrt, void, __clean_type_info_names_internal, (void* /*list*/)) {
 // The start-up code of Visual C++ 2015 calls these three. Later releases of vcruntime140 record nothing either.
 WIN32_EXPORT(crt, void, __telemetry_main_invoke_trigger, (HMODULE)) {}
 WIN32_EXPORT(crt, void, __telemetry_main_return_trigger, (HMODULE)) {}
-WIN32_EXPORT_RAW(crt, __vcrt_InitializeCriticalSectionEx,
-                 find_export(Provider::kernel32, "InitializeCriticalSectionEx")->address());
+WIN32_EXPORT_FROM_KERNEL32(crt, __vcrt_InitializeCriticalSectionEx, InitializeCriticalSectionEx);
 
 CRT_EXPORT(_crt_atexit, add_exit_procedure);
 WIN32_EXPORT_AS(msvcrt, atexit, add_exit_procedure);

@@ -104,20 +104,15 @@ WIN32_EXPORT_AS(kernel32, RtlDeleteCriticalSection, api_RtlInitializeCriticalSec
 WIN32_EXPORT(kernel32, NTSTATUS, RtlEnterCriticalSection, (CriticalSection * section)) { return section->lock(), 0; }
 WIN32_EXPORT(kernel32, NTSTATUS, RtlLeaveCriticalSection, (CriticalSection * section)) { return section->unlock(), 0; }
 
-// These are kernel32's very functions, under other names.
-#define SAME_AS_KERNEL32(name, other)                                            \
-  extern "C" [[gnu::visibility("hidden")]] const void* win32_kernel32_##other(); \
-  WIN32_EXPORT_RAW(kernel32, name, win32_kernel32_##other())
-
-SAME_AS_KERNEL32(RtlTryEnterCriticalSection, TryEnterCriticalSection);
-SAME_AS_KERNEL32(RtlInitializeSRWLock, InitializeSRWLock);
-SAME_AS_KERNEL32(RtlAcquireSRWLockExclusive, AcquireSRWLockExclusive);
-SAME_AS_KERNEL32(RtlTryAcquireSRWLockExclusive, TryAcquireSRWLockExclusive);
-SAME_AS_KERNEL32(RtlReleaseSRWLockExclusive, ReleaseSRWLockExclusive);
-SAME_AS_KERNEL32(RtlAcquireSRWLockShared, AcquireSRWLockShared);
-SAME_AS_KERNEL32(RtlTryAcquireSRWLockShared, TryAcquireSRWLockShared);
-SAME_AS_KERNEL32(RtlReleaseSRWLockShared, ReleaseSRWLockShared);
-SAME_AS_KERNEL32(RtlWakeAddressSingle, WakeByAddressSingle);
-SAME_AS_KERNEL32(RtlWakeAddressAll, WakeByAddressAll);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlTryEnterCriticalSection, TryEnterCriticalSection);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlInitializeSRWLock, InitializeSRWLock);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlAcquireSRWLockExclusive, AcquireSRWLockExclusive);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlTryAcquireSRWLockExclusive, TryAcquireSRWLockExclusive);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlReleaseSRWLockExclusive, ReleaseSRWLockExclusive);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlAcquireSRWLockShared, AcquireSRWLockShared);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlTryAcquireSRWLockShared, TryAcquireSRWLockShared);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlReleaseSRWLockShared, ReleaseSRWLockShared);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlWakeAddressSingle, WakeByAddressSingle);
+WIN32_EXPORT_FROM_KERNEL32(kernel32, RtlWakeAddressAll, WakeByAddressAll);
 
 }  // namespace dlgraft::win32

@@ -39,8 +39,6 @@ intptr_t get_host_name(Char* buffer, int capacity) {
   return fits ? 0 : fails_once_started<WSAEFAULT, SOCKET_ERROR>();
 }
 
-void* of_kernel32(std::string_view name) { return find_export(Provider::kernel32, name)->address(); }
-
 struct WinsockData {
   WORD version, highest_version, most_sockets, largest_datagram;
   char* vendor_information;
@@ -69,14 +67,16 @@ WIN32_EXPORT(ws2_32, intptr_t, WSACleanup, ()) {
   return failure(WSANOTINITIALISED, SOCKET_ERROR);
 }
 
+WIN32_DECLARE_KERNEL32(CreateEventA);
 WIN32_EXPORT(ws2_32, HANDLE, WSACreateEvent, ()) {
   using CreateEvent = HANDLE(WINAPI*)(void*, BOOL is_manual, BOOL is_set, const char*);
-  return call_dll(reinterpret_cast<CreateEvent>(of_kernel32("CreateEventA")), nullptr, TRUE, FALSE, nullptr);
+  return call_dll(reinterpret_cast<CreateEvent>(const_cast<void*>(win32_kernel32_CreateEventA())), nullptr, TRUE, FALSE,
+                  nullptr);
 }
-WIN32_EXPORT_RAW(ws2_32, WSACloseEvent, of_kernel32("CloseHandle"));
-WIN32_EXPORT_RAW(ws2_32, WSAResetEvent, of_kernel32("ResetEvent"));
-WIN32_EXPORT_RAW(ws2_32, WSASetEvent, of_kernel32("SetEvent"));
-WIN32_EXPORT_RAW(ws2_32, WSAWaitForMultipleEvents, of_kernel32("WaitForMultipleObjectsEx"));
+WIN32_EXPORT_FROM_KERNEL32(ws2_32, WSACloseEvent, CloseHandle);
+WIN32_EXPORT_FROM_KERNEL32(ws2_32, WSAResetEvent, ResetEvent);
+WIN32_EXPORT_FROM_KERNEL32(ws2_32, WSASetEvent, SetEvent);
+WIN32_EXPORT_FROM_KERNEL32(ws2_32, WSAWaitForMultipleEvents, WaitForMultipleObjectsEx);
 
 WIN32_EXPORT_AS(ws2_32, WSAGetLastError, last_error);
 WIN32_EXPORT_AS(ws2_32, WSASetLastError, set_last_error);
