@@ -216,7 +216,7 @@ Result<void> Graph::visit(link::Module& visited) {
   module.needs = needs_of(module);
   if (module.object) return find_needed(*module.object);
   // Every DLL that it names, and not only those that binding its imports would come to. The order is the binder's.
-  bool uses_cxx_runtime = link::is_cxx_runtime(*module.dll) || link::imports_frame_handler_4(*module.dll);
+  bool uses_cxx_runtime = link::needs_microsofts_vcruntime(*module.dll, import_policy_);
   for (const bool is_vcruntimes_turn : {false, true}) {
     for (Need& need : module.needs) {
       if (link::is_vcruntime(need.name) != is_vcruntimes_turn) continue;

@@ -20,10 +20,17 @@ bool is_compiler_support(std::string_view symbol) {
 
 }  // namespace
 
-bool ImportPolicy::treats_alike(const ImportPolicy& other, std::string_view name, bool is_from_host) const {
-  const auto address = defined(name);
-  if (address != other.defined(name)) return false;
-  return address || (resolver == other.resolver && (!is_from_host || allows(name) == other.allows(name)));
+bool ImportPolicy::binds_alike(const ImportPolicy& other, const elf::SymbolTable& table,
+                               FunctionRef<bool(std::string_view name)> is_from_host) const {
+  for (const elf::Symbol& symbol : table.all()) {
+    const std::string_view name = table.name_of(symbol);
+    if (name.empty()) continue;
+    const auto address = defined(name);
+    if (address != other.defined(name)) return false;
+    if (address || elf::is_defined(symbol)) continue;
+    if (resolver != other.resolver || (is_from_host(name) && allows(name) != other.allows(name))) return false;
+  }
+  return true;
 }
 
 [[gnu::noinline]] bool ImportPolicy::has_provided(std::string_view soname) const {

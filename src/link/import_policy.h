@@ -8,6 +8,8 @@
 #include <set>
 #include <string>
 #include <vector>
+#include "base/function_ref.h"
+#include "elf/symbols.h"
 
 namespace dlgraft::link {
 
@@ -31,8 +33,10 @@ struct ImportPolicy {
 
   // Whether it has a say in any binding.
   bool is_in_force() const { return !symbols.empty() || allow_list || resolver.function != nullptr; }
-  // Whether both would bind an import of this name in the same way. The allow-list matters only for a host's symbol.
-  bool treats_alike(const ImportPolicy& other, std::string_view name, bool is_from_host) const;
+  // Whether both policies would bind an ELF image with these symbols in the same way. The allow-lists matter only for
+  // the imports that come from the host.
+  bool binds_alike(const ImportPolicy& other, const elf::SymbolTable& table,
+                   FunctionRef<bool(std::string_view name)> is_from_host) const;
 
   // Whether the host stands in for the ELF library of this name.
   bool provides(std::string_view soname) const { return !provided_libraries.empty() && has_provided(soname); }

@@ -57,6 +57,11 @@ std::optional<SystemDlls::Family> family_for(const SystemDlls& system, std::stri
   return !platform::has_system_dlls && uses_cxx_runtime && is_vcruntime(dll) ? std::nullopt : system.family_of(dll);
 }
 
+bool needs_microsofts_vcruntime(const DllImage& dll, const ImportPolicy& policy) {
+  return is_cxx_runtime(dll) ||
+         (imports_frame_handler_4(dll) && !defined_by(policy, "vcruntime140.dll", {"__CxxFrameHandler4"}));
+}
+
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
                         const ImportPolicy& other) {
   for (const pe::ImportedDll& imported : dll.imports) {
@@ -127,10 +132,8 @@ std::optional<void*> ExportFinder::ask_resolver(const Module& asker, std::string
 
 Result<void> ImportBinder::bind_imports() {
   const DllImage& image = *importer_.as_dll();
-  uses_cxx_runtime_ =
-      is_cxx_runtime(image) ||
-      (imports_frame_handler_4(image) && !defined_by(policy_of(importer_), "vcruntime140.dll", {"__CxxFrameHandler4"}));
-  // vcruntime140 comes last, as the others decide which one it is.
+  uses_cxx_runtime_ = needs_microsofts_vcruntime(image, policy_of(importer_));
+  // vcruntime140 comes last: importing from a file of the C++ runtime, such as msvcp140, also calls for Microsoft's.
   for (const bool is_its_turn : {false, true}) {
     for (const pe::ImportedDll& dll : image.imports) {
       if (is_vcruntime(dll.name) == is_its_turn) DLGRAFT_TRY(bind_all_from(dll));

@@ -34,6 +34,8 @@ bool provides_dll(const ImportPolicy& policy, std::string_view dll);
 // Nothing unless `dll` is a part of Windows. To a DLL that uses the redistributable C++ runtime, vcruntime140 is not.
 std::optional<SystemDlls::Family> family_for(const SystemDlls& system, std::string_view dll, bool uses_cxx_runtime);
 
+// Whether the DLL's own tables show that the built-in vcruntime140 will not do. Its dependencies may yet show that too.
+bool needs_microsofts_vcruntime(const DllImage& dll, const ImportPolicy& policy);
 // Whether the imports would be bound in the same way under both.
 bool imports_bind_alike(const DllImage& dll, const SystemDlls& system, const ImportPolicy& one,
                         const ImportPolicy& other);

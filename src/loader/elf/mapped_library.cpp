@@ -52,7 +52,6 @@ MappedLibrary::~MappedLibrary() {
 }
 
 bool MappedLibrary::binds_alike_under(const link::ImportPolicy& other) const {
-  const elf::SymbolTable& symbols = image.symbols();
   const auto is_from_host = [&](std::string_view symbol_name) {
     const elf::SymbolQuery query(symbol_name);
     if (space().sees_host() && link::find_in(startup_modules().global_scope(), query)) return true;
@@ -61,15 +60,7 @@ bool MappedLibrary::binds_alike_under(const link::ImportPolicy& other) const {
       return !library->is_shared() && library->image.symbols().find(query) != nullptr;
     });
   };
-  for (const elf::Symbol& symbol : symbols.all()) {
-    const std::string_view symbol_name = symbols.name_of(symbol);
-    if (symbol_name.empty()) continue;
-    if (elf::is_defined(symbol) ? policy()->imports.defined(symbol_name) != other.defined(symbol_name)
-                                : !policy()->imports.treats_alike(other, symbol_name, is_from_host(symbol_name))) {
-      return false;
-    }
-  }
-  return true;
+  return policy()->imports.binds_alike(other, image.symbols(), is_from_host);
 }
 
 link::Definition MappedLibrary::unique_definition(const elf::Symbol& symbol) {

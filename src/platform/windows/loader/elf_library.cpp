@@ -70,12 +70,8 @@ Error BareElfLibrary::lookup_error(const char* symbol, const char* version) {
 }
 
 bool BareElfLibrary::binds_alike_under(const link::ImportPolicy& other) const {
-  return std::ranges::all_of(image.symbols().all(), [&](const elf::Symbol& symbol) {
-    const std::string_view symbol_name = image.symbols().name_of(symbol);
-    if (symbol_name.empty()) return true;
-    return elf::is_defined(symbol) ? policy()->imports.defined(symbol_name) == other.defined(symbol_name)
-                                   : policy()->imports.treats_alike(other, symbol_name, false);
-  });
+  // A Windows host has no ELF symbols of its own.
+  return policy()->imports.binds_alike(other, image.symbols(), [](std::string_view) { return false; });
 }
 
 void BareElfLibrary::prepare_for_lookups() {
