@@ -2,7 +2,6 @@
 // `edges(node)` gives a node's dependencies as a random-access range of Node pointers.
 #pragma once
 
-#include <algorithm>
 #include <span>
 
 #include "base/pointer_set.h"

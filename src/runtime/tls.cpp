@@ -170,11 +170,6 @@ TlsModule::~TlsModule() { state.tls.remove(*this); }
 
 uint64_t TlsModule::id() const { return first_id + slot_; }
 
-std::byte* TlsModule::block() const {
-  const elf::TlsIndex start{id(), 0};
-  return static_cast<std::byte*>(tls_get_addr(&start));
-}
-
 std::byte* TlsModule::block_for_lookup() const {
   std::byte* block = existing_block();
   return block != nullptr ? block : state.tls.make_block(slot_);

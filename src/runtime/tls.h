@@ -35,8 +35,7 @@ class TlsModule : Pinned, public arena::Allocated {
   ~TlsModule();
 
   uint64_t id() const;
-  std::byte* block() const;
-  // block() for a caller that can report a lack of memory: it throws std::bad_alloc, where block() is fatal.
+  // The calling thread's block, made if need be. Out of memory it throws std::bad_alloc, where tls_get_addr() is fatal.
   std::byte* block_for_lookup() const;
   // Null if the calling thread has none yet.
   std::byte* existing_block() const;

@@ -8,7 +8,6 @@
 #include "loader/elf/linker.h"
 #include "loader/prepared/choice.h"
 #include "loader/state.h"
-#include "os/process.h"
 
 namespace dlgraft::loader {
 

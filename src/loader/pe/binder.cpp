@@ -4,7 +4,6 @@
 #include "loader/pe/backend.h"
 #include "loader/pe/host_dlls.h"
 #include "loader/state.h"
-#include "pe/names.h"
 
 namespace dlgraft::loader {
 namespace {

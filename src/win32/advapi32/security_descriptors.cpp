@@ -4,7 +4,6 @@
 #include "win32/advapi32/sids.h"
 #include "win32/answers.h"
 #include "win32/kernel32/heap.h"
-#include "win32/kernel32/paths.h"
 #include "win32/shlwapi/path_facts.h"
 
 namespace dlgraft::win32 {

@@ -1,5 +1,4 @@
 // <ctype.h> and <wctype.h>.
-#include "base/lifetime.h"
 #include "win32/crt/exports.h"
 #include "win32/crt/locale.h"
 #include "win32/crt/text.h"

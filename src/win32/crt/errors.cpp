@@ -1,7 +1,5 @@
 #include "win32/crt/errors.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "win32/crt/callbacks.h"
 #include "win32/crt/descriptors.h"

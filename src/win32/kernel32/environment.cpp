@@ -1,6 +1,5 @@
 #include "win32/kernel32/environment.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "os/process.h"

@@ -1,5 +1,4 @@
 // Opening, reading, writing, seeking and locking. An overlapped request is carried out before its call returns.
-#include <algorithm>
 
 #include "os/descriptor.h"
 #include "win32/kernel32/file_facts.h"

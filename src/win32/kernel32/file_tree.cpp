@@ -1,5 +1,4 @@
 // Making, moving and removing files and folders by name.
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 

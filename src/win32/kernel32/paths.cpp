@@ -206,8 +206,6 @@ std::optional<std::string> host_path(std::string_view path) {
   return must_be_folder ? on_host + "/" : on_host;
 }
 
-std::optional<std::string> host_path(std::u16string_view path) { return host_path(to_utf8(path)); }
-
 std::string host_path_of_module(std::string_view path) {
   if (auto on_host = host_path(path)) return *on_host;
   const std::string full = full_path(path);

@@ -13,7 +13,6 @@ namespace dlgraft::win32 {
 // The absolute path to give the host. The file need not exist. Nothing, with the last error set, for an empty path, a
 // network path or another drive.
 std::optional<std::string> host_path(std::string_view path);
-std::optional<std::string> host_path(std::u16string_view path);
 // The same for a DLL to load, and empty where that gives nothing. No file is on another drive, but a provider or a
 // bundle may stand in for one, so "C:\App\a.dll" gives "/C:/App/a.dll".
 std::string host_path_of_module(std::string_view path);

@@ -4,7 +4,6 @@
 #include "pe/image.h"
 #include "win32/kernel32/text_arguments.h"
 #include "win32/loader.h"
-#include "win32/module_loader.h"
 
 namespace dlgraft::win32 {
 namespace {

@@ -1,5 +1,4 @@
 // Events, mutexes, semaphores and timers.
-#include <algorithm>
 
 #include "os/clock.h"
 #include "win32/kernel32/alarm.h"

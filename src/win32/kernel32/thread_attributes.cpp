@@ -1,6 +1,5 @@
 // Attribute lists, and starting a thread with one. Only this process can be given a thread.
 #include <algorithm>
-#include <span>
 
 #include "win32/kernel32/process.h"
 #include "win32/kernel32/text_arguments.h"

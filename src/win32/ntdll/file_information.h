@@ -1,7 +1,6 @@
 // Asking about an open file, changing it, and listing a folder. kernel32 offers the same under other numbers.
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <string_view>
 

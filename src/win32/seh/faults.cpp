@@ -4,8 +4,6 @@
 
 #include <alloca.h>
 
-#include <algorithm>
-
 #include "win32/export.h"
 #include "win32/os/faults.h"
 #include "win32/seh/dispatch.h"

@@ -6,7 +6,6 @@
 #include "os/thread.h"
 #include "win32/export.h"
 #include "win32/loader.h"
-#include "win32/seh/live_memory.h"
 #include "win32/thread.h"
 
 namespace dlgraft::win32::seh {
