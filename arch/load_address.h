@@ -7,7 +7,7 @@
 
 namespace dlgraft::arch {
 
-// Each architecture's load_address.h gives its own.
+// What a CPU's ABI promises about load addresses. arch/*/load_address.h has the values.
 struct LoadAddressRules {
   uint32_t smallest_page;
   // Whether every linker puts the link address of _DYNAMIC in GOT[0], so that `&_DYNAMIC - GOT[0]` is the bias.

@@ -40,21 +40,25 @@ inline constexpr size_t built_in_thunk_count = DLGRAFT_BUILT_IN_THUNKS;
 // The first integer arguments of a call.
 using CallArguments = std::array<uint64_t, 3>;
 
-// Call before any code can reach the two functions below that save every register.
+// Call it before any code can reach dlgraft_arch_tlsdesc_dynamic or dlgraft_arch_resolve_and_call, which save every
+// register.
 void prepare_register_saving();
 
 }  // namespace dlgraft::arch
 
 // In assembly. None follows the C calling convention, so only their addresses are of use.
 extern "C" {
-// TLS descriptor functions. The argument is an offset from the thread pointer; the addend of a weak symbol that
-// nothing defines; or a module's slot in the upper half and an offset into its block in the lower.
+// TLS descriptor functions. The descriptor's argument is:
+// - static: the variable's offset from the thread pointer;
+// - absent: the addend, for a weak symbol that nothing defines;
+// - dynamic: the module's slot in the upper half, and the offset into its block in the lower.
 [[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_static();
 [[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_absent();
 [[gnu::visibility("hidden")]] void dlgraft_arch_tlsdesc_dynamic();
-// Thunk targets, whose context starts with a function's address. The first jumps to that function with the context as
-// its fourth argument. The second calls it with the context, and jumps to what it returns with every register intact.
-// The third calls it with the context and the CallArguments, and jumps to what it returns with those as it left them.
+// Thunk targets. The thunk's context starts with the address of a function.
+// - call_with_context jumps to that function, with the context as its fourth argument.
+// - resolve_and_call calls it with the context, and jumps to what it returns with every register intact.
+// - choose_and_call calls it with the context and the CallArguments, which it may change, and jumps to what it returns.
 [[gnu::visibility("hidden")]] void dlgraft_arch_call_with_context();
 [[gnu::visibility("hidden")]] void dlgraft_arch_resolve_and_call();
 [[gnu::visibility("hidden")]] void dlgraft_arch_choose_and_call();

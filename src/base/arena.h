@@ -14,11 +14,11 @@ namespace dlgraft::arena {
 
 inline constexpr size_t alignment = 16;
 
-// os/arena.cpp defines these two. The first throws std::bad_alloc. The second needs the size that the first was given.
+// os/arena.cpp defines both. allocate() throws std::bad_alloc, and release() needs the size that was allocated.
 [[gnu::malloc, gnu::returns_nonnull]] void* allocate(size_t size);
 void release(void* block, size_t size) noexcept;
 
-// The same two for any alignment that is a power of two. The size is kept in front of the block.
+// allocate() and release() for any alignment that is a power of two. The size is kept in front of the block.
 inline std::byte* allocate_aligned(size_t size, size_t wanted_alignment) {
   if (size > PTRDIFF_MAX) throw std::bad_alloc();
   const size_t whole_size = size + std::max(alignment, wanted_alignment);
@@ -68,7 +68,7 @@ std::shared_ptr<T> make_shared(Arguments&&... arguments) {
   return std::allocate_shared<T>(Allocator<std::remove_const_t<T>>(), std::forward<Arguments>(arguments)...);
 }
 
-// Bytes that are left as they were found, for a caller that is about to fill them.
+// Uninitialised bytes in the arena, for a caller that is about to fill them.
 class Buffer {
  public:
   Buffer() = default;

@@ -14,14 +14,14 @@ extern "C" __cxa_eh_globals* __cxa_get_globals();
 
 namespace dlgraft {
 
-// What a catch sees of a thread's cancellation, which it must let pass. Only libstdc++ tells that from an exception.
+// The exception that unwinds a cancelled thread, which a catch must throw on. Only libstdc++ has a type for it.
 #ifdef __GLIBCXX__
 using ForcedUnwind = abi::__forced_unwind;
 #else
 struct ForcedUnwind {};
 #endif
 
-// A C++ runtime has one for each thread.
+// __cxa_eh_globals: a C++ runtime's record of one thread's exceptions.
 struct ExceptionGlobals {
   void* caught;
   int uncaught;
@@ -30,8 +30,8 @@ inline ExceptionGlobals* own_exception_globals() {
   return reinterpret_cast<ExceptionGlobals*>(abi::__cxa_get_globals());
 }
 
-// Within a catch (...): the exception as a std::exception, though another copy or make of the runtime has thrown it.
-// Null if it is none.
+// Within a catch (...): the exception as a std::exception, even if another copy of the C++ runtime, or another
+// implementation of it, has thrown it. Null if its type does not derive from std::exception.
 [[gnu::cold]] const std::exception* caught_std_exception();
 
 }  // namespace dlgraft

@@ -7,7 +7,7 @@
 
 namespace dlgraft {
 
-// A quick 64-bit hash that tells accidents apart. It is no defence against anyone who wants a collision.
+// A quick 64-bit hash, for noticing accidental changes. It is no defence against anyone who wants a collision.
 class Digest {
  public:
   Digest& add(uint64_t word) {

@@ -7,7 +7,7 @@
 
 namespace dlgraft {
 
-// A base for objects that others point at.
+// A base that forbids copying and moving, for objects that others point at.
 class Pinned {
  public:
   constexpr Pinned() = default;
@@ -31,7 +31,7 @@ class Immortal : Pinned {
   alignas(T) unsigned char storage_[sizeof(T)];
 };
 
-// Owns an object that whichever thread first needs it makes, without a lock. Of two that race, one's is deleted again.
+// Owns an object that is made on first use, without a lock. If two threads race, the loser's object is deleted.
 template <typename T>
 class FirstMade : Pinned {
  public:

@@ -4,8 +4,8 @@
 
 namespace dlgraft {
 
-// Memory that is fetched in order arrives many times as fast as lines that are each waited for. These are plain reads,
-// since a CPU drops prefetch instructions when it is busy, and they fault no page in.
+// Brings a range into the cache, in order, which is many times as fast as waiting for each line when it is needed. It
+// uses plain reads, because prefetch instructions fault no page in, and a busy CPU drops them.
 // The range may span the gaps that AddressSanitizer puts between constants.
 __attribute__((no_sanitize("address"))) inline void prefetch(Bytes bytes) {
   constexpr size_t cache_line = 64;

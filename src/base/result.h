@@ -23,8 +23,8 @@ struct Error {
   [[gnu::cold]] Error& operator=(Error&& other) noexcept;
   [[gnu::cold]] ~Error();
 
-  // No failure: the attempt is called off, and whoever began it is to begin again. It has no status and no message,
-  // and travels as an error does only to leave the frames in between.
+  // Not a failure: it calls off one attempt at a load, so that loader::load() makes another. It has no status and no
+  // message, and is an Error only so that the functions in between pass it up.
   [[gnu::cold]] static Error restart();
 
   // What glibc's dlerror would say, as "`subject`: `words`". Both are printable.
@@ -64,7 +64,7 @@ template <typename... Pieces>
 class Failure {
  public:
   Failure() = default;
-  // With no memory for it, it becomes the error for that.
+  // If the arena has no room for `error`, it holds an out-of-memory error instead.
   [[gnu::cold]] explicit Failure(Error&& error) noexcept;
   Failure(const Failure& other) : Failure(other ? Failure(Error(*other.error_)) : Failure()) {}
   Failure(Failure&& other) noexcept : error_(std::exchange(other.error_, nullptr)) {}

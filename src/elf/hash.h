@@ -56,8 +56,8 @@ struct HashedName {
   uint32_t hash;
 };
 
-// The name that starts `table`, with its end and its hash found in one pass. Nothing unless a whole word of the table
-// holds its terminator.
+// The string at the start of `table` and its GNU hash, found in one pass. It reads eight bytes at a time, so it gives
+// nothing for a string that ends in the table's last few bytes.
 inline std::optional<HashedName> hash_terminated(std::string_view table) {
   GnuHasher hasher;
   for (size_t done = 0; done + 8 <= table.size(); done += 8) {

@@ -42,8 +42,9 @@ struct Dynamic {
   bool has_text_relocations() const { return (flags & df_textrel) != 0; }
 };
 
-// The parser's only way into the pages of the symbol tables, of which it needs a few bytes. It asks in the same order
-// for the same image. This form reads them where they lie.
+// Reads the few bytes that the parser needs from the string table and the GNU hash table. This class reads them in
+// place. A prepared image records them instead, to spare those pages' faults (loader/prepared/excerpt.h), which works
+// because the parser always asks in the same order for the same image.
 class TableReader {
  public:
   virtual std::optional<std::string_view> string(Bytes strings, uint64_t offset) { return strings.c_string(offset); }
@@ -52,8 +53,8 @@ class TableReader {
 
 class Image : public arena::Allocated {
  public:
-  // These two fill in an empty Image.
-  // `memory` is where layout.start() lies. The versions are left to check_versions().
+  // parse() and parse_running() each fill in an empty Image.
+  // `memory` is where layout.start() lies. The version tables are left to check_versions().
   Result<void> parse(Layout&& layout, std::byte* memory, TableReader&& reader = {});
   // For a module that the system loader has loaded, which may have added the bias to the dynamic section's pointers.
   // It may have no dynamic section at all. Its initialisers have run, and are left out.
@@ -79,13 +80,14 @@ class Image : public arena::Allocated {
   // The dynamic section, and those of the symbol tables that lie in a writable segment. Few of the tables state their
   // size, so each is taken to fill the rest of its segment.
   arena::Vector<Bytes> writable_tables() const;
-  // The program headers where the image itself has them, which callers take for an address in it. Else the layout's.
+  // The program headers inside the mapped image if it has them, because callers use that pointer as an address in the
+  // image. Otherwise the layout's copy.
   const ProgramHeader* mapped_headers() const;
-  // The descriptor of the first such note. This and the next are empty if there is none.
+  // The descriptor of the first note with this owner and type. Empty if there is none, as build_id() is.
   Bytes find_note(uint32_t segment_type, std::string_view owner, uint32_t note_type) const;
   Bytes build_id() const;
   bool wants_branch_guard() const;
-  // The psABI's level that it says it needs, where 1 is the baseline. Zero if it does not say.
+  // The x86-64 ISA level that the image's GNU properties ask for, where 1 is the baseline. Zero if they name none.
   unsigned isa_level() const;
   bool wants_executable_stack() const;
 

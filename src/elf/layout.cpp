@@ -81,7 +81,7 @@ Result<void> Layout::read_segments(uint64_t file_size) {
   return {};
 }
 
-// A row of the loadable ones follows the rest.
+// The copy has all the headers, and then the PT_LOAD ones again, side by side for segments().
 void Layout::copy_headers() {
   arena::Vector<ProgramHeader> all;
   all.reserve(header_count_ + segment_count_);

@@ -46,12 +46,12 @@ class Layout {
                               uint64_t file_size);
   // For a module that the system loader has loaded. The headers are borrowed.
   static Result<Layout> parse_running(const arch::Architecture& architecture, std::span<const ProgramHeader> headers);
-  // Ends the borrowing.
+  // Makes a copy of the headers that parse_running() borrowed, so that the layout can outlast its module.
   void copy_headers();
 
   const arch::Architecture& architecture() const { return *architecture_; }
   std::span<const ProgramHeader> headers() const { return {headers_, header_count_}; }
-  // The loadable ones, of which there is at least one.
+  // The PT_LOAD segments, of which there is at least one.
   std::span<const Segment> segments() const { return {segments_, segment_count_}; }
   LinkAddress start() const { return segments().front().address; }
   LinkAddress end() const { return segments().back().end(); }

@@ -133,16 +133,17 @@ class SymbolTable {
     return {name ? *name : hash_last_name(symbol), purpose, version_of(symbol)};
   }
 
-  // The GNU table stores each defined symbol's hash but for the lowest bit, which its bucket gives away. So a lookup
-  // can rule tables out without reading, or faulting in, the name.
+  // A defined symbol's hash without its lowest bit, which is what the GNU hash table's chains store. With it a lookup
+  // can rule other tables out without reading, or faulting in, the symbol's name.
   std::optional<uint32_t> partial_hash_of(SymbolIndex index) const {
     const uint32_t position = static_cast<uint32_t>(index) - first_hashed_;
     if (position >= gnu_chains_.size()) return std::nullopt;
     return gnu_chains_[position] & ~1U;
   }
-  // Nothing if both candidates share a bucket.
+  // Recovers the lowest bit of a partial hash from the bucket that the symbol is in. Nothing if both values of that bit
+  // lead to the same bucket.
   std::optional<uint32_t> hash_of(SymbolIndex index, uint32_t partial_hash) const {
-    // Of the two buckets' chains, the symbol is on the one that starts nearest before it.
+    // Each value of the bit leads to a chain. The symbol is on the one that starts nearest before it.
     const uint32_t from_even = static_cast<uint32_t>(index) - bucket_of(partial_hash);
     const uint32_t from_odd = static_cast<uint32_t>(index) - bucket_of(partial_hash | 1);
     if (from_even == from_odd) return std::nullopt;
@@ -151,7 +152,7 @@ class SymbolTable {
   bool may_define(uint32_t hash) const {
     return passes_filter(hash) && first_with_hash(hash, start_of_chain(hash)) != no_place;
   }
-  // The hashes of all hashed symbols, with any lowest bit. Nothing if lookups do not go by a GNU table.
+  // The hashes of all hashed symbols. The lowest bit of each means nothing. Nothing if the image has no GNU hash table.
   std::optional<std::span<const uint32_t>> partial_hashes() const;
 
   // Null if the index is out of range.
@@ -176,7 +177,7 @@ class SymbolTable {
     if (number - first_hashed_ < gnu_chains_.size()) __builtin_prefetch(&gnu_chains_[number - first_hashed_]);
   }
   void prefetch_name(const Symbol& symbol) const { __builtin_prefetch(strings_.from(symbol.st_name).data()); }
-  // All that binding its own symbols reads, unless that is more than `most_bytes`.
+  // Prefetches the tables that binding the image's own symbols will read, unless they are larger than `most_bytes`.
   void prefetch_if_within(uint64_t most_bytes) const;
 
   // Null if it has none.

@@ -77,8 +77,8 @@ Versions& Versions::operator=(Versions&& other) noexcept {
   return *this;
 }
 
-// The hash spares reading the other versions' names. A static host's versions have none, and a file whose names were
-// patched has wrong ones.
+// The first pass compares hashes, which spares reading the other versions' names. The second compares every name,
+// because a static host's versions have no hashes, and a file whose names were patched has wrong ones.
 uint16_t Versions::seek_own(const Version& wanted, Bytes strings) const {
   if (definitions_.size() < sizeof(Verdef)) return 0;
   for (const bool trusts_hash : {true, false}) {

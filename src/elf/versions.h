@@ -22,7 +22,8 @@ struct Version {
   mutable const void* provider = nullptr;
 };
 
-// Read on first use, from any thread: most of a host's modules never have theirs looked at.
+// An image's DT_VERDEF and DT_VERNEED lists. They are read on first use, by any thread, since the versions of most of a
+// host's modules are never looked at.
 class Versions {
  public:
   Versions() = default;
@@ -47,14 +48,14 @@ class Versions {
   uint16_t index_of_own(const Version& wanted, Bytes strings) const {
     return wanted.provider == this ? wanted.provided_index : seek_own(wanted, strings);
   }
-  // Whether the image defines a version that another needs, which then remembers its index here. That other image must
-  // not be in use yet, and this one must outlast it.
+  // Whether this image defines a version that an importer needs. The index is cached in `needed`, so no other thread
+  // may be using the importer yet, and this image must outlast it.
   bool provide(const Version& needed, Bytes strings) const {
     needed.provided_index = seek_own(needed, strings);
     needed.provider = this;
     return needed.provided_index != 0;
   }
-  // True only if provide() has found it here, under this index.
+  // Whether provide() has found `needed` in this image, under this index.
   bool is_provided_as(const Version& needed, uint16_t index) const {
     return needed.provider == this && needed.provided_index == index && index > ver_ndx_global;
   }

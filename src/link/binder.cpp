@@ -12,8 +12,9 @@ Definition find_successor(Objects scope, std::string_view name) {
   return successor.empty() ? Definition() : find_in({libc, 1}, elf::SymbolQuery(successor));
 }
 
-// Under another name than the import's, the host may have replaced the function, or copied the variable into the
-// program.
+// Finds the function or variable of the host that a bridge entry leads to. Usually only the C library is asked. If the
+// entry renames the import, the host's other modules are too: they may interpose the target, or hold its copy
+// relocation.
 Definition find_bridges_target(Objects scope, const elf::SymbolQuery& target, bool is_renamed) {
   for (const Object* object : scope) {
     const bool may_provide = is_c_library(object->role) || (is_renamed && object->is_shared());
@@ -83,8 +84,9 @@ Binding Binder::resolve(const Object& /*importer*/, const elf::Symbol& symbol, e
     if (supplied && elf::type_of(symbol) != elf::stt_tls) return Binding::to(dlgraft::address_of(*supplied));
   }
 
-  // The engine's shortcut binds an image's own symbols without their names. So that damaged tables give one result
-  // whoever watches, the same rule holds here, and a definition that its hash table does not lead to still counts.
+  // Relocator::apply_own() binds an image's own symbols without reading their names, but not while an observer watches.
+  // The same rule is applied here, so that damaged tables give one result either way: a definition counts even if the
+  // hash table does not lead to it.
   const Definition own{&importer_, &symbol};
   if (!is_import && (is_symbolic_ || (elf::is_plain_definition(symbol) &&
                                       scope_.is_first_to_define(importer_, symbols.index_of(symbol))))) {
@@ -127,7 +129,8 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   return bind_directly(query, found, is_import);
 }
 
-// A linker gives an import the default version, where a loader takes the lack of one to mean the oldest.
+// For an image that was linked from object files. A static linker gives an import without a version the default
+// version, where a dynamic linker would give it the oldest.
 [[gnu::cold]] Binding Binder::look_up_as_linker(const elf::SymbolQuery& query, bool is_import) {
   Definition found =
       scope_.find(elf::SymbolQuery({query.name, query.hash}, elf::LookupPurpose::by_name, query.version));
@@ -135,7 +138,7 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   return bind_found(query, found, is_import);
 }
 
-// For a symbol that the allow-list keeps the host's from.
+// For a name that the allow-list denies: only a definition outside the host and its C runtime will do.
 [[gnu::noinline]] Binding Binder::bind_outside_host(const elf::SymbolQuery& query) {
   for (const Object* object : scope_.objects()) {
     const elf::Symbol* symbol = object->is_shared() ? nullptr : object->image.symbols().find(query);
@@ -144,8 +147,8 @@ Binding Binder::look_up(const elf::SymbolQuery& query, bool is_import) {
   return Binding::denied();
 }
 
-// The bridge has the place of the C library in the scope. What the host itself defines under a name that the bridge
-// translates has the host's meaning, and is passed over.
+// The bridge takes the C library's place in the scope. Where it translates a name, the host's own definitions of that
+// name are passed over, as they follow the ABI of the host's C library.
 [[gnu::noinline]] Binding Binder::bind_across_bridge(const elf::SymbolQuery& query, Definition found, bool is_import) {
   using Kind = bridge::Entry::Kind;
   const bool is_foreign = bridge::is_foreign(importer_.crossing);

@@ -24,11 +24,11 @@ class Binder : public Resolver {
   void expect(std::span<const Expected> imports) override;
 
  protected:
-  // The scope's answer, under the allow-list. An interposer stands in only for an import.
+  // Looks the query up in the scope, under the allow-list. Only an import can be given an interposer.
   Binding look_up(const elf::SymbolQuery& query, bool is_import);
 
   virtual Binding bind_to(Definition definition, const elf::SymbolQuery& /*query*/) { return Binding::to(definition); }
-  // Offline it has no address.
+  // The address of dlgraft's function for an interposer. A report has none, and gets zero.
   virtual Address address_of(Interposer /*interposer*/) { return {}; }
 
   const Object& importer_;

@@ -10,20 +10,22 @@ namespace dlgraft::link {
 
 inline bool may_bridge(const platform::SystemProfile& host, bool is_asked) { return is_asked || host.bridges_unasked; }
 
-// Sets Object::built_for and Object::crossing, where may_bridge(). An image that names no C library is taken for one
-// of its importer's.
+// Sets Object::built_for and Object::crossing. Call it only if may_bridge(). An image that names no C library is
+// assumed to be built for the same one as its importer.
 void choose_crossing(Object& object, const Requester* importer);
 
-// The host's libc for a part of the requester's C library, where that is of another kind. Any other name stays.
+// Translates a DT_NEEDED name. If the requester was built for another C library than the host's, and the name is a part
+// of that C library, this gives the host's libc. Any other name comes back unchanged.
 std::string_view name_in_host(std::string_view name, const Requester& requester, const platform::SystemProfile& host);
-// The same for dlopen, whose handle must also lead to the functions of libm.
+// name_in_host() for dlopen. To a requester built for musl, libc includes libm, so the handle must lead to both.
 std::string_view name_to_open_in_host(std::string_view name, const Requester& requester,
                                       const platform::SystemProfile& host);
-// Whether the host would take the name for a part of its C library, where to the requester it is any library's.
+// Whether a musl host would take the name for a part of its libc, while to the requester it is an ordinary library.
 bool is_namesake_of_libc(std::string_view name, const Requester* requester, const platform::SystemProfile& host);
-// Whether the object is a part of such a C library itself.
+// Whether the object is itself a part of another C library than the host's, so that the host's libc takes its place.
 bool stands_for_hosts_libc(const Object& object);
-// The host's libraries that have the rest of what the importer expects of its libc. Some of the names may be empty.
+// The libraries to add to the DT_NEEDED of an image built for musl, whose libc includes what glibc keeps in libm and
+// libresolv. An unused entry is empty.
 std::array<std::string_view, 2> implied_dependencies(const Object& importer);
 
 // A C++ runtime has its C library's types in its interface, and so serves only code for the same one.
@@ -31,16 +33,18 @@ inline bool is_other_cxx_runtime(const Object& object, const platform::SystemPro
   return object.role == SystemRole::cxx_runtime && (object.built_for ? object.built_for : object.system) != &system;
 }
 
-// Whether the name is one of the C++ runtime's, which programs and libraries have copies of: std::cout, or a
-// template's.
+// Whether a symbol belongs to the C++ runtime, such as std::cout or an instance of a standard template. Programs and
+// other libraries may define copies of these.
 bool is_of_cxx_runtime(std::string_view symbol);
-// Whether `importer` is not to bind to the object's definition of that name, for being of another C++ runtime.
+// Whether `importer` must pass over the object's definition of `symbol`, because it belongs to the C++ runtime for
+// another C library.
 bool has_other_cxx_runtime(const Object& object, const Object& importer, std::string_view symbol);
 
-// For a bridged image: whether the version names its C library as the provider, or there is none to say otherwise.
+// For a bridged image: whether an import may come from its C library. Only a version that names another file rules that
+// out.
 bool may_be_from_libc(const Object& importer, const elf::Version* version);
-// Whether a bridged image gives the C library functions that only its own loader, which never unloads, would keep
-// valid.
+// Whether a bridged image registers handlers with functions such as atexit or pthread_key_create, and was built for
+// musl. musl never unloads, so the image has no code to take those handlers back.
 bool must_stay_loaded(const Object& object);
 
 // These give a sentence, or nothing if they have nothing to say.

@@ -28,7 +28,8 @@ Result<void> DependencyWalk::find_needed(Object& importer) {
   return importer.crossing != bridge::Crossing::none ? find_implied(importer) : Result<void>();
 }
 
-// An image that imports nothing from them can do without.
+// Adds the bridge's implied_dependencies(). One that does not exist is no error, as the image may import nothing from
+// it.
 [[gnu::cold]] Result<void> DependencyWalk::find_implied(Object& importer) {
   for (const std::string_view name : implied_dependencies(importer)) {
     auto found = name.empty() ? nullptr : find(name, importer.module);

@@ -17,8 +17,8 @@ class DependencyWalk : Pinned {
 
   // The visit of an ELF image: makes each DT_NEEDED, DT_FILTER and DT_AUXILIARY a dependency.
   Result<void> find_needed(Object& importer);
-  // The module of the importer's own format that a name stands for, or null for an ELF library that the host provides.
-  // The error is about that module alone.
+  // Finds the module that a dependency's name stands for, which must have the importer's format. Null for an ELF
+  // library that the host provides. An error names the dependency, and not the importer.
   Result<Module*> find(std::string_view name, Module& importer);
 
  protected:
@@ -33,7 +33,8 @@ class DependencyWalk : Pinned {
   // The module that is known by that name already, or else a new one of any format, which it adds.
   virtual Result<Module*> locate(std::string_view name, Module& importer) = 0;
   virtual Result<void> visit(Module& module) = 0;
-  // An error ends the walk. This form gives one unless the library is an auxiliary filtee that does not exist.
+  // Called for a dependency that cannot be had. Returning an error ends the walk, as the default does if `is_required`.
+  // A DT_AUXILIARY library that does not exist is not required.
   virtual Result<void> on_missing(Module& importer, std::string_view name, bool is_required, Error cause);
 
  private:

@@ -16,10 +16,10 @@ struct OfferedArchive {
   Bytes bytes;
 };
 
-// In place of any earlier one at that path. A relative path starts at the root.
+// Adds an archive to the list, replacing any earlier one at that path. A relative path starts at the root.
 void offer_archive(std::vector<OfferedArchive>& archives, std::string_view path, Bytes bytes);
 
-// It keeps the archives that it has opened, and so is for one load or one report.
+// Opens and lists files. It keeps each archive open once it has read it, so make one for each load or report.
 class Files : Pinned {
  public:
   struct Rules {
@@ -38,7 +38,7 @@ class Files : Pinned {
   explicit Files(const Rules& rules) : rules_(rules) {}
 
   bool opens_files() const { return rules_.opens_files; }
-  // Whether only the file system has a say.
+  // Whether the path is an ordinary one of the file system, which cannot lead into an archive.
   bool is_plain(std::string_view path) const { return rules_.opens_files && path.find('!') == std::string_view::npos; }
   // Whether a call has failed for want of Rules::zlib.
   bool has_lacked_zlib() const;

@@ -5,7 +5,7 @@
 namespace dlgraft::link {
 namespace {
 
-// Linkers round it up to a page, which may take it past the end of its segment.
+// Linkers round PT_GNU_RELRO up to a page, which may take it past the end of its segment.
 bool is_relro_sound(const elf::Layout& layout) {
   const elf::Segment* const relro = layout.find(elf::pt_gnu_relro);
   if (!relro || relro->memory_size == 0) return true;

@@ -1,5 +1,5 @@
-// Relocates a group of ELF images whose dependencies have been found, and refuses all that can be refused of them. It
-// runs none of their code, and leaves to its caller the Fixups that only a running process can complete.
+// Relocates a group of ELF images whose dependencies have been found, and makes every check that needs no running
+// process. It runs none of their code, and leaves the Fixups to its caller.
 //
 // A load goes on from here to commit the group. `dlgraft check` stops here, which is why the two agree.
 #pragma once
@@ -9,7 +9,8 @@
 
 namespace dlgraft::link {
 
-// Fails for what only the dynamic section and the last program headers show to be no library for loading at run time.
+// Fails for an image that may not be loaded at run time: a position-independent program, one linked with -z nodlopen,
+// or one whose RELRO range lies outside it.
 Result<void> check_may_be_opened(const elf::Image& image);
 // For an image of this CPU's architecture: fails if it says that it needs instructions which this CPU lacks.
 Result<void> check_isa_level(const elf::Image& image);

@@ -31,7 +31,7 @@ struct ImportPolicy {
 
   friend bool operator==(const ImportPolicy&, const ImportPolicy&) = default;
 
-  // Whether it has a say in any binding.
+  // Whether the policy can change any binding.
   bool is_in_force() const { return !symbols.empty() || allow_list || resolver.function != nullptr; }
   // Whether both policies would bind an ELF image with these symbols in the same way. The allow-lists matter only for
   // the imports that come from the host.
@@ -44,7 +44,8 @@ struct ImportPolicy {
   std::optional<void*> defined(std::string_view name) const;
   // What the options define, or else what the resolver gives. `version` may be empty.
   std::optional<void*> supplied(std::string_view name, std::string_view version, const char* importer) const;
-  // What a compiler or its start-up files refer to unasked is allowed too.
+  // Whether the allow-list permits an import. The symbols that compilers and their start-up files import by themselves,
+  // such as __cxa_finalize, are always allowed.
   bool allows(std::string_view name) const;
 };
 

@@ -22,7 +22,8 @@ enum class Interposer : uint8_t {
   dlinfo,
   backtrace_symbols,
   backtrace_symbols_fd,
-  // These register a function with the C library, and are interposed only where that cannot forget one.
+  // The rest deal with handlers that the C library calls later. They are interposed only where the C library cannot
+  // forget the handlers of an unloaded library (platform::keeps_handlers_for_good).
   cxa_atexit,
   cxa_finalize,
   atexit,
@@ -35,7 +36,7 @@ enum class Interposer : uint8_t {
   last = tss_delete,
 };
 
-// A Bloom filter of their names, since every import from the host is asked about.
+// A Bloom filter of the interposed names, since every import from the host is tested against them.
 struct InterposedHashes {
   constexpr void add(uint32_t hash) {
     low |= uint64_t{1} << hash % 64;
@@ -53,7 +54,7 @@ std::optional<Interposer> find_interposer_past_filter(const elf::SymbolQuery& qu
 inline std::optional<Interposer> find_interposer(const elf::SymbolQuery& query) {
   return interposed_hashes.may_have(query.hash) ? find_interposer_past_filter(query) : std::nullopt;
 }
-// A name that it stands for.
+// A symbol that the interposer replaces. Some replace more than one.
 std::string_view name_of(Interposer interposer);
 constexpr bool is_about_handlers(Interposer interposer) { return interposer >= Interposer::cxa_atexit; }
 constexpr bool is_of_dlopen_family(Interposer interposer) {

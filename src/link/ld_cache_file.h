@@ -7,7 +7,7 @@
 
 namespace dlgraft::link {
 
-// What SearchRule::cache asks.
+// An index from library names to paths, for SearchRule::cache. A prepared image can answer in place of ld.so.cache.
 class LibraryIndex {
  public:
   // Empty if the index has no such library. The text lasts as long as the index does.

@@ -50,7 +50,7 @@ class Module : Pinned {
   Object* as_elf() const { return object_; }
   DllImage* as_dll() const { return dll_; }
 
-  // Null for a module of the host's until something asks.
+  // What a search needs to know of this module. For a module of the host's it is null until a load needs it.
   const SharedRequester& requester() const { return requester_; }
   // The direct dependencies, in the image's order.
   std::span<Module* const> dependencies() const { return dependencies_; }

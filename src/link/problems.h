@@ -32,11 +32,12 @@ struct LookupContext {
 [[gnu::cold]] Error second_c_runtime(std::string_view soname);
 // Fails if the image was built for another C library than its host's.
 [[gnu::cold]] Result<void> check_system(const Object& object);
-// `cause` for a dependency that cannot be had, with the importer's C library if that explains it.
+// Gives `cause`, the error for a missing dependency. If the importer was built for another C library and that explains
+// the error, it says so.
 [[gnu::cold]] Error blame_system(Error cause, const Object& importer, std::string_view dependency);
 // For any part of the C library, in a static host that has nothing in its place.
 [[gnu::cold]] Error no_export_table(std::string_view soname);
-// Follows the missing symbols, in a static host that has such a table.
+// Appended to the list of missing symbols, in a static host that has an export table.
 inline constexpr std::string_view export_table_hint =
     "\n  A static host offers only what dlgraft-static-exports has put in its export table.";
 // For a library of a format that the host was linked without.

@@ -101,7 +101,7 @@ Error Relocator::outside_image(LinkAddress place) const {
   return bad_image("a relocation at ", Hex{place.value}, " lies outside the image's writable segments");
 }
 
-// Without an addend, the place holds its own.
+// Writes B + A. A DT_RELR entry has no `addend`, and takes A from the place itself.
 inline bool Relocator::add_bias(LinkAddress place, std::optional<int64_t> addend) {
   std::byte* const memory = writable(place, word_size);
   if (memory == nullptr) return false;
@@ -208,8 +208,9 @@ Result<void> Relocator::apply(const Relocation& relocation, const Binding& bindi
   return {};
 }
 
-// For as long as the entries are of this type, in this segment, and name plain symbols of the image's own that nothing
-// interposes. Most symbolic relocations end here. Returns the first that does not.
+// The fast loop for an image's own symbols, which takes most symbolic relocations. It goes on while the entries have
+// this type, lie in the current segment, and name plain definitions that nothing interposes. Returns the first entry
+// that it has not applied.
 const elf::Rela* Relocator::apply_own(const elf::Rela* entry, const elf::Rela* end, const arch::RelocationType& type,
                                       const Scope& scope) {
   if (window_size_ < word_size) return entry;

@@ -44,7 +44,8 @@ class Resolver {
  public:
   // For a symbol that another image could provide: the engine binds local and protected ones itself.
   virtual Binding resolve(const Object& importer, const elf::Symbol& symbol, elf::LookupPurpose purpose) = 0;
-  // Where this scope alone decides about the importer's own symbols, the engine binds most of them without asking.
+  // The scope, if nothing else can affect how the importer's own symbols bind. The engine then binds most of them
+  // without calling resolve(). Otherwise null.
   virtual const Scope* scope_for_own_symbols() const { return nullptr; }
   // The imports that resolve() is about to be asked for, in that order. There are at most Scope::most_at_once.
   struct Expected {
@@ -114,7 +115,8 @@ class Relocator {
 
   // For a caller with a list of relocations of its own.
   Result<Binding> binding_of(const Relocation& relocation, Resolver& resolver) const;
-  // The usual case, a whole address in the segment of the last write. False leaves it to apply().
+  // The fast path of apply(), for a full-word address in the segment of the last write. If it returns false, nothing
+  // has been written and the caller must use apply().
   bool apply_plain(const Relocation& relocation, const Binding& binding) {
     const arch::RelocationType& type = *relocation.type;
     const uint64_t offset = relocation.place - window_start_;

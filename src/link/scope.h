@@ -26,7 +26,7 @@ struct Object : Pinned {
   }
 
   const arena::String& path() const { return module.path(); }
-  // The host's, or a part of its C runtime: what an allow-list is about.
+  // Whether it belongs to the host or to the host's C runtime. An allow-list restricts only imports from such objects.
   bool is_shared() const { return module.is_host() || is_always_shared(role); }
   bool is_code(Address address) const { return image.layout().is_code(address - bias); }
   // For a symbol that it defines, and that is not thread-local.
@@ -45,7 +45,7 @@ struct Object : Pinned {
   elf::Image image;
   arch::Bias bias;
   const platform::SystemProfile* system = nullptr;  // the host's
-  // Null unless the bridge may be used, and something tells.
+  // The C library that the image was built for. Null if the bridge may not be used, or if nothing shows which it is.
   const platform::SystemProfile* built_for = nullptr;
   bridge::Crossing crossing = bridge::Crossing::none;
   SystemRole role = SystemRole::none;
@@ -86,7 +86,8 @@ struct Lookup {
   Definition found;
 };
 
-// A list that is about to take many lookups.
+// An ordered list of objects in which symbols are sought. If many lookups are expected, it builds an index of their
+// hashes.
 class Scope {
  public:
   Scope() = default;
@@ -94,7 +95,7 @@ class Scope {
 
   Objects objects() const { return objects_; }
   Definition find(const elf::SymbolQuery& query) const { return find_in(objects().subspan(skip(query.hash)), query); }
-  // find() for each. One lookup waits for memory four times in turn, and here they all wait together.
+  // find() for a batch. Each lookup misses the cache about four times in a row, and a batch overlaps those waits.
   static constexpr size_t most_at_once = 16;
   void find_all(std::span<Lookup> lookups) const;
 
@@ -124,7 +125,8 @@ class Scope {
   static size_t slot_of(uint32_t hash, unsigned shift) { return (hash >> 1) * 0x9e3779b1U >> shift; }
 
   ObjectList objects_;
-  // By hash, how many objects at the front cannot define a name: one probe in place of a filter for each.
+  // For each slot of hashes, how many objects at the front of the scope define no name with such a hash. A lookup skips
+  // them after one probe, in place of testing the Bloom filter of each.
   arena::Buffer first_definer_;
   unsigned slot_shift_ = 0;  // zero if there is no index
 };

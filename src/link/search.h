@@ -20,7 +20,7 @@ struct Found {
   SearchRule rule;
 };
 
-// For a library that could only be in the file system, where the options keep loads off that.
+// The error for a library that only the file system could supply, when the options forbid opening files.
 [[gnu::cold]] Error no_file_allowed(std::string_view name);
 
 // A bundle has all its libraries at its top. So where a path that one of them names leads nowhere, the bundle's library
@@ -42,14 +42,15 @@ class Search : Pinned {
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
-  // With the bridge, the rules are those of the requester's own system, and then the host's. A requester of the
-  // host's system gets the other's folders last.
+  // With the bridge there are two searches. A requester built for another C library is served by that library's rules,
+  // then by the host's. Any other is served by the host's rules, then from the other C library's system folders.
   Result<Found> find(std::string_view name, const Requester* requester);
   // The other files of the same name that the search which gave `found` would have reached next.
   [[gnu::cold]] std::vector<std::string> later_copies(std::string_view found, const Requester* requester);
 
-  // These go in order until `visit` returns true, and say whether it did. The first gives every path that `name` could
-  // have. The second gives the folders, with an empty one where ld.so.cache has its turn.
+  // Both call `visit` in the order of the search until it returns true, and return whether it did. for_each_candidate()
+  // gives every path that `name` could have. for_each_folder() gives the folders, with an empty one where ld.so.cache
+  // is asked.
   bool for_each_candidate(std::string_view name, const Requester* requester, Visit visit);
   bool for_each_folder(const Requester* requester, Visit visit);
 

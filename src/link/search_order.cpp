@@ -110,7 +110,8 @@ bool Search::visit_list(std::string_view list, SearchRule rule, const Requester*
   return false;
 }
 
-// No run path could name the folder of an archive that its library was later put in.
+// Visits the folders inside archives that the requester and its importers lie in. They are searched unasked, since a
+// library's run path was written before it was put in the archive.
 [[gnu::noinline]] bool Search::visit_archive_folders(const Requester* requester, Visit visit) const {
   std::string_view last;
   for (const Requester* above = requester; above != nullptr; above = above->parent.get()) {

@@ -13,14 +13,14 @@ struct SearchSettings {
   const platform::SystemProfile* system = &platform::native_profile();
   std::span<const std::string> option_folders = {};
   std::string_view library_path = {};           // LD_LIBRARY_PATH
-  std::string_view starting_library_path = {};  // comes after it: what the system loader was given at the start
+  std::string_view starting_library_path = {};  // searched next: its value when the process started
   std::string_view sysroot = {};                // goes before the absolute paths that images and the system name
   std::span<const std::string_view> hwcaps = {};
   std::string_view platform = {};
   std::string_view loader_prefix = {};  // goes before the profile's list of folders
-  bool asks_system = false;             // for that prefix, and for $LIB in place of the profile
-  bool bridges = false;                 // then the other kind of system has its turn too
-  bool is_for_this_cpu = false;         // so that the other kind's hwcaps are known
+  bool asks_system = false;             // ask the system loader for that prefix, and for $LIB
+  bool bridges = false;                 // also search by the other C library's rules
+  bool is_for_this_cpu = false;         // the other C library's search may use this CPU's hwcaps
   bool is_privileged = false;           // then $ORIGIN and relative folders are not followed
 
   // For loads into this process.
@@ -28,7 +28,7 @@ struct SearchSettings {
 };
 
 arena::String below_sysroot(const SearchSettings& settings, std::string_view path);
-// The system's file whose name has the CPU's between those two.
+// sysroot + prefix + the CPU's name + suffix, as in /etc/ld-musl-x86_64.path.
 arena::String path_for_cpu(const SearchSettings& settings, std::string_view prefix, std::string_view suffix);
 
 }  // namespace dlgraft::link

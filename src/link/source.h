@@ -7,14 +7,14 @@
 
 namespace dlgraft::link {
 
-// A file, with the offset of the image in it, is one library however it is spelled.
+// What identifies a library whatever path leads to it: its file, and its offset in that file.
 struct FileKey {
   os::FileId file;
   FileOffset offset;
   friend bool operator==(const FileKey&, const FileKey&) = default;
 };
 
-// Tells one state of one file from every other. Nobody can set the time of the last change back.
+// Identifies one version of one file. It includes the ctime, which unlike the mtime cannot be set back.
 struct FileStamp {
   static FileStamp of(const os::FileInfo& info, FileOffset offset = {}) {
     return {{info.id, offset}, info.size, info.modified_ns, info.changed_ns};
@@ -51,7 +51,7 @@ class Source {
   static Result<Source> from_file(os::File file, std::string_view name, FileOffset start = {}, uint64_t size = 0);
   // The bytes are borrowed.
   static Source from_memory(Bytes bytes, std::string_view name);
-  // A part that `is_in_place` is used where it lies in the whole, which is at the stamp's offset.
+  // With `is_in_place` the part is stored uncompressed, and is used where it lies in the whole, at the stamp's offset.
   static Result<Source> from_part(std::unique_ptr<Part> part, std::string_view name, const FileStamp& stamp,
                                   uint64_t size, bool is_in_place);
 

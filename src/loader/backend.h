@@ -7,7 +7,7 @@ namespace dlgraft::loader {
 
 class Transaction;
 
-// How an image was come by.
+// How a load found an image: by which name, and for which requester.
 struct Provenance {
   std::string_view asked_name = {};  // a further name that it answers to
   link::SharedRequester requester = {};
@@ -21,8 +21,8 @@ class Backend : Pinned, public arena::Allocated {
    public:
     virtual ~Load() = default;
 
-    // These two go by the format's own rules, and may come upon a library of another format. The first gives null for
-    // a name about which those rules have nothing to say, and the second for a library that the host provides.
+    // Both search by the format's own rules, and may find a library of another format. find_root() gives null for a
+    // name that those rules do not cover, and find_dependency() for a library that the host provides.
     virtual Result<Library*> find_root(std::string_view name) = 0;
     virtual Result<Library*> find_dependency(std::string_view name, Library& importer) = 0;
     // Maps the image and hands it to Transaction::adopt(), unless a loaded library stands for it. The caller names the
@@ -33,7 +33,7 @@ class Backend : Pinned, public arena::Allocated {
       return fail(DLGRAFT_ERROR_UNSUPPORTED,
                   "it is an object file or a static archive, which only a Linux host links; link it with -shared");
     }
-    // For a library that map() has added: finds each through the transaction.
+    // Finds each dependency of a library that map() has added, through the transaction.
     virtual Result<void> find_dependencies(Library& library) = 0;
     // Relocates, protects and publishes all that the transaction has added.
     virtual Result<void> link(Library& root) = 0;
@@ -59,7 +59,8 @@ struct BackendEntry {
 
 std::span<const BackendEntry> linked_backends();
 
-// In an ELF link a format registers itself with this, so one that leaves its objects out has no reference to them.
+// On Linux, each backend registers itself in a linker section with this macro. Nothing refers to it by name, so a build
+// can leave a backend's objects out.
 #define DLGRAFT_REGISTER_BACKEND(format, Type)                                                                \
   [[gnu::used, gnu::retain, gnu::section("dlgraft_backends")]] constinit const BackendEntry entry_of_##Type { \
     format, []() -> Backend* { return new Type; }                                                             \

@@ -159,7 +159,8 @@ void Collector::collect() noexcept {
   if (withdrawn_ != nullptr) delete_withdrawn();
 }
 
-// Stops lookups from claiming them. If one has got in first, they all become suspects again.
+// Marks the unused libraries, so that no lookup can claim them. If a lookup has claimed one already, they all become
+// suspects again, and it returns false.
 bool Collector::condemn(Library* unused) {
   bool is_claimed = false;
   for (Library* library = unused; library != nullptr; library = library->next_unused_) {
@@ -172,8 +173,8 @@ bool Collector::condemn(Library* unused) {
   return !is_claimed;
 }
 
-// As glibc's dlclose does, so that a library is unmapped when its free returns. A callback of dl_iterate_phdr may be
-// waiting for this very thread, so the patience is limited.
+// Waits for the open ReadSections, so that a library is unmapped by the time that its free returns, as with glibc's
+// dlclose. The wait is limited, because a callback of dl_iterate_phdr may be waiting for this very thread.
 void Collector::wait_for_readers() {
   constexpr uint64_t patience_ns = 100'000'000;
   constexpr uint64_t pause_ns = 20'000;
@@ -190,7 +191,7 @@ void Collector::wait_for_readers() {
 
 void Collector::delete_withdrawn() {
   runtime::Readers& readers = runtime::state.readers;
-  // Set first, so that a reader which leaves after the look below sees it.
+  // Set before the epochs are tested, so that a reader which leaves after that test runs the hook.
   readers.on_leaving = unmap_withdrawn;
   Library** first_safe = &withdrawn_;
   while (*first_safe != nullptr && !readers.has_reached((*first_safe)->safe_epoch_)) {
@@ -204,7 +205,8 @@ void Collector::delete_withdrawn() {
   while (safe != nullptr) delete std::exchange(safe, safe->next_unused_);
 }
 
-// For a reader that has outlasted a free. It may be a signal handler, so the records wait for the next collection.
+// Run by a reader that was still active when a free returned. It may be in a signal handler, so it only unmaps, and the
+// next collection deletes the Library objects.
 void Collector::unmap_withdrawn() {
   const int saved_errno = errno;
   state.mutex.if_free([] {

@@ -1,5 +1,5 @@
-// What keeps libraries and namespaces, and their unloading once nothing does. Everything here needs the loader's lock,
-// and whatever gives up a use may let go of that for a while, to run finalisers.
+// Counts the uses of libraries and namespaces, and unloads those that have none left. Everything here needs the
+// loader's lock. A function that gives up a use may release the lock for a while, to run finalisers.
 #pragma once
 
 #include <atomic>
@@ -22,13 +22,14 @@ class UseCounts {
   // The library's dependencies, and every other library that it has bound to. They stay loaded for as long as it does.
   const arena::Vector<Library*>& uses() const { return uses_; }
   void add_use(Library& used);
-  // For as long as its namespace.
+  // Keeps the library loaded for as long as its namespace lives.
   void keep() { is_kept_ = true; }
 
   // ---- For lookups, which have a ReadSection in place of the lock. ----
   // Whether the collector has decided to unload it.
   bool is_condemned() const { return (claims_ & condemned) != 0; }
-  // add_use(), to be completed by the next collection. False if `used` is condemned and this library is not.
+  // add_use() without the lock: it records a claim, which the next collection turns into a use. False if `used` is
+  // condemned and this library is not.
   bool claim(Library& used);
   // Keeps it until the process ends. False if it is condemned.
   bool claim_for_good();
@@ -84,7 +85,8 @@ class NamespaceRef {
   }
   ~NamespaceRef();
 
-  // For a reference that something else is to stand for, such as a handle of the C interface, and for taking it back.
+  // release() hands the reference to an owner without a destructor, such as a handle of the C interface. adopt() takes
+  // it back.
   Namespace* release() noexcept { return std::exchange(space_, nullptr); }
   static NamespaceRef adopt(Namespace* space) noexcept;
 
@@ -94,7 +96,7 @@ class NamespaceRef {
   Namespace* space_;
 };
 
-// Keeps a library and its namespace for work in progress. A null library is none.
+// Keeps a library and its namespace loaded while work on it is in progress. The library may be null.
 class Hold : Pinned {
  public:
   explicit Hold(Library* library) noexcept;
@@ -128,7 +130,7 @@ class Collector {
   // False if the library has no handle.
   bool drop_handle(Library& library, const Namespace* closer = nullptr) noexcept;
 
-  // The link in the list that InitFini is given to finalise.
+  // The next library in a list of those that are being unloaded together.
   static Library* next_unused(const Library& library);
   // Whether a reader may still be looking at a library that has been unloaded, and so at what that used.
   bool has_withdrawn() const { return withdrawn_ != nullptr; }
@@ -145,7 +147,7 @@ class Collector {
   static void mark_reachable(Library& first);
   // Marks a library that may have lost its last use.
   void suspect(Library& library) noexcept;
-  // Unloads all that have. Dependency cycles go too.
+  // Unloads the suspects that have indeed lost their last use, dependency cycles included.
   void collect() noexcept;
   Library* find_unused();
   bool condemn(Library* unused);
@@ -156,7 +158,7 @@ class Collector {
   static void unmap_withdrawn();
 
   Library* suspects_ = nullptr;
-  Library* withdrawn_ = nullptr;  // gone but for their memory, which a reader may be in; the newest first
+  Library* withdrawn_ = nullptr;  // unloaded, but a reader may still be in them; the newest first
   std::atomic<UseCounts::Claim*> pending_claims_{nullptr};
   bool is_reader_stuck_ = false;
 };

@@ -10,10 +10,10 @@ constexpr uint64_t fork_pause_ns = 500'000;
 
 constinit thread_local unsigned own_running_calls = 0;
 
-// As early as can be: the handler that was added first runs last before a fork, so the loader's lock comes after any
-// that the host holds around its loads.
+// Registers the fork handlers as early as possible. The oldest handler runs last before a fork, so the loader's lock is
+// taken after any lock that the host holds around its loads.
 [[gnu::constructor(101), gnu::section(".text.startup")]] void prepare_at_start() {
-  // From an archive, the loader calls malloc under its lock, so that one's handlers have to be older still.
+  // In libdlgraft.a the loader calls malloc under its lock, so malloc's fork handlers have to be older still.
   platform::start_allocator();
   ForkGuard::add_handlers();
   // glibc calls malloc for a thread's value of any but the first 32 keys.
@@ -43,8 +43,8 @@ RunningImageCode::~RunningImageCode() {
   --state.forks.running_calls_;
 }
 
-// Initialisers and finalisers take locks that a child would find held for ever, such as libc's over its exit handlers.
-// They may also be waiting for this very thread, so the patience is limited.
+// Waits for other threads' initialisers and finalisers, which take locks that a child would find held for ever, such as
+// libc's lock over its exit handlers. The wait is limited, because they may be waiting for this very thread.
 void ForkGuard::let_image_code_end() {
   constexpr unsigned most_pauses = 200;
   const os::CancellationBlocked uncancelled;

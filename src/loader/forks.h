@@ -9,8 +9,8 @@ namespace dlgraft::loader {
 
 class ForkGuard {
  public:
-  // dlgraft's own initialiser calls it, unless another library's has entered the loader before that or, under
-  // `dlgraft run`, has added handlers of its own.
+  // Registers the fork handlers, once. dlgraft's own initialiser calls it. It is called earlier if another library's
+  // initialiser enters the loader first or, under `dlgraft run`, registers fork handlers of its own.
   static void add_handlers();
 
  private:
@@ -24,10 +24,11 @@ class ForkGuard {
   unsigned running_calls_ = 0;  // of initialisers and finalisers, over all threads
   unsigned waiting_forks_ = 0;
   bool holds_locks_ = false;
-  bool has_told_backends_ = false;  // a lookup may make them at any moment
+  bool has_told_backends_ = false;  // of this fork; a lookup may create the backends at any moment
 };
 
-// Around a library's initialisers or finalisers, under the loader's lock. It first lets a fork that is waiting go by.
+// Marks a call of a library's initialisers or finalisers, so that a fork can wait for it to end. Construct it under the
+// loader's lock. If a fork is waiting already, the constructor lets it go first.
 class RunningImageCode : Pinned {
  public:
   RunningImageCode();

@@ -41,8 +41,8 @@ Libraries unloading_order(Library* unused) noexcept try {
   return {};
 }
 
-// Leaves `used` and those that use it, directly or through each other. Users come first in `order`, so only a cycle
-// takes a further pass.
+// Removes from `order` all but `used` and the libraries that use it, directly or not. Users come first in `order`, so
+// only a cycle takes a further pass.
 void keep_users_of(const Library& used, Libraries& order) {
   PointerSet reached;
   reached.insert(&used);
@@ -96,9 +96,9 @@ bool InitFini::would_wait_for_self(const Library* library) const {
   return false;
 }
 
-// The caller may be an initialiser that the system loader runs under its load lock, and the thread that it waits for
-// may need that lock, as iconv and the first use of a thread_local destructor do. Who it is that waits for the lock
-// cannot be told, so it is lent only once somebody has waited for long.
+// Waits a while for another thread's initialiser. The caller may be an initialiser that the system loader runs under
+// its load lock, and the other thread may need that lock, as iconv and the first use of a thread_local destructor do.
+// There is no telling which thread is waiting for the lock, so it is lent only once some thread has waited for long.
 void InitFini::wait_for_change(uint64_t& blocking_ns) {
   constexpr uint64_t pause_ns = 50'000'000;
   constexpr uint64_t patience_ns = 500'000'000;
@@ -140,8 +140,8 @@ void InitFini::wake_waiters() const {
   if (waiters_ != nullptr) state.mutex.notify_all();
 }
 
-// A plugin that signs on with the host in its initialiser, and off in its finaliser, must not find that its earlier
-// self has yet to sign off.
+// Waits until an earlier instance of the same file has been finalised. A plugin that registers with the host in its
+// initialiser, and unregisters in its finaliser, must not find its old registration still there.
 void InitFini::wait_for_earlier_instance(const Library& library) {
   if (running_unloads_ == 0 || !library.file() || library.state_ != LibraryState::linked) return;
   for (const auto& [order, other] : library.space().libraries()) {
@@ -184,7 +184,7 @@ Result<void> InitFini::initialize(Library& root, std::span<Library* const> order
   if (root.state_ == LibraryState::linked) root.thread_ = os::current_thread();
   root.is_pending_root_ = true;
   const ScopeExit end([&] { root.is_pending_root_ = false; });
-  // Or a stream of loads could outlast the patience of exit.
+  // New loads pause while exit waits for the running ones. Otherwise a stream of loads could use up its time limit.
   while (waiting_exits_ != 0 && !state.mutex.is_kept() && !has_own_work()) state.mutex.wait_at_most(1'000'000);
   const Work work(root, false);
 
@@ -258,8 +258,9 @@ void InitFini::finalize(Library* unused) noexcept {
   --running_unloads_;
 }
 
-// At exit, for the loads and unloads that need a library, or with null for all. glibc waits for them without limit. One
-// may be waiting for this thread, so here the patience is limited, and false says that it has run out.
+// At exit, waits for other threads' loads and unloads that need a library, or for all of them if `needed` is null.
+// glibc waits without limit. Here there is one, since such a thread may be waiting for this one, and false says that it
+// was reached.
 bool InitFini::wait_for_other_threads(const Library* needed) {
   constexpr uint64_t patience_ns = 3'000'000'000;
   for (const Work* work = work_; work != nullptr;) {

@@ -55,8 +55,8 @@ class InitFini {
   // For libraries that are being unloaded together, and that the caller holds. Collector::next_unused() links them.
   static bool has_finalizers_due(Library* unused) noexcept { return last_initialized(unused) != nullptr; }
   void finalize(Library* unused) noexcept;
-  // All of them, or the users of one of the host's libraries whose own finalisers are about to run. Nothing is
-  // unmapped, as other threads may still be running. It takes the lock.
+  // Runs the finalisers of all libraries at exit. With `used`, a library of the host's that is about to be finalised,
+  // it runs only those of its users. Nothing is unmapped, as other threads may still be running. It takes the lock.
   void finalize_at_exit(const Library* used = nullptr);
 
   // In the child of a fork: what other threads had half initialised is left alone, and loaded anew if it is asked for.

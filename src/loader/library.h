@@ -41,7 +41,8 @@ class Library : public link::Module,
   arena::Vector<Library*> closure();
 
   // ---- The steps of a life, in their order. ----
-  // Whether a load under another import policy can have it as a dependency: it would be bound in the same way.
+  // Whether the library would have been bound in the same way under another import policy, so that a load under that
+  // policy can use it as a dependency.
   virtual bool binds_alike_under(const link::ImportPolicy& other) const { return policy()->imports == other; }
   // Lets library_at() find it, until it is withdrawn.
   void claim_addresses();
@@ -76,7 +77,7 @@ class Library : public link::Module,
  protected:
   Library(link::Format format, dlgraft_origin origin, std::string_view path, std::string_view soname, Address start,
           Address end);
-  // The same in two steps, between which the image is read.
+  // For a library whose image is parsed in place: construct it, read the image, then call settle().
   Library(link::Format format, dlgraft_origin origin, std::string_view path);
   void settle(std::string_view soname, Address start, Address end);
 

@@ -31,7 +31,8 @@ class LoaderMutex : Pinned {
   friend class LockKept;
   friend class LockLent;
 
-  // For a thread that has just got the lock.
+  // For a thread that has just got the mutex. If that is only because a LockLent has released it, the thread waits,
+  // unless it may borrow the lock.
   void wait_out_loans() {
     if constexpr (platform::has_system_dlls) wait_for_lender();
   }
@@ -54,7 +55,8 @@ class LoaderLock : Pinned {
   os::CancellationBlocked uncancelled_;
 };
 
-// For running an image's code, or calling the system loader, under any number of LoaderLocks.
+// Releases the loader's lock for its scope, however many LoaderLocks the thread holds, to run an image's code or call
+// the system loader. It does nothing under a LockKept.
 class LoaderUnlocked : Pinned {
  public:
   LoaderUnlocked();
@@ -64,16 +66,17 @@ class LoaderUnlocked : Pinned {
   unsigned depth_;
 };
 
-// While libraries are half linked the lock stays held, whatever a host's callback or an IFUNC resolver asks for.
+// Keeps the loader's lock held while libraries are half linked, even if a host's callback or an IFUNC resolver calls a
+// function that would release it.
 class LockKept : Pinned {
  public:
   LockKept();
   ~LockKept();
 };
 
-// Around a call of Windows' loader, or of a callback that may make one, with or without the lock. Windows runs DllMain
-// and TLS callbacks under a lock of its own, and one of those may be waiting for dlgraft's. It may have that meanwhile,
-// as if this call had called back.
+// Lends the loader's lock, if this thread holds it, during a call of Windows' loader or of a callback that may make
+// one. Windows runs DllMain and TLS callbacks under a lock of its own, and one of those may be waiting for dlgraft's.
+// That thread may borrow it meanwhile, and acts as a nested call would. On Linux this does nothing.
 class LockLent : Pinned {
  public:
   LockLent() {

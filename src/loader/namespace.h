@@ -24,7 +24,8 @@ class Namespace : Pinned, public arena::Allocated {
 
   explicit Namespace(Id id) : id_(id) {}
 
-  // The caller now owns the library. Both delete the namespace if it has neither libraries nor references left.
+  // disown() hands the library to the caller. Both functions delete the namespace if it has neither libraries nor
+  // references left.
   Library* disown(Library& library) noexcept;
   void delete_if_unused() noexcept;
 

@@ -12,12 +12,14 @@ namespace dlgraft::loader {
 class Library;
 class Namespace;
 
-// What one part of the loader keeps in an object of another, which only has to destroy it.
+// A base for data that one part of the loader stores in another part's object. The owner only has to destroy it, and so
+// need not know its type.
 struct Attachment : arena::Allocated {
   virtual ~Attachment() = default;
 };
 
-// The load order makes each key unique, so that a thousand instances of one name cost no more than a thousand names.
+// The key of a library in a table of names. `rank` comes from the load order and makes each key unique, so that a
+// thousand instances of one name cost no more than a thousand names.
 struct NameKey {
   arena::String name;
   int64_t rank;
@@ -62,7 +64,8 @@ class Registration {
   arena::Vector<NameTable::iterator> names_;
 };
 
-// A namespace has one for libraries whose code runs, and one for those whose code does not.
+// Finds loaded libraries by name and by file. A namespace has two: one for libraries whose code runs, and one for those
+// whose code does not.
 class Registry : Pinned {
  public:
   // The newest library from memory that has the name; otherwise, as in glibc, the oldest from a file.

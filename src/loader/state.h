@@ -12,7 +12,7 @@ namespace dlgraft::loader {
 
 class State : Pinned {
  public:
-  // The part that takes memory to make.
+  // The part of the state that has to be allocated.
   struct Tables : arena::Allocated {
     Tables();
 

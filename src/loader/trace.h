@@ -21,7 +21,7 @@ void trace(Topic topic, const Pieces&... pieces) {
   }
 }
 
-// Hands out the time between its laps. It reads no clock unless someone wants the result.
+// Times the phases of a load. It reads no clock unless the options or DLGRAFT_DEBUG ask for timing.
 class Stopwatch {
  public:
   explicit Stopwatch(bool is_wanted);

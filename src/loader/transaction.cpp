@@ -36,9 +36,10 @@ Transaction::~Transaction() {
   }
 }
 
-// A load may begin in the middle of another, from the host's malloc. It maps copies of its own of what the outer one
-// has half linked, and if those stay, the outer one starts again. A resolver or a provider could go on so without end,
-// so where there is one, and below the second load, a half-linked library is an error.
+// A load may begin in the middle of another, from the host's malloc. The outer load then hides its half-linked
+// libraries, and the inner one maps copies of its own. If those stay loaded, the outer load starts again.
+// A resolver or a provider could nest loads in that way without end. So a load that has either, or is itself nested,
+// hides nothing, and an inner load that meets one of its libraries fails.
 bool Transaction::hides_from_inner_loads() const {
   return outer_ == nullptr && policy().provider.function == nullptr && policy().imports.resolver.function == nullptr;
 }

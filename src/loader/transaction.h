@@ -57,7 +57,7 @@ class Transaction final : public link::DependencyWalk {
   CacheUse cache_use() const { return cache_use_; }
   Registry& registry() const { return request_.space->registry(policy().run_code); }
   link::Files& files() { return files_; }
-  // A format laps it after each phase of each library.
+  // A backend calls its lap() after each phase of each library.
   Stopwatch& stopwatch() { return stopwatch_; }
   // The libraries that it has mapped, the root first.
   link::ModulesAs<Library> added() const { return DependencyWalk::added(); }
@@ -75,10 +75,10 @@ class Transaction final : public link::DependencyWalk {
   Result<void> adopt(std::unique_ptr<Library> library, const link::Source& source, const Provenance& provenance,
                      Namespace* space = nullptr);
 
-  // Runs `body`, which may let go of the lock unless a library has been added.
+  // Runs `body`. If the transaction has added no library yet, `body` may release the loader's lock.
   Result<void> with_lock_free_if_idle(FunctionRef<Result<void>()> body);
 
-  // Pass the result up as any error, and run() gives the Restart.
+  // Calls this attempt off. Return the Error like any other, and run() then gives `how`.
   Error restart(Restart how);
 
  private:

@@ -147,7 +147,8 @@ struct Relocation {
   const arch::ObjectRelocationType* type;
   uint64_t offset;
   int64_t addend;
-  // The slot that its formula is about. A deferred one may instead read its symbol's address or TLS offset from it.
+  // The GOT slot in its formula. A deferred relocation whose formula has none may have one all the same, from which
+  // complete() reads its symbol's address or TLS offset.
   Index slot = no_index;
   Timing timing = Timing::link;
   bool uses_stub = false;
@@ -183,7 +184,8 @@ struct LinkOptions {
   bool is_for_debugger = false;  // the image keeps a full symbol table, and the debug information
 };
 
-// The hash settles most comparisons, and names that were made to collide cost no more than in any tree.
+// A key for the link's maps. The hash settles most comparisons, and names that were made to collide cost no more than
+// in any tree.
 struct Name {
   explicit Name(std::string_view name);
   friend bool operator<(const Name& a, const Name& b) { return a.hash != b.hash ? a.hash < b.hash : a.text < b.text; }

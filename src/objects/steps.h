@@ -84,14 +84,14 @@ constexpr Segment segment_of(Part part) {
                               : Segment::variables;
 }
 
-// In an instruction, where it may be a branch's distance or a variable's.
+// Whether it is a 32-bit PC-relative field in code, which may be the distance of a branch or of a variable.
 inline bool is_pc_relative_operand(const Relocation& relocation) {
   const arch::ObjectRelocationType& type = *relocation.type;
   return relocation.section->part == Part::text && type.operand == arch::Operand::symbol &&
          type.origin == arch::Origin::place && type.width() == sizeof(int32_t);
 }
 
-// A field in data adds the addend to the slot's address on every CPU.
+// Whether the GOT slot holds S + A. For a field in data it never does: on every CPU, A is added to the slot's address.
 inline bool has_addend_in_slot(const Link& link, const arch::ObjectRelocationType& type) {
   return link.code->has_addend_in_slot && type.field != arch::Field::data;
 }

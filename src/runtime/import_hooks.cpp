@@ -33,7 +33,8 @@ Imports imports_of(const elf::SymbolTable& symbols) {
   return imports;
 }
 
-// Other callers of dl_iterate_phdr are left to see the system loader's list as it is.
+// Whether a module contains an unwinder. Only those get the dl_iterate_phdr hook; other callers are left to see the
+// system loader's list as it is.
 bool holds_unwinder(const elf::Image& image, const Imports& imports) {
   for (const std::string_view name : {"_Unwind_RaiseException", "_Unwind_Backtrace", "_U_dyn_register"}) {
     const elf::Symbol* symbol = image.symbols().find(elf::SymbolQuery(name));

@@ -9,8 +9,8 @@
 namespace dlgraft::runtime {
 
 struct ImportHooks {
-  // Asked about what a slot for _dl_find_object or dl_iterate_phdr held: another copy of dlgraft may have been there
-  // first, and then it gets what this copy cannot answer.
+  // Whether the old value of a GOT slot for _dl_find_object or dl_iterate_phdr is the hook of another copy of dlgraft.
+  // If so, this copy passes on to it what it cannot answer.
   FunctionRef<bool(Address)> is_earlier_hook;
   // What is to stand for backtrace_symbols or backtrace_symbols_fd, given by name. Zero leaves the slot alone.
   FunctionRef<Address(std::string_view)> symbolizer;

@@ -29,9 +29,9 @@ class Readers {
  public:
   using Epoch = uint64_t;
 
-  // The epoch by which no reader has any of what has been unlinked so far.
+  // The epoch at which no reader can still see what has been unlinked so far.
   Epoch safe_epoch() const { return epoch_ + 2; }
-  // Moves on towards `wanted`, as far as the readers allow.
+  // Advances the epoch towards `wanted`, as far as the open sections allow, and returns whether it got there.
   bool has_reached(Epoch wanted);
   void forget_other_threads();
 

@@ -15,7 +15,8 @@ namespace dlgraft::runtime {
 // glibc's phrase, whatever the cause.
 inline constexpr std::string_view no_static_tls = "cannot allocate memory in static TLS block";
 
-// The module of the host's whose TLS block holds an address of the calling thread, and that thread's block.
+// For an address in the calling thread's TLS: the host's module that it belongs to, and that module's block in this
+// thread.
 struct TlsHome {
   const link::Object* module;
   const std::byte* block;
@@ -58,7 +59,7 @@ class StaticTlsBlock {
   bool was_used_;
 };
 
-// Apart from add_area(), nothing that is done with it or its blocks may overlap in time.
+// Hands out blocks of static TLS. Calls on the pool and its blocks must not overlap in time, apart from add_area().
 class StaticTlsPool {
  public:
   // `area` is the calling thread's copy, and has initial data in its module.
@@ -70,7 +71,8 @@ class StaticTlsPool {
   int64_t longest_gap();
   void add_claimed(const platform::SpareTlsBlock& block, uint64_t thread_pointer_alignment);
   size_t blocks_claimed() const { return tables_->claimed.size(); }
-  // Why a block of that size could not be claimed. It is kept for one asking, as the cause may pass.
+  // Records why a block of that size could not be claimed. take_refusal() gives the cause only once, so that a later
+  // load tries again.
   void note_refusal(uint64_t size, std::string_view cause);
   std::optional<arena::String> take_refusal(uint64_t size);
 

@@ -42,7 +42,8 @@ class ThunkPool {
 
   // Adds a block, unless another thread does meanwhile. The caller must not hold the mutex.
   Result<void> grow();
-  // For a load whose host has chosen memfds. Thunks serve the whole process, so that holds from then on.
+  // Lets new blocks be mapped through a memfd, for a load whose options allow that. Thunks serve the whole process, so
+  // it stays allowed.
   void allow_memfd() { may_use_memfd_.store(true, std::memory_order_relaxed); }
 
  private:

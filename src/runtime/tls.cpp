@@ -82,7 +82,7 @@ std::byte* TlsSlots::make_block(uint64_t slot) {
     const os::Locked locked(state.table_mutex);
     if (const TlsModule* module = module_in(slot)) system = module->system_;
   }
-  // These two may call malloc.
+  // Either call may reach malloc, so both come before table_mutex is taken.
   std::byte* const block = system ? system->block() : nullptr;
   if (own_thread == nullptr) add_thread();
 
@@ -119,8 +119,8 @@ void TlsSlots::make_room(uint64_t slot) {
   release_array(std::exchange(array, dlgraft_tls_blocks));
 }
 
-// Other keys' destructors may still use their variables, so this waits for the last round but one; sanitizers take
-// their leave in the last.
+// Frees an ending thread's blocks. The destructors of other pthread keys may still use them, so it arms itself again
+// until the third of the four rounds of destructors. Sanitizers tear the thread down in the fourth.
 void TlsSlots::on_thread_exit(void* value) {
   TlsSlots& slots = state.tls;
   auto* thread = static_cast<Thread*>(value);

@@ -31,7 +31,8 @@ std::string readable_import(std::string_view dll, const pe::SymbolName& symbol);
 // Whether the host stands in for it.
 bool provides_dll(const ImportPolicy& policy, std::string_view dll);
 
-// Nothing unless `dll` is a part of Windows. To a DLL that uses the redistributable C++ runtime, vcruntime140 is not.
+// Nothing unless `dll` is a part of Windows. With `uses_cxx_runtime`, vcruntime140 does not count as one where Windows
+// is emulated, so that Microsoft's file is sought (see redistributable.h).
 std::optional<SystemDlls::Family> family_for(const SystemDlls& system, std::string_view dll, bool uses_cxx_runtime);
 
 // Whether the DLL's own tables show that the built-in vcruntime140 will not do. Its dependencies may yet show that too.

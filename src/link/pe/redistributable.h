@@ -9,12 +9,13 @@
 namespace dlgraft::link {
 
 bool is_vcruntime(std::string_view dll);
-// By the name that it was linked under, since packagers rename these files.
+// Whether the DLL is one of the files that share state with vcruntime140, such as msvcp140. It goes by the name in the
+// export table, since packagers rename the files.
 bool is_cxx_runtime(const DllImage& dll);
-// Whether it imports from vcruntime140.dll what only Microsoft's has.
+// Whether the DLL imports __CxxFrameHandler4 from vcruntime140.dll. The built-in one lacks that function.
 bool imports_frame_handler_4(const DllImage& dll);
 
-// Adds to the error for a DLL that was not found, if that is one of the files, which they are and where they go.
+// If the missing DLL is part of the redistributable, adds to the error which files to copy, and where.
 Error with_advice_on_runtime(Error error, std::string_view missing, const DllImage& importer);
 
 }  // namespace dlgraft::link

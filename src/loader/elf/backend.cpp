@@ -46,8 +46,8 @@ Result<const StartupModules*> ElfBackend::read_startup_modules() {
   return startup.get();
 }
 
-// The system loader's list lock comes before the loader's in the lock order. Nor may it be held while waiting for that,
-// or every walk would wait for a load.
+// The system loader's list lock comes before dlgraft's lock in the lock order, so dlgraft's is released first. Under
+// the list lock it is only tried for: waiting there would make every dl_iterate_phdr wait for a load.
 Result<Host*> ElfBackend::current_host() {
   if (host.counts() && !platform::is_single_threaded() && host.counts() == platform::peek_module_counts()) return &host;
   if (platform::is_single_threaded() || state.mutex.is_kept()) {

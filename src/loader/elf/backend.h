@@ -17,9 +17,10 @@ class ElfBackend final : public Backend {
   std::unique_ptr<Load> begin(Transaction& transaction) override;
   void release_unused() noexcept override;
 
-  // Sees to it that a debugger knows of every change so far. It needs no lock, and lets go of it.
+  // Wakes a debugger that has missed a change to the list of images. The caller need not hold the loader's lock. If it
+  // does, the lock is released meanwhile.
   static void update_debugger() noexcept;
-  // Reads them at the first call. It needs no lock.
+  // Reads the modules that the program started with, at the first call. It needs no lock.
   Result<const StartupModules*> read_startup_modules();
   bool has_started() const { return has_started_.load(std::memory_order_acquire); }
   // Brings `host` up to date with what the host has opened and closed. It may let go of the lock.
@@ -36,7 +37,7 @@ class ElfBackend final : public Backend {
   // The lowest address of a library, below which the next will probably fit. It is zero after an unload, so that the
   // system fills the gap.
   Address free_end;
-  // The last group whose image was written.
+  // Where the group of the last prepared image that was written lies, so that the next group can follow it.
   struct {
     uint32_t process = 0;
     uint64_t key = 0;

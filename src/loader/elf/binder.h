@@ -8,13 +8,15 @@ namespace dlgraft::loader {
 
 class LiveBinder final : public link::Binder {
  public:
-  // The first two need the loader's lock.
+  // When the binding happens: at a load, at a load with RTLD_LAZY, or while the library runs. The first two need the
+  // loader's lock.
   enum class Moment : uint8_t { load, lazy_load, running };
 
   LiveBinder(MappedLibrary& library, const link::Scope& scope, Moment moment);
 
-  // For a library that is running: gives `bind` a binder over the objects that `list` gives, and again if a provider is
-  // unloaded meanwhile. It needs a runtime::ReadSection, and takes the loader's lock only for the options' resolver.
+  // Binds a symbol for a library that is already running. It calls `bind` with a binder over the objects that `list`
+  // returns, and starts again if the provider is unloaded meanwhile. It needs a runtime::ReadSection, and takes the
+  // loader's lock only if the options have a resolver.
   static Result<link::Binding> bind_running(MappedLibrary& library, FunctionRef<link::ObjectList()> list,
                                             FunctionRef<link::Binding(LiveBinder&)> bind);
 

@@ -11,7 +11,7 @@ namespace dlgraft::loader {
 
 class ElfLibrary : public Library, public link::Object {
  public:
-  // Every object in a live scope is one.
+  // Every link::Object in a scope of this process is an ElfLibrary.
   static ElfLibrary& of(const link::Object& object) {
     return const_cast<ElfLibrary&>(static_cast<const ElfLibrary&>(object));
   }
@@ -39,9 +39,10 @@ class ElfLibrary : public Library, public link::Object {
   // The library and its dependencies, in the order of lookup. It needs no lock once prepare_for_lookups() has run.
   link::Objects group() const { return group_; }
   bool has_group() const { return has_group_.load(std::memory_order_acquire); }
-  // The same for any library whose dependencies have been found. It needs no lock either.
+  // A copy of group(), which also works before prepare_for_lookups(), once the dependencies are found. It needs no
+  // lock.
   link::ObjectList copy_of_group() const { return has_group() ? group_ : link::group_of(*this); }
-  // The same under the lock, which keeps it for prepare_for_lookups().
+  // group() before prepare_for_lookups(), which then reuses the result. It needs the loader's lock.
   link::Objects find_group();
   bool runs_code() const { return policy()->run_code; }
 
@@ -57,7 +58,8 @@ class ElfLibrary : public Library, public link::Object {
   std::optional<void*> value_of(const elf::Symbol& symbol);
 
  protected:
-  // An image is too large to hand up through the frames of a load. It is parsed in place between these two.
+  // An elf::Image is too large to return through the stack frames of a load, so it is parsed in place, between the
+  // constructor and settle().
   ElfLibrary(std::string_view file_path, dlgraft_origin origin);
   void settle(arch::Bias load_bias, std::string_view soname = {});
 

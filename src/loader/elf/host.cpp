@@ -72,7 +72,7 @@ bool Host::note_module(const platform::HostModule& running, bool has_removals) {
   return true;
 }
 
-// Once for each, since lookups read the lists without a lock.
+// Fills in each late module's dependencies only once, since lookups read those lists without a lock.
 void Host::find_late_dependencies() {
   for (const auto& library : late_) {
     if (library->has_dependencies_) continue;

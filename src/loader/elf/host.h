@@ -1,5 +1,5 @@
-// The list of the modules that the system loader has loaded. The backend's needs the loader's lock; a lookup that may
-// not wait for that makes a passing one of its own.
+// The list of the modules that the system loader has loaded. ElfBackend::host needs the loader's lock. A lookup that
+// may not wait for the lock makes a temporary Host of its own.
 #pragma once
 
 #include "loader/elf/startup_modules.h"
@@ -8,8 +8,8 @@ namespace dlgraft::loader {
 
 class Host : Pinned {
  public:
-  // Brings it up to date with what the host has opened and closed. Call it within platform::with_modules_held().
-  // `on_change` runs if that is anything.
+  // Brings the list up to date with what the host has opened and closed, and runs `on_change` if anything was. Call it
+  // within platform::with_modules_held().
   Result<void> refresh(const StartupModules& startup, platform::ModuleCounts counts,
                        FunctionRef<Result<void>()> on_change);
   // The system loader's counts at the last refresh. Nothing if that met a module half loaded.

@@ -9,7 +9,8 @@
 namespace dlgraft::loader {
 namespace {
 
-// The program comes first under the system loader too, and the C and C++ runtimes work after their finalisers.
+// The program needs no hook, as the system loader also finalises it before its libraries. The C and C++ runtimes need
+// none, as they still work after their finalisers.
 bool needs_hook(const Library* library) {
   return library->is_host() && library->as_elf()->role == link::SystemRole::none &&
          library != &startup_modules().program();
@@ -25,7 +26,8 @@ void HostFinalizers::add_exit_handler() {
   if (is_needed_ && !has_exit_handler_.exchange(true)) std::atexit(add_hooks);
 }
 
-// Exit handlers run before any finaliser. Where a hook cannot be had, dlgraft's own turn still finalises everything.
+// An exit handler, and so it runs before any finaliser. If a hook cannot be made, dlgraft's own finaliser still
+// finalises every image, only later.
 void HostFinalizers::add_hooks() try {
   const LoaderLock lock;
   state.collector.settle_claims();

@@ -1,5 +1,6 @@
-// At exit, the system loader may come to a library of the host's before it comes to dlgraft, whose images still use
-// that library. This sees to it that their finalisers run first all the same. It costs nothing until the process exits.
+// At exit, the system loader may finalise a library of the host's before it finalises dlgraft, whose images still use
+// that library. This class hooks the library's DT_FINI_ARRAY, so that those images are finalised first. It costs
+// nothing until the process exits.
 #pragma once
 
 #include <forward_list>
@@ -17,7 +18,7 @@ class HostFinalizers {
   void add_exit_handler();
 
  private:
-  // Stands in for the first finaliser to run of a library of the host's.
+  // Replaces the entry of a host library's DT_FINI_ARRAY that runs first.
   struct Hook {
     void (*run)(uint64_t, uint64_t, uint64_t, const Hook*);
     const HostLibrary* library;

@@ -30,7 +30,8 @@ class HostLibrary final : public ElfLibrary {
   bool holds(Address address) const { return address >= start() && address < end(); }
   // Whether it exports a copy of dlgraft other than this one.
   bool has_other_dlgraft() const;
-  // path(), in a form that outlasts a change of folder. The first call for a late module needs it to be there still.
+  // path(), made absolute so that it survives a chdir. For a module that the host opened late, the first call needs the
+  // module to be still loaded.
   const arena::String& absolute_path();
 
   // Whether its TLS lies at one offset in every thread.
@@ -40,7 +41,7 @@ class HostLibrary final : public ElfLibrary {
   std::byte* tls_block() override { return system_tls().block(); }
   // $ORIGIN costs the program a system call, so it is worked out only where something uses it.
   link::SharedRequester find_requester(bool needs_origin);
-  // The same with $ORIGIN, made anew, and so without the loader's lock.
+  // A new Requester with $ORIGIN. Nothing is cached, so it needs no lock.
   link::SharedRequester passing_requester() const;
 
   bool has_imports_hooked = false;

@@ -6,11 +6,12 @@ namespace dlgraft::loader {
 
 class MappedLibrary;
 
-// dlgraft's function itself, as the host gets it. Neither of these needs a lock.
+// The address of dlgraft's function, for the host to call. Neither overload needs a lock.
 Address interposer_for(link::Interposer interposer);
-// The same as `caller` is to see it: a tail call leaves no return address to tell who is calling, so each library gets
-// entries of its own to those that must know. Those lead through the host's wrappers. Without its entry a library would
-// lose its run path, namespace and allow-list, so this fails if one cannot be made.
+// The address for `caller` to bind to. dlopen, dlsym and their like must know who is calling, and a tail call leaves no
+// return address to tell, so each library gets its own stubs for them. The stubs go through any wrapper that the host
+// has for the function. This fails if a stub cannot be made, since the library would then lose its run path, namespace
+// and allow-list.
 Result<Address> interposer_for(link::Interposer interposer, MappedLibrary& caller);
 
 }  // namespace dlgraft::loader

@@ -4,8 +4,8 @@
 
 namespace dlgraft::loader {
 
-// Links all that the load has added, up to the initialisers. All that can be refused is, for the whole group, before an
-// IFUNC resolver of it runs.
+// Links all the libraries that the load has added, stopping short of their initialisers. Every check that can refuse
+// one of them is made before the first IFUNC resolver runs.
 Result<void> link_group(ElfLoad& load, MappedLibrary& root);
 
 }  // namespace dlgraft::loader

@@ -32,7 +32,8 @@ Result<Host*> ElfLoad::host() {
 
 bool ElfLoad::may_bridge() const { return link::may_bridge(platform::native_profile(), transaction_.policy().bridges); }
 
-// False for a C++ runtime of that name that is for another C library than the requester's.
+// Whether a library that was found by name will do. False for null, and for a C++ runtime that was built for another C
+// library than the requester.
 bool ElfLoad::serves(const Library* library, const link::Requester* requester) const {
   const link::Object* const object = library != nullptr ? library->as_elf() : nullptr;
   if (object == nullptr || object->role != SystemRole::cxx_runtime) return library != nullptr;
@@ -74,8 +75,9 @@ Result<Library*> ElfLoad::find_dependency(std::string_view name, Library& import
               requester);
 }
 
-// Null, unless the host has a module of that name for which the global scope does not speak. A namespace is given the
-// host's global scope as a whole (scope_of), so that it comes after the namespace's own libraries.
+// For a library that the options say the host provides: the host's module of that name, or null if it has none. A
+// namespace that does not see the host also gets null for a module that the program started with. scope_of() appends
+// the host's whole global scope there, so that it comes after the namespace's own libraries.
 [[gnu::noinline]] Result<Library*> ElfLoad::find_provided(std::string_view name) {
   HostLibrary* const library = backend_.host.find_by_name(name);
   if (library == nullptr || (library->is_initial() && !transaction_.request().space->sees_host())) return nullptr;
@@ -175,7 +177,7 @@ Result<Library*> ElfLoad::find_cxx_runtime_without_files(std::string_view name, 
   return search().for_each_folder(requester, is_own_folder) ? nullptr : find_hosts_cxx_runtime(name, requester);
 }
 
-// Null for any other name.
+// The host's C++ runtime, if that is what `name` stands for and it suits the requester. Otherwise null.
 [[gnu::noinline]] Result<Library*> ElfLoad::find_hosts_cxx_runtime(std::string_view name,
                                                                    const link::Requester* requester) {
   HostLibrary* const library = backend_.host.find_by_name(name);

@@ -49,7 +49,7 @@ class ElfLoad final : public Backend::Load, link::LibraryIndex {
   std::optional<link::Search> search_;
   os::PageCopier page_copier_;
   std::unique_ptr<Strategy> first_strategy_;
-  Strategy* strategy_;  // that one, or the one that it has chosen for the root
+  Strategy* strategy_;  // first_strategy_, or the one that it has chosen for the root
 };
 
 }  // namespace dlgraft::loader

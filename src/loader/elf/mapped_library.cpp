@@ -11,8 +11,9 @@
 namespace dlgraft::loader {
 namespace {
 
-// dlgraft's own copy of the C++ runtime has caught an exception that the library's copy still counts as in flight. The
-// own count has fallen below zero, unless the two are of different makes.
+// Corrects the counts of uncaught exceptions after dlgraft's copy of the C++ runtime has caught one that the library's
+// copy threw. The library's copy still counts it as in flight. dlgraft's count has fallen below zero, unless the two
+// are different implementations.
 void settle_exception_count(link::Objects scope) {
   ExceptionGlobals* const ours = own_exception_globals();
   if (ours->uncaught < 0) ours->uncaught = 0;
@@ -100,7 +101,7 @@ Result<void> MappedLibrary::make_debuggable(const link::Source& source) {
   return {};
 }
 
-// Libraries that patch a GOT find it through l_ld, and expect these.
+// Libraries that patch a GOT find it through link_map::l_ld, and expect these tags to hold addresses in memory.
 void MappedLibrary::relocate_dynamic_section() {
   const std::span<const elf::DynamicEntry> entries = image.dynamic().entries;
   const elf::Segment& section = image.layout().find_or_empty(elf::pt_dynamic);
@@ -166,8 +167,8 @@ void MappedLibrary::run_initializers() const {
 Result<void> MappedLibrary::initialize() {
   ElfBackend::update_debugger();
   ElfBackend::get().host_finalizers.add_exit_handler();
-  // What a failed one has registered with atexit must not outlive it, even if there is no memory to tell of the
-  // failure.
+  // If an initialiser throws, the finalisers run, so that what it registered with atexit does not outlive the library.
+  // That must happen even if there is no memory for the error.
   ScopeExit undo([&] { finalize(false); });
   std::optional<Error> error;
   try {

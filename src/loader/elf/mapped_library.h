@@ -16,7 +16,8 @@ namespace dlgraft::loader {
 
 class MappedLibrary;
 
-// The context of a thunk that stands for one of a library's imports. arch/native.h has the two kinds.
+// The context of a thunk that stands for one of a library's imports: an interposer that must know its caller, or a lazy
+// call. arch/native.h declares the thunks' targets.
 struct Stub : arena::Allocated {
   Address function;
   MappedLibrary* library = nullptr;
@@ -58,7 +59,8 @@ class MappedLibrary final : public ElfLibrary {
     MappedLibrary* const other = root_;
     return other != nullptr ? *other : *this;
   }
-  // Whether it is in the group of a library other than itself and its root, that has been opened.
+  // Whether a library other than itself and its root has been opened and depends on it. That library's group is then
+  // part of running_scope_of().
   bool is_in_later_groups() const { return is_in_later_groups_; }
   void note_group_of(const ElfLibrary& user) {
     if (&user != this && &user != &root()) is_in_later_groups_ = true;
@@ -70,7 +72,7 @@ class MappedLibrary final : public ElfLibrary {
 
   // Gives a debugger a file to read an image from that has no path of its own.
   Result<void> make_debuggable(const link::Source& source);
-  // For one that is to be linked from object files: maps the link's image, and keeps the link for complete_objects().
+  // For a library that is linked from object files: maps the link's image, and keeps the link for complete_objects().
   Result<void> map_objects(std::unique_ptr<objects::Link> link, const Policy& policy);
   // Applies the link's deferred relocations, once all Fixups but `ifuncs` are written.
   Result<void> complete_objects(const link::Fixups& ifuncs);
@@ -93,7 +95,7 @@ class MappedLibrary final : public ElfLibrary {
 
   ImageMapping mapping_;
   arena::Buffer kept_bytes_;
-  // With a deleter of its own, so that no other load runs the code of a link.
+  // The deleter is a pointer, so that loading a shared library never touches the code in src/objects.
   std::unique_ptr<objects::Link, void (*)(objects::Link*)> link_{nullptr, nullptr};
   std::unique_ptr<runtime::TlsModule> tls_;
   std::atomic<MappedLibrary*> root_{nullptr};

@@ -82,15 +82,16 @@ bool is_premapped(const elf::Layout& layout) {
   return layout.alignment() <= os::page_size() && layout.segments().front().file_size != 0;
 }
 
-// Mapping into free space is quicker than mapping over something. Where the address is fixed, pages from another file
-// can be, if they come last.
+// Whether the last segment comes from a prepared image. It is then left out of the reserved range and mapped on its
+// own, since mapping into free space is quicker than mapping over something.
 bool ends_in_stored_pages(const elf::Layout& layout, const Placement& placement) {
   const elf::Segment& last = layout.segments().back();
   return placement.pages != nullptr && layout.segments().size() > 1 && last.is_writable() && last.file_size != 0 &&
          !os::is_under_valgrind();
 }
 
-// The same for a small image at an address of dlgraft's choice, whose data is read. Empty if the space is taken.
+// Maps a small image right below `end`, with its last segment as zero pages to read the data into. Both parts go into
+// free space, which is quicker than mapping one over the other. Empty if the space is taken.
 os::Mapping map_just_below(Address end, const link::Source& source, const elf::Layout& layout) {
   const size_t page = os::page_size();
   const elf::Segment& first = layout.segments().front();

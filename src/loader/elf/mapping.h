@@ -8,7 +8,7 @@
 
 namespace dlgraft::loader {
 
-// Where an image goes, and where its writable pages come from.
+// Where an image goes. For a prepared image, also the file that its writable pages come from.
 struct Placement {
   Address address = {};             // of the first page; zero leaves it to the system
   const os::File* pages = nullptr;  // has the writable pages, one segment's after another, in place of the image's own
@@ -31,9 +31,9 @@ class ImageMapping {
   // Whether it lies where the system puts mappings, next to the one before.
   bool is_packed() const { return is_packed_; }
 
-  // Once the image has been read, and before it is relocated. Maps its code from the file where create() could not do
-  // so as it has to be: with BTI, or in an image whose other segments are copied. A later mprotect would not do, since
-  // a hardened process refuses every one that names execution.
+  // Maps the image's code from its file where create() could not: when it needs BTI, or when the other segments are
+  // copied. Call it once the image is parsed, and before it is relocated. An mprotect would not do, since a hardened
+  // process refuses every one that asks for execution.
   Result<void> map_code(const link::Source& source, const elf::Image& image) {
     const bool may_be_due = !is_file_backed_ || image.architecture().branch_guard_feature != 0;
     return may_be_due ? map_code_from_file(source, image) : Result<void>();
@@ -45,7 +45,8 @@ class ImageMapping {
   Result<void> protect(const elf::Image& image, os::MemfdName memfd);
   // For an image that has passed link::check_may_be_opened().
   Result<void> seal_relro(const elf::Image& image) const;
-  // Copies in advance the file-backed pages of which relocation will write nearly all.
+  // Makes private copies of the file-backed ranges in which relocation will write nearly every page. That is quicker
+  // than a fault for each.
   void copy_busy_pages(const elf::Image& image, const link::Source& source, os::PageCopier& copier) const;
 
  private:

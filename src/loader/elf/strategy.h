@@ -1,5 +1,5 @@
-// How a load comes by its relocated pages: map, relocate, commit. This plain form does the work; those in
-// loader/prepared record it as a prepared image, or replay one in its place.
+// How a load gets its relocated pages, in three steps: map, relocate, commit. This base class maps the file and runs
+// the relocation engine. Its subclasses in loader/prepared record the result as a prepared image, or replay one.
 #pragma once
 
 #include "loader/elf/mapped_library.h"
@@ -18,7 +18,7 @@ class Strategy : Pinned, public arena::Allocated {
   virtual std::string_view indexed_path(std::string_view name);
   // The strategy for the load whose root is about to be mapped from this file. It lasts until the next call.
   virtual Strategy& for_root(const link::Source& /*source*/) { return *this; }
-  // Once that load has been linked.
+  // Called when the load has been linked.
   virtual void note_linked() {}
 
   // ---- For each library that the load adds, in that order. ----
@@ -33,7 +33,7 @@ class Strategy : Pinned, public arena::Allocated {
   virtual Result<void> relocate(MappedLibrary& library, LiveBinder& binder, link::Fixups& fixups) {
     return run_engine(library, binder, fixups, nullptr);
   }
-  // The group will not be refused for anything in its files, and none of its Fixups has been written.
+  // Called when the group has passed every check of its files, and before any of its Fixups is written.
   virtual void commit() noexcept {}
 
  protected:

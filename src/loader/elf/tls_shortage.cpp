@@ -16,7 +16,8 @@ struct TlsDemand {
   size_t blocks_claimed;  // when it was made
 };
 
-// The system loader takes it from the modules that it starts with, and opens none later that asks for more.
+// The alignment of the thread pointer. The system loader derives it from the modules that it starts with, and refuses a
+// later module that needs more.
 uint64_t thread_pointer_alignment() {
   uint64_t alignment = arch::native().thread_pointer_alignment;
   for (const HostLibrary* library : known_host().libraries()) {

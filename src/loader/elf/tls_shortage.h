@@ -6,8 +6,8 @@
 
 namespace dlgraft::loader {
 
-// If the process was started with spare static TLS, this calls for another attempt, ahead of which a block of that is
-// claimed. Else, or if that was in vain, it is the error, with the remedy that fits this host.
+// If the process was started with spare static TLS, this gives a restart that claims a block of it before the next
+// attempt. Otherwise, or if that claim has failed, it gives the error, with the remedy that fits this host.
 [[gnu::cold]] Error handle_tls_shortage(Transaction& transaction, const elf::Segment& tls);
 
 }  // namespace dlgraft::loader

@@ -17,7 +17,7 @@ class PeBackend final : public Backend {
   void after_fork(bool is_child) noexcept override;
 
   RuntimeServices services;
-  // The DLLs that hear of threads, in the order of their attaching.
+  // The DLLs that get DLL_THREAD_ATTACH and DLL_THREAD_DETACH, in the order in which they were attached.
   os::Mutex listeners_mutex;
   arena::Vector<std::shared_ptr<EntryPoints>> listeners;
   // Over the tables of thunks and of forwarders' targets, in all DLLs. It comes before the runtime's table_mutex.

@@ -61,7 +61,7 @@ class Dll final : public Library, public windows::ModuleLoader {
   const std::vector<std::string>& denied_imports() const { return denied_imports_; }
   EntryPoints& entry_points() { return *entry_points_; }
 
-  // While its file is at hand. It does nothing unless a debugger is there, or the options expect one.
+  // Call it while the DLL's file is still open. It does nothing unless a debugger is there, or the options expect one.
   void read_names_for_debugger(const link::Source& source);
   // For the binder, at the load.
   void note_binding(LinkAddress slot, void* address) { bindings_.push_back({slot, address}); }
@@ -69,7 +69,8 @@ class Dll final : public Library, public windows::ModuleLoader {
   void note_denied_import(std::string import) { denied_imports_.push_back(std::move(import)); }
   // Once its image is relocated: writes what has been bound, protects and publishes.
   Result<void> link();
-  // These two need the loader's lock. The second is for a DLL that one of its forwarders names, and keeps that.
+  // Both need the loader's lock. add_target() records the DLL that one of this DLL's forwarders names, and keeps it
+  // loaded.
   void hold(windows::Hold hold);
   void add_target(std::string_view name, Library& target);
 

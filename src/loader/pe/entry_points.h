@@ -13,7 +13,8 @@
 
 namespace dlgraft::loader {
 
-// Shared, because a thread may be on its way to one whose DLL is going.
+// One DLL's DllMain and TLS callbacks. It is held by shared_ptr, because a thread may be about to call it while the DLL
+// is being unloaded.
 class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
  public:
   explicit EntryPoints(const MappedImage& image) : image_(image) {}
@@ -37,7 +38,7 @@ class EntryPoints : Pinned, public std::enable_shared_from_this<EntryPoints> {
 
   Result<bool> call(LinkAddress function, Reason reason, bool is_process_ending = false) const;
   Result<bool> accepts_process() const;
-  // That, and if it does, it hears of threads from then on.
+  // Calls accepts_process(). If the DLL accepts, it is told of threads from then on.
   Result<bool> offer_process();
   // For the events that cannot fail. As on Windows, an exception ends only the call that it leaves.
   void notify(Reason reason, bool is_process_ending = false) const;

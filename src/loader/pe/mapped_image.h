@@ -18,8 +18,8 @@ class MappedImage : public link::DllImage, public arena::Allocated {
   // What the address of a copy is to be a multiple of.
   static size_t alignment_for(const pe::Headers& headers);
 
-  // After these two all of it is writable, and none executable, until seal().
-  // Reads the sections into fresh memory. A relocatable DLL goes to `preferred`, if that is given and free.
+  // After copy() or of_prepared(), the whole image is writable, and none of it is executable, until seal().
+  // copy() reads the sections into new memory. A relocatable DLL goes to `preferred`, if that is given and free.
   static Result<std::unique_ptr<MappedImage>> copy(const link::Source& source, pe::Headers headers,
                                                    Address preferred = {});
   // `mapping` has the pages of a prepared image, which are relocated for headers.image_base.
@@ -28,8 +28,8 @@ class MappedImage : public link::DllImage, public arena::Allocated {
 
   Result<void> relocate();
   Result<void> seed_security_cookie();
-  // Once the imports are bound. MinGW's start-up code would make its own code writable for these, which a hardened
-  // process forbids.
+  // Applies MinGW's pseudo-relocations that lie in code, once the imports are bound. Its start-up code would otherwise
+  // make the code writable for them, which a hardened process forbids.
   void apply_pseudo_relocations_in_code();
   Result<void> seal(os::MemfdName memfd);
 

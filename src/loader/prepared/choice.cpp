@@ -8,8 +8,9 @@
 namespace dlgraft::loader::prepared {
 namespace {
 
-// Opening an image costs more than relocating a small library, and so would finding out in advance that a library is
-// small and needs no other. In a folder of small plugins, the last few loads tell.
+// Opening a prepared image costs more than relocating a small library, and so would finding out in advance that a
+// library is small and needs no other. So after this many small loads in a row, the next small file is assumed to be
+// one too.
 constexpr unsigned small_loads_that_tell = 8;
 constexpr uint64_t largest_small_file = 128 << 10;
 
@@ -22,7 +23,7 @@ bool is_small_load(const Transaction& transaction) {
          dynamic.relocations.size() - dynamic.relative_count + dynamic.plt_relocations.size() <= most_lookups;
 }
 
-// Where it chooses neither, it is the plain strategy.
+// Chooses between replaying a prepared image and recording one. If it does neither, it acts as the plain strategy.
 class Choice final : public Strategy {
  public:
   using Strategy::Strategy;

@@ -29,16 +29,18 @@ struct ImageContents {
   bool has_code = false;        // its pages are to be mapped executable
 };
 
-// An address in the second quarter of the address space, whatever its size, far from where the system puts mappings.
-// It is random for each process, but within one the same draw gives the same address: the address map keeps a little
-// memory for each address that it has known, and a library whose image cannot be stored is recorded at every load.
-// Zero if the system has no random numbers to give.
+// An address for a new prepared image, in the second quarter of the address space, far from where the system puts
+// mappings. Zero if the system has no random numbers to give.
+// It differs between processes, but within one the same key and draw give the same address. A library whose image
+// cannot be stored is recorded at every load, and the address map keeps a little memory for each address that it has
+// known.
 Address random_address(uint64_t key, uint64_t draw);
 
-// Fails for a file that could still be changed, for seconds, without getting another stamp.
+// Fails for a file that has only just changed, on a file system that keeps times in whole seconds. It could change
+// again and keep its stamp.
 Result<void> check_stamp_is_settled(const link::FileStamp& file);
-// File times move in ticks. Until the one in which a file was last changed is over, it could be changed again and keep
-// its stamp.
+// Sleeps until the clock tick in which the file was last changed is over. Within that tick it could change again and
+// keep its stamp.
 void outwait_clock_tick(const link::FileStamp& file);
 
 }  // namespace dlgraft::loader::prepared

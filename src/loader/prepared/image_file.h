@@ -5,12 +5,12 @@
 
 namespace dlgraft::loader::prepared {
 
-// A prepared image is code as far as trust goes. Fails if the folder exists, and anyone but this user and root could
-// write it.
+// Fails if the folder exists, and anyone but this user and root could write to it. Whoever can write a prepared image
+// can run code in the process.
 Result<void> check_folder(const std::string& folder);
 // Whether this process may read and write images there.
 bool may_use_folder(const std::string& folder);
-// The trace says why not.
+// Whether a prepared image can be made of this library. If not, DLGRAFT_DEBUG=libs prints the reason.
 bool can_have_image(const link::Source& library);
 
 // Where the image of a library is kept, for the loads that have this key.

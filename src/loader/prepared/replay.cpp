@@ -10,7 +10,8 @@ namespace {
 
 Error damaged() { return bad_image("its bindings do not fit the library"); }
 
-// The pages hold the result of the first two, and no library may have the third.
+// The kinds that a sound image has no Binding for: its pages hold the results of `none` and `relative` already, and no
+// library may have a copy relocation.
 bool is_never_stored(arch::RelocationKind kind) {
   using enum arch::RelocationKind;
   return kind == none || kind == relative || kind == copy;
