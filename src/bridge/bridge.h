@@ -31,7 +31,7 @@ struct Entry {
   Address address = {};
 };
 
-// Without a version it gives the meaning that the name has had longest.
+// What an import becomes on a crossing. A query without a version gets the name's oldest meaning.
 Entry find(Crossing crossing, const elf::SymbolQuery& query);
 // Whether a library that needs this version of a part of the C library may go on to have its imports judged.
 bool accepts_version(std::string_view version);

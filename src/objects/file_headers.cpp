@@ -82,7 +82,8 @@ elf::SectionHeader header_of(const Link& link, const Output& output, uint32_t na
   return header;
 }
 
-// They lie behind their names. The output of the ELF header comes first, and so stands for the null section.
+// The section headers follow the table of their names. The first Output holds the ELF header, and takes the place of
+// the null section.
 FileOffset write_section_headers(const Link& link) {
   const uint32_t local_count = write_symbol_table(link);
   const Output& names = link.outputs.back();

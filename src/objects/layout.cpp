@@ -42,7 +42,7 @@ arena::Vector<Section*> in_order(Link& link) {
   return ordered;
 }
 
-// Makes the outputs, and gives each section its offset in its own for an address.
+// Makes the output sections. Until place_outputs(), an input section's address is its offset in its output.
 Result<void> gather(Link& link, std::span<Section* const> sections) {
   for (Section* section : sections) {
     const std::string_view name = section->keeps_name ? section->name : part_names[static_cast<size_t>(section->part)];

@@ -41,7 +41,7 @@ Part part_of(std::string_view name, const elf::SectionHeader& header) {
   const auto has = [&](uint64_t flag) { return (header.sh_flags & flag) != 0; };
   const bool is_zeros = header.sh_type == elf::sht_nobits;
   if (!has(elf::shf_alloc)) return name.starts_with(".debug_") && !has(elf::shf_exclude) ? Part::debug : Part::none;
-  // A property such as BTI would be a promise about the stubs too.
+  // GNU properties are dropped: one such as BTI would also be a promise about the stubs that the link writes.
   if (name == ".note.gnu.property") return Part::none;
   if (has(elf::shf_tls)) return is_zeros ? Part::tbss : Part::tdata;
   if (header.sh_type == elf::sht_init_array || is_of_family(name, ".init_array") || is_of_family(name, ".ctors"))
@@ -138,9 +138,9 @@ class ObjectReader {
       section.alignment = sizeof(uint64_t);
       if (section.size % sizeof(uint64_t) != 0) return refuse(DLGRAFT_ERROR_BAD_IMAGE, "is no list of addresses");
     }
-    // Padding would read as the end of the list.
+    // In .eh_frame, zero padding would read as the end of the list.
     if (section.part == Part::eh_frame) section.alignment = sizeof(uint32_t);
-    // Each piece runs on into the next.
+    // The pieces of .init and .fini form one function, so no padding may come between them.
     if (section.part == Part::init || section.part == Part::fini) section.alignment = 1;
     has_compressed_debug_info_ |= (header.sh_flags & elf::shf_compressed) != 0;
     if (!is_power_of_two(section.alignment)) return refuse(DLGRAFT_ERROR_BAD_IMAGE, "has an impossible alignment");

@@ -17,7 +17,7 @@ class Planner {
   Result<void> plan(const Section& section) {
     for (uint64_t at = 0; const auto entry = section.relocations.read<elf::Rela>(at); at += sizeof *entry) {
       auto outcome = add(section, *entry);
-      // A debugger can do with less, and the verdict must not depend on whether there is one.
+      // A bad relocation in debug information is no error, since the verdict must not depend on whether that is kept.
       if (!outcome && is_loaded(section.part)) return about(*section.member, outcome.take_error());
     }
     return {};

@@ -8,7 +8,7 @@ namespace {
 
 using Kind = Symbol::Kind;
 
-// A greater one takes the place of a lesser.
+// A stronger definition replaces a weaker one.
 enum class Strength : uint8_t { undefined, weak, common, strong };
 
 Strength strength_of(const Symbol& symbol) {
@@ -17,7 +17,7 @@ Strength strength_of(const Symbol& symbol) {
   return symbol.binding == elf::stb_weak || symbol.binding == elf::stb_gnu_unique ? Strength::weak : Strength::strong;
 }
 
-// The narrowest wins. Those after the default are numbered from the narrowest.
+// The most restrictive visibility wins. After STV_DEFAULT, they are numbered from the most restrictive.
 uint8_t narrower_visibility(uint8_t one, uint8_t other) {
   const auto width = [](uint8_t st_other) { return (st_other - 1U) & 3U; };
   return (width(one) < width(other) ? one : other) & 3U;

@@ -1,6 +1,6 @@
-// .eh_frame is a list of records, each led by its length. One that describes a function, an FDE, has next a nonzero
-// pointer to what it shares with others, and then the function's address. The relocation there tells the function
-// without a look at how the address is encoded.
+// Builds .eh_frame_hdr. .eh_frame is a list of records, each led by its length. An FDE, which describes one function,
+// goes on with a nonzero pointer to its CIE, and then the function's address. The relocation of that address identifies
+// the function, so the address need not be decoded.
 #include "objects/steps.h"
 
 namespace dlgraft::objects {

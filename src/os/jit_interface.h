@@ -7,10 +7,10 @@
 
 namespace dlgraft::os {
 
-// By that breakpoint, and so without a system call.
+// Tells by gdb's breakpoint on __jit_debug_register_code, and so makes no system call.
 bool is_jit_debugger_attached();
 
-// On the list while it lasts. One thread at a time may make or destroy these.
+// An object file that is on gdb's list for as long as this exists. One thread at a time may make or destroy these.
 class JitSymbolFile : Pinned {
  public:
   struct Entry {

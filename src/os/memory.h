@@ -59,7 +59,7 @@ class Mapping {
   void append(Mapping next) { range_ = {data(), size() + std::exchange(next.range_, {}).size()}; }
   // Hands over the first `size` bytes, a multiple of the page size.
   Mapping split_front(size_t size);
-  // Hands its pages to whoever owns those at `destination`, in their place.
+  // Moves its pages to `destination`, replacing those there. The owner of that range then owns them.
   bool move_over(std::byte* destination);
 
   std::byte* data() const { return range_.data(); }
@@ -82,7 +82,7 @@ Result<void> protect(MemoryRange range, Protection protection);
 // Whether an aligned word can be read, or written, without a fault.
 bool allows(const void* word, Protection access);
 
-// What mapping code from such a file gives. A loader that copies an image must refuse it too.
+// The error that mmap gives for code on a noexec mount. A loader that copies an image must refuse it too.
 [[gnu::cold]] Error noexec_mount_error();
 
 // Hints that trade many page faults for one call. They may do nothing.

@@ -16,8 +16,9 @@ class PageCopier {
 
   // Says how many bytes are about to be added, in pieces.
   void expect(size_t size);
-  // For a readable and writable range that no other thread uses yet. It holds `size_in_file` bytes of the file, and
-  // then nothing that matters. Unless a huge page is to be had for it, it waits for finish().
+  // Has a readable and writable range copied, which no other thread may be using yet. Only its first `size_in_file`
+  // bytes, which are the file's, need to be kept. The copy is made at once if a huge page can be had for it, and
+  // otherwise by finish().
   void add(MemoryRange range, const File& file, FileOffset offset, size_t size_in_file);
   void finish();
 

@@ -11,7 +11,7 @@ Result<void> make_private_directories(const std::string& path);
 Result<File> create_private_file(const char* path);
 // For cleaning up: it needs no memory, and reports nothing.
 void discard_file(const char* path) noexcept;
-// Writing past it would raise SIGXFSZ.
+// RLIMIT_FSIZE: writing past this size would raise SIGXFSZ.
 uint64_t largest_writable_file();
 
 }  // namespace dlgraft::os

@@ -15,8 +15,8 @@ bool is_privileged();
 // Empty if it is unset, and always in a privileged process.
 std::string_view environment_variable(const char* name);
 
-// It finds a library's symbols by seeing both its code and its data mapped from the file, each by an mmap of
-// its own.
+// Valgrind finds a library's symbols only if it sees both the code and the data mapped from the file, each by an mmap
+// of its own.
 bool is_under_valgrind();
 
 std::optional<arena::String> executable_path();

@@ -7,7 +7,7 @@
 
 namespace dlgraft::os {
 
-// glibc's recursive mutex records the kernel's thread id, so a forked child could not unlock it.
+// Not a recursive pthread mutex, because glibc's records the kernel's thread id, so a forked child could not unlock it.
 class RecursiveMutex : Pinned {
  public:
   void lock();
@@ -52,7 +52,7 @@ class Unlocked : Pinned {
 class ThreadExitHook : Pinned {
  public:
   constexpr explicit ThreadExitHook(void (*on_exit)(void*)) : on_exit_(on_exit) {}
-  // arm() does so if need be.
+  // Creates the pthread key early. Otherwise the first arm() does.
   bool make_key();
   // It takes no lock, but may call malloc in a process with many keys. Arming from within the hook asks for a further
   // round.

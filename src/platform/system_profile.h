@@ -87,7 +87,8 @@ extern const SystemProfile glibc_profile;
 extern const SystemProfile musl_profile;
 inline constexpr const SystemProfile* all_profiles[] = {&glibc_profile, &musl_profile};
 
-// Of a system loader's absolute path, all but the last two parts. Empty for any other path.
+// A system loader's absolute path without its last two parts, so "/opt/x/lib/ld.so" gives "/opt/x". Empty for a path
+// that is not absolute.
 std::string_view prefix_of_loader(std::string_view path);
 
 // The system whose libc or loader has that file name. Null if that tells nothing.
