@@ -3,8 +3,9 @@
 
 #include "base/function_ref.h"
 #include "link/files.h"
-#include "link/ld_cache.h"
+#include "link/ld_cache_file.h"
 #include "link/module.h"
+#include "link/search_settings.h"
 #include "os/memory.h"
 #include "platform/platform.h"
 
@@ -14,77 +15,17 @@ using platform::SearchRule;
 
 std::string_view describe(SearchRule rule);
 
-struct SearchSettings {
-  Files* files = nullptr;
-  const arch::Architecture* architecture = nullptr;
-  const platform::SystemProfile* system = &platform::native_profile();
-  std::span<const std::string> option_folders = {};
-  std::string_view library_path = {};           // LD_LIBRARY_PATH
-  std::string_view starting_library_path = {};  // comes after it: what the system loader was given at the start
-  std::string_view sysroot = {};                // goes before the absolute paths that images and the system name
-  std::span<const std::string_view> hwcaps = {};
-  std::string_view platform = {};
-  std::string_view loader_prefix = {};  // goes before the profile's list of folders
-  bool asks_system = false;             // for that prefix, and for $LIB in place of the profile
-  bool bridges = false;                 // then the other kind of system has its turn too
-  bool is_for_this_cpu = false;         // so that the other kind's hwcaps are known
-  bool is_privileged = false;           // then $ORIGIN and relative folders are not followed
-
-  // For loads into this process.
-  static SearchSettings of_process(Files& files, std::span<const std::string> option_folders);
-};
-
-arena::String below_sysroot(const SearchSettings& settings, std::string_view path);
-// The system's file whose name has the CPU's between those two.
-arena::String path_for_cpu(const SearchSettings& settings, std::string_view prefix, std::string_view suffix);
-
 struct Found {
   Source source;
   SearchRule rule;
 };
 
-// For a library that could only be in the file system, where the options keep loads off that.
+// The error for a library that only the file system could supply, when the options forbid opening files.
 [[gnu::cold]] Error no_file_allowed(std::string_view name);
 
 // A bundle has all its libraries at its top. So where a path that one of them names leads nowhere, the bundle's library
 // of that file name stands in. Gives the path that this would have, or nothing if the requester is in no bundle.
 [[gnu::cold]] arena::String path_in_bundle(std::string_view path, const Requester* requester, Files& files);
-
-// What SearchRule::cache asks.
-class LibraryIndex {
- public:
-  // Empty if the index has no such library. The text lasts as long as the index does.
-  virtual std::string_view path_of(std::string_view name) = 0;
-
- protected:
-  ~LibraryIndex() = default;
-};
-
-// The system's own index, ld.so.cache, which is mapped when it is first asked.
-class LdCacheFile final : public LibraryIndex {
- public:
-  struct Contents {
-    os::Mapping mapping;
-    FileStamp stamp;
-  };
-
-  // `known` spares mapping the file again, if it has not changed since an earlier search.
-  explicit LdCacheFile(const SearchSettings& settings, std::shared_ptr<const Contents> known = nullptr)
-      : settings_(settings), contents_(std::move(known)) {}
-
-  std::string_view path_of(std::string_view name) override;
-  // Null if the file has not been mapped, or cannot be.
-  const std::shared_ptr<const Contents>& contents() const { return contents_; }
-  // The stamp of the file as it is now.
-  std::optional<FileStamp> current_stamp() const;
-
- private:
-  arena::String path() const { return below_sysroot(settings_, settings_.system->cache_path); }
-
-  const SearchSettings& settings_;
-  std::shared_ptr<const Contents> contents_;
-  std::optional<LdCache> cache_;
-};
 
 // One load's searches.
 class Search : Pinned {
@@ -101,14 +42,15 @@ class Search : Pinned {
 
   // A name with a slash is a path. A file for another CPU is passed over. If nothing is found, the error is
   // FILE_NOT_FOUND and lists where it was sought; every other error names its file.
-  // With the bridge, the rules are those of the requester's own system, and then the host's. A requester of the
-  // host's system gets the other's folders last.
+  // With the bridge there are two searches. A requester built for another C library is served by that library's rules,
+  // then by the host's. Any other is served by the host's rules, then from the other C library's system folders.
   Result<Found> find(std::string_view name, const Requester* requester);
   // The other files of the same name that the search which gave `found` would have reached next.
   [[gnu::cold]] std::vector<std::string> later_copies(std::string_view found, const Requester* requester);
 
-  // These go in order until `visit` returns true, and say whether it did. The first gives every path that `name` could
-  // have. The second gives the folders, with an empty one where ld.so.cache has its turn.
+  // Both call `visit` in the order of the search until it returns true, and return whether it did. for_each_candidate()
+  // gives every path that `name` could have. for_each_folder() gives the folders, with an empty one where ld.so.cache
+  // is asked.
   bool for_each_candidate(std::string_view name, const Requester* requester, Visit visit);
   bool for_each_folder(const Requester* requester, Visit visit);
 
