@@ -89,12 +89,20 @@ check_names() {
   (cd "$old" && find include lib/pkgconfig lib/cmake bin) >before && (cd "$new" && find -- *) >after && lost files
   targets() { make -s -C "$1" help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p'; }
   targets "$old_tree" >before && targets "$tree" >after && lost 'make targets'
-  options() {
-    for command in $("$1/bin/dlgraft" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
-      "$1/bin/dlgraft" "$command" --help | sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/'"$command"' \2/p'
-    done
-  }
-  options "$old" >before && options "$new" >after && lost options
+}
+
+# An old spelling may be left out of the help, so the command itself is asked. With no operands, it runs nothing.
+takes() { ! "$new/bin/dlgraft" "$1" "$2" 2>&1 </dev/null | grep -q -- "not expected.*$2\|no option.*$2"; }
+
+check_options() {
+  if takes load --no-such-option; then fail "the command's words for an unknown option have changed"; fi
+  for command in $("$old/bin/dlgraft" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
+    "$old/bin/dlgraft" "$command" --help | sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/'"$command"' \2/p'
+  done >before
+  while read -r command option; do
+    if takes "$command" "$option"; then echo "$command $option"; fi
+  done <before >after
+  lost options
 }
 
 install_both
@@ -104,4 +112,5 @@ build_examples
 run_examples
 check_cache
 check_names
+check_options
 echo "== upgrade: the examples of $commit run on $version, its cache is rebuilt, and its names are all there"
