@@ -1,4 +1,4 @@
-// The page, in one headless Chromium for the whole suite. Each scenario of page_scenarios.js uses it as a person would.
+// The page, in one headless Chromium for the whole suite. Each scenario in scenarios/ uses it as a person would.
 #include <memory>
 
 #include "explain/browser.h"
@@ -23,8 +23,10 @@ class Page : public testing::Test {
 
   static Browser& browser() {
     if (!running_) {
-      running_ =
-          std::make_unique<Browser>("(() => {" + read_file(source_path("tests/explain/page_scenarios.js")) + "})()");
+      std::string script;
+      for (const std::string part : {"harness", "builds", "search", "navigation", "objects"})
+        script += read_file(source_path("tests/explain/scenarios/" + part + ".js"));
+      running_ = std::make_unique<Browser>("(() => {" + script + "})()");
     }
     return *running_;
   }

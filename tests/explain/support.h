@@ -67,6 +67,20 @@ inline std::vector<Strings> words_by_line(const std::string& text) {
   return lines;
 }
 
+inline std::string real_dll() {
+  return words_by_line(run({"x86_64-w64-mingw32-gcc-posix", "-print-file-name=libgomp-1.dll"}).out).at(0).at(0);
+}
+
+// "library verdict" for each that has something to say.
+inline Strings verdicts(const json& import) {
+  Strings lines;
+  for (const json& probe : import["search"]) {
+    if (probe["verdict"] != "lacks")
+      lines.push_back(std::string(probe["library"]) + " " + std::string(probe["verdict"]));
+  }
+  return lines;
+}
+
 inline bool has_cross_libraries() { return run({"uname", "-m"}).out == "x86_64\n"; }
 
 }  // namespace dlgraft::test
