@@ -17,7 +17,7 @@ Result<void> check_may_execute(const Module& module, link::Files& files) {
   return {};
 }
 
-void check_graph(Graph& graph, Findings& findings) {
+void check_graph(Graph& graph, uint64_t added_static_tls, Findings& findings) {
   const Module& root = graph.root();
   const bool is_for_here = graph.host() == nullptr && !graph.options().sysroot;
   if (is_for_here && root.architecture != &arch::native()) {
@@ -37,7 +37,7 @@ void check_graph(Graph& graph, Findings& findings) {
     findings.warn(Warning::other_libc, root, {}, "it is built for ", system.name, ", and is judged for a ", system.name,
                   " host; one with ", platform::native_profile().name, ", such as this command, needs --bridge for it");
   }
-  root.dll ? check_dlls(graph, findings) : check_elf(graph, findings);
+  root.dll ? check_dlls(graph, findings) : check_elf(graph, added_static_tls, findings);
 }
 
 // A load judges the imports of a whole group last, and the denied ones before the missing.
@@ -89,11 +89,11 @@ Result<std::vector<std::string>> libraries_named_by(const std::string& operand, 
       .about(operand);
 }
 
-std::vector<Finding> check(const std::string& library, const GraphOptions& options) {
+std::vector<Finding> check(const std::string& library, const GraphOptions& options, uint64_t added_static_tls) {
   auto graph = Graph::read(library, options);
   if (!graph) return {{graph.error().code, library, {}, graph.error().message}};
   Findings findings;
-  check_graph(**graph, findings);
+  check_graph(**graph, added_static_tls, findings);
   std::vector<Finding> all = findings.take();
   std::ranges::stable_sort(all, {}, rank_of);
   return all;

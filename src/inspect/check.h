@@ -46,7 +46,8 @@ struct Finding {
 Result<std::vector<std::string>> libraries_named_by(const std::string& operand, link::Files& files);
 
 // Errors come first, and denied imports after the faults that a load meets before them. With neither a host nor a
-// sysroot, the library is judged for this machine.
-std::vector<Finding> check(const std::string& library, const GraphOptions& options);
+// sysroot, the library is judged for this machine. `added_static_tls` is the bytes that the host has beyond its
+// reserve.
+std::vector<Finding> check(const std::string& library, const GraphOptions& options, uint64_t added_static_tls = 0);
 
 }  // namespace dlgraft::inspect

@@ -122,26 +122,6 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
   std::vector<std::string> bridged_;  // of the member that is being relocated
 };
 
-void check_static_tls(std::span<const CheckingLinker::Member> members, bool has_spare_tls, Findings& findings) {
-  std::unordered_set<const link::Object*> owners;
-  for (const CheckingLinker::Member& member : members) {
-    for (const auto& [relocation, binding] : member.fixups) {
-      if (relocation.type->kind == arch::RelocationKind::tls_static) owners.insert(binding.definition.object);
-    }
-  }
-  for (const CheckingLinker::Member& member : members) {
-    if (!owners.contains(&member.object)) continue;
-    const elf::Image& image = member.object.image;
-    const bool is_over_aligned = image.tls()->alignment() > image.architecture().thread_pointer_alignment;
-    findings.warn(
-        Warning::static_tls, Module::of(member.object), {}, "it needs ", image.tls()->memory_size,
-        " bytes of static TLS (initial-exec)", is_over_aligned ? concat(" aligned to ", image.tls()->alignment()) : "",
-        ", of which a host has little; reserve more with DLGRAFT_STATIC_TLS",
-        has_spare_tls ? ", `dlgraft run --static-tls` or glibc's tunable glibc.rtld.optional_static_tls" : "",
-        ", or rebuild it with ", member.object.is_from_object_files ? "-fPIC and " : "", "-ftls-model=global-dynamic");
-  }
-}
-
 // Where a TLS block will lie is not known. It lies near the thread pointer, so an offset in the block judges the same.
 Result<void> check_deferred_relocations(const Module& module, const link::Fixups& fixups) {
   DLGRAFT_TRY(objects::check_ifuncs_are_in_time(*module.object_link, fixups));
@@ -160,7 +140,7 @@ Result<void> check_deferred_relocations(const Module& module, const link::Fixups
 
 }  // namespace
 
-void check_elf(Graph& graph, Findings& findings) {
+void check_elf(Graph& graph, uint64_t added_static_tls, Findings& findings) {
   link::ObjectList group;
   std::vector<CheckingLinker::Member> members;
   for (const Module* module : graph.group()) {
@@ -187,7 +167,7 @@ void check_elf(Graph& graph, Findings& findings) {
   findings.passes(graph.root(), CheckingLinker(graph, group, findings).link(members));
   if (graph.root().object_link)
     findings.passes(graph.root(), check_deferred_relocations(graph.root(), members.front().fixups));
-  check_static_tls(members, !graph.has_export_table() && graph.options().system->has_spare_tls, findings);
+  check_static_tls(graph, members, added_static_tls, findings);
 }
 
 }  // namespace dlgraft::inspect

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inspect/check.h"
+#include "link/group_linker.h"
 
 namespace dlgraft::inspect {
 
@@ -40,7 +41,11 @@ class Findings {
 void check_file(const Graph& graph, const Module& module, Findings& findings);
 
 // These two link the graph as a load does, without the commit. The first relocates the ELF images in place.
-void check_elf(Graph& graph, Findings& findings);
+void check_elf(Graph& graph, uint64_t added_static_tls, Findings& findings);
 void check_dlls(Graph& graph, Findings& findings);
+
+// For members that have been linked. `added_room` is what the host has beyond its reserve.
+void check_static_tls(const Graph& graph, std::span<const link::GroupLinker::Member> members, uint64_t added_room,
+                      Findings& findings);
 
 }  // namespace dlgraft::inspect
