@@ -3,11 +3,13 @@
 #include "cli/commands.h"
 #include "cli/host_program.h"
 #include "cli/installed.h"
-#include "cli/loading.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "cli/report_file.h"
+#include "cli/static_tls.h"
 #include "os/descriptor.h"
 #include "os/process.h"
+#include "platform/spare_tls.h"
 
 namespace dlgraft::cli {
 namespace {
@@ -50,7 +52,16 @@ Result<MeasureSettings> measure_settings(const Arguments& arguments) {
   settings.search_folders = arguments.values("--search");
   settings.global_libraries = arguments.values("--global");
   settings.has_namespace = arguments.has("--namespace");
-  settings.uses_memfd = arguments.has("--memfd");
+  settings.cache = arguments.value("--cache");
+  for (const std::string_view name : {"--provide", "--need", "--allow", "--bridge", "--memfd", "--log-missing"}) {
+    for (const std::string& value : arguments.values(name))
+      settings.load_options.insert(settings.load_options.end(), {std::string(name.substr(2)), value});
+  }
+  if (arguments.has("--static-tls")) {
+    DLGRAFT_TRY_ASSIGN(const uint64_t bytes, static_tls_of(arguments));
+    settings.environment = {platform::spare_tls_setting(bytes)};
+    DLGRAFT_TRY_ASSIGN(settings.last_preload, glibc_only_preload(tls_alignment_library));
+  }
   return settings;
 }
 
@@ -86,28 +97,27 @@ Command bench_command() {
       .description =
           "Loads each library in fresh processes, in turn with glibc, with dlgraft, and with dlgraft from a prepared "
           "image. The time runs from before the first call until the initialisers have run. The libraries of --global "
-          "are not timed.\n"
+          "are not timed. With --namespace, glibc loads with dlmopen. The images go into a temporary folder, unless "
+          "--cache names one.\n"
+          "--provide, --need, --allow, --bridge, --memfd and --log-missing hold for dlgraft alone. Where glibc cannot "
+          "load a library, the report says why.\n"
           "Phases and memory are measured in further runs, so that they do not disturb the totals.",
-      .parameters = {{.name = "LIB",
-                      .help = "A library's path or name, or a folder, whose libraries are loaded in one process",
-                      .occurs = Occurs::at_least_once,
-                      .completes = Completes::file},
-                     {.name = "--together", .help = "Load all of them in one process, as one measurement"},
-                     loading_host_option(),
-                     global_option(),
-                     namespace_option("Load into a new namespace, and with dlmopen for glibc"),
-                     memfd_option(),
-                     {.name = "--runs", .value = "N", .help = "How many times each loader is timed (25)"},
-                     {.name = "--cold", .help = "Drop the files from the page cache before each run"},
-                     {.name = "--call",
-                      .value = "SYMBOL",
-                      .help = "Also time up to the first call of this function, which takes no arguments"},
-                     {.name = "--trace",
-                      .value = "FILE",
-                      .help = "Write the phases as a trace for Perfetto",
-                      .completes = Completes::file},
-                     search_option(),
-                     json_option()},
+      .parameters =
+          with_options(option::for_loading | option::log_missing,
+                       {{.name = "LIB",
+                         .help = "A library's path or name, or a folder, whose libraries are loaded in one process",
+                         .occurs = Occurs::at_least_once,
+                         .completes = Completes::file},
+                        {.name = "--together", .help = "Load all of them in one process, as one measurement"},
+                        {.name = "--runs", .value = "N", .help = "How many times each loader is timed (25)"},
+                        {.name = "--cold", .help = "Drop the files from the page cache before each run"},
+                        {.name = "--call",
+                         .value = "SYMBOL",
+                         .help = "Also time up to the first call of this function, which takes no arguments"},
+                        {.name = "--trace",
+                         .value = "FILE",
+                         .help = "Write the phases as a trace for Perfetto",
+                         .completes = Completes::file}}),
       .examples = {{"dlgraft bench libcurl.so.4", "See where the time goes in loading libcurl"},
                    {"dlgraft bench ./plugins --host ./app", "Time all of app's plugins, inside app"},
                    {"dlgraft bench ./plugin.so --cold --trace load.json", "Time a load from disk, with a trace"}},

@@ -11,7 +11,7 @@ CHECK_OBJECTS := $(call units_of,$(CHECK_SOURCES),check)
 # `load` and `call` also go into the libraries that carry them out inside a host, each with what both need.
 LOAD_SOURCES := src/cli/load.cpp
 CALL_SOURCES := src/cli/call.cpp src/cli/values.cpp
-LOADING_SOURCES := $(patsubst %,src/cli/%.cpp,command execute json loading output)
+LOADING_SOURCES := $(patsubst %,src/cli/%.cpp,command execute json loading options output)
 LOAD_OBJECTS := $(call objects_of,$(LOAD_SOURCES))
 CALL_OBJECTS := $(call joint_units_of,$(CALL_SOURCES),command/call)
 LOADING_OBJECTS := $(call joint_units_of,$(LOADING_SOURCES),command/loading)

@@ -49,30 +49,23 @@ Result<int> run_bundle(const Arguments& arguments) {
 }  // namespace
 
 Command bundle_command() {
-  Parameter libraries = library_operand();
-  libraries.occurs = Occurs::at_least_once;
   return {
       .name = "bundle",
       .summary = "Write a plugin and all that it needs as one ZIP file",
       .description =
           "Puts each library, with its dependencies apart from the C runtime and Windows, at the top of a ZIP "
           "file. A host loads it as FILE.zip!/LIB, and the rest are found beside it. Name the libraries that the "
-          "plugin opens at run time as further operands.\n"
+          "plugin opens at run time as further operands. The libraries that the program of --host is linked to are "
+          "left out.\n"
           "Entries are stored and aligned, so that a load maps them in place. The same libraries always give the "
           "same bytes. None of their code runs.",
-      .parameters = {libraries,
-                     {.name = "--output",
-                      .value = "FILE",
-                      .help = "The ZIP file to write",
-                      .occurs = Occurs::once,
-                      .completes = Completes::file,
-                      .alias = "-o"},
-                     search_option(),
-                     sysroot_option(),
-                     provide_option(),
-                     need_option(),
-                     bridge_option(),
-                     json_option()},
+      .parameters = with_options(option::for_reading, {library_operand(Occurs::at_least_once),
+                                                       {.name = "--output",
+                                                        .value = "FILE",
+                                                        .help = "The ZIP file to write",
+                                                        .occurs = Occurs::once,
+                                                        .completes = Completes::file,
+                                                        .short_name = "-o"}}),
       .examples = {{"dlgraft bundle libcurl.so.4 -o curl.zip", "Pack libcurl, to load as curl.zip!/libcurl.so.4"},
                    {"dlgraft bundle ./app.so codecs/*.so -o app.zip", "Pack a plugin with the modules that it opens"}},
       .run = run_bundle};

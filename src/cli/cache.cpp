@@ -113,11 +113,10 @@ Command cache_command() {
           .description =
               "`list` shows each image and whether it can still be used. `verify` also checks every page, and its exit "
               "status is 1 if an image is unusable. `clear` removes the images, and leaves other files alone.",
-          .parameters =
+          .parameters = with_options(
+              option::cache | option::json,
               {{.name = "ACTION", .help = "What to do", .occurs = Occurs::once, .choices = {"list", "verify", "clear"}},
-               {.name = "DIR", .help = "The folder, unless --cache gives it", .completes = Completes::folder},
-               {"--cache", "DIR", "The folder, as the other commands take it", Occurs::at_most_once, Completes::folder},
-               json_option()},
+               {.name = "DIR", .help = "The folder, unless --cache gives it", .completes = Completes::folder}}),
           .examples = {{"dlgraft cache list ~/.cache/dlgraft", "Show the prepared images in a folder"}},
           .run = run_cache};
 }

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/values.h"
@@ -140,8 +141,18 @@ Result<int> run_call(const Arguments& arguments) {
   Call call(function, std::move(values));
   DLGRAFT_TRY_ASSIGN(const uint64_t bits, about(symbol, call.make(returned, format)));
   DLGRAFT_TRY_ASSIGN(const std::string text, about(symbol, text_of(returned, bits)));
-  // A file or a pipe gets the bytes as they are.
-  if (returned.kind != Kind::none) print(is_output_a_terminal() ? printable_lines(text) : text, "\n");
+  if (arguments.has("--json")) {
+    print_report(true, [&](JsonWriter& json) {
+      json.field("path", dlgraft_library_path(library.get()));
+      json.field("symbol", symbol);
+      json.field("type", returned.name);
+      const bool has_value = returned.kind != Kind::none && (returned.kind != Kind::string || bits != 0);
+      json.field("value", has_value ? std::optional(text) : std::nullopt);
+    });
+  } else if (returned.kind != Kind::none) {
+    // A file or a pipe gets the bytes as they are.
+    print(is_output_a_terminal() ? printable_lines(text) : text, "\n");
+  }
   flush_output();  // before the finalisers run
   return exit_success;
 }
@@ -158,27 +169,18 @@ Command call_command() {
           "An argument such as 42, -7 or 0x2a is an integer, one such as 2.0 or 1e-3 is a double, and any other is "
           "a string. To choose, write TYPE:VALUE, as in float:2, string:42 or pointer:null. In a DLL, long has 32 "
           "bits. Put -- before an argument that looks like an option.",
-      .parameters = {loaded_operand(Occurs::once),
-                     {.name = "SYMBOL",
-                      .help = "The function: NAME, NAME@VERSION, or #ORDINAL in a DLL",
-                      .occurs = Occurs::once},
-                     {.name = "ARG", .help = "An argument for it", .occurs = Occurs::any_number},
-                     {"--returns", "TYPE", "The type of the result", Occurs::once, Completes::nothing, type_names()},
-                     loading_host_option(),
-                     global_option(),
-                     namespace_option("Use a new namespace inside the host too"),
-                     search_option(),
-                     allow_option(),
-                     provide_option(),
-                     need_option(),
-                     bridge_option(),
-                     memfd_option(),
-                     log_missing_option()},
+      .parameters = with_options(
+          option::for_loading | option::log_missing,
+          {loaded_operand(Occurs::once),
+           {.name = "SYMBOL", .help = "The function: NAME, NAME@VERSION, or #ORDINAL in a DLL", .occurs = Occurs::once},
+           {.name = "ARG", .help = "An argument for it", .occurs = Occurs::any_number},
+           {"--returns", "TYPE", "The type of the result", Occurs::once, Completes::nothing, type_names()}}),
       .examples = {{"dlgraft call libz.so.1 zlibVersion --returns string", "Print zlib's version"},
                    {"dlgraft call libm.so.6 pow 2.0 0.5 --returns double", "Print the square root of two"},
                    {"dlgraft call ./zlib1.dll crc32 0 hello 5 --returns ulong", "Have a DLL work out a checksum"}},
       .run = run_call,
-      .hosted_library = "lib/dlgraft/libdlgraft-call.so"};
+      .hosted_library = "lib/dlgraft/libdlgraft-call.so",
+      .restarts_for_static_tls = true};
 }
 
 }  // namespace dlgraft::cli

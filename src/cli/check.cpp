@@ -4,9 +4,9 @@
 
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "cli/loading.h"
 #include "cli/offline.h"
 #include "cli/output.h"
+#include "cli/static_tls.h"
 
 namespace dlgraft::cli {
 namespace {
@@ -105,6 +105,7 @@ void print_json(std::span<const Verdict> verdicts, bool passes) {
 
 Result<int> run_check(const Arguments& arguments) {
   DLGRAFT_TRY_ASSIGN(const inspect::GraphOptions options, graph_options(arguments));
+  DLGRAFT_TRY_ASSIGN(const uint64_t static_tls, static_tls_of(arguments));
   std::vector<Verdict> verdicts;
   bool passes = true;
   const auto report = [&](Verdict verdict) {
@@ -114,7 +115,7 @@ Result<int> run_check(const Arguments& arguments) {
   };
   for (const std::string& operand : arguments.values("LIB")) {
     if (const auto libraries = inspect::libraries_named_by(operand, *options.files)) {
-      for (const std::string& library : *libraries) report({library, inspect::check(library, options)});
+      for (const std::string& library : *libraries) report({library, inspect::check(library, options, static_tls)});
     } else {
       report({operand, {{libraries.error().code, operand, {}, libraries.error().message}}});
     }
@@ -126,9 +127,9 @@ Result<int> run_check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  Parameter libraries = library_operand();
-  libraries.help = "An ELF library, a DLL or a folder of them, or else a name that is sought as for a load";
-  libraries.occurs = Occurs::at_least_once;
+  Parameter libraries = library_operand(Occurs::at_least_once);
+  libraries.help =
+      "An ELF library, object file or archive, a DLL, or a folder of plugins: a path, or else a name to seek";
   return {.name = "check",
           .summary = "Tell whether a library would load, with every problem at once",
           .description =
@@ -136,18 +137,11 @@ Command check_command() {
               "that never runs. Each library is judged on its own. The exit status is 1 if one would not load.\n"
               "A folder stands for the plugins that dlgraft_load_folder would load from it. A static host offers "
               "what its export table has.\n"
-              "It warns of text relocations, an executable stack, static TLS, symbols that the host would override, "
+              "It warns of text relocations, an executable stack, more than a few bytes of static TLS, symbols that "
+              "the host would override, "
               "and Windows imports that dlgraft lacks. A note lists the imports that go through the bridge.",
-          .parameters = {libraries,
-                         host_option(),
-                         allow_option(),
-                         provide_option(),
-                         need_option(),
-                         bridge_option(),
-                         search_option(),
-                         sysroot_option(),
-                         {.name = "--strict", .help = "Fail for warnings too"},
-                         json_option()},
+          .parameters = with_options(option::for_reading | option::allow | option::static_tls,
+                                     {libraries, {.name = "--strict", .help = "Fail for warnings too"}}),
           .examples = {{"dlgraft check ./plugin.so --host /usr/bin/python3", "Tell whether Python could load a plugin"},
                        {"dlgraft check ./plugins --host ./app --allow 'mem*' --allow 'app_*'",
                         "Test a folder of plugins against an allow-list"},

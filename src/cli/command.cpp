@@ -27,25 +27,4 @@ std::string joined(std::span<const std::string_view> words, std::string_view sep
   return text;
 }
 
-Parameter json_option() { return {.name = "--json", .help = "Print the report as one JSON object"}; }
-
-Parameter bridge_option() {
-  return {.name = "--bridge", .help = "Take libraries built for a newer glibc, or for musl, through the bridge"};
-}
-
-Parameter provide_option() {
-  return {"--provide", "NAME", "The host has this dependency already, so seek no file for it; may be repeated",
-          Occurs::any_number};
-}
-
-Parameter need_option() {
-  return {"--need", "NAME", "An object file or a static archive needs this shared library; may be repeated",
-          Occurs::any_number, Completes::file};
-}
-
-Parameter search_option() {
-  return {"--search", "DIR", "Seek libraries in this folder first; may be repeated", Occurs::any_number,
-          Completes::folder};
-}
-
 }  // namespace dlgraft::cli

@@ -20,7 +20,8 @@ struct Parameter {
   Occurs occurs = Occurs::at_most_once;
   Completes completes = Completes::nothing;
   std::vector<std::string_view> choices = {};  // if there are any, no other value is accepted
-  std::string_view alias = {};                 // a further name for an option
+  std::string_view short_name = {};            // "-o"
+  std::string_view former_name = {};           // still accepted, and shown nowhere
   bool is_value_optional = false;              // it then comes only after "=", and is empty if it is left out
 
   bool is_option() const { return name.starts_with("--"); }
@@ -64,6 +65,7 @@ struct Command {
   bool options_end_at_first_operand = false;  // for a command that passes the rest on to a program
   // The installed library that carries the command out inside the program of --host.
   std::string_view hosted_library = {};
+  bool restarts_for_static_tls = false;  // for a command that loads in its own process
 };
 
 template <typename... Pieces>
@@ -73,12 +75,5 @@ Error bad_usage(const Pieces&... pieces) {
 
 // "a, b, c"
 std::string joined(std::span<const std::string_view> words, std::string_view separator);
-
-// Parameters that mean the same in every command.
-Parameter json_option();
-Parameter search_option();
-Parameter bridge_option();
-Parameter provide_option();
-Parameter need_option();
 
 }  // namespace dlgraft::cli

@@ -224,24 +224,17 @@ Result<int> run_deps(const Arguments& arguments) {
 }  // namespace
 
 Command deps_command() {
-  Parameter libraries = library_operand();
-  libraries.occurs = Occurs::at_least_once;
   return {.name = "deps",
           .summary = "Show the tree of dependencies, and how each was found",
           .description =
               "Shows what a library or a program needs, with the rule that found each file, or everywhere that it was "
               "sought. None of its code runs. Each file is judged on its own. The exit status is 1 if one cannot be "
               "read, or a required library is missing.",
-          .parameters = {libraries,
-                         search_option(),
-                         sysroot_option(),
-                         host_option(),
-                         provide_option(),
-                         need_option(),
-                         bridge_option(),
-                         {.name = "--compact", .help = "Show each library once, by its name alone"},
-                         {.name = "--list", .help = "Print only the files' paths, each once, in the order of loading"},
-                         json_option()},
+          .parameters = with_options(
+              option::for_reading,
+              {library_operand(Occurs::at_least_once),
+               {.name = "--compact", .help = "Show each library once, by its name alone"},
+               {.name = "--list", .help = "Print only the files' paths, each once, in the order of loading"}}),
           .examples = {{"dlgraft deps libcurl.so.4", "Show the files that would be loaded with libcurl"},
                        {"dlgraft deps ./plugin.so --sysroot /usr/aarch64-linux-gnu", "The same for a cross build"},
                        {"dlgraft deps plugins/*.so --list", "List every file that some plugins take"}},

@@ -116,11 +116,6 @@ Result<int> run_explain(const Arguments& arguments) {
   return exit_success;
 }
 
-Parameter repeated(Parameter parameter, Occurs occurs) {
-  parameter.occurs = occurs;
-  return parameter;
-}
-
 }  // namespace
 
 Command explain_command() {
@@ -129,8 +124,8 @@ Command explain_command() {
       .summary = "Work out every relocation, and show how",
       .description =
           "Relocates a library or a program on paper, with the loader's own engine; none of its code runs. A summary "
-          "comes first: "
-          "the segments, the load bias, and the relocations by type and provider. Then each relocation has its "
+          "comes first: the segments, the load bias, and the relocations by type and provider. Then each relocation "
+          "has its "
           "formula, its numbers and its bytes. On a terminal, those wait for --all or a filter.\n"
           "For an object file or an archive, each also has its instruction before and after, and the GOT slots and "
           "stubs that the link makes are listed.\n"
@@ -138,25 +133,21 @@ Command explain_command() {
           "A filter is a shell pattern, and may be repeated.\n"
           "Given two builds, --html sets them side by side. Give --sysroot twice for one each; given once, it is for "
           "the cross build.",
-      .parameters = {repeated(library_operand(), Occurs::at_least_once),
-                     {"--base", "ADDR", "Put the library's first page here, not at 0x7f0000000000"},
-                     {"--summary", {}, "Show only the summary"},
-                     {"--all", {}, "List every relocation, on a terminal too"},
-                     {"--symbol", "PATTERN", "List the relocations that name such a symbol", Occurs::any_number},
-                     {"--type", "PATTERN", "List those of such a type, as in jump_slot; tls stands for all of TLS",
-                      Occurs::any_number},
-                     {"--section", "PATTERN", "List those that write to such a section", Occurs::any_number},
-                     {"--provider", "PATTERN", "List those that bind to such a library", Occurs::any_number},
-                     {"--member", "PATTERN", "List those in such a member of an archive", Occurs::any_number},
-                     {"--demangle", {}, "Show C++ names as their source has them"},
-                     {"--follow", "SYMBOL", "Walk one import: its stub, its slot, and each library that is asked"},
-                     {"--html", "FILE", "Write one self-contained page", Occurs::at_most_once, Completes::file},
-                     search_option(),
-                     need_option(),
-                     repeated(sysroot_option(), Occurs::any_number),
-                     host_option(),
-                     bridge_option(),
-                     json_option()},
+      .parameters =
+          with_options((option::for_reading & ~option::sysroot) | option::demangle,
+                       {library_operand(Occurs::at_least_once),
+                        {"--base", "ADDR", "Put the library's first page here, not at 0x7f0000000000"},
+                        {"--summary", {}, "Show only the summary"},
+                        {"--all", {}, "List every relocation, on a terminal too"},
+                        {"--symbol", "PATTERN", "List the relocations that name such a symbol", Occurs::any_number},
+                        {"--type", "PATTERN", "List those of such a type, as in jump_slot; tls stands for all of TLS",
+                         Occurs::any_number},
+                        {"--section", "PATTERN", "List those that write to such a section", Occurs::any_number},
+                        {"--provider", "PATTERN", "List those that bind to such a library", Occurs::any_number},
+                        {"--member", "PATTERN", "List those in such a member of an archive", Occurs::any_number},
+                        {"--follow", "SYMBOL", "Walk one import: its stub, its slot, and each library that is asked"},
+                        {"--html", "FILE", "Write one self-contained page", Occurs::at_most_once, Completes::file},
+                        shared_option(option::sysroot, Occurs::any_number)}),
       .examples = {{"dlgraft explain libz.so.1 --follow memcpy", "Show how zlib reaches memcpy"},
                    {"dlgraft explain libz.so.1 --type jump_slot", "Work out the slots of its PLT"},
                    {"dlgraft explain filter.o --section .text", "Show how an object file's instructions are patched"},

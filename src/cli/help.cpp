@@ -27,7 +27,7 @@ std::string wrapped(std::string_view text, size_t indent) {
 
 std::string label_of(const Parameter& parameter) {
   if (parameter.is_value_optional) return concat(parameter.name, "[=", parameter.value, "]");
-  return concat(parameter.name, parameter.alias.empty() ? "" : ", ", parameter.alias,
+  return concat(parameter.short_name, parameter.short_name.empty() ? "" : ", ", parameter.name,
                 parameter.value.empty() ? "" : " ", parameter.value);
 }
 
@@ -39,7 +39,7 @@ std::string synopsis_of(const Command& command) {
   std::string text = concat("dlgraft ", command.name, " [OPTION...]");
   if (command.options_end_at_first_operand) text += " [--]";
   for (Parameter parameter : command.parameters) {
-    parameter.alias = {};
+    parameter.short_name = {};
     const std::string label = concat(label_of(parameter), parameter.repeats() ? "..." : "");
     if (parameter.is_required()) {
       append(text, " ", label);
@@ -93,39 +93,6 @@ std::string manual_section(const Command& command) {
   return page;
 }
 
-// The arguments of compgen that offer a parameter's values.
-std::string offer_for(const Parameter& parameter) {
-  switch (parameter.completes) {
-    case Completes::file:
-      return "-f";
-    case Completes::folder:
-      return "-d";
-    case Completes::program:
-      return "-c";
-    case Completes::nothing:
-      break;
-  }
-  return concat("-W '", joined(parameter.choices, " "), "'");
-}
-
-// A command's patterns, which match "COMMAND PREVIOUS-WORD CURRENT-WORD".
-std::string completion_cases(const Command& command) {
-  std::string script;
-  std::string options = "--help";
-  std::string operands;
-  for (const Parameter& parameter : command.parameters) {
-    if (parameter.is_option())
-      append(options, " ", parameter.name, parameter.alias.empty() ? "" : " ", parameter.alias);
-    if (!parameter.is_option()) append(operands, operands.empty() ? "" : " ", offer_for(parameter));
-    if (parameter.value.empty()) continue;
-    // bash makes a word of the "=" before a value.
-    const std::string_view previous = parameter.is_value_optional ? "=" : parameter.name;
-    append(script, "    '", command.name, " ", previous, " '*) offer=(", offer_for(parameter), ") ;;\n");
-  }
-  append(script, "    '", command.name, " '*' -'*) offer=(-W '", options, "') ;;\n");
-  return concat(script, "    '", command.name, " '*) offer=(", operands, ") ;;\n");
-}
-
 }  // namespace
 
 std::string overview(std::span<const Command> commands) {
@@ -176,31 +143,6 @@ std::string manual_page(std::span<const Command> commands) {
     }
   }
   return page + ".SH SEE ALSO\n.BR ld.so (8),\n.BR dlopen (3),\n.BR readelf (1)\n";
-}
-
-std::string bash_completion(std::span<const Command> commands) {
-  std::string names;
-  std::string cases;
-  for (const Command& command : commands) {
-    append(names, command.name, " ");
-    cases += completion_cases(command);
-  }
-  return concat(R"(# Completion for dlgraft, as printed by `dlgraft --bash-completion`.
-_dlgraft() {
-  local current=${COMP_WORDS[COMP_CWORD]} offer=(-W '')
-  if ((COMP_CWORD == 1)); then
-    offer=(-W ')",
-                names, R"(--help --version --man-page --bash-completion')
-  else
-    case "${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]} $current" in
-)",
-                cases, R"(    esac
-  fi
-  if [[ " ${offer[*]} " == *' -'[fd]' '* ]]; then compopt -o filenames 2>/dev/null; fi
-  mapfile -t COMPREPLY < <(compgen "${offer[@]}" -- "$current")
-}
-complete -F _dlgraft dlgraft
-)");
 }
 
 }  // namespace dlgraft::cli

@@ -1,6 +1,7 @@
 #include "cli/installed.h"
 
 #include "api/preload/environment.h"
+#include "cli/options.h"
 #include "os/file.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -45,13 +46,17 @@ Result<void> set_lines_variable(const char* name, const std::vector<std::string>
   return os::set_environment_variable(name, lines.empty() ? nullptr : value.c_str());
 }
 
-// At the end, so that the user's own wrappers of dlopen still come first. The library would end a child that has
-// another C library. So its path has a token that only glibc's loader replaces, and musl's passes over a file that it
-// cannot find.
-Result<void> add_preload(std::string_view file_name) {
+// The library would end a child that has another C library. So its path has a token that only glibc's loader replaces,
+// and musl's passes over a file that it cannot find.
+Result<std::string> glibc_only_preload(std::string_view file_name) {
   DLGRAFT_TRY_ASSIGN(const std::string linked,
                      preloadable_file(concat("lib/dlgraft/", os::platform_name(), "/", file_name)));
-  const std::string library = concat(directory_of(directory_of(linked)), "/$PLATFORM/", file_name);
+  return concat(directory_of(directory_of(linked)), "/$PLATFORM/", file_name);
+}
+
+// At the end, so that the user's own wrappers of dlopen still come first.
+Result<void> add_preload(std::string_view file_name) {
+  DLGRAFT_TRY_ASSIGN(const std::string library, glibc_only_preload(file_name));
   std::string preloads(os::environment_variable("LD_PRELOAD"));
   if (preloads.find(library) == std::string::npos) append(preloads, preloads.empty() ? "" : ":", library);
   return os::set_environment_variable("LD_PRELOAD", preloads.c_str());
@@ -66,6 +71,13 @@ Result<void> preload_dlgraft(const Arguments& arguments) {
     for (std::string& folder : folders) folder = folder.empty() ? folder : std::string(os::absolute_path(folder));
     DLGRAFT_TRY(set_lines_variable(variable, folders));
   }
+  DLGRAFT_TRY(set_lines_variable(preload::provide_variable, arguments.values("--provide")));
+  std::vector<std::string> allowed;
+  if (const auto globs = allow_list_of(arguments)) {
+    allowed = *globs;
+    allowed.insert(allowed.begin(), "only");
+  }
+  DLGRAFT_TRY(set_lines_variable(preload::allow_variable, allowed));
   DLGRAFT_TRY(os::set_environment_variable(preload::bridge_variable, arguments.has("--bridge") ? "1" : nullptr));
   return os::set_environment_variable(preload::memfd_variable, arguments.has("--memfd") ? "1" : nullptr);
 }

@@ -12,7 +12,9 @@ Result<std::string> preloadable_file(std::string_view relative);
 // The first executable file of that name on PATH. Nothing for a name with a slash.
 std::optional<std::string> program_on_path(std::string_view name);
 
-// Adds an installed library to the end of LD_PRELOAD, for the programs that have this one's C library.
+// An installed library's entry in LD_PRELOAD, which only the programs that have this one's C library act on.
+Result<std::string> glibc_only_preload(std::string_view file_name);
+// Adds that to the end of LD_PRELOAD.
 Result<void> add_preload(std::string_view file_name);
 // Has the programs that this process starts preload dlgraft, with the options that were given for it.
 Result<void> preload_dlgraft(const Arguments& arguments);

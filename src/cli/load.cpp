@@ -206,27 +206,17 @@ Command load_command() {
           "dependencies lie, and the time of each phase. A library that fails is reported, and the rest still load.\n"
           "With --host they go into that program's default namespace. Its initialisers run, and its main function does "
           "not.",
-      .parameters = {loaded_operand(Occurs::at_least_once),
-                     loading_host_option(),
-                     global_option(),
-                     namespace_option("Use a new namespace inside the host too"),
-                     search_option(),
-                     allow_option(),
-                     provide_option(),
-                     need_option(),
-                     bridge_option(),
-                     cache_option(),
-                     memfd_option(),
-                     log_missing_option(),
-                     {.name = "--no-run", .help = "Run no initialiser, finaliser or IFUNC resolver"},
-                     json_option()},
+      .parameters = with_options(option::for_loading | option::log_missing,
+                                 {loaded_operand(Occurs::at_least_once),
+                                  {.name = "--no-run", .help = "Run no initialiser, finaliser or IFUNC resolver"}}),
       .examples = {{"dlgraft load libsqlite3.so.0", "Load SQLite, and show where and how fast"},
                    {"dlgraft load ./plugin.so --allow 'mem*' --allow strlen",
                     "Load a plugin only if it imports nothing else from the host"},
                    {"dlgraft load ./plugin.so --host ./app", "Load a plugin that imports from app"},
                    {"unzip -p plugins.zip codec.so | dlgraft load -", "Load from a pipe, with no file"}},
       .run = run_load,
-      .hosted_library = "lib/dlgraft/libdlgraft-load.so"};
+      .hosted_library = "lib/dlgraft/libdlgraft-load.so",
+      .restarts_for_static_tls = true};
 }
 
 }  // namespace dlgraft::cli

@@ -86,40 +86,6 @@ Parameter loaded_operand(Occurs occurs) {
           .completes = Completes::file};
 }
 
-Parameter allow_option() {
-  return {"--allow", "GLOB", "Bind only the host symbols that match; may be repeated, and '' allows none",
-          Occurs::any_number};
-}
-
-Parameter cache_option() {
-  return {"--cache", "DIR", "Use and keep prepared images in this folder", Occurs::at_most_once, Completes::folder};
-}
-
-Parameter memfd_option() {
-  return {.name = "--memfd",
-          .help = "Map DLLs and other copied images from a sealed memfd, as a hardened process needs"};
-}
-
-Parameter log_missing_option() {
-  return {.name = "--log-missing",
-          .help = "Log each call of a DLL to an import that nothing provides, and have it return zero"};
-}
-
-Parameter loading_host_option() {
-  return {"--host", "PROGRAM", "Load inside this program, in place of its main function, so that its symbols bind",
-          Occurs::at_most_once, Completes::program};
-}
-
-Parameter global_option() {
-  return {"--global", "LIB", "Load this library first, as RTLD_GLOBAL does; may be repeated", Occurs::any_number,
-          Completes::file};
-}
-
-// The alias is the name that `dlgraft prepare` has for it.
-Parameter namespace_option(std::string_view help) {
-  return {.name = "--namespace", .help = help, .alias = "--new-namespace"};
-}
-
 Error take(dlgraft_error* error) {
   const std::unique_ptr<dlgraft_error, void (*)(dlgraft_error*)> owned(error, dlgraft_error_free);
   return {dlgraft_error_code(error), dlgraft_error_message(error)};

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "cli/command.h"
+#include "cli/options.h"
 
 namespace dlgraft::cli {
 
@@ -15,7 +15,7 @@ using Library = std::unique_ptr<dlgraft_library, void (*)(dlgraft_library*)>;
 // program of --host it loads into the default one, unless --namespace is given.
 class Loader {
  public:
-  // From --search, --allow, --cache, --bridge, --memfd and --no-run, as far as the command has them.
+  // From the options for loading, --log-missing and --no-run.
   static Loader from(const Arguments& arguments);
 
   // "-" is standard input.
@@ -28,13 +28,6 @@ class Loader {
 };
 
 Parameter loaded_operand(Occurs occurs);
-Parameter allow_option();
-Parameter cache_option();
-Parameter memfd_option();
-Parameter log_missing_option();
-Parameter loading_host_option();
-Parameter global_option();
-Parameter namespace_option(std::string_view help);
 
 // Frees `error`.
 Error take(dlgraft_error* error);

@@ -6,23 +6,12 @@
 
 namespace dlgraft::cli {
 
-Parameter library_operand() {
+Parameter library_operand(Occurs occurs) {
   return {
       .name = "LIB",
       .help = "An ELF library, object file or archive, or a DLL: a file, or else a name that is sought as for a load",
-      .occurs = Occurs::once,
+      .occurs = occurs,
       .completes = Completes::file};
-}
-
-Parameter sysroot_option() {
-  return {"--sysroot", "DIR", "Take the system's libraries from below this folder, and ignore LD_LIBRARY_PATH",
-          Occurs::at_most_once, Completes::folder};
-}
-
-Parameter host_option() {
-  return {"--host", "PROGRAM",
-          "Assume that this program, dynamic or static, does the loading, in place of one that has only libc",
-          Occurs::at_most_once, Completes::file};
 }
 
 std::shared_ptr<link::Files> open_files() {
@@ -34,12 +23,12 @@ std::shared_ptr<link::Files> open_files() {
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
   inspect::GraphOptions options{.search_folders = arguments.values("--search"),
                                 .host = arguments.value("--host"),
+                                .allow_list = allow_list_of(arguments),
                                 .provided_libraries = arguments.values("--provide"),
                                 .needed_libraries = arguments.values("--need"),
                                 .bridges = arguments.has("--bridge"),
                                 .files = open_files(),
                                 .system = nullptr};
-  if (arguments.has("--allow")) std::erase(options.allow_list.emplace(arguments.values("--allow")), "");
   if (!arguments.has("--sysroot")) {
     if (!os::file_info(options.host.c_str())) options.host = program_on_path(options.host).value_or(options.host);
     return options;

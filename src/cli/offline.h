@@ -1,21 +1,19 @@
 // What the commands that only read a library have in common.
 #pragma once
 
-#include "cli/command.h"
 #include "cli/json.h"
+#include "cli/options.h"
 #include "inspect/graph.h"
 
 namespace dlgraft::cli {
 
 // LIB, as a path or a name to seek.
-Parameter library_operand();
-Parameter sysroot_option();
-Parameter host_option();
+Parameter library_operand(Occurs occurs);
 
 // With the zlib that the command is linked to.
 std::shared_ptr<link::Files> open_files();
 
-// From --search, --sysroot, --host and --allow, as far as the command has them.
+// From the options for reading, and --allow.
 Result<inspect::GraphOptions> graph_options(const Arguments& arguments);
 
 // The fields `path`, `format` and `architecture`.

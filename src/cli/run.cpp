@@ -1,25 +1,24 @@
 #include "api/preload/environment.h"
 #include "cli/commands.h"
 #include "cli/installed.h"
-#include "cli/loading.h"
+#include "cli/options.h"
 #include "cli/os/programs.h"
 #include "cli/output.h"
 #include "cli/report_file.h"
 #include "cli/run/reporter.h"
 #include "cli/run/unserved_program.h"
+#include "cli/static_tls.h"
 #include "os/system.h"
-#include "platform/spare_tls.h"
 
 namespace dlgraft::cli {
 namespace {
 
-// Gives the changes to the program's environment.
-Result<std::vector<std::string>> ask_for_static_tls(const Arguments& arguments) {
-  if (!arguments.has("--static-tls")) return std::vector<std::string>();
-  DLGRAFT_TRY_ASSIGN(const uint64_t bytes, arguments.number("--static-tls", 0));
-  if (bytes > platform::most_spare_tls) return bad_usage("--static-tls takes ", platform::most_spare_tls, " at most");
-  DLGRAFT_TRY(add_preload("libdlgraft-tls-alignment.so"));
-  return std::vector{platform::spare_tls_setting(bytes)};
+// `--report FILE PROGRAM` would take the file for the program.
+Error cannot_start(const Arguments& arguments, Error error) {
+  const bool is_bare_report = arguments.has("--report") && arguments.value("--report").empty();
+  if (is_bare_report && arguments.values("PROGRAM").size() > 1)
+    error.message += "\n  If that is the file for the report, write --report=FILE.";
+  return error;
 }
 
 Result<int> run_with_report(const Arguments& arguments, const std::vector<std::string>& environment) {
@@ -35,7 +34,7 @@ Result<int> run_with_report(const Arguments& arguments, const std::vector<std::s
   if (!reporter && file) return reporter.error();
   // The lines on standard error need no reporter.
   if (!reporter) print_error(concat("the report will have no total: ", reporter.error().message));
-  return os::replace_process(arguments.values("PROGRAM"), environment);
+  return cannot_start(arguments, os::replace_process(arguments.values("PROGRAM"), environment));
 }
 
 // The program takes this process's place, so its exit status and its signals need no passing on.
@@ -56,29 +55,23 @@ Command run_command() {
       .summary = "Run a program with its dlopen calls served by dlgraft",
       .description =
           "Runs an unmodified program, and the programs that it starts, with dlgraft in place of the dlopen family. "
-          "The exit status is the program's own.\n"
+          "The exit status is the program's own. With --json the report has one object on each line.\n"
           "The system loader still loads what the program is linked to, and what glibc opens for itself. A program "
           "that is static, built for musl or set-uid is not affected; of the first two, a line on standard error says "
           "so.",
-      .parameters = {{.name = "PROGRAM",
-                      .help = "The program and its arguments",
-                      .occurs = Occurs::at_least_once,
-                      .completes = Completes::program},
-                     {.name = "--report",
-                      .value = "FILE",
-                      .help = "List each load with its time, then the total beside the program's whole time; in FILE, "
-                              "or else on standard error",
-                      .completes = Completes::file,
-                      .is_value_optional = true},
-                     {.name = "--json", .help = "Report with a JSON object on each line"},
-                     cache_option(),
-                     search_option(),
-                     {.name = "--static-tls",
-                      .value = "BYTES",
-                      .help =
-                          "Keep this much more room in every thread for libraries' initial-exec TLS; 64 MiB at most"},
-                     bridge_option(),
-                     memfd_option()},
+      .parameters = with_options(
+          option::search | option::provide | option::allow | option::bridge | option::static_tls | option::cache |
+              option::memfd | option::json,
+          {{.name = "PROGRAM",
+            .help = "The program and its arguments",
+            .occurs = Occurs::at_least_once,
+            .completes = Completes::program},
+           {.name = "--report",
+            .value = "FILE",
+            .help = "List each load with its time, then the total beside the program's whole time; in FILE, "
+                    "or else on standard error",
+            .completes = Completes::file,
+            .is_value_optional = true}}),
       .examples = {{"dlgraft run --report -- python3 -c 'import ssl'", "Time each extension that Python loads"},
                    {"dlgraft run --report=loads.txt -- ./app", "See whether loading matters to app"},
                    {"dlgraft run --cache ~/.cache/dlgraft -- python3 app.py", "Make later runs start faster"}},

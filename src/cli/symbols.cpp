@@ -72,14 +72,17 @@ Result<void> show_elf(const link::Source& source, inspect::GraphOptions options,
   // An archive has no table of its own, so it is listed as the library that it is linked into.
   const bool is_archive = !source.head().as_text().starts_with(elf::magic);
   options.keeps_debug_info = is_archive;
-  // A file that cannot be linked, such as one for another CPU, has no graph, and needs none while it has its sections.
-  auto graph = inspect::Graph::read(path, options);
+  // An object file's own table says all. Linking it would only cost time.
+  const bool needs_graph = is_archive || !link::is_object_code(source);
+  auto graph = needs_graph ? inspect::Graph::read(path, options) : std::unique_ptr<inspect::Graph>();
+  // A library that cannot be linked, such as one for another CPU, needs no graph while it has its sections.
   if (!graph && (is_archive || !options.host.empty())) return graph.take_error();
   const objects::Link* const linked = is_archive ? (*graph)->root().object_link.get() : nullptr;
   auto file = about(path, inspect::ElfFile::open(linked != nullptr ? linked->image.range().first(linked->image_size)
                                                                    : bytes.range().first(source.size())));
   if (!graph && (!file || file->sections().empty())) return graph.take_error();
   if (!file) return file.take_error();
+  if (!needs_graph && file->sections().empty()) return bad_image("it is an object file with no sections").about(path);
   DLGRAFT_TRY_ASSIGN(auto tables, about(path, inspect::list_symbols(*file, graph ? graph->get() : nullptr)));
   if (arguments.has("--dynamic")) std::erase_if(tables, [](const ListedTable& table) { return !table.is_dynamic; });
 
@@ -90,7 +93,8 @@ Result<void> show_elf(const link::Source& source, inspect::GraphOptions options,
       print_title(table.name, table.symbols.size(), &table == tables.data());
       print_table(table, is_32_bit ? 8 : 16, names);
     }
-    if (tables.empty()) print_error(concat(Untrusted{path}, ": it has no symbols"));
+    if (tables.empty())
+      print_error(concat(Untrusted{path}, ": it has no ", arguments.has("--dynamic") ? "dynamic " : "", "symbols"));
     return {};
   }
   print_report(true, [&](JsonWriter& json) {
@@ -196,23 +200,18 @@ Result<int> run_symbols(const Arguments& arguments) {
 }  // namespace
 
 Command symbols_command() {
-  return {.name = "symbols",
-          .summary = "List an ELF file's symbols, or a DLL's imports and exports",
-          .description =
-              "Lists .dynsym and .symtab of any ELF file, 32-bit ones and object files too, with each symbol's version "
-              "and the library that an import comes from. For a DLL it lists the imports and the exports. Names are "
-              "never cut short.",
-          .parameters = {library_operand(),
-                         {.name = "--demangle", .help = "Show C++ names as their source has them"},
-                         {.name = "--dynamic", .help = "Leave out .symtab"},
-                         search_option(),
-                         need_option(),
-                         sysroot_option(),
-                         host_option(),
-                         json_option()},
-          .examples = {{"dlgraft symbols libstdc++.so.6 --demangle", "List the C++ library's symbols, readably"},
-                       {"dlgraft symbols ./zlib1.dll", "List what a DLL imports and exports"}},
-          .run = run_symbols};
+  return {
+      .name = "symbols",
+      .summary = "List an ELF file's symbols, or a DLL's imports and exports",
+      .description =
+          "Lists .dynsym and .symtab of any ELF file, 32-bit ones and object files too, with each symbol's version "
+          "and the library that an import comes from. For a DLL it lists the imports and the exports. Names are "
+          "never cut short.",
+      .parameters = with_options(option::for_reading | option::demangle,
+                                 {library_operand(Occurs::once), {.name = "--dynamic", .help = "Leave out .symtab"}}),
+      .examples = {{"dlgraft symbols libstdc++.so.6 --demangle", "List the C++ library's symbols, readably"},
+                   {"dlgraft symbols ./zlib1.dll", "List what a DLL imports and exports"}},
+      .run = run_symbols};
 }
 
 }  // namespace dlgraft::cli

@@ -54,7 +54,7 @@ Result<void> BundleContents::add_needs_of(const Module& root) {
     const Module& importer = *waiting[index];
     for (const Need& need : importer.needs) {
       if (need.failure) unfound_.emplace_back(&importer, &need);
-      if (need.module == nullptr || is_c_runtime(*need.module)) continue;
+      if (need.module == nullptr || need.module->is_host() || is_c_runtime(*need.module)) continue;
       // A library that was given stands for its names, whatever a search would find.
       const std::string_view name = file_name_of(need.name);
       const Entry* const taken = find(name);

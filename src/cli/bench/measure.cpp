@@ -149,8 +149,9 @@ Result<Measurement> measure_first_load(const Subject& subject, const MeasureSett
                                        FunctionRef<bool(uint64_t)> goes_on) {
   if (subject.libraries.empty())
     return fail(DLGRAFT_ERROR_FILE_NOT_FOUND, Untrusted{subject.title}, ": the folder has no libraries");
-  DLGRAFT_TRY_ASSIGN(const std::string cache, os::make_temporary_directory());
+  DLGRAFT_TRY_ASSIGN(const std::string cache, settings.cache.empty() ? os::make_temporary_directory() : settings.cache);
   const ScopeExit remove_cache([&] {
+    if (!settings.cache.empty()) return;
     for (const std::string& image : files_in(cache)) std::ignore = os::remove_file(image.c_str());
     std::ignore = os::remove_directory(cache.c_str());
   });

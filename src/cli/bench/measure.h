@@ -82,8 +82,12 @@ struct MeasureSettings {
   std::string host = {};
   std::vector<std::string> global_libraries = {};  // loaded first, and not timed
   bool has_namespace = false;
-  bool uses_memfd = false;
-  bool has_details = true;   // phases and memory, which take further runs
+  // Further options for dlgraft's loads, in pairs of words as probe.h lists them. glibc has nothing like them.
+  std::vector<std::string> load_options = {};
+  std::string cache = {};                     // where the prepared images go, and stay; if empty, a temporary folder
+  std::vector<std::string> environment = {};  // NAME=value, for every loader's process
+  std::string last_preload = {};              // a further library for LD_PRELOAD
+  bool has_details = true;                    // phases and memory, which take further runs
   bool needs_image = true;   // else a load with a warm cache counts as prepared, wherever its pages come from
   bool needs_glibc = false;  // nothing is timed unless glibc can load it
   std::optional<std::chrono::milliseconds> time_limit = {};  // for each run

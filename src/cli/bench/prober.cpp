@@ -69,15 +69,19 @@ Result<ProbeRun> run_probe(const Subject& subject, const MeasureSettings& settin
   for (const std::string& name : std::span(subject.libraries).subspan(1)) command.insert(command.end(), {"also", name});
   for (const std::string& name : settings.global_libraries) command.insert(command.end(), {"global", name});
   if (settings.has_namespace) command.insert(command.end(), {"namespace", "new"});
-  if (settings.uses_memfd) command.insert(command.end(), {"copies", "memfd"});
-  os::Launch launch{.time_limit = settings.time_limit, .discards_errors = settings.discards_errors};
+  command.insert(command.end(), settings.load_options.begin(), settings.load_options.end());
+  os::Launch launch{.environment = settings.environment,
+                    .time_limit = settings.time_limit,
+                    .discards_errors = settings.discards_errors};
   std::string preloads = settings.shared_library;
   if (!settings.host.empty()) {
     preloads = concat(settings.probe, ":", preloads);
-    launch.environment = hosted_environment(std::span(command).subspan(1));
+    for (std::string& word : hosted_environment(std::span(command).subspan(1)))
+      launch.environment.push_back(std::move(word));
     command = {settings.host};
   }
-  launch.environment.push_back(concat("LD_PRELOAD=", preloads));
+  launch.environment.push_back(
+      concat("LD_PRELOAD=", preloads, settings.last_preload.empty() ? "" : ":", settings.last_preload));
   if (!settings.search_folders.empty())
     launch.environment.push_back(concat("LD_LIBRARY_PATH=", library_path_with(settings.search_folders)));
   DLGRAFT_TRY_ASSIGN(const os::Ended ended, os::run_for_results(command, launch));

@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <dlgraft/dlgraft.h>
+#include <dlgraft/windows.h>
 #include <sys/resource.h>
 
 #include <cinttypes>
@@ -11,6 +12,7 @@
 #include <cstring>
 #include <ctime>
 #include <span>
+#include <string_view>
 
 #include "cli/probe/dirty_memory.h"
 
@@ -50,7 +52,8 @@ struct Job {
   const char* function;  // these two may be empty
   const char* cache;
   bool has_namespace = false;
-  bool uses_memfd = false;
+  std::span<char*> pairs = {};  // all of them, as probe.h lists them
+  bool has_load_options = false;
   std::span<Load> globals = {};
   std::span<Load> timed = {};
 };
@@ -88,7 +91,7 @@ class Loader {
   }
 
   void* load_with_dlgraft(const char* name, Scope scope) {
-    const bool needs_options = job_.is_detailed || *job_.cache != '\0' || job_.has_namespace || job_.uses_memfd;
+    const bool needs_options = job_.is_detailed || *job_.cache != '\0' || job_.has_namespace || job_.has_load_options;
     if (options_ == nullptr && needs_options) make_options();
     dlgraft_error* error = nullptr;
     dlgraft_library* const library = dlgraft_load_library(name, options_, &error);
@@ -102,7 +105,18 @@ class Loader {
     if (job_.is_detailed) dlgraft_options_set_timing(options_, true);
     if (*job_.cache != '\0') dlgraft_options_set_cache_dir(options_, job_.cache);
     if (job_.has_namespace) dlgraft_options_set_namespace(options_, dlgraft_namespace_new());
-    if (job_.uses_memfd) dlgraft_options_set_use_memfd(options_, true);
+    for (size_t index = 0; job_.has_load_options && index < job_.pairs.size(); index += 2)
+      set_option(job_.pairs[index], job_.pairs[index + 1]);
+  }
+
+  void set_option(std::string_view name, const char* value) {
+    if (name == "provide") dlgraft_options_provide_library(options_, value);
+    if (name == "need") dlgraft_options_need_library(options_, value);
+    if (name == "allow" && *value == '\0') dlgraft_options_restrict_imports(options_);
+    if (name == "allow" && *value != '\0') dlgraft_options_allow_import(options_, value);
+    if (name == "bridge") dlgraft_options_set_bridge(options_, true);
+    if (name == "memfd") dlgraft_options_set_use_memfd(options_, true);
+    if (name == "log-missing") dlgraft_options_log_missing_imports(options_);
   }
 
   const Job& job_;
@@ -191,14 +205,17 @@ int run(int count, char** words) {
   };
   job.timed = {timed, size_t{0}};
   job.globals = {timed + room, size_t{0}};
+  job.pairs = {words + fixed_words, words + count};
   add(job.timed, words[1]);
   for (int index = fixed_words; index < count; index += 2) {
     if (std::strcmp(words[index], "namespace") == 0) {
       job.has_namespace = true;
-    } else if (std::strcmp(words[index], "copies") == 0) {
-      job.uses_memfd = true;
+    } else if (std::strcmp(words[index], "global") == 0) {
+      add(job.globals, words[index + 1]);
+    } else if (std::strcmp(words[index], "also") == 0) {
+      add(job.timed, words[index + 1]);
     } else {
-      add(std::strcmp(words[index], "global") == 0 ? job.globals : job.timed, words[index + 1]);
+      job.has_load_options = true;
     }
   }
   measure(job);

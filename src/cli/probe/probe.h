@@ -8,7 +8,8 @@ namespace dlgraft::probe {
 //   also LIBRARY     loads a further library in the timed span
 //   global LIBRARY   loads one into the global scope, before the timed span
 //   namespace new    loads all into a new namespace
-//   copies memfd     maps the images that dlgraft has to copy from a memfd
+//   OPTION VALUE     sets the command's option of that name for dlgraft's loads: provide, need or allow; or bridge,
+//                    memfd or log-missing, whose value is ignored
 // It returns only for bad usage.
 int run(int count, char** words);
 
