@@ -82,7 +82,7 @@ bool demangle_into(Stream& stream, const char* name) {
 
 }  // namespace
 
-std::string demangle(std::string_view name) {
+std::string demangle_cxx(std::string_view name) {
   std::string mangled(name);
   if (!name.starts_with("_Z") || name.size() > longest_name) return mangled;
   // The demangler keeps its tables on the stack, and may recurse for each letter.
@@ -99,5 +99,12 @@ std::string demangle(std::string_view name) {
                                                     std::free);
   return text && std::string_view(text.get()).size() <= longest_text ? text.get() : mangled;
 }
+
+// PE has no dependable weak definitions, and no command that would replace this one.
+#ifdef __ELF__
+[[gnu::weak]]
+#endif
+[[gnu::alias(DLGRAFT_DEMANGLE_CXX)]] std::string
+demangle(std::string_view name);
 
 }  // namespace dlgraft

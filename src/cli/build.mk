@@ -1,25 +1,29 @@
 # The dlgraft command. A cross build has it only where the target's libraries are installed.
 BUILD_PACKAGES += $(if $(CROSS),,libcli11-dev libfmt-dev nlohmann-json3-dev libelf-dev libffi-dev libcapstone-dev \
-  libminizip-dev zlib1g-dev)
+  libiberty-dev libminizip-dev zlib1g-dev)
 
 COMMAND := $(OUT)/bin/dlgraft
 # Each holds a header-only library, which a change to its neighbours should not have to wait for.
 LONE_SOURCES += $(addprefix src/cli/,parse.cpp json.cpp output.cpp)
+# libiberty's headers define macros and declare functions that must not reach other sources.
+LONE_SOURCES += src/cli/demangle.cpp
 # What `check` needs uses none of COMMAND_LIBRARIES, so tests can link it on any architecture.
 CHECK_SOURCES := $(filter-out %/elf_file.cpp %/symbol_listing.cpp,$(wildcard src/inspect/*.cpp))
 CHECK_OBJECTS := $(call units_of,$(CHECK_SOURCES),check)
 # `load` and `call` also go into the libraries that carry them out inside a host, each with what both need.
 LOAD_SOURCES := src/cli/load.cpp
 CALL_SOURCES := src/cli/call.cpp src/cli/values.cpp
-LOADING_SOURCES := $(patsubst %,src/cli/%.cpp,command execute json loading options output)
+LOADING_SOURCES := $(patsubst %,src/cli/%.cpp,command demangle execute json loading options output)
 LOAD_OBJECTS := $(call objects_of,$(LOAD_SOURCES))
 CALL_OBJECTS := $(call joint_units_of,$(CALL_SOURCES),command/call)
 LOADING_OBJECTS := $(call joint_units_of,$(LOADING_SOURCES),command/loading)
 HOSTABLE_OBJECTS := $(LOAD_OBJECTS) $(CALL_OBJECTS) $(LOADING_OBJECTS)
 COMMAND_OBJECTS := $(CHECK_OBJECTS) $(call joint_units_of,$(filter-out src/cli/probe/% src/cli/hosted/% $(CHECK_SOURCES) \
   $(LOAD_SOURCES) $(CALL_SOURCES) $(LOADING_SOURCES),$(call sources_in,src/cli src/inspect)),command/unit)
-COMMAND_LIBRARIES := elf ffi capstone minizip z
-is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=lib$(1).so))
+COMMAND_LIBRARIES := elf ffi capstone minizip z iberty
+# libiberty is only ever an archive.
+library_file = lib$(1).$(if $(filter iberty,$(1)),a,so)
+is_installed = $(findstring /,$(shell $(CXX) $(TARGET_FLAGS) -print-file-name=$(call library_file,$(1))))
 ABSENT_COMMAND_LIBRARIES := $(if $(CROSS),$(foreach name,$(COMMAND_LIBRARIES),$(if $(call is_installed,$(name)),,$(name))))
 
 # The command spends its time in the library, so optimising it further would take longer than it could save.
@@ -79,7 +83,8 @@ LINK_HOSTED = $(call step,LINK) $(LINK_CXX) -shared -Wl,-soname,$(@F),--as-neede
 HOSTED_LOADER := $(FIRST_LOAD_SCRIPT) src/api/exports.map $(LIBRARY_OBJECTS) $(SHARED_ONLY_OBJECTS) $(LARGE_TLS_RESERVE) \
   $(OWN_UNWINDER) $(LOADING_OBJECTS) $(call hosted_object,start)
 # A prepared image holds for one set of host libraries, and `prepare --host` adds no libgcc_s to them.
-LINK_HOSTED_LOADER = $(LINK_HOSTED) $(SHARED_LINK_FLAGS) $(OWN_UNWINDER_LINK_FLAGS) -Wl,--version-script,src/api/exports.map
+# They take the Rust demangler from libiberty's archive, and the version script hides it from the host.
+LINK_HOSTED_LOADER = $(LINK_HOSTED) -liberty $(SHARED_LINK_FLAGS) $(OWN_UNWINDER_LINK_FLAGS) -Wl,--version-script,src/api/exports.map
 $(OUT)/$(call hosted_library,load): $(call hosted_object,load) $(LOAD_OBJECTS) $(HOSTED_LOADER)
 	$(LINK_HOSTED_LOADER) -o $@ && $(SHOW_JIT_SYMBOLS) $@
 $(OUT)/$(call hosted_library,call): $(call hosted_object,call) $(CALL_OBJECTS) $(HOSTED_LOADER)
