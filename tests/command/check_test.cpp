@@ -8,11 +8,6 @@
 namespace dlgraft::test {
 namespace {
 
-Words with_options(Words words, const Words& options) {
-  words.insert(words.end(), options.begin(), options.end());
-  return words;
-}
-
 // Expects one verdict from `check` and `load`, and gives the names of the denied imports as a sorted JSON array.
 std::string denied_imports(const std::string& library, const Words& options) {
   SCOPED_TRACE(library + " " + testing::PrintToString(options));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,29 @@ inline Finished run_shell(const std::string& script, const Words& arguments = {}
   Words words{"bash", "-c", script, output_path("bin/dlgraft")};
   words.insert(words.end(), arguments.begin(), arguments.end());
   return run(words);
+}
+
+inline Words with_options(Words words, const Words& options) {
+  words.insert(words.end(), options.begin(), options.end());
+  return words;
+}
+
+inline Words command_names() {
+  const std::string help = run_dlgraft({"--help"}).out;
+  std::istringstream lines(help.substr(help.find("Commands:\n") + 10));
+  Words names;
+  for (std::string line; std::getline(lines, line) && !line.empty();) {
+    if (line[2] != ' ') names.push_back(line.substr(2, line.find(' ', 2) - 2));
+  }
+  return names;
+}
+
+// What bash offers for the last of the words, which follow "dlgraft".
+inline std::string complete(const Words& words) {
+  return run_shell(R"sh(eval "$("$0" --bash-completion)"; COMP_WORDS=(dlgraft "$@"); COMP_CWORD=$#; _dlgraft
+                        echo -n "${COMPREPLY[*]}")sh",
+                   words)
+      .out;
 }
 
 }  // namespace dlgraft::test

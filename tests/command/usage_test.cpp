@@ -1,20 +1,8 @@
 // The command line, the terminal, and the two commands that run code.
-#include <sstream>
-
 #include "command/command.h"
 
 namespace dlgraft::test {
 namespace {
-
-Words command_names() {
-  const std::string help = run_dlgraft({"--help"}).out;
-  std::istringstream lines(help.substr(help.find("Commands:\n") + 10));
-  Words names;
-  for (std::string line; std::getline(lines, line) && !line.empty();) {
-    if (line[2] != ' ') names.push_back(line.substr(2, line.find(' ', 2) - 2));
-  }
-  return names;
-}
 
 std::string call(const std::string& library, Words words, const std::string& returned) {
   words.insert(words.begin(), {"call", library, "--returns", returned});
@@ -69,12 +57,6 @@ TEST(Usage, TheManualPageIsCleanAndCoversEveryCommand) {
 }
 
 TEST(Usage, BashCompletesCommandsOptionsAndValues) {
-  const auto complete = [](const Words& words) {
-    return run_shell(R"sh(eval "$("$0" --bash-completion)"; COMP_WORDS=(dlgraft "$@"); COMP_CWORD=$#; _dlgraft
-                          echo -n "${COMPREPLY[*]}")sh",
-                     words)
-        .out;
-  };
   const TemporaryFolder folder;
   const std::string file = folder.write("in side/a.so", "");
   folder.write("in file", "");
