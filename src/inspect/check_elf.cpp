@@ -61,9 +61,12 @@ class CheckingLinker final : link::GroupLinker, link::Resolver {
     if (!hidden || elf::binding_of(*hidden.symbol) != elf::stb_global || !overridden_.insert(hidden.symbol).second)
       return;
     if (hidden.object->role != link::SystemRole::none) return;
-    findings_.warn(Warning::overridden_symbol, Module::of(*hidden.object), query.name, "its ",
-                   link::readable_symbol(query.name), " would be overridden by the host's, in ",
-                   Untrusted{winner.object->path()}, "; hide it, link with -Bsymbolic, or load into a new namespace");
+    // Every namespace has the C runtime first, so a new one is no way around that.
+    findings_.warn(
+        Warning::overridden_symbol, Module::of(*hidden.object), query.name, "its ", link::readable_symbol(query.name),
+        " would be overridden by the host's, in ", Untrusted{winner.object->path()},
+        is_taken_from_host(winner.object->role) ? "; hide it, or link with -Bsymbolic"
+                                                : "; hide it, link with -Bsymbolic, or load into a new namespace");
   }
 
   bool is_code(Address address) const override { return link::is_code_in(graph_.scope(), address); }

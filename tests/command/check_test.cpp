@@ -117,5 +117,13 @@ TEST(CheckFolder, WithNoPluginsIsAnError) {
             "false\nfile_not_found\n" + folder.path());
 }
 
+TEST(CheckOverride, AdvisesANamespaceOnlyWhereOneWouldHelp) {
+  EXPECT_CONTAINS(run_dlgraft({"check", fixture("libguest.so"), "--host", fixture("host")}).out, "a new namespace");
+  const std::string report = run_dlgraft({"check", fixture("libown_rand.so")}).out;
+  EXPECT_CONTAINS(report, "its rand would be overridden");
+  EXPECT_LACKS(report, "namespace");
+  EXPECT_NE(run_dlgraft({"call", fixture("libown_rand.so"), "roll", "--namespace", "--returns", "int"}).out, "4\n");
+}
+
 }  // namespace
 }  // namespace dlgraft::test
