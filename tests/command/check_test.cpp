@@ -8,11 +8,6 @@
 namespace dlgraft::test {
 namespace {
 
-Words with_options(Words words, const Words& options) {
-  words.insert(words.end(), options.begin(), options.end());
-  return words;
-}
-
 // Expects one verdict from `check` and `load`, and gives the names of the denied imports as a sorted JSON array.
 std::string denied_imports(const std::string& library, const Words& options) {
   SCOPED_TRACE(library + " " + testing::PrintToString(options));
@@ -120,6 +115,14 @@ TEST(CheckFolder, WithNoPluginsIsAnError) {
   EXPECT_CONTAINS(finished.out, "libtop.so: would load\n");
   EXPECT_EQ(query({"check", folder.path()}, ".ok, (.problems[] | .code, .library)"),
             "false\nfile_not_found\n" + folder.path());
+}
+
+TEST(CheckOverride, AdvisesANamespaceOnlyWhereOneWouldHelp) {
+  EXPECT_CONTAINS(run_dlgraft({"check", fixture("libguest.so"), "--host", fixture("host")}).out, "a new namespace");
+  const std::string report = run_dlgraft({"check", fixture("libown_rand.so")}).out;
+  EXPECT_CONTAINS(report, "its rand would be overridden");
+  EXPECT_LACKS(report, "namespace");
+  EXPECT_NE(run_dlgraft({"call", fixture("libown_rand.so"), "roll", "--namespace", "--returns", "int"}).out, "4\n");
 }
 
 }  // namespace
