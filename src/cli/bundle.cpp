@@ -59,13 +59,13 @@ Command bundle_command() {
           "left out.\n"
           "Entries are stored and aligned, so that a load maps them in place. The same libraries always give the "
           "same bytes. None of their code runs.",
-      .parameters = with_options(option::for_reading, {library_operand(Occurs::at_least_once),
-                                                       {.name = "--output",
-                                                        .value = "FILE",
-                                                        .help = "The ZIP file to write",
-                                                        .occurs = Occurs::once,
-                                                        .completes = Completes::file,
-                                                        .short_name = "-o"}}),
+      .parameters = with_options(option::for_reading & ~option::global, {library_operand(Occurs::at_least_once),
+                                                                         {.name = "--output",
+                                                                          .value = "FILE",
+                                                                          .help = "The ZIP file to write",
+                                                                          .occurs = Occurs::once,
+                                                                          .completes = Completes::file,
+                                                                          .short_name = "-o"}}),
       .examples = {{"dlgraft bundle libcurl.so.4 -o curl.zip", "Pack libcurl, to load as curl.zip!/libcurl.so.4"},
                    {"dlgraft bundle ./app.so codecs/*.so -o app.zip", "Pack a plugin with the modules that it opens"}},
       .run = run_bundle};

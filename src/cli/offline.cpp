@@ -26,6 +26,8 @@ Result<inspect::GraphOptions> graph_options(const Arguments& arguments) {
                                 .allow_list = allow_list_of(arguments),
                                 .provided_libraries = arguments.values("--provide"),
                                 .needed_libraries = arguments.values("--need"),
+                                .global_libraries = arguments.values("--global"),
+                                .has_new_namespace = arguments.has("--namespace"),
                                 .bridges = arguments.has("--bridge"),
                                 .files = open_files(),
                                 .system = nullptr};

@@ -27,11 +27,11 @@ inline constexpr unsigned demangle = 1 << 13;
 inline constexpr unsigned json = 1 << 14;
 
 // For every command that finds a library and its dependencies.
-inline constexpr unsigned for_finding = host | search | provide | need | bridge | json;
+inline constexpr unsigned for_finding = host | global | new_namespace | search | provide | need | bridge | json;
 // For those that only read the files.
 inline constexpr unsigned for_reading = for_finding | sysroot;
 // For those that load them.
-inline constexpr unsigned for_loading = for_finding | global | new_namespace | allow | static_tls | cache | memfd;
+inline constexpr unsigned for_loading = for_finding | allow | static_tls | cache | memfd;
 
 }  // namespace option
 

@@ -90,6 +90,14 @@ Result<std::vector<std::string>> libraries_named_by(const std::string& operand, 
 }
 
 std::vector<Finding> check(const std::string& library, const GraphOptions& options, uint64_t added_static_tls) {
+  // The last global library is judged with those before it. If one would not load, no load would get any further.
+  if (!options.global_libraries.empty()) {
+    GraphOptions earlier = options;
+    earlier.global_libraries.pop_back();
+    std::vector<Finding> errors = check(options.global_libraries.back(), earlier, added_static_tls);
+    std::erase_if(errors, [](const Finding& finding) { return !finding.is_error(); });
+    if (!errors.empty()) return errors;
+  }
   auto graph = Graph::read(library, options);
   if (!graph) return {{graph.error().code, library, {}, graph.error().message}};
   Findings findings;

@@ -119,6 +119,44 @@ Result<void> Graph::read_host(const std::string& library) {
     host_->needs.push_back({std::string(module->name()), Need::Kind::needed, module.get()});
   }
   host_modules_ = breadth_first(*host_);
+  if (options_.has_new_namespace) enter_new_namespace();
+  return {};
+}
+
+void Graph::enter_new_namespace() {
+  const auto is_unseen = [](const Module* module) {
+    return !module->object || !is_taken_from_host(module->object->role);
+  };
+  std::erase_if(host_modules_, is_unseen);
+  std::erase_if(by_name_, [&](const auto& named) { return is_unseen(named.second); });
+}
+
+// A new namespace has its own copy of a host's file, unless that is a part of the C or C++ runtime.
+Module* Graph::module_of_file(const std::optional<link::FileKey>& key) const {
+  for (const auto& module : modules_) {
+    const bool is_system = module->object && module->object->role != link::SystemRole::none;
+    if (module->file_key == key && (!options_.has_new_namespace || !module->is_host() || is_system))
+      return module.get();
+  }
+  return nullptr;
+}
+
+Result<void> Graph::read_globals(const link::SharedRequester& parent) {
+  for (const std::string& name : options_.global_libraries) {
+    const auto found = open_library(name, options_);
+    const bool is_path = found && found->rule == link::SearchRule::path;
+    Module* module = nullptr;
+    if (is_path && link::is_object_code(found->source)) {
+      DLGRAFT_TRY_ASSIGN(auto linked, about(name, read_objects(found->source)));
+      DLGRAFT_TRY_ASSIGN(module, adopt(std::move(linked), parent));
+    } else {
+      const bool is_here = is_path && name.find('/') == std::string::npos;
+      DLGRAFT_TRY_ASSIGN(module, find_module(is_here ? "./" + name : name, Format::elf, parent));
+    }
+    if (!module->object) return fail(DLGRAFT_ERROR_UNSUPPORTED, Untrusted{name}, ": it cannot be global");
+    DLGRAFT_TRY(walk());
+    for (const Module* member : breadth_first(*module)) globals_.push_back(member);
+  }
   return {};
 }
 
@@ -157,8 +195,10 @@ Result<Module*> Graph::read_root(const std::string& library) {
     for (const auto& loaded : modules_) loaded->is_host_ = true;
   }
   if (choose_crossing(*module, parent.get())) return find_module(options_.system->libc, Format::elf, parent);
-  const auto same = std::ranges::find(modules_, module->file_key, &Module::file_key);
-  return same != modules_.end() ? same->get() : adopt(std::move(module), parent);
+  is_host_read_ = true;
+  DLGRAFT_TRY(read_globals(parent));
+  Module* const same = module_of_file(module->file_key);
+  return same != nullptr ? same : adopt(std::move(module), parent);
 }
 
 Result<std::unique_ptr<Module>> Graph::read_module(const link::Source& source, link::Programs programs) const {
@@ -252,7 +292,7 @@ Result<void> Graph::on_missing(link::Module& importer, std::string_view name, bo
 Result<link::Module*> Graph::locate(std::string_view name, link::Module& importer) {
   Need& need = need_of(importer, name);
   if (need.failure) return *need.failure;
-  if (root_ != nullptr && importer.as_elf() != nullptr && import_policy_.provides(name)) {
+  if (is_host_read_ && importer.as_elf() != nullptr && import_policy_.provides(name)) {
     const auto known = by_name_.find(key_of(name, Format::elf));
     if (known != by_name_.end() && known->second->is_host()) return need.module = known->second;
     need.is_provided = true;
@@ -277,7 +317,7 @@ Result<link::Found> Graph::find_file(std::string_view name, Format format, const
   // The parts of the C runtime are the system's, whatever the search paths say.
   if (options_.system->is_one_file() && name == options_.system->libc)
     return open_whole_libc(search_->settings(), host_);
-  const bool is_the_hosts_turn = root_ == nullptr && host_ != nullptr;
+  const bool is_the_hosts_turn = !is_host_read_ && host_ != nullptr;
   if (!is_the_hosts_turn && !is_always_shared(options_.system->role_of(name))) return search_->find(name, requester);
   // The system loader finds these, and knows of no option.
   link::SearchSettings plain = search_->settings();
@@ -301,11 +341,10 @@ Result<Module*> Graph::find_module(std::string_view name, Format format, const l
   if (may_be_runtime && is_static_runtime(name)) return find_stand_in(name);
 
   DLGRAFT_TRY_ASSIGN(const link::Found found, find_file(name, format, requester.get()));
-  const auto same = std::ranges::find(modules_, found.source.key(), &Module::file_key);
-  Module* module = same != modules_.end() ? same->get() : nullptr;
+  Module* module = module_of_file(found.source.key());
   if (module == nullptr) {
     DLGRAFT_TRY_ASSIGN(auto read, about(found.source.name(), read_module(found.source, link::Programs::refused)));
-    const bool is_foreign_libc = root_ != nullptr && choose_crossing(*read, requester.get());
+    const bool is_foreign_libc = is_host_read_ && choose_crossing(*read, requester.get());
     if (is_static_runtime(*read)) return about(found.source.name(), find_stand_in(runtime_name_of(*read)));
     // Another copy of the C library stands for the one that the host has.
     const bool is_libc = read->object && read->object->role == link::SystemRole::core && options_.system->is_one_file();

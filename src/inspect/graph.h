@@ -1,7 +1,8 @@
-// A library with all that it needs, as a load into the default namespace of a host would find and order them. It may be
+// A library with all that it needs, as a load in a host would find and order them. It may be
 // for either architecture, and none of its code runs.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -27,10 +28,13 @@ class Graph final : link::DependencyWalk {
   const Module* host() const { return host_; }
   // The library, and what it needs directly or not, breadth first. Some may belong to the host.
   std::span<const Module* const> group() const { return group_; }
-  // The host's global scope: the program, and what it needs.
+  // The host's global scope: the program, and what it needs. A new namespace sees only the C runtime of that.
   std::span<const Module* const> host_modules() const { return host_modules_; }
-  // ELF: where symbols are sought. The host's modules come first, then the rest of the group.
+  // ELF: where symbols are sought. The host's modules come first, then the global libraries, then the rest of the
+  // group.
   link::Objects scope() const { return scope_.objects(); }
+  // Whether it is one of the global libraries, or one that they need.
+  bool is_global(const Module& module) const { return std::ranges::count(globals_, &module) != 0; }
   // Whether the host is a static program that offers its own C runtime.
   bool has_export_table() const { return has_export_table_; }
   // A report defines no symbol, so this is only the allow-list and the provided libraries.
@@ -52,6 +56,9 @@ class Graph final : link::DependencyWalk {
 
   Result<void> read_host(const std::string& library);
   void choose_system(const platform::SystemProfile* known, Module& module);
+  void enter_new_namespace();
+  Result<void> read_globals(const link::SharedRequester& parent);
+  Module* module_of_file(const std::optional<link::FileKey>& key) const;
   Result<Module*> read_root(const std::string& library);
   Result<std::unique_ptr<Module>> read_module(const link::Source& source, link::Programs programs) const;
   Result<std::unique_ptr<Module>> read_objects(const link::Source& source) const;
@@ -80,11 +87,13 @@ class Graph final : link::DependencyWalk {
   std::unordered_map<std::string, Module*> by_name_;
   Module* root_ = nullptr;
   Module* host_ = nullptr;
+  bool is_host_read_ = false;
   bool is_host_static_ = false;
   bool has_export_table_ = false;
   bool has_pe_backend_ = true;
   std::vector<const Module*> group_;
   std::vector<const Module*> host_modules_;
+  std::vector<const Module*> globals_;
   link::Scope scope_;
   link::ImportPolicy import_policy_;
   link::ImportPolicy runtime_policy_;  // for the C runtime's own imports, which no allow-list is about

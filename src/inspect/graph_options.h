@@ -17,7 +17,9 @@ struct GraphOptions {
   std::optional<std::vector<std::string>> allow_list = {};
   std::vector<std::string> provided_libraries = {};
   std::vector<std::string> needed_libraries = {};  // by the library, if it is an object file or a static archive
-  bool keeps_debug_info = false;                   // in the image that is linked from those, with a full symbol table
+  std::vector<std::string> global_libraries = {};  // loaded and promoted first
+  bool has_new_namespace = false;
+  bool keeps_debug_info = false;  // in the image that is linked from those, with a full symbol table
   bool bridges = false;
   bool takes_cpu_variants = true;  // the builds in glibc-hwcaps that this machine's CPU can run
   std::shared_ptr<link::Files> files = std::make_shared<link::Files>();

@@ -41,11 +41,30 @@ Result<void> Graph::assign_addresses() {
 
 void Graph::order_scope() {
   link::ObjectList objects;
-  for (const auto* modules : {&host_modules_, &group_}) {
-    if (modules->empty() || !modules->front()->object) continue;
-    const link::ObjectList group = link::group_of(*modules->front()->object);
+  const auto add_group_of = [&](const Module* root) {
+    if (root == nullptr || !root->object) return;
+    const link::ObjectList group = link::group_of(*root->object);
     objects.insert(objects.end(), group.begin(), group.end());
+  };
+  const bool is_apart = options_.has_new_namespace && host_ != nullptr;
+  if (is_apart) {
+    // A libstdc++ that is shared comes first, as it does for the host.
+    for (const Module* module : group_) {
+      if (module->is_host() && module->object) objects.insert(objects.begin(), &*module->object);
+    }
+    for (const Module* module : host_modules_) objects.push_back(&*module->object);
+  } else if (!host_modules_.empty()) {
+    add_group_of(host_modules_.front());
   }
+  for (const Module* module : globals_) {
+    if (module->object) objects.push_back(&*module->object);
+  }
+  add_group_of(root_);
+  // The host stands in for a provided library with all of its symbols.
+  const auto has_provided_need = [](const Module* module) {
+    return std::ranges::any_of(module->needs, &Need::is_provided);
+  };
+  if (is_apart && std::ranges::any_of(group_, has_provided_need)) add_group_of(host_);
   const size_t lookups = root_->object ? root_->object->image.symbols().all().size() : 0;
   scope_ = link::Scope(link::without_repeats(std::move(objects)), lookups);
 }

@@ -82,7 +82,12 @@ class ElfSearch {
                                                 : "the library and its dependencies, breadth first";
     for (const link::Object* object : lookup_scope(graph_)) {
       if (is_copied && object == &importer_) continue;
-      ask(!is_program && Module::of(*object).is_host() ? "the host's global scope" : group, *object);
+      const Module& module = Module::of(*object);
+      ask(is_program                 ? group
+          : module.is_host()         ? "the host's global scope"
+          : graph_.is_global(module) ? "the global libraries"
+                                     : group,
+          *object);
     }
     for (const Module* module : graph_.group()) {
       for (const Need& need : module->needs) {
