@@ -34,6 +34,18 @@ TEST(CheckTls, GivesAGoLibraryAdviceThatItsAuthorCanFollow) {
   EXPECT_LACKS(report, "-ftls-model");
 }
 
+TEST(CheckTls, ALoadAsksForNoRebuildOverAFewBytesEither) {
+  const TemporaryFolder folder;
+  Words words{"load"};
+  for (const auto& [name, copies] : {std::pair("2000", 2), std::pair("8", 20)}) {
+    const std::string image = read_file(fixture("tls/lib" + std::string(name) + ".so"));
+    for (int copy = 0; copy < copies; ++copy) words.push_back(folder.write(std::to_string(words.size()), image));
+  }
+  const std::string errors = run_dlgraft(words).err;
+  EXPECT_CONTAINS(errors, "it needs 8 bytes of static TLS");
+  EXPECT_LACKS(errors, "-ftls-model");
+}
+
 TEST(CheckTls, CountsTheRoomThatTheHostAdds) {
   const Words words{"check", fixture("tls/lib2000.so"), "--static-tls"};
   EXPECT_EQ(query(with_options(words, {"1024"}), "[.problems[].code]"), R"(["static_tls"])");

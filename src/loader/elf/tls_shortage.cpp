@@ -97,11 +97,15 @@ Error handle_tls_shortage(Transaction& transaction, const elf::Segment& tls) {
           {transaction.cache_use(), claim_for_demand, arena::String(Bytes(&demand, sizeof demand).as_text())});
     }
   }
-  const std::string remedy = tls_remedy(tls, transaction.policy().opens_files);
+  std::string remedy = tls_remedy(tls, transaction.policy().opens_files);
+  // A runtime such as Go's keeps a pointer or two there. It has not caused the shortage, and has no flag to change.
+  if (const bool is_tiny = demand.size <= 64 && demand.alignment <= demand.thread_pointer_alignment;
+      !is_tiny || remedy.empty()) {
+    append(remedy, remedy.empty() ? "" : ", or ", "rebuild the library without -ftls-model=initial-exec");
+  }
   return fail(DLGRAFT_ERROR_STATIC_TLS, "it needs ", tls.memory_size, " bytes of static TLS, aligned to ",
               tls.alignment(), ", for its initial-exec variables, and ", pool.longest_gap(), " bytes are left; ",
-              remedy, remedy.empty() ? "" : ", or ", "rebuild the library without -ftls-model=initial-exec",
-              refusal ? concat("\n  No more could be had from the system loader: ", *refusal, ".") : "")
+              remedy, refusal ? concat("\n  No more could be had from the system loader: ", *refusal, ".") : "")
       .phrased(runtime::no_static_tls);
 }
 
