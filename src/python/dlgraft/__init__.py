@@ -24,3 +24,7 @@ __all__ = [
     "in_dll",
     "windows",
 ]
+
+# Tracebacks then show the names that a program can use.
+for _public in (CDLL, CallError, DllTypeWarning, Error, LoadError, Namespace, Status, SymbolError):
+    _public.__module__ = __name__

@@ -52,7 +52,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 }
 
 _HOW_TO_INSTALL = f"""The Python package needs dlgraft's C library, 0.2 or later. In dlgraft's source folder, run:
-    make deps && sudo make install-lib && sudo ldconfig
+    make deps lib && sudo make install-lib && sudo ldconfig
 If {SONAME} is installed elsewhere, start Python with its folder in LD_LIBRARY_PATH."""
 
 
