@@ -101,6 +101,32 @@ class ThroughCtypes(unittest.TestCase):
             append(buffer, "\U0001f600b")
             self.assertEqual(buffer.value, "é\U0001f600b")
 
+    def test_wide_text_through_casts_and_offsets(self) -> None:
+        buffer = ctypes.create_unicode_buffer("\U0001f600b", 4000)
+        pointer_types: list[Any] = [c_wchar_p, ctypes.c_void_p, POINTER(ctypes.c_wchar)]
+        for ctype in pointer_types:
+            self.library.append_wide(ctypes.cast(buffer, ctype), "x" * 1000)
+        self.assertEqual(buffer.value, "\U0001f600b" + "x" * 3000)
+        self.assertEqual(declare(self.library, "skip_wide", c_wchar_p)(byref(buffer, 4), 0), "b" + "x" * 3000)
+
+    def test_wide_text_that_the_library_keeps_lasts_as_long_as_its_object(self) -> None:
+        swap = declare(self.library, "swap_wide", None, c_wchar_p)
+        for kept in (c_wchar_p("kept"), ctypes.create_unicode_buffer("kept")):
+            swap(kept)
+            self.library.skip_wide("gone", 0)  # would reuse the memory of a passing copy
+            self.assertEqual(declare(self.library, "swap_wide", c_wchar_p)(None), "kept")
+
+    def test_a_subclass_of_a_text_type_returns_the_pointer(self) -> None:
+        text = declare(self.library, "same_pointer", type("Owned", (c_wchar_p,), {}), ctypes.c_void_p)(0x1234)
+        self.assertEqual(declare(self.library, "same_pointer", ctypes.c_void_p, ctypes.c_void_p)(text), 0x1234)
+
+    def test_narrow_text_and_objects_pass_as_the_pointers_that_they_are(self) -> None:
+        same = declare(self.library, "same_pointer", ctypes.c_void_p, ctypes.c_void_p)
+        buffer = ctypes.create_string_buffer(b"hello")
+        self.assertEqual(same(ctypes.cast(buffer, c_char_p)), ctypes.addressof(buffer))
+        self.assertEqual(declare(self.library, "same_pointer", ctypes.c_void_p, ctypes.py_object)(buffer), id(buffer))
+        self.assertEqual(declare(self.library, "same_pointer", ctypes.c_void_p, ctypes.py_object)(self), id(self))
+
     def test_structures_of_every_size_by_value(self) -> None:
         types = dict(bytes=ctypes.c_uint8, shorts=ctypes.c_int16, ints=c_int, floats=c_float, doubles=c_double)
         counts = dict(bytes=(1, 3, 20), shorts=(2,), ints=(2, 3, 100), floats=(1, 2, 3, 5), doubles=(1, 2, 4))
@@ -160,6 +186,18 @@ class ThroughCtypes(unittest.TestCase):
             self.library.keep(byref(pipeline))
             gc.collect()
             self.assertEqual(declare(self.library, "run_kept", c_double, c_double)(0.5), 15)
+
+    def test_callbacks_behind_casts_wrappers_and_arrays(self) -> None:
+        double, shape = Unary(lambda value: value * 2), structure(flags=c_int, steps=Unary * 2)
+        twice = declare(self.library, "twice", c_double, ctypes.c_void_p, c_double)
+        for form in (ctypes.cast(double, ctypes.c_void_p), type("Wrapper", (), {"_as_parameter_": double})()):
+            self.assertEqual((twice(form, 1), double(4)), (4, 8))
+        forms: list[Any] = [lambda array: byref(array[0]), lambda array: ctypes.cast(array, ctypes.c_void_p)]
+        for make_pointer in forms:
+            array = (shape * 2)(shape(), shape(0, (double, double)))
+            self.assertEqual(declare(self.library, "run_last", c_double)(make_pointer(array), 2), 2)
+        by_value = shape(0, (double, double))
+        self.assertEqual((declare(self.library, "run_copy", c_double, shape)(by_value), by_value.steps[0](4)), (2, 8))
 
     def test_any_thread_calls_and_is_called_back(self) -> None:
         twice, callback, results = declare(self.library, "twice", c_double, Unary, c_double), Unary(abs), []

@@ -88,6 +88,11 @@ class Elf(unittest.TestCase):
         del counter
         self.assertFalse(is_mapped(address))
 
+    def test_a_function_that_a_function_returned_keeps_it_too(self) -> None:
+        square = declare(dlgraft.CDLL(self.kinds.read_bytes()), "get_square", CFUNCTYPE(c_double, c_double))()
+        gc.collect()
+        self.assertEqual(square(3), 9)
+
     def test_nodelete_keeps_it(self) -> None:
         space = dlgraft.Namespace()
         self.assertEqual(dlgraft.CDLL(self.kinds, os.RTLD_NODELETE, namespace=space).count(), 8)
@@ -113,6 +118,11 @@ class Package(unittest.TestCase):
         dlgraft.CDLL(KINDS_SO, os.RTLD_GLOBAL, namespace=space).count()
         later = dlgraft.CDLL(KINDS_SO.read_bytes(), namespace=space)
         self.assertEqual(later.count(), 9)
+
+    def test_mistakes_are_named(self) -> None:
+        self.assertRaisesRegex(dlgraft.LoadError, "give a path as a str", dlgraft.CDLL, b"libz.so.1")
+        symbols = {"host_blend": dlgraft.CDLL(KINDS_DLL, namespace=True).square, "host_offset": c_int()}
+        self.assertRaisesRegex(TypeError, "Windows' convention", dlgraft.CDLL, IMPORTER_SO, symbols=symbols)
 
     def test_an_object_file(self) -> None:
         self.assertEqual(dlgraft.CDLL(OUTPUT / "fixtures/python/kinds.o", namespace=True).count(), 8)

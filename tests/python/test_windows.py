@@ -36,6 +36,21 @@ class Longs(WithDll):
         with self.assertWarns(DllTypeWarning):
             self.assertEqual(self.dll.apply_to_long(CFUNCTYPE(c_long, c_long)(lambda value: value // -5)), 1)
 
+    def test_a_subclass_gets_its_sign_too(self) -> None:
+        status = type("Status", (c_long,), {"_check_retval_": lambda self: f"status {self.value}"})
+        with self.assertWarns(DllTypeWarning):
+            self.assertEqual(declare(self.dll, "negate", status)(5), "status -5")
+
+    def test_longs_that_cannot_be_repaired_get_a_warning(self) -> None:
+        self.assertWarnsRegex(DllTypeWarning, "8 bytes", declare(self.dll, "same_pointer", POINTER(c_long)), None)
+        callback = CFUNCTYPE(None, *[c_long] * 5)(print)
+        self.assertWarnsRegex(DllTypeWarning, "fifth or later", self.dll.same_pointer, callback)
+
+    def test_an_undeclared_int_fills_its_word_on_the_stack(self) -> None:
+        seventh = declare(self.dll, "seventh", windows.c_int64)
+        declare(self.dll, "seventh", None)(*[windows.c_int64(-1)] * 7)
+        self.assertEqual([seventh(0, 0, 0, 0, 0, 0, value) for value in (0, -1, 5)], [0, -1, 5])
+
     def test_the_windows_types_leave_no_doubt(self) -> None:
         self.assertEqual(declare(self.dll, "negate", windows.c_long, windows.c_long)(2**30), -(2**30))
         self.assertEqual(declare(self.dll, "same64", windows.c_int64, windows.c_int64)(2**32 - 5), 2**32 - 5)
@@ -59,7 +74,8 @@ class Layouts(WithDll):
         unary = CFUNCTYPE(c_double, c_double)
         refused: dict[str, Any] = {
             "Shape.name has ctypes.c_wchar,": structure(name=ctypes.c_wchar * 4),
-            "windows.c_wchar_p": ctypes.c_wchar_p,
+            "the data has ctypes.c_wchar_p": ctypes.c_wchar_p,
+            "the data has Linux's": unary,
             "windows.c_longdouble": structure(next=POINTER(structure(real=ctypes.c_longdouble))),
             "Shape.step has Linux's": structure(table=POINTER(structure(step=unary))),
             "Shape.either has Linux's": structure(ctypes.Union, either=unary, number=c_int),
@@ -74,15 +90,25 @@ class Layouts(WithDll):
         node._fields_ = [("next", POINTER(node))]
         self.assertIsNone(declare(self.dll, "keep", None, POINTER(node))(node()))
 
+    def test_a_derived_structure_passes_as_its_declared_base(self) -> None:
+        base = structure(first=c_int, second=c_int)
+        derived = structure(base, third=c_int)(1, 2, 3)
+        self.assertEqual(declare(self.dll, "reverse_ints2", base, c_int, base, c_double)(0, derived, 0).first, 2)
+
     def test_a_union_by_value(self) -> None:
         punned = structure(ctypes.Union, real=ctypes.c_float, bits=c_uint32)
         self.assertEqual(declare(self.dll, "bits_of", c_uint32, punned)(punned(real=1)), 0x3F800000)
 
     def test_utf16_buffers(self) -> None:
         buffer = windows.create_unicode_buffer("a", 5)
-        declare(self.dll, "append_wide", None, windows.LPWSTR, windows.LPCWSTR)(buffer, "\U0001f600b")
+        append = declare(self.dll, "append_wide", None, windows.LPWSTR, windows.LPCWSTR)
+        append(buffer, "\U0001f600b")
         self.assertEqual(list(buffer), [0x61, 0xD83D, 0xDE00, 0x62, 0])
-        self.assertEqual(windows.wstring_at(buffer), "a\U0001f600b")
+        self.assertEqual(buffer.value, "a\U0001f600b")
+        buffer.value, text = "c", windows.c_wchar_p("old")
+        text.value = "de"
+        append(ctypes.cast(buffer, windows.LPWSTR), text)
+        self.assertEqual(windows.wstring_at(buffer), "cde")
         self.assertEqual(windows.wstring_at(windows.create_unicode_buffer("full", 4)), "full")
         self.assertRaises(ValueError, windows.create_unicode_buffer, "full", 3)
 

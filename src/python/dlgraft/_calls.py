@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import functools
+import weakref
 from ctypes import c_void_p
 from typing import Any, Callable
 
-from . import _layouts, _types, _values
+from . import _layouts, _pointers, _types, _values
 from ._api import ADAPT_CALLBACK, ADAPT_GUARDED_FUNCTION, Adapter, checked, libdlgraft, take_error
 from ._errors import CallError, warn_of_type
 from ._types import FunctionPointer, Pointer, Scalar, address_in
 from ._values import Incoming
 
-# What from_param() and byref() return. Only its repr tells its type, as in <cparam 'd' (2.0)>.
-_Converted = type(ctypes.byref(ctypes.c_int()))
-_CODE_IN_REPR = len("<cparam '")
-# memmove returns its first argument, which is the one way to read a pointer out of a _Converted.
-_as_wide_text = ctypes.CFUNCTYPE(ctypes.c_wchar_p)(address_in(ctypes.memmove) or 0)
-
-# Addresses outside any DLL that are known to have Windows' convention.
-_windows_functions: set[int] = set()
+# Addresses outside any DLL that are known to have Windows' convention, each for as long as its owner lasts.
+_windows_functions: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
+# The callbacks that DLLs have been given, by id.
+_live_callbacks: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
 
 AfterCall = list[Callable[[], None]]
 
@@ -38,7 +36,7 @@ class DllFunction(FunctionPointer):
         if not target or isinstance(target[0], int):
             return super().__new__(cls, *target)
         if not callable(target[0]):
-            raise TypeError("argument must be callable or integer function address")
+            raise TypeError("argument must be callable or integer function address; for an export, use library[name]")
         callback = _Callback(cls, target[0])
         # What is cast stays alive with the result, and with any structure that the result is stored in.
         return ctypes.cast(callback, cls)  # type: ignore[type-var]
@@ -64,6 +62,8 @@ class DllFunction(FunctionPointer):
             step()
         if returned.convert is not None:
             result = returned.convert(result)
+        if returned.wire_type is not self.restype and hasattr(self.restype, "_check_retval_"):
+            result = self.restype._check_retval_(result)
         if isinstance(result, DllFunction):
             result._library = self._library
         if self.errcheck is None:
@@ -95,17 +95,17 @@ def _errno_location() -> Any:
     return prototype(ctypes.POINTER(ctypes.c_int))(address)
 
 
-def export_at(address: int, uses_errno: bool) -> FunctionPointer:
+def export_at(address: int, library: object, uses_errno: bool) -> FunctionPointer:
     function = DllFunction(address)
     function._uses_errno = uses_errno
-    _windows_functions.add(address)
+    _windows_functions[address] = library
     return function
 
 
 @functools.cache
-def prototype(restype: Any, *argtypes: Any) -> Any:
+def prototype(restype: Any, *argtypes: Any, uses_errno: bool = False) -> Any:
     """A type of function with Windows' convention."""
-    members = {"_flags_": DllFunction._flags_, "_restype_": restype, "_argtypes_": argtypes}
+    members = {"_flags_": DllFunction._flags_, "_restype_": restype, "_argtypes_": argtypes, "_uses_errno": uses_errno}
     return type("WinFunctionType", (DllFunction,), members)
 
 
@@ -132,7 +132,7 @@ def _incoming(declared: Any, goes_through_ctypes: bool = False) -> Incoming:
 
 
 def _outgoing(argument: Any, declared: Any, after_call: AfterCall) -> tuple[str, Any]:
-    """An argument's letter in the signature, and what ctypes is to pass. Integers and pointers each fill one word."""
+    """An argument's letter in the signature, and what ctypes is to pass."""
     if declared is ctypes.c_longdouble:
         declared = ctypes.c_double
     if isinstance(argument, ctypes.c_longdouble):
@@ -141,36 +141,51 @@ def _outgoing(argument: Any, declared: Any, after_call: AfterCall) -> tuple[str,
     while hasattr(parameter, "_as_parameter_"):
         parameter = parameter._as_parameter_
 
-    if parameter is None or isinstance(parameter, (int, bytes)):
-        return "Q", parameter
+    if parameter is None or isinstance(parameter, bytes):
+        return "P", parameter
+    if isinstance(parameter, int):
+        # It is an int, as in ctypes. It fills the word, as it may stand for a size or a null pointer.
+        return "q", _types.c_int64(ctypes.c_int(parameter).value)
     if isinstance(parameter, str):
-        return "Q", _types.c_wchar_p(parameter)
-    if isinstance(argument, FunctionPointer) or isinstance(parameter, FunctionPointer):
-        return "Q", c_void_p(address_for_dll(parameter if isinstance(parameter, FunctionPointer) else argument))
+        return "P", _types.c_wchar_p(parameter)
     if isinstance(parameter, _layouts.AGGREGATES):
-        _share(parameter, after_call)
-        signature, carrier = _layouts.carrier_of(type(parameter))
-        return signature, carrier.from_buffer_copy(parameter)
-    if isinstance(parameter, (_Converted, Scalar)):
-        code = parameter._type_ if isinstance(parameter, Scalar) else repr(parameter)[_CODE_IN_REPR]
-        if code == "Z":
-            text = argument if isinstance(argument, str) else _as_wide_text(parameter, None, ctypes.c_size_t(0))
-            return "Q", _types.c_wchar_p(text)
-        if code != "P" or isinstance(parameter, Scalar):
-            letter = _values.letter_of(code)
-            return (letter if letter in "fd" else "Q"), parameter
-    elif not isinstance(parameter, (Pointer, ctypes.Array)):
+        ctype = declared if _layouts.is_ctype(declared) and isinstance(parameter, declared) else type(parameter)
+        copy = ctype.from_buffer_copy(parameter)
+        _share(copy, after_call)
+        signature, carrier = _layouts.carrier_of(ctype)
+        return signature, carrier.from_buffer(copy)
+    if isinstance(parameter, (_pointers.Converted, Scalar)):
+        if (letter := _values.letter_of(_pointers.code_of(parameter))) != "P":
+            return letter, parameter
+    elif not isinstance(parameter, (Pointer, FunctionPointer, ctypes.Array)):
         raise TypeError(f"Don't know how to convert {type(parameter).__name__}; set argtypes")
+    return "P", _outgoing_pointer(argument, parameter, after_call)
 
-    data = _values.pointee_of(parameter)
+
+def _outgoing_pointer(argument: Any, parameter: Any, after_call: AfterCall) -> Any:
+    source = parameter._obj if isinstance(parameter, _pointers.Converted) else parameter
+    if not _layouts.is_ctype(type(source)) and _pointers.code_of(parameter) == "Z":
+        # from_param() has turned a str into wide text. Only the str itself tells of a null character in it.
+        text = argument if isinstance(argument, str) else ctypes.wstring_at(_pointers.address_of(parameter))
+        return _types.c_wchar_p(text)
+    address = _pointers.address_of(parameter)
+    if address == 0 or isinstance(source, ctypes.py_object):
+        return parameter
+    data = _pointers.target_of(parameter, address)
+    if isinstance(data, FunctionPointer) and address_in(data) == address:
+        return c_void_p(address_for_dll(data))
     if _values.is_wide_buffer(data):
-        parameter, copy_back = _values.narrowed_copy(data)
+        parameter, copy_back = _values.narrowed_buffer(data, address - ctypes.addressof(data))
         after_call.append(copy_back)
-    elif type(data) is ctypes.c_long:
+    elif isinstance(data, ctypes.c_long):
         after_call.append(_values.settling(data))
     elif data is not None:
         _share(data, after_call)
-    return "Q", parameter
+    elif isinstance(source, ctypes.c_wchar_p) and _pointers.holds_own_text(source):
+        return _values.narrowed_text(source)
+    elif isinstance(source, Pointer):
+        _layouts.check_shared(type(source), is_argument=True)
+    return parameter
 
 
 def _share(data: Any, after_call: AfterCall) -> None:
@@ -188,7 +203,7 @@ def _note_written(slot: c_void_p, before: int | None, holder: Any) -> None:
     if not slot.value or slot.value == before:
         return
     if not _has_windows_convention(slot.value):
-        _windows_functions.add(slot.value)
+        _windows_functions[slot.value] = libdlgraft()
     warn_of_type(
         f"the DLL has stored a function in {holder.__name__}, which Python would call with Linux's convention; "
         "declare its type with dlgraft.windows.CFUNCTYPE"
@@ -206,6 +221,9 @@ class _Callback(c_void_p):
         restype = function_type._restype_
         is_native = isinstance(function, FunctionPointer) and not isinstance(function, DllFunction)
         arguments = [_incoming(declared, is_native) for declared in function_type._argtypes_]
+        # A long that is passed on the stack fills only half of its slot.
+        if any(declared in _layouts.LONGS for declared in function_type._argtypes_[4:]):
+            warn_of_type(f"a callback's fifth or later argument is wrong if it is a long. {_layouts.LONG_ADVICE}")
         returned = _incoming(restype)
         returns_wide_text = restype is _types.c_wchar_p or getattr(restype, "_type_", None) == "Z"
 
@@ -220,6 +238,14 @@ class _Callback(c_void_p):
         signature = f"{returned.letter}({''.join(each.letter for each in arguments)})"
         self._adapter = Adapter(ADAPT_CALLBACK, address_in(self._target), signature)
         super().__init__(self._adapter.address)
+        _live_callbacks[id(self)] = self
+
+
+@atexit.register
+def _keep_callbacks() -> None:
+    """A DLL's threads run on while the interpreter frees its objects."""
+    for callback in list(_live_callbacks.values()):
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(callback))
 
 
 # An entry does not keep its ctypes callback alive, which is the user's duty as ever. It serves whichever callback of
@@ -231,7 +257,7 @@ def _adapted_callback(address: int, function_type: Any) -> _Callback:
     key = (address, function_type)
     if key not in _adapted_callbacks:
         callback = _adapted_callbacks.setdefault(key, _Callback(function_type, function_type(address)))
-        _windows_functions.add(callback.value or 0)
+        _windows_functions[callback.value or 0] = callback
     return _adapted_callbacks[key]
 
 
@@ -242,4 +268,5 @@ def address_for_dll(function: FunctionPointer) -> int | None:
         return address
     if function.argtypes is None:
         raise TypeError("a function that a DLL is to call needs argtypes")
+    _live_callbacks[id(function)] = function
     return _adapted_callback(address, ctypes.CFUNCTYPE(function.restype, *function.argtypes)).value

@@ -11,6 +11,11 @@ from ._errors import warn_of_type
 from ._types import FunctionPointer, Pointer, Scalar
 
 AGGREGATES = (ctypes.Structure, ctypes.Union)
+LONGS = (ctypes.c_long, ctypes.c_ulong)
+LONG_ADVICE = (
+    "On Linux ctypes has one class for c_long and c_int64, and one for c_ulong and c_size_t: take the type from "
+    "dlgraft.windows instead"
+)
 _OTHER_SIZE = {"u": "c_wchar", "Z": "c_wchar_p", "g": "c_longdouble"}
 
 
@@ -35,7 +40,7 @@ class _Leaf(NamedTuple):
     place: str  # for a message
     ctype: Any
     is_in_place: bool  # neither behind a pointer nor in a union
-    is_member: bool  # of a structure or an array, whose layout depends on its size
+    has_neighbours: bool  # so that the wrong size would reach other data
 
 
 def _leaves_of(leaf: _Leaf, seen: set[tuple[Any, bool]]) -> Iterator[_Leaf]:
@@ -47,39 +52,34 @@ def _leaves_of(leaf: _Leaf, seen: set[tuple[Any, bool]]) -> Iterator[_Leaf]:
             for name, field, _ in _fields_of(ctype):
                 yield from _leaves_of(_Leaf(f"{ctype.__name__}.{name}", field, is_in_place, True), seen)
     elif issubclass(ctype, ctypes.Array):
-        yield from _leaves_of(leaf._replace(ctype=ctype._type_, is_member=True), seen)
+        yield from _leaves_of(leaf._replace(ctype=ctype._type_, has_neighbours=True), seen)
     elif issubclass(ctype, Pointer):
         if hasattr(ctype, "_type_"):
-            yield from _leaves_of(_Leaf(leaf.place, ctype._type_, False, False), seen)
+            yield from _leaves_of(_Leaf(leaf.place, ctype._type_, False, True), seen)
     else:
         yield leaf
 
 
 @functools.cache
-def _doubt_about(ctype: Any, is_argument: bool, is_member: bool) -> str | None:
+def _doubt_about(ctype: Any, is_argument: bool) -> str | None:
+    is_compound = issubclass(ctype, (ctypes.Array, *AGGREGATES))
     doubt = None
-    for leaf in _leaves_of(_Leaf(ctype.__name__, ctype, is_argument, is_member), set()):
+    for leaf in _leaves_of(_Leaf("the data", ctype, is_argument and is_compound, not is_argument), set()):
         if issubclass(leaf.ctype, Scalar) and (name := _OTHER_SIZE.get(leaf.ctype._type_)):
             raise TypeError(f"{leaf.place} has ctypes.{name}, which differs on Windows; use dlgraft.windows.{name}")
         if is_host_prototype(leaf.ctype) and not leaf.is_in_place:
             raise TypeError(f"{leaf.place} has Linux's calling convention; declare it with dlgraft.windows.CFUNCTYPE")
-        if leaf.ctype in (ctypes.c_long, ctypes.c_ulong) and leaf.is_member and doubt is None:
-            doubt = (
-                f"{leaf.place} takes 8 bytes, but if it is a long, the DLL gives it 4. On Linux ctypes has one class "
-                "for c_long and c_int64, and one for c_ulong and c_size_t: take the type from dlgraft.windows instead"
-            )
+        if issubclass(leaf.ctype, LONGS) and leaf.has_neighbours and doubt is None:
+            doubt = f"{leaf.place} takes 8 bytes, but if it is a long, the DLL gives it 4. {LONG_ADVICE}"
     return doubt
 
 
 def check_shared(ctype: Any, is_argument: bool) -> None:
-    """Refuses a type whose memory a DLL would misread, and warns of one that it may. An argument may hold callbacks."""
-    if doubt := _doubt_about(ctype, is_argument, False):
-        warn_of_type(doubt)
+    """Refuses a type whose memory a DLL would misread, and warns of one that it may.
 
-
-def check_variable(ctype: Any) -> None:
-    """The same for a variable of the DLL's, whose neighbour a type that is too wide would reach."""
-    if doubt := _doubt_about(ctype, False, True):
+    An argument is Python's memory: it may hold callbacks to adapt, and a lone long in it has room to spare.
+    """
+    if doubt := _doubt_about(ctype, is_argument):
         warn_of_type(doubt)
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Union
+from typing import Any, Callable, Union
 
 from . import _calls, _layouts
 from ._api import FORMAT_PE, Owned, checked, libdlgraft
-from ._errors import LoadError, SymbolError
+from ._errors import LoadError, Status, SymbolError
 from ._types import FunctionPointer, address_in
 
 Path = Union[str, "os.PathLike[str]"]
@@ -30,8 +30,16 @@ class _ElfFunction(FunctionPointer):
     _flags_ = ctypes.CDLL._func_flags_
     _restype_ = ctypes.c_int
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "restype" and isinstance(value, type) and issubclass(value, FunctionPointer):
+            # ctypes makes the result, so its class is what keeps the library loaded.
+            keys = ("_flags_", "_restype_", "_argtypes_")
+            members = {key: getattr(value, key) for key in keys if hasattr(value, key)}
+            value = type(value.__name__, (value,), {**members, "_library": self._library})
+        super().__setattr__(name, value)
 
-class _ElfFunctionWithErrno(FunctionPointer):
+
+class _ElfFunctionWithErrno(_ElfFunction):
     _flags_ = ctypes.CFUNCTYPE(None, use_errno=True)._flags_  # type: ignore[attr-defined]
     _restype_ = ctypes.c_int
 
@@ -47,23 +55,26 @@ def _c_strings(texts: Path | Iterable[Path]) -> list[bytes]:
     return [_c_string(text) for text in ([texts] if isinstance(texts, (str, os.PathLike)) else texts)]
 
 
-def _address_to_define(value: Any, is_for_dll: bool) -> int | None:
+def _plain_address(value: Any) -> int | None:
     if isinstance(value, int):
         return value
-    if isinstance(value, FunctionPointer):
-        address = _calls.address_for_dll(value) if is_for_dll else address_in(value)
-    else:
-        address = ctypes.addressof(value) if _layouts.is_ctype(type(value)) else None
-    if address is None:
+    if not _layouts.is_ctype(type(value)):
         raise TypeError(f"a symbol must be an address, a ctypes function or a ctypes object, and not {value!r}")
-    _defined_symbols[id(value)] = value
-    return address
+    return address_in(value) if isinstance(value, FunctionPointer) else ctypes.addressof(value)
+
+
+def _function_address(function: FunctionPointer, is_for_dll: bool) -> int | None:
+    if not is_for_dll and isinstance(function, _calls.DllFunction):
+        raise TypeError("an ELF library cannot call a function with Windows' convention; wrap it in a ctypes.CFUNCTYPE")
+    return _calls.address_for_dll(function) if is_for_dll else address_in(function)
 
 
 def _load(source: Path | Image, image_name: str, options: Owned) -> Owned:
     api = libdlgraft()
     if isinstance(source, (bytes, bytearray, memoryview)):
         image = bytes(source)
+        if b"\0" not in image:
+            raise LoadError(f"{image_name}: these bytes are no library; give a path as a str", Status.BAD_IMAGE)
         pointer = checked(LoadError, api.dlgraft_load_memory, image, len(image), _c_string(image_name), options)
     else:
         pointer = checked(LoadError, api.dlgraft_load_library, _c_string(source), options)
@@ -72,6 +83,20 @@ def _load(source: Path | Image, image_name: str, options: Owned) -> Owned:
 
 def _is_dll(library: Owned) -> bool:
     return bool(libdlgraft().dlgraft_library_format(library) == FORMAT_PE)
+
+
+def _define(symbols: Mapping[str, Any], options: Owned, load: Callable[[], Owned]) -> None:
+    api = libdlgraft()
+    for name, value in symbols.items():
+        api.dlgraft_options_define_symbol(options, _c_string(name), _plain_address(value))
+        _defined_symbols[id(value)] = value
+    if functions := {name: value for name, value in symbols.items() if isinstance(value, FunctionPointer)}:
+        # A function's convention depends on the library's format, which a load that runs no code tells.
+        api.dlgraft_options_set_run_code(options, False)
+        is_for_dll = _is_dll(load())
+        api.dlgraft_options_set_run_code(options, True)
+        for name, function in functions.items():
+            api.dlgraft_options_define_symbol(options, _c_string(name), _function_address(function, is_for_dll))
 
 
 class CDLL:
@@ -134,12 +159,7 @@ class CDLL:
         api.dlgraft_options_set_bridge(options, bridge)
         api.dlgraft_options_set_use_memfd(options, memfd)
         if symbols:
-            self._define(symbols, options, is_for_dll=False)
-        if symbols and any(isinstance(value, FunctionPointer) for value in symbols.values()):
-            # A function's convention depends on the format, which a load that runs no code tells.
-            api.dlgraft_options_set_run_code(options, False)
-            self._define(symbols, options, _is_dll(_load(name, image_name, options)))
-            api.dlgraft_options_set_run_code(options, True)
+            _define(symbols, options, lambda: _load(name, image_name, options))
         if cache_dir is not None:
             api.dlgraft_options_set_cache_dir(options, _c_string(cache_dir))
 
@@ -152,11 +172,6 @@ class CDLL:
         # Whoever asks for RTLD_GLOBAL seldom keeps the result.
         if mode & (os.RTLD_GLOBAL | os.RTLD_NODELETE):
             api.dlgraft_keep_library(self._library)
-
-    @staticmethod
-    def _define(symbols: Mapping[str, Any], options: Owned, is_for_dll: bool) -> None:
-        for name, value in symbols.items():
-            libdlgraft().dlgraft_options_define_symbol(options, _c_string(name), _address_to_define(value, is_for_dll))
 
     def __repr__(self) -> str:
         return f"<dlgraft.CDLL {self._name!r} at {id(self):#x}>"
@@ -176,7 +191,7 @@ class CDLL:
     def __getitem__(self, name_or_ordinal: str | bytes | int) -> Any:
         address = self._address_of(name_or_ordinal)
         if self._is_dll:
-            function = _calls.export_at(address, self._uses_errno)
+            function = _calls.export_at(address, self._library, self._uses_errno)
         else:
             function = (_ElfFunctionWithErrno if self._uses_errno else _ElfFunction)(address)
         function._library = self._library
@@ -194,7 +209,7 @@ def in_dll(ctype: Any, library: CDLL, name: str) -> Any:
     if library._is_dll:
         if issubclass(ctype, FunctionPointer):
             ctype = _calls.dll_prototype_of(ctype)
-        _layouts.check_variable(ctype)
+        _layouts.check_shared(ctype, is_argument=False)
     variable = ctype.from_address(library._address_of(name))
     variable._library = library._library
     return variable

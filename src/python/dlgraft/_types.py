@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -50,14 +51,29 @@ def address_in(pointer: Any) -> int | None:
     return ctypes.c_void_p.from_buffer_copy(pointer).value
 
 
-def create_unicode_buffer(init: str | int, size: int | None = None) -> ctypes.Array[ctypes.c_uint16]:
-    """An array of UTF-16 units: of this size, or with this text and a terminator."""
-    units = b"" if isinstance(init, int) else init.encode(UTF16, "surrogatepass")
-    if size is None:
-        size = init if isinstance(init, int) else len(units) // 2 + 1
-    if len(units) > 2 * size:
+def utf16(text: str) -> bytes:
+    return text.encode(UTF16, "surrogatepass")
+
+
+def _set_text(buffer: Any, text: str) -> None:
+    units = utf16(text)
+    if len(units) > ctypes.sizeof(buffer):
         raise ValueError("string too long")
-    return (ctypes.c_uint16 * size).from_buffer_copy(units.ljust(2 * size, b"\0"))
+    ctypes.memmove(buffer, units + b"\0\0", min(len(units) + 2, ctypes.sizeof(buffer)))
+
+
+@functools.cache
+def _wide_buffer_type(size: int) -> Any:
+    return type(f"c_wchar_Array_{size}", (ctypes.c_uint16 * size,), {"value": property(wstring_at, _set_text)})
+
+
+def create_unicode_buffer(init: str | int, size: int | None = None) -> Any:
+    """An array of UTF-16 units: of this size, or with this text and a terminator. Its `value` is the text."""
+    if isinstance(init, int):
+        return _wide_buffer_type(init)()
+    buffer = _wide_buffer_type(len(utf16(init)) // 2 + 1 if size is None else size)()
+    buffer.value = init
+    return buffer
 
 
 def wstring_at(where: Any, size: int = -1) -> str:
@@ -76,12 +92,16 @@ class c_wchar_p(ctypes.c_char_p):
     """A pointer to UTF-16 text. Its base class makes a structure that holds it keep the text alive."""
 
     def __init__(self, value: str | int | None = None) -> None:
-        super().__init__(bytes(create_unicode_buffer(value)) if isinstance(value, str) else value)
+        self._point_at(value)
 
-    @property
-    def value(self) -> str | None:  # type: ignore[override]
+    def _point_at(self, value: str | int | None) -> None:
+        super().__init__(utf16(value) + b"\0\0" if isinstance(value, str) else value)
+
+    def _text(self) -> str | None:
         address = address_in(self)
         return wstring_at(address) if address else None
+
+    value: Any = property(_text, _point_at)
 
     @classmethod
     def from_param(cls, value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple
 
 from . import _layouts, _types
 from ._errors import warn_of_type
-from ._types import UTF16, Pointer, Scalar
+from ._types import UTF16, Scalar
 
 # An adapter's letter for each of ctypes' own.
 _LETTERS = {
@@ -38,10 +38,8 @@ def settle_long(value: int) -> int:
         return value
     # Both are possible. Error codes are small, and a count seldom lies just below 2**32.
     likelier = value - 2**32 if value >= 0xFF000000 else value
-    warn_of_type(
-        "a value from the DLL could be a negative long or a 64-bit integer, and the likelier is taken. On Linux ctypes "
-        "has one class for c_long and c_int64: take the type from dlgraft.windows instead"
-    )
+    doubt = "a value from the DLL could be a negative long or a 64-bit integer, and the likelier is taken"
+    warn_of_type(f"{doubt}. {_layouts.LONG_ADVICE}")
     return likelier
 
 
@@ -62,8 +60,13 @@ def incoming_data(declared: Any) -> Incoming:
         return Incoming(*_layouts.carrier_of(declared), declared.from_buffer_copy)
     if declared is ctypes.c_long:
         return Incoming("q", declared, settle_long)
-    if declared is _types.c_wchar_p or declared._type_ == "Z":
+    if issubclass(declared, ctypes.c_long):
+        return Incoming("q", ctypes.c_long, lambda value: declared(settle_long(value)))
+    if declared in (_types.c_wchar_p, ctypes.c_wchar_p):
         return Incoming("P", ctypes.c_void_p, _wide_text_at)
+    # A subclass asks for the pointer itself, usually in order to free it.
+    if declared._type_ == "Z":
+        return Incoming("P", ctypes.c_void_p, _types.c_wchar_p)
     return Incoming(letter_of(declared._type_), ctypes.c_double if declared._type_ == "g" else declared)
 
 
@@ -79,19 +82,30 @@ def lasting_wide_text(text: str | None) -> int | None:
 _lasting_texts: list[_types.c_wchar_p] = []
 
 
+def narrowed_text(pointer: Any) -> Any:
+    """A UTF-16 copy of what a ctypes.c_wchar_p was set to. It lasts as long as that, since a DLL may keep it."""
+    copy = vars(pointer).get("_utf16")
+    if copy is None or copy.value != pointer.value:
+        copy = pointer._utf16 = _types.c_wchar_p(pointer.value)
+    return copy
+
+
 def is_wide_buffer(data: Any) -> bool:
     return isinstance(data, ctypes.Array) and data._type_ is ctypes.c_wchar
 
 
-def narrowed_copy(buffer: Any) -> tuple[Any, Callable[[], None]]:
-    """A UTF-16 copy of an array of ctypes.c_wchar, and the function that copies it back."""
-    units = buffer[:].encode(UTF16, "surrogatepass")
-    copy = ctypes.create_string_buffer(units, len(units))
+def narrowed_buffer(buffer: Any, offset: int) -> tuple[ctypes.c_void_p, Callable[[], None]]:
+    """The same for an array of ctypes.c_wchar: where `offset` lies in the copy, and the function that copies back."""
+    if "_utf16" not in vars(buffer):
+        buffer._utf16 = ctypes.create_string_buffer(ctypes.sizeof(buffer))
+    copy, units = buffer._utf16, _types.utf16(buffer[:])
+    ctypes.memmove(copy, units, len(units))
 
     def copy_back() -> None:
-        buffer[:] = copy.raw.decode(UTF16, "surrogatepass")[: len(buffer)].ljust(len(buffer), "\0")
+        buffer[:] = copy.raw.decode(UTF16, "surrogatepass")[: len(buffer)]
 
-    return copy, copy_back
+    skipped = _types.utf16(buffer[: offset // ctypes.sizeof(ctypes.c_wchar)])
+    return ctypes.c_void_p(ctypes.addressof(copy) + len(skipped)), copy_back
 
 
 def settling(variable: ctypes.c_long) -> Callable[[], None]:
@@ -103,11 +117,3 @@ def settling(variable: ctypes.c_long) -> Callable[[], None]:
             variable.value = settle_long(variable.value)
 
     return settle
-
-
-def pointee_of(parameter: Any) -> Any:
-    """The ctypes object that an array, a pointer or a byref() leads to; or None."""
-    if isinstance(parameter, Pointer):
-        return parameter.contents if parameter else None
-    data = getattr(parameter, "_obj", parameter)
-    return data if _layouts.is_ctype(type(data)) else None

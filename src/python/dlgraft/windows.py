@@ -1,6 +1,6 @@
-"""The names of ctypes and ctypes.wintypes whose meaning differs on Windows, with the meaning that they have there.
+"""The common names of ctypes and ctypes.wintypes whose meaning differs on Windows, with the meaning they have there.
 
-A script that was written for Windows needs `from dlgraft.windows import *` after its imports from ctypes.
+In a script for a DLL, put `from dlgraft.windows import *` after the imports from ctypes.
 """
 
 from __future__ import annotations
@@ -31,6 +31,12 @@ __all__ = [
     "LONG",
     "ULONG",
     "DWORD",
+    "LPBOOL",
+    "LPLONG",
+    "PLONG",
+    "PULONG",
+    "LPDWORD",
+    "PDWORD",
     "WCHAR",
     "LPWSTR",
     "LPCWSTR",
@@ -42,6 +48,8 @@ __all__ = [
 
 c_long = LONG = BOOL = ctypes.c_int32
 c_ulong = ULONG = DWORD = ctypes.c_uint32
+LPBOOL = LPLONG = PLONG = ctypes.POINTER(c_long)
+PULONG = LPDWORD = PDWORD = ctypes.POINTER(c_ulong)
 c_longlong = c_ssize_t = c_int64
 c_ulonglong = c_size_t = c_uint64
 c_longdouble = ctypes.c_double
@@ -49,9 +57,9 @@ c_wchar = WCHAR = ctypes.c_uint16
 LPWSTR = LPCWSTR = c_wchar_p
 
 
-def CFUNCTYPE(restype: Any, *argtypes: Any) -> Any:
+def CFUNCTYPE(restype: Any, *argtypes: Any, use_errno: bool = False, use_last_error: bool = False) -> Any:
     """A type of function with Windows' convention. Call it with a Python function, or with an address in a DLL."""
-    return _calls.prototype(restype, *argtypes)
+    return _calls.prototype(restype, *argtypes, uses_errno=True) if use_errno else _calls.prototype(restype, *argtypes)
 
 
 WINFUNCTYPE = CFUNCTYPE
