@@ -9,8 +9,6 @@ namespace {
 
 // The least that a host has, which is in a shared module that links libdlgraft.a.
 constexpr uint64_t least_reserve = 512;
-// Runtimes such as Go's and OpenGL's keep a pointer or two there. Any host has room for many of those.
-constexpr uint64_t few_bytes = least_reserve / 8;
 
 // A library's thread-local variables are one block, so all go into the reserve if one is reached by initial-exec.
 struct StaticBlock {
@@ -70,9 +68,9 @@ void check_static_tls(const Graph& graph, std::span<const link::GroupLinker::Mem
   const bool has_spare_tls = !graph.has_export_table() && graph.options().system->has_spare_tls;
   for (const StaticBlock& block : blocks) {
     if (total <= added_room && block.tls().alignment() <= platform::spare_tls_alignment) continue;
-    const bool is_few = block.room() <= few_bytes && !block.is_over_aligned();
+    const bool is_few = block.room() <= platform::few_static_tls_bytes && !block.is_over_aligned();
     // Where a larger block is at fault, that has the warning.
-    const auto is_larger = [](const StaticBlock& other) { return other.room() > few_bytes; };
+    const auto is_larger = [](const StaticBlock& other) { return other.room() > platform::few_static_tls_bytes; };
     if (is_few && (total <= least_reserve + added_room || std::ranges::any_of(blocks, is_larger))) continue;
     const bool fits_alone = block.room() <= least_reserve && !block.is_over_aligned();
     findings.warn(Warning::static_tls, Module::of(*block.owner), {}, "it needs ", block.tls().memory_size,

@@ -10,6 +10,9 @@ namespace dlgraft::platform {
 // The most that `dlgraft run --static-tls` takes, and what it aligns each thread's pointer to.
 inline constexpr uint64_t most_spare_tls = uint64_t{64} << 20;
 inline constexpr uint64_t spare_tls_alignment = 4096;
+// Runtimes such as Go's and OpenGL's keep a pointer or two in static TLS. A block of up to this size causes no
+// shortage, and its author may have no flag to change, so no message advises a rebuild for it.
+inline constexpr uint64_t few_static_tls_bytes = 64;
 
 // In bytes. Zero if the process asked for none, and where none can be claimed.
 uint64_t requested_spare_tls();

@@ -3,6 +3,7 @@
 #include "arch/native.h"
 #include "loader/dl/wrappers.h"
 #include "loader/elf/backend.h"
+#include "platform/spare_tls.h"
 #include "runtime/state.h"
 
 namespace dlgraft::loader {
@@ -98,9 +99,9 @@ Error handle_tls_shortage(Transaction& transaction, const elf::Segment& tls) {
     }
   }
   std::string remedy = tls_remedy(tls, transaction.policy().opens_files);
-  // A runtime such as Go's keeps a pointer or two there. It has not caused the shortage, and has no flag to change.
-  if (const bool is_tiny = demand.size <= 64 && demand.alignment <= demand.thread_pointer_alignment;
-      !is_tiny || remedy.empty()) {
+  const bool is_few =
+      demand.size <= platform::few_static_tls_bytes && demand.alignment <= demand.thread_pointer_alignment;
+  if (!is_few || remedy.empty()) {
     append(remedy, remedy.empty() ? "" : ", or ", "rebuild the library without -ftls-model=initial-exec");
   }
   return fail(DLGRAFT_ERROR_STATIC_TLS, "it needs ", tls.memory_size, " bytes of static TLS, aligned to ",
