@@ -92,7 +92,7 @@ class DllFunction(FunctionPointer):
 @functools.cache
 def _errno_location() -> Any:
     address = checked(CallError, libdlgraft().dlgraft_get_windows_function, b"ucrtbase.dll", b"_errno", None)
-    return prototype(ctypes.POINTER(ctypes.c_int))(address)
+    return prototype(ctypes.POINTER(ctypes.c_int), (), uses_errno=False)(address)
 
 
 def export_at(address: int, library: object, uses_errno: bool) -> FunctionPointer:
@@ -103,7 +103,7 @@ def export_at(address: int, library: object, uses_errno: bool) -> FunctionPointe
 
 
 @functools.cache
-def prototype(restype: Any, *argtypes: Any, uses_errno: bool = False) -> Any:
+def prototype(restype: Any, argtypes: tuple[Any, ...], uses_errno: bool) -> Any:
     """A type of function with Windows' convention."""
     members = {"_flags_": DllFunction._flags_, "_restype_": restype, "_argtypes_": argtypes, "_uses_errno": uses_errno}
     return type("WinFunctionType", (DllFunction,), members)
@@ -112,7 +112,7 @@ def prototype(restype: Any, *argtypes: Any, uses_errno: bool = False) -> Any:
 def dll_prototype_of(function_type: Any) -> Any:
     if issubclass(function_type, DllFunction):
         return function_type
-    return prototype(function_type._restype_, *getattr(function_type, "_argtypes_", ()))
+    return prototype(function_type._restype_, tuple(getattr(function_type, "_argtypes_", ())), uses_errno=False)
 
 
 @functools.cache
@@ -230,7 +230,7 @@ class _Callback(c_void_p):
         def convert_and_call(*values: Any) -> Any:
             converted = (each.convert(value) if each.convert else value for each, value in zip(arguments, values))
             result = function(*converted)
-            return _values.lasting_wide_text(result) if returns_wide_text else result
+            return address_in(_values.lasting_wide_text(result)) if returns_wide_text else result
 
         wire_types = (returned.wire_type, *(each.wire_type for each in arguments))
         is_same = wire_types == (restype, *function_type._argtypes_) and not any(each.convert for each in arguments)

@@ -63,12 +63,6 @@ def _plain_address(value: Any) -> int | None:
     return address_in(value) if isinstance(value, FunctionPointer) else ctypes.addressof(value)
 
 
-def _function_address(function: FunctionPointer, is_for_dll: bool) -> int | None:
-    if not is_for_dll and isinstance(function, _calls.DllFunction):
-        raise TypeError("an ELF library cannot call a function with Windows' convention; wrap it in a ctypes.CFUNCTYPE")
-    return _calls.address_for_dll(function) if is_for_dll else address_in(function)
-
-
 def _load(source: Path | Image, image_name: str, options: Owned) -> Owned:
     api = libdlgraft()
     if isinstance(source, (bytes, bytearray, memoryview)):
@@ -96,7 +90,12 @@ def _define(symbols: Mapping[str, Any], options: Owned, load: Callable[[], Owned
         is_for_dll = _is_dll(load())
         api.dlgraft_options_set_run_code(options, True)
         for name, function in functions.items():
-            api.dlgraft_options_define_symbol(options, _c_string(name), _function_address(function, is_for_dll))
+            if is_for_dll:
+                api.dlgraft_options_define_symbol(options, _c_string(name), _calls.address_for_dll(function))
+            elif isinstance(function, _calls.DllFunction):
+                raise TypeError(
+                    "an ELF library cannot call a function with Windows' convention; wrap it in a ctypes.CFUNCTYPE"
+                )
 
 
 class CDLL:

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
     class Pointer:
         _type_: Any
-        contents: Any
 
 else:
     Scalar, FunctionPointer, Pointer = ctypes._SimpleCData, ctypes._CFuncPtr, ctypes._Pointer

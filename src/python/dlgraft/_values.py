@@ -43,10 +43,6 @@ def settle_long(value: int) -> int:
     return likelier
 
 
-def _wide_text_at(address: int | None) -> str | None:
-    return _types.wstring_at(address) if address else None
-
-
 def incoming_data(declared: Any) -> Incoming:
     """For any declared type but a function's."""
     if declared is None:
@@ -63,7 +59,7 @@ def incoming_data(declared: Any) -> Incoming:
     if issubclass(declared, ctypes.c_long):
         return Incoming("q", ctypes.c_long, lambda value: declared(settle_long(value)))
     if declared in (_types.c_wchar_p, ctypes.c_wchar_p):
-        return Incoming("P", ctypes.c_void_p, _wide_text_at)
+        return Incoming("P", ctypes.c_void_p, lambda address: _types.c_wchar_p(address).value)
     # A subclass asks for the pointer itself, usually in order to free it.
     if declared._type_ == "Z":
         return Incoming("P", ctypes.c_void_p, _types.c_wchar_p)
@@ -71,15 +67,9 @@ def incoming_data(declared: Any) -> Incoming:
 
 
 @functools.cache
-def lasting_wide_text(text: str | None) -> int | None:
-    """For a callback's result. It is never freed, as in ctypes."""
-    if text is None:
-        return None
-    _lasting_texts.append(_types.c_wchar_p(text))
-    return _types.address_in(_lasting_texts[-1])
-
-
-_lasting_texts: list[_types.c_wchar_p] = []
+def lasting_wide_text(text: str | None) -> _types.c_wchar_p:
+    """For a callback's result. The cache keeps it for good, as ctypes does."""
+    return _types.c_wchar_p(text)
 
 
 def narrowed_text(pointer: Any) -> Any:

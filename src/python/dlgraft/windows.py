@@ -59,7 +59,7 @@ LPWSTR = LPCWSTR = c_wchar_p
 
 def CFUNCTYPE(restype: Any, *argtypes: Any, use_errno: bool = False, use_last_error: bool = False) -> Any:
     """A type of function with Windows' convention. Call it with a Python function, or with an address in a DLL."""
-    return _calls.prototype(restype, *argtypes, uses_errno=True) if use_errno else _calls.prototype(restype, *argtypes)
+    return _calls.prototype(restype, argtypes, uses_errno=use_errno)
 
 
 WINFUNCTYPE = CFUNCTYPE
